@@ -1,0 +1,1 @@
+"""Pure functions from a scenario to frozen results."""

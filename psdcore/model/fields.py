@@ -1,0 +1,182 @@
+"""How a field is declared: once, with its bounds, slider range, label, unit and help."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, get_args
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_ROWS = 100_000
+MAX_TEXT = 600
+HUGE = 1e12
+"""No number in a scenario is larger, so that squares and products stay far from overflow."""
+TINY = 1e-12
+
+
+class FieldError(ValueError):
+    """Raised by a check; `key` is the faulty field's path within the model that is checked."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The values that a number may take."""
+
+    low: float = -HUGE
+    high: float = HUGE
+    wording: str = ""
+
+    def check(self, key: str, value: float, where: str = "") -> None:
+        if not self.low <= value <= self.high:
+            limits = f"between {self.low:.12g} and {self.high:.12g}"
+            # The plain wording would not explain the refusal of an extreme value.
+            extreme = abs(value) > HUGE or 0 < value < self.low or self.high < value < 1
+            rule = self.wording if self.wording and not extreme else limits
+            raise FieldError(key, f"must be {rule}, but is {value:.12g}{where}.")
+
+    def check_column(self, key: str, values: tuple[float, ...]) -> None:
+        if values:
+            for index in (int(np.argmin(values)), int(np.argmax(values))):
+                self.check(key, values[index], f" in row {index + 1}")
+
+
+ANY = Domain()
+POSITIVE = Domain(TINY, HUGE, "above 0")
+NON_NEGATIVE = Domain(0, HUGE, "0 or more")
+SHARE = Domain(TINY, 1 - TINY, "between 0 and 1, both excluded")
+PROBABILITY = Domain(1e-320, 1 - 1e-15, "between 0 and 1, both excluded")
+WEIGHT = Domain(0, 1e300, "0 or more")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that files, links, the command line and the page need to know of a field."""
+
+    label: str
+    help: str = ""
+    domain: Domain = ANY
+    slider: tuple[float, float] | None = None
+    """The typical range. Typed values may lie outside it."""
+    log: bool = False
+    unit: str = ""
+    """May name the scenario's units: {energy}, {scaled_energy}, {total}, {exposure}; and a curve's {x}, {y}."""
+    argument: str = ""
+    """For a curve, the unit of what it depends on."""
+    start: Any = None
+    """The value that the field gets when a change of kind adds it."""
+    rare: bool = False
+
+
+def _no_booleans(value: object) -> object:
+    if isinstance(value, bool | np.bool_):
+        raise ValueError("must be a number, not true or false.")
+    return value
+
+
+def _plain_text(text: str) -> str:
+    if not text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ").isprintable():
+        raise ValueError("must be one line of printable text.")
+    return text
+
+
+def _short_enough(values: object) -> object:
+    if isinstance(values, list | tuple | np.ndarray) and len(values) > MAX_ROWS:
+        raise ValueError(f"has {len(values):,} rows, and the limit is {MAX_ROWS:,}. Use a coarser table.")
+    if isinstance(values, list) and bool in map(type, values):
+        raise ValueError("must hold numbers, not true or false.")
+    return values
+
+
+Number = Annotated[float, BeforeValidator(_no_booleans)]
+Column = Annotated[tuple[float, ...], Field(fail_fast=True), BeforeValidator(_short_enough)]
+Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_plain_text)]
+
+
+class Model(BaseModel):
+    """A frozen, validated part of a scenario."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    name: ClassVar[str] = ""
+    """What the page calls this kind."""
+
+    @model_validator(mode="after")
+    def _validate(self) -> Self:
+        for key, spec in specs(type(self)).items():
+            value = getattr(self, key)
+            if isinstance(value, float):
+                spec.domain.check(key, value)
+            elif isinstance(value, Model):
+                value.check_within(key, spec.domain)
+            elif isinstance(value, tuple) and value and isinstance(value[0], float):
+                spec.domain.check_column(key, value)
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """Raise `FieldError` if the fields do not fit together."""
+
+    def check_within(self, key: str, domain: Domain) -> None:
+        """Raise `FieldError` if this, as the field `key`, takes values outside `domain`."""
+
+    @classmethod
+    def resembling(cls, old: Any) -> dict[str, Any]:
+        """Starting values that keep a change of kind close to `old`, the model it replaces."""
+        return {}
+
+
+@cache
+def specs(model: type[Model]) -> dict[str, Spec]:
+    """The declarations of a model's fields, in order. `kind` has none."""
+    fields = model.model_fields.items()
+    return {key: item for key, field in fields for item in field.metadata if isinstance(item, Spec)}
+
+
+@cache
+def variants(model: type[Model], key: str) -> dict[str, type[Model]]:
+    """The models that a field, or each item of it, may hold, by kind. One with no kind is under ""."""
+
+    def models(annotation: object) -> Iterator[type[Model]]:
+        if isinstance(annotation, type) and issubclass(annotation, Model):
+            yield annotation
+        for argument in get_args(annotation):
+            yield from models(argument)
+
+    return {kind_of(found): found for found in models(model.model_fields[key].annotation)}
+
+
+def kind_of(model: type[Model]) -> str:
+    return str(model.model_fields["kind"].default) if "kind" in model.model_fields else ""
+
+
+def rounded(value: float, digits: int = 4) -> float:
+    """To a few significant digits, for values that people will read and edit."""
+    return float(f"{value:.{digits}g}") if math.isfinite(value) else value
+
+
+def check_table(model: Model, x_key: str, y_key: str, *, rows: int, increasing: bool = True) -> None:
+    """Check that two columns make a table of at least `rows` rows."""
+    x, y = getattr(model, x_key), getattr(model, y_key)
+    if len(x) != len(y):
+        raise FieldError(y_key, f"has {len(y)} values but {x_key} has {len(x)}. Give one for each.")
+    if len(x) < rows:
+        raise FieldError(x_key, f"needs at least {rows} row{'s' * (rows > 1)}.")
+    if increasing:
+        check_increasing(x_key, x)
+
+
+def check_increasing(key: str, values: tuple[float, ...]) -> None:
+    falls = np.flatnonzero(np.diff(values) <= 0)
+    if falls.size:
+        row = int(falls[0]) + 1
+        raise FieldError(
+            key,
+            f"must increase from row to row, but row {row + 1} has {values[row]:g} after {values[row - 1]:g}. "
+            "Sort the rows and remove repeats.",
+        )

@@ -1,0 +1,49 @@
+"""Where to start an integral over deposited energy."""
+
+import numpy as np
+
+from ..numerics.arrays import Floats
+from ..numerics.quadrature import Panels
+from .response import Response
+
+# In standard deviations of the total: close around the posterior's peak, then ever wider, so that a
+# second peak, or one far out where the leakage is highest, lies in a panel of about its own scale.
+_OUTWARD = np.array([3.4, 6.8, 13, 40, 160, 1e3, 1e4, 1e5])
+_STEPS = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
+
+
+def means_around(total: Floats, sd: Floats) -> Floats:
+    """Shape (R, B): mean totals at set distances from each total, skewed as a count's likelihood is."""
+    centre = np.maximum(total, 0.0)[:, None]
+    scale = np.maximum(centre, sd[:, None])
+    offsets = np.maximum(sd[:, None] * _STEPS, -2 * scale)
+    return np.asarray(np.maximum(centre + offsets + offsets * offsets / (4 * scale), 0.0))
+
+
+def energy_panels(response: Response, means: Floats) -> Panels:
+    """A row of panels for each row of `means`: split there and at every knot, and one for each line."""
+    rows, knots, lines = len(means), response.knots, response.events.prior.lines().x
+    if knots.size:
+        near = np.minimum(np.maximum(response.deposits_giving(means), knots[0]), knots[-1])
+        breaks = np.empty((rows, near.shape[1] + knots.size))
+        breaks[:, : knots.size], breaks[:, knots.size :] = knots, near
+        breaks.sort(axis=1)
+        panels = Panels.between(breaks)
+        if not lines.size:
+            return panels
+    points = Panels(np.arange(rows).repeat(lines.size), np.tile(lines, rows), np.tile(lines, rows))
+    if not knots.size:
+        return points
+    panels = panels + points
+    return panels[panels.row.argsort(kind="stable")]
+
+
+def log_prior(response: Response, panels: Panels, energy: Floats) -> Floats:
+    """The prior's log density at the panels' nodes; for a panel that is a line, its log probability."""
+    prior = response.events.prior
+    lines = prior.lines()
+    density = prior.log_density(energy)
+    if not lines.x.size:
+        return density
+    index = np.minimum(lines.x.searchsorted(panels.low), lines.x.size - 1)
+    return np.where(panels.low == panels.high, lines.y[index], density)

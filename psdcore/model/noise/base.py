@@ -1,0 +1,71 @@
+"""What every noise model provides."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ...numerics.arrays import Floats
+from ..fields import Model
+from ..pulses import Gates
+from ..response import Light, Response
+from ..slices import Slice
+
+
+class NoiseModel(Model):
+    """Owns the joint law of the prompt and total integrals given the light, and its sampler."""
+
+    whole: ClassVar[bool] = False
+    """Whether the integrals are whole numbers."""
+    counts_photons: ClassVar[bool] = False
+    """Whether the prompt fraction is a chance, which bounds its spread."""
+    max_total: ClassVar[float] = 1e7
+    story: ClassVar[str] = ""
+
+    def slice(self, response: Response, totals: Floats) -> Slice:
+        raise NotImplementedError
+
+    def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
+        raise NotImplementedError
+
+    def nominal_sd(self, light: Light, total: Floats) -> Floats:
+        """The sd of the prompt integral given the total, at a known energy."""
+        raise NotImplementedError
+
+    def sample(self, light: Light, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The prompt and late integrals of one event for each entry of `light`."""
+        raise NotImplementedError
+
+    def gated(self, gates: Gates) -> Self:
+        """With the baseline noise that the windows collect."""
+        return self
+
+    def check_usable(self) -> None:
+        """Raise `FieldError` if the noise, gates included, leaves the prompt integral without a spread."""
+
+    def total_problem(self, total: float) -> str | None:
+        """Why this total cannot be observed or computed, if it cannot."""
+        if abs(total) > self.max_total:
+            return f"is {total:g}, past the limit of {self.max_total:,.0f}. Use larger units for the total."
+        return None
+
+    def total_sd(self, totals: Floats, yield_spread: float) -> Floats:
+        """The width of the likelihood, which near zero is set by a mean of about one count."""
+        near = np.sqrt(self.total_variance(np.maximum(totals, 0.0), yield_spread))
+        return np.maximum(near, self.total_variance(np.ones(1), 0.0) - self.total_variance(np.zeros(1), 0.0))
+
+
+class BaselineNoise(NoiseModel):
+    """A model whose windows each add Gaussian noise that does not depend on the light."""
+
+    def baselines(self) -> tuple[float, float]:
+        fields = vars(self)
+        return fields["prompt_variance"], fields["late_variance"]
+
+    def gated(self, gates: Gates) -> Self:
+        prompt, late = self.baselines()
+        return self.model_copy(
+            update={
+                "prompt_variance": prompt + gates.baseline_variance * gates.prompt,
+                "late_variance": late + gates.baseline_variance * (gates.total - gates.prompt),
+            }
+        )

@@ -1,0 +1,116 @@
+"""Ideal counting in both windows (Eqs. 25–31)."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from ...numerics.arrays import SAFE_LINEAR, Floats
+from ...numerics.counts import log_binomial, log_binomial_tail, log_negative_binomial, log_poisson
+from ..response import Light, Response
+from ..slices import EnergySlice, Slice
+from .base import NoiseModel
+
+# A smaller spread changes no probability by 1e-9 at any allowed total.
+_LEAST_SPREAD = 1e-13
+# A binomial tail costs about as much as this many terms of the distribution.
+_TERMS_PER_TAIL = 25
+
+
+class Poisson(NoiseModel):
+    name: ClassVar[str] = "Poisson (ideal counting)"
+    story: ClassVar[str] = (
+        "Photons are counted one by one with no electronic noise. This is the best that a detector can do; "
+        "a real one leaks more."
+    )
+    whole: ClassVar[bool] = True
+    counts_photons: ClassVar[bool] = True
+    kind: Literal["poisson"] = "poisson"
+
+    def total_problem(self, total: float) -> str | None:
+        if total < 0 or total != round(total):
+            return (
+                f"must be a whole number of counts, 0 or more, for Poisson noise, but is {total:.12g}. "
+                f"Use {max(round(total), 0)}, or choose Gaussian noise."
+            )
+        return super().total_problem(total)
+
+    def slice(self, response: Response, totals: Floats) -> Slice:
+        return EnergySlice(CountLaw, response, totals, self.total_sd(totals, response.events.yield_spread))
+
+    def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
+        return mean + (yield_spread * mean) ** 2
+
+    def nominal_sd(self, light: Light, total: Floats) -> Floats:
+        return np.sqrt(CountLaw(light, total).moments()[1])
+
+    def sample(self, light: Light, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        mean, chance, shapes = light.mean, light.fraction, concentration(light)
+        if light.yield_spread > _LEAST_SPREAD:
+            mean = mean * rng.gamma(light.yield_spread**-2, light.yield_spread**2, mean.size)
+        if shapes is not None:
+            chance = rng.beta(chance * shapes, (1 - chance) * shapes)
+        return rng.poisson(mean * chance).astype(float), rng.poisson(mean * (1 - chance)).astype(float)
+
+
+def concentration(light: Light) -> Floats | None:
+    """The sum of the shapes of the beta distribution with the light's mean fraction and spread."""
+    if light.fraction_spread is None:
+        return None
+    variance = np.maximum(light.fraction_spread, _LEAST_SPREAD) ** 2
+    return np.maximum(light.fraction * (1 - light.fraction) / variance - 1, 1e-12)
+
+
+def log_count(count: Floats, light: Light) -> Floats:
+    """Eq. 31, or a negative binomial where the yield has a spread."""
+    mean = np.maximum(light.mean, 1e-300)
+    if light.yield_spread > _LEAST_SPREAD:
+        return log_negative_binomial(count, mean, np.array(light.yield_spread**-2))
+    return log_poisson(count, mean)
+
+
+def snapped(threshold: Floats) -> Floats:
+    """A threshold within rounding error of a whole number is that number: 100 · 0.57 is 57."""
+    whole = np.round(threshold)
+    return np.where(np.abs(threshold - whole) <= 1e-13 * np.maximum(np.abs(whole), 10.0), whole, threshold)
+
+
+class CountLaw:
+    def __init__(self, light: Light, total: Floats) -> None:
+        self._light, self._total = light, total
+
+    def log_likelihood(self) -> Floats:
+        return log_count(self._total, self._light)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        total, chance, spread = self._total, self._light.fraction, self._light.fraction_spread
+        variance = total * chance * (1 - chance)
+        return total * chance, variance if spread is None else variance + total * (total - 1) * spread**2
+
+    def _mirrored(self, threshold: Floats, sign: Floats | float) -> tuple[Floats, Floats]:
+        """The least count that passes, and its chance: of prompt photons above a cut, of late ones below it."""
+        threshold, above, chance = snapped(threshold), np.asarray(sign) > 0, self._light.fraction
+        least = np.where(above, np.floor(threshold), self._total - np.ceil(threshold)) + 1
+        return least, np.where(above, chance, 1 - chance)
+
+    def log_pass(self, threshold: Floats, sign: Floats) -> Floats:
+        """Eqs. 28 and 29."""
+        least, chance = self._mirrored(threshold, sign)
+        return log_binomial_tail(least, self._total, chance, concentration(self._light))
+
+    def log_density(self, prompt: Floats) -> Floats:
+        count = np.clip(np.round(prompt), 0, self._total)
+        logs = log_binomial(count, self._total, self._light.fraction, concentration(self._light))
+        return np.where(count == snapped(prompt), logs, -np.inf)
+
+    def mixed_pass(self, weights: Floats, thresholds: Floats, sign: float) -> Floats:
+        """Mixing the probabilities of the counts once, and adding them up, gives every threshold."""
+        least, chance = self._mirrored(thresholds, sign)
+        total, shapes = self._total[0], concentration(self._light)
+        least = np.clip(least, 0, total + 1)
+        first = least.min()
+        if total - first > _TERMS_PER_TAIL * thresholds.size * (1 if shapes is None else 20):
+            mixed = weights @ np.exp(log_binomial_tail(least, self._total, chance, shapes))
+        else:
+            each = weights @ np.exp(log_binomial(np.arange(total, first - 1, -1), self._total, chance, shapes))
+            mixed = np.pad(each.cumsum(axis=1), ((0, 0), (1, 0)))[:, (total + 1 - least).astype(int)]
+        return np.where((mixed > SAFE_LINEAR) | (least > total), mixed, np.nan)

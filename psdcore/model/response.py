@@ -1,0 +1,130 @@
+"""From a deposit to light: what one class gives in this detector, before any noise."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..numerics.arrays import Floats, Mask
+from ..numerics.inverse import Inverse
+from .classes import EventClass
+from .curves import Constant
+from .pulses import Gates, Pulse
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """The light expected at some energies."""
+
+    mean: Floats
+    """m, the mean total."""
+    fraction: Floats
+    """r, the mean prompt fraction."""
+    fraction_spread: Floats | None
+    """s, or None where the class has none at any energy."""
+    yield_spread: float
+    """y."""
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    events: EventClass
+    light_yield: float
+    gates: Gates | None
+
+    def scaled(self, deposit: Floats) -> Floats:
+        """Eq. 2."""
+        factor = self.events.yield_factor
+        return deposit * (factor.value if isinstance(factor, Constant) else factor(deposit))
+
+    def light(self, deposit: Floats) -> Light:
+        return self.scaled_light(self.scaled(deposit))
+
+    def scaled_light(self, scaled: Floats) -> Light:
+        shape, spread = self.events.prompt_fraction, self.events.fraction_spread
+        mean = self.light_yield * scaled
+        if isinstance(shape, Pulse):
+            assert self.gates is not None
+            collected, fraction = shape.gated(scaled, self.gates)
+            mean = mean * collected
+        else:
+            fraction = shape(scaled)
+        spreads = None if isinstance(spread, Constant) and spread.value == 0 else spread(scaled)
+        return Light(mean, fraction, spreads, self.events.yield_spread)
+
+    def estimate(self, total: Floats) -> Floats:
+        """ê: the scaled energy at which the mean total is `total`."""
+        energy = np.maximum(total, 0.0) / self.light_yield
+        shape = self.events.prompt_fraction
+        if not isinstance(shape, Pulse):
+            return energy
+        assert self.gates is not None
+        # The share of the light collected lies between those of the slowest and the fastest decay.
+        collected = -np.expm1(-self.gates.total / shape.times())
+        if not shape.knots().size:
+            return np.asarray(energy / shape.gated(energy, self.gates)[0])
+        low, high = energy / collected.max(), energy / collected.min()
+        for _ in range(8):
+            trials = low + (high - low) * np.linspace(0, 1, 65).reshape(-1, *[1] * energy.ndim)
+            short = np.argmax(self.scaled_light(trials[1:]).mean >= total * (1 - 1e-15), axis=0)
+            low, high = low + (high - low) * short / 64, low + (high - low) * (short + 1) / 64
+        return np.asarray((low + high) / 2)
+
+    def deposits_giving(self, mean: Floats) -> Floats:
+        """Roughly where the mean total is `mean`. The last axis repeats for each monotone branch."""
+        if self._gain is not None:
+            return mean / self._gain
+        return self._mean_inverse.near(mean)
+
+    @cached_property
+    def knots(self) -> Floats:
+        """The prior's knots, and every other kink between them. Empty for a prior of lines alone."""
+        own = self.events.prior.knots()
+        if not own.size:
+            return own
+        turns = np.empty(0) if self._gain is not None else self._mean_inverse.turning_points
+        return np.unique(np.concatenate([own, self._curve_knots, turns]))
+
+    def beyond_tables(self, deposit: Floats) -> Mask:
+        """Where some tabulated curve is only continued flat."""
+        scaled, events = self.scaled(deposit), self.events
+        beyond = np.zeros(deposit.shape, dtype=bool)
+        for curve, x in ((events.yield_factor, deposit), (events.prompt_fraction, scaled), (events.fraction_spread, scaled)):
+            first, last = curve.ends()
+            beyond |= (x < first) | (x > last)
+        return beyond
+
+    @cached_property
+    def tables(self) -> tuple[str, ...]:
+        """The keys of the tabulated curves."""
+        keys = "prompt_fraction", "fraction_spread", "yield_factor"
+        return tuple(key for key in keys if np.isfinite(getattr(self.events, key).ends()[1]))
+
+    @cached_property
+    def _gain(self) -> float | None:
+        """The mean total per unit of deposit, if that is the same at every energy."""
+        shape = self.events.prompt_fraction
+        if not isinstance(self.events.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
+            return None
+        return float(self.light(np.ones(1)).mean[0])
+
+    @cached_property
+    def _curve_knots(self) -> Floats:
+        low, high = self.events.prior.support()
+        factor = self.events.yield_factor
+        knots = np.unique(np.clip(np.append(factor.knots(), [low, high]), low, high))
+        if isinstance(factor, Constant):
+            mapped = np.clip(self.events.scaled_knots() / factor.value, low, high)
+        else:
+            mapped = Inverse(self.scaled, knots).exact(self.events.scaled_knots())
+        return np.unique(np.concatenate([knots, mapped]))
+
+    @cached_property
+    def _mean_inverse(self) -> Inverse:
+        return Inverse(lambda deposit: self.light(deposit).mean, self._curve_knots)
+
+
+@lru_cache(maxsize=64)
+def response_of(events: EventClass, light_yield: float, gates: Gates | None) -> Response:
+    """Shared between scenarios, so that moving the total or the cut repeats no set-up."""
+    return Response(events, light_yield, gates)

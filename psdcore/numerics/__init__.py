@@ -1,0 +1,1 @@
+"""Quadrature, tails and roots in log space. No physics."""

@@ -1,0 +1,39 @@
+"""Array types and small log-space helpers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+LOG_ZERO = -1e300
+"""Stands in for log 0 wherever logs are subtracted, since inf − inf is NaN."""
+
+LOG_2PI = float(np.log(2 * np.pi))
+
+SAFE_LINEAR = 1e-250
+"""A sum of terms of at most 1 that is larger than this has lost nothing to underflow."""
+
+
+def log(values: Floats | float) -> Floats:
+    """The natural log, with −inf for 0 and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(values))
+
+
+def log_sum(logs: Floats, axis: int = 0) -> Floats:
+    """log Σ exp. Several times quicker than scipy's on the small arrays used here."""
+    peak = logs.max(axis=axis, keepdims=True, initial=LOG_ZERO)
+    return log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis)
+
+
+def log_normal(offset: Floats, variance: Floats) -> Floats:
+    """Log density of a centred normal distribution."""
+    return offset * offset * (-0.5 / variance) - 0.5 * (np.log(variance) + LOG_2PI)
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Cover range(count) with slices of at most `size`, to bound the memory of a step."""
+    size = max(size, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -1,0 +1,188 @@
+"""Adaptive quadrature in log space, for many integrals at once.
+
+Each of R *rows* has a weight w(x) and K factors g(x). The result is log ∫ w, and the log of each
+weighted mean ∫ w g / ∫ w, all to the same relative accuracy however small they are.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import AccuracyError
+from .arrays import LOG_ZERO, Floats, Indices, Mask, log, slices
+from .rules import Rule, lobatto_kronrod
+
+TOLERANCE = 2e-7
+"""Bound on the relative error of the coarse rule. The fine rule, which is returned, does far better."""
+
+_ROUNDING = 32 * np.finfo(float).eps
+_MAX_ROUNDS = 120
+_MAX_ADDED_CELLS = 8_000_000
+_CHUNK = 1 << 16
+# A log may rise this far between nodes in a panel that the rule resolves.
+_RESOLVED_RISE = 1.0
+# Panels whose ceiling is within this log of their row's highest are evaluated from the start.
+_AWAKE_DEPTH = 36.0
+
+
+@dataclass(frozen=True, eq=False)
+class Panels:
+    """P intervals, ordered by the row they belong to. One of zero width is a point mass."""
+
+    row: Indices
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def between(cls, breaks: Floats) -> "Panels":
+        """The non-empty intervals between sorted break points of shape (R, B)."""
+        row, column = np.nonzero(breaks[:, 1:] > breaks[:, :-1])
+        return cls(row, breaks[row, column], breaks[row, column + 1])
+
+    def __len__(self) -> int:
+        return self.row.size
+
+    def __getitem__(self, index: Indices | Mask | slice) -> "Panels":
+        return Panels(self.row[index], self.low[index], self.high[index])
+
+    def __add__(self, other: "Panels") -> "Panels":
+        """Both sets, one after the other and so no longer ordered."""
+        pairs = (self.row, other.row), (self.low, other.low), (self.high, other.high)
+        return Panels(*(np.concatenate(pair) for pair in pairs))
+
+    def starts(self) -> Indices:
+        """The index of each row's first panel. Every row has one."""
+        return self.row.searchsorted(np.arange(self.row[-1] + 1))
+
+    def nodes(self, rule: Rule) -> Floats:
+        """Shape (N, 1, P), strictly inside the panels."""
+        low = np.nextafter(self.low, self.high)
+        return low + (np.nextafter(self.high, self.low) - low) * rule.nodes[:, None, None]
+
+    def log_widths(self) -> Floats:
+        width = self.high - self.low
+        return np.asarray(np.log(width + (width == 0)))
+
+    def split(self, pieces: int) -> "Panels":
+        breaks = self.low[:, None] + (self.high - self.low)[:, None] * (np.arange(pieces + 1) / pieces)
+        breaks[:, -1] = self.high
+        if not (breaks[:, 1:] > breaks[:, :-1]).all():
+            raise AccuracyError(
+                f"The integrand changes too sharply near {self.low[0]:.6g} for double precision. "
+                "Widen the noise, or give a very narrow prior as a line."
+            )
+        return Panels(self.row.repeat(pieces), breaks[:, :-1].ravel(), breaks[:, 1:].ravel())
+
+
+Integrand = Callable[[Panels, Floats], tuple[Floats, Floats]]
+"""From panels and their nodes (N, 1, P) to the log weight (N, 1, P) and log factors (N, K, P)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Integrals:
+    log_total: Floats
+    """Shape (R,): log ∫ w."""
+    log_means: Floats
+    """Shape (K, R)."""
+    panels: Panels
+    """The final mesh."""
+    log_shares: Floats
+    """Shape (1 + K, P): each panel's share of its row's ∫ w, and of each ∫ w g."""
+
+
+def integrate(
+    integrand: Integrand,
+    panels: Panels,
+    factors: int,
+    *,
+    rule: Rule | None = None,
+    log_ceilings: Floats | None = None,
+) -> Integrals:
+    """Refine `panels`, inside which the integrand is smooth, until every integral has settled.
+
+    `log_ceilings` bounds each panel's ∫ w and ∫ w g from above. A panel that has one is evaluated
+    only if it could matter. Raises `AccuracyError` where the tolerance is out of reach.
+    """
+    rule = rule or lobatto_kronrod(11)
+    limit = len(panels) + _MAX_ADDED_CELLS // (1 + factors)
+    starts = panels.starts()
+    if log_ceilings is None:
+        asleep = np.zeros(len(panels), dtype=bool)
+        cells = _measure(integrand, panels, factors, rule)
+    else:
+        ceilings = np.maximum(log_ceilings, LOG_ZERO)
+        asleep = ceilings < np.maximum.reduceat(ceilings, starts)[panels.row] - _AWAKE_DEPTH
+        cells = np.empty((3, 1 + factors, len(panels)))
+        cells[0], cells[1], cells[2] = ceilings, LOG_ZERO, 0.0
+        cells[..., ~asleep] = _measure(integrand, panels[~asleep], factors, rule)
+
+    for _ in range(_MAX_ROUNDS):
+        # Removing the row's scale first keeps a huge log weight from rounding the means.
+        scale = np.maximum.reduceat(cells[0, 0], starts)
+        values, errors = np.maximum(cells[1:] + (cells[0] - scale[panels.row]), LOG_ZERO)
+        totals = np.logaddexp.reduceat(values, starts, axis=1)
+        row_totals = totals[:, panels.row]
+        relative_errors = np.exp(np.minimum(errors - row_totals, 0.0)) * (errors > LOG_ZERO)
+        failing = np.add.reduceat(relative_errors, starts, axis=1) > TOLERANCE
+        if not failing.any():
+            if np.isnan(totals).any():
+                break
+            totals[totals <= LOG_ZERO / 2] = -np.inf
+            log_total = np.where(scale > LOG_ZERO / 2, totals[0] + scale, -np.inf)
+            return Integrals(log_total, totals[1:] - totals[0], panels, values - row_totals)
+
+        offenders = np.add.reduceat(relative_errors > TOLERANCE * 1e-6, starts, axis=1, dtype=float)
+        allowed = np.where(failing, 0.5 * TOLERANCE / np.maximum(offenders, 1), np.inf)
+        redo = (relative_errors > allowed[:, panels.row]).any(axis=0)
+        coarse = panels[redo & ~asleep]
+        # With few panels a round costs more than its nodes do, so cut finer.
+        fresh = coarse.split(4 if len(coarse) * (1 + factors) < 48 else 2) + panels[redo & asleep]
+        panels = panels[~redo] + fresh
+        if len(panels) > limit:
+            break
+        order = panels.row.argsort(kind="stable")
+        panels = panels[order]
+        starts = panels.starts()
+        asleep = np.concatenate([asleep[~redo], np.zeros(len(fresh), dtype=bool)])[order]
+        cells = np.concatenate([cells[..., ~redo], _measure(integrand, fresh, factors, rule)], axis=2)
+        cells = cells[..., order]
+    raise AccuracyError(
+        "An integral did not settle to 1e-6. Check for extreme values: "
+        "noise near zero, or a total very far from what the prior can give."
+    )
+
+
+def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule) -> Floats:
+    """Shape (3, 1 + K, P): a panel's log scale, then its log integrals and log errors on that scale."""
+    count = rule.nodes.size
+    cells = np.empty((3, 1 + factors, len(panels)))
+    for part in slices(len(panels), _CHUNK // (count * (1 + factors))):
+        some = panels[part]
+        log_weight, log_factors = integrand(some, some.nodes(rule))
+        scale = log_weight.max(axis=0, initial=LOG_ZERO)
+        logs = np.empty((count, 1 + factors, len(some)))
+        np.subtract(log_weight, scale, out=logs[:, :1])
+        np.add(logs[:, :1], log_factors, out=logs[:, 1:])
+        np.maximum(logs, LOG_ZERO, out=logs)
+        peak = logs.max(axis=0)
+        logs -= peak
+        flat = logs.reshape(count, -1)
+
+        # A concave log lies under the lines continued from both neighbouring gaps. Where they rise
+        # well above every node a peak may hide, and the error estimate grows by as much.
+        lines = rule.extensions @ flat
+        rise = np.minimum(lines[: count - 1], lines[count - 1 :]).max(axis=0, initial=_RESOLVED_RISE)
+        value, error = np.abs(rule.readings @ np.exp(flat)).reshape(2, *peak.shape)
+        error *= error > value * (_ROUNDING * np.abs(scale) + _ROUNDING * np.abs(peak))
+
+        peak += some.log_widths()
+        cells[0, :, part] = scale
+        cells[1, :, part] = np.log(value) + peak
+        cells[2, :, part] = log(error) + peak + (rise.reshape(peak.shape) - _RESOLVED_RISE)
+    return cells
+
+
+def log_integrals(log_function: Callable[[Panels, Floats], Floats], panels: Panels) -> Floats:
+    """log ∫ exp(log_function) for each row."""
+    return integrate(lambda some, x: (log_function(some, x), x[:, :0]), panels, 0).log_total

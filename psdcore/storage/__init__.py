@@ -1,0 +1,1 @@
+"""Scenarios as people store and share them: files, links and pasted tables."""

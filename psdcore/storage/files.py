@@ -1,0 +1,65 @@
+"""Scenario files and presets."""
+
+import os
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from ..errors import invalid
+from ..model.problems import suggestion
+from ..model.scenario import Scenario
+
+MAX_FILE_BYTES = 5_000_000
+_PRESET_FOLDER = Path(__file__).parent.parent / "presets"
+
+
+@cache
+def presets() -> tuple[str, ...]:
+    """The names of the built-in scenarios, the paper's first."""
+    names = (path.stem for path in _PRESET_FOLDER.glob("*.toml"))
+    return tuple(sorted(names, key=lambda name: (not name.startswith("paper"), name)))
+
+
+@cache
+def preset(name: str) -> Scenario:
+    """A built-in scenario. Unlike `load`, this never reads a path, so it is safe for visitors' input."""
+    if name not in presets():
+        raise invalid("preset", f'"{name[:40]}" is not a preset. {suggestion(name, presets())}')
+    return loads((_PRESET_FOLDER / f"{name}.toml").read_bytes())
+
+
+def load(source: str | os.PathLike[str]) -> Scenario:
+    """The scenario with this preset name, or in the TOML file at this path."""
+    if isinstance(source, str) and source in presets():
+        return preset(source)
+    try:
+        with Path(source).expanduser().open("rb") as file:
+            return loads(file.read(MAX_FILE_BYTES + 1))
+    except FileNotFoundError:
+        raise invalid("", f'"{source}" is neither a file nor a preset. {suggestion(source, presets())}') from None
+    except (OSError, ValueError) as error:
+        raise invalid("", f'"{source}" cannot be read: {getattr(error, "strerror", error)}.') from None
+
+
+def loads(content: str | bytes) -> Scenario:
+    """The scenario in this TOML text."""
+    if len(content) > MAX_FILE_BYTES:
+        raise invalid("", f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a scenario.")
+    try:
+        mapping = tomllib.loads((content.encode() if isinstance(content, str) else content).decode("utf-8-sig"))
+    except UnicodeError:
+        raise invalid("", "The file is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except RecursionError:
+        raise invalid("", "The file is nested too deeply to be a scenario.") from None
+    except ValueError as error:
+        raise invalid("", f"The file is not valid TOML: {str(error)[:200]}.") from None
+    if not mapping:
+        raise invalid("", "The file is empty. Start from a preset's file.")
+    return Scenario.from_dict(mapping)
+
+
+def dumps(scenario: Scenario) -> str:
+    """The scenario as TOML text, which `loads` turns back into an equal scenario."""
+    import tomli_w  # Only writers pay for this import.
+
+    return tomli_w.dumps(scenario.to_dict())

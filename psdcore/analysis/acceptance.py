@@ -85,7 +85,11 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
         means = response.light(np.linspace(*response.events.prior.support(), 33)).mean
         ends = np.array([means.min(), means.max()])
         # Lines are seen through their noise, which a range of energies hardly needs.
-        margin = 3 * noise.total_sd(ends, response.events.yield_spread) * (response.events.prior.lines().x.size > 0)
+        margin = (
+            3
+            * noise.total_sd(ends, response.events.yield_spread)
+            * (response.events.prior.lines().x.size > 0)
+        )
         ranges.append(ends + margin * [-1, 1])
     lows, highs = np.transpose(ranges)
     low, high = (lows.max(), highs.min()) if highs.min() > 1.2 * lows.max() else (lows.min(), highs.max())
@@ -93,10 +97,14 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
     return float(np.clip(low, high / 200, high / 1.2)), float(high)
 
 
-def default_totals(scenario: Scenario, low: float | None = None, high: float | None = None, points: int = 80) -> Floats:
+def default_totals(
+    scenario: Scenario, low: float | None = None, high: float | None = None, points: int = 80
+) -> Floats:
     """Totals that crowd towards the low end, where the curves bend most; whole numbers for counts."""
     ends = total_range(scenario)
-    totals = np.linspace(np.sqrt(ends[0] if low is None else low), np.sqrt(ends[1] if high is None else high), points)
+    totals = np.linspace(
+        np.sqrt(ends[0] if low is None else low), np.sqrt(ends[1] if high is None else high), points
+    )
     totals = np.minimum(totals**2, scenario.noise.max_total)
     return np.unique(np.maximum(np.round(totals), 1.0)) if scenario.noise.whole else totals
 

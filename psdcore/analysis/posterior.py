@@ -48,11 +48,12 @@ def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: 
     for response, events in zip(scenario.responses, (setting.signal, setting.background), strict=True):
         prior, lines = response.events.prior, response.events.prior.lines()
         energy = _default_energies(scenario, response, events, cut, points) if given is None else given
-        log_likelihood, log_acceptance = events.at_energies(np.concatenate([energy, lines.x]), *cut)
+        log_acceptance = events.log_pass_at(energy, *cut)
+        log_likelihood = events.log_likelihood_at(np.concatenate([energy, lines.x]))
         log_weight = np.concatenate([prior.log_density_anywhere(energy), lines.y])
         logs = log_weight + (log_likelihood - events.log_evidence[0])
         count = energy.size
-        results.append(Posterior(energy, logs[:count], log_acceptance[:count], lines.x, logs[count:]))
+        results.append(Posterior(energy, logs[:count], log_acceptance, lines.x, logs[count:]))
     return Posteriors(*results)
 
 
@@ -71,7 +72,9 @@ def _default_energies(
         return np.linspace(max(near[0] - margin, near[0] / 2), near[-1] + margin, points)
 
     # Zoom in until the part that matters fills a good share of the grid.
-    energy = np.interp(np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy)
+    energy = np.interp(
+        np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy
+    )
     for _ in range(12):
         kept = np.flatnonzero(_significant(events, energy, prior.log_density_anywhere(energy), cut))
         low, high = energy[max(kept[0] - 1, 0)], energy[min(kept[-1] + 1, energy.size - 1)]
@@ -80,7 +83,7 @@ def _default_energies(
         energy = np.linspace(low, high, 48)
     lines = prior.lines().x
     if lines.size:
-        log_probability = prior.lines().y + events.at_energies(lines, *cut)[0] - events.log_evidence[0]
+        log_probability = prior.lines().y + events.log_likelihood_at(lines) - events.log_evidence[0]
         shown = lines[log_probability > -_DEPTH]
         low, high = np.min(shown * 0.98, initial=low), np.max(shown * 1.02, initial=high)
     knots = response.knots[(response.knots > low) & (response.knots < high)]
@@ -88,7 +91,12 @@ def _default_energies(
 
 
 def _significant(events: Slice, energy: Floats, log_prior: Floats, cut: tuple[float, float]) -> Mask:
-    log_likelihood, log_acceptance = events.at_energies(energy, *cut)
-    weight = log_likelihood + log_prior
-    passing = weight + log_acceptance
-    return np.asarray((weight >= weight.max() - _DEPTH) | (passing > passing.max() - _DEPTH))
+    weight = events.log_likelihood_at(energy) + log_prior
+    likely = weight >= weight.max() - _DEPTH
+    passing = np.full_like(weight, -np.inf)
+    passing[likely] = weight[likely] + events.log_pass_at(energy[likely], *cut)
+    # An unlikely energy can matter only if its whole weight rivals what passes from the likely ones.
+    rivals = ~likely & (weight > passing.max() - _DEPTH)
+    if rivals.any():
+        passing[rivals] = weight[rivals] + events.log_pass_at(energy[rivals], *cut)
+    return np.asarray(likely | (passing > passing.max() - _DEPTH))

@@ -130,6 +130,11 @@ class Model(BaseModel):
         """Starting values that keep a change of kind close to `old`, the model it replaces."""
         return {}
 
+    @classmethod
+    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+        """What a change of kind keeps, given the old values of the keys that both kinds have."""
+        return shared
+
 
 @cache
 def specs(model: type[Model]) -> dict[str, Spec]:

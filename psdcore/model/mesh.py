@@ -1,15 +1,20 @@
 """Where to start an integral over deposited energy."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ..numerics.arrays import Floats
+from ..numerics.arrays import Floats, Indices
 from ..numerics.quadrature import Panels
-from .response import Response
+from ..numerics.rules import Rule, lobatto_kronrod
+from .response import Light, Response
 
 # In standard deviations of the total: close around the posterior's peak, then ever wider, so that a
 # second peak, or one far out where the leakage is highest, lies in a panel of about its own scale.
 _OUTWARD = np.array([3.4, 6.8, 13, 40, 160, 1e3, 1e4, 1e5])
 _STEPS = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
+# With fewer panels, bounding them costs more than it saves.
+_MANY_PANELS = 48
 
 
 def means_around(total: Floats, sd: Floats) -> Floats:
@@ -47,3 +52,28 @@ def log_prior(response: Response, panels: Panels, energy: Floats) -> Floats:
         return density
     index = np.minimum(lines.x.searchsorted(panels.low), lines.x.size - 1)
     return np.where(panels.low == panels.high, lines.y[index], density)
+
+
+def log_ceilings(
+    response: Response, panels: Panels, log_likelihood: Callable[[Light, Indices], Floats], factors: int
+) -> Floats | None:
+    """A bound on each panel's posterior weight, where there are enough panels to be worth bounding.
+
+    The mesh is split at the peaks of the likelihood and the prior, so neither hides one inside a panel.
+    """
+    if len(panels) * (1 + factors / 16) < _MANY_PANELS:
+        return None
+    energy = panels.nodes(lobatto_kronrod(2))
+    highest = log_likelihood(response.light(energy), panels.row).max(axis=0)
+    highest += log_prior(response, panels, energy).max(axis=0)
+    return np.asarray(highest[0] + panels.log_widths() + 3.0)
+
+
+def rule_for(response: Response, sd: Floats) -> Rule:
+    """Few nodes are enough for lines, and where a long table cuts the energy axis finer than the noise does."""
+    knots = response.knots
+    if not knots.size:
+        return lobatto_kronrod(2)
+    if knots.size > 32 and np.median(np.abs(np.diff(response.light(knots).mean))) < 0.7 * np.median(sd):
+        return lobatto_kronrod(4)
+    return lobatto_kronrod(11)

@@ -38,7 +38,8 @@ class Gates(Model):
     def check(self) -> None:
         if self.prompt >= self.total:
             raise FieldError(
-                "prompt", f"must be shorter than the total gate of {self.total:g} ns, but is {self.prompt:g} ns."
+                "prompt",
+                f"must be shorter than the total gate of {self.total:g} ns, but is {self.prompt:g} ns.",
             )
 
 
@@ -69,7 +70,9 @@ class Pulse(Model):
 
     def check(self) -> None:
         if not 1 <= len(self.decays) <= MAX_DECAYS:
-            raise FieldError("decays", f"must number from 1 to {MAX_DECAYS}, but there are {len(self.decays)}.")
+            raise FieldError(
+                "decays", f"must number from 1 to {MAX_DECAYS}, but there are {len(self.decays)}."
+            )
         energies = np.append(self.knots(), 0.0)
         if not (sum(decay.weight(energies) for decay in self.decays) * np.ones(1) > 0).all():
             raise FieldError("decays", "must have some weight above 0 at every energy.")

@@ -89,7 +89,11 @@ class Response:
         """Where some tabulated curve is only continued flat."""
         scaled, events = self.scaled(deposit), self.events
         beyond = np.zeros(deposit.shape, dtype=bool)
-        for curve, x in ((events.yield_factor, deposit), (events.prompt_fraction, scaled), (events.fraction_spread, scaled)):
+        for curve, x in (
+            (events.yield_factor, deposit),
+            (events.prompt_fraction, scaled),
+            (events.fraction_spread, scaled),
+        ):
             first, last = curve.ends()
             beyond |= (x < first) | (x > last)
         return beyond
@@ -104,7 +108,9 @@ class Response:
     def _gain(self) -> float | None:
         """The mean total per unit of deposit, if that is the same at every energy."""
         shape = self.events.prompt_fraction
-        if not isinstance(self.events.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
+        if not isinstance(self.events.yield_factor, Constant) or (
+            isinstance(shape, Pulse) and shape.knots().size
+        ):
             return None
         return float(self.light(np.ones(1)).mean[0])
 

@@ -61,7 +61,9 @@ class Scenario(Model):
     def from_dict(cls, mapping: Mapping[str, Any]) -> "Scenario":
         """Validate the contents of a scenario file. Raises `ScenarioError`."""
         if not isinstance(mapping, Mapping):
-            raise invalid("", f"A scenario must be a mapping of keys to values, not {type(mapping).__name__}.")
+            raise invalid(
+                "", f"A scenario must be a mapping of keys to values, not {type(mapping).__name__}."
+            )
         fields = dict(mapping)
         _check_format(fields.pop("format", FORMAT))
         try:
@@ -84,16 +86,22 @@ class Scenario(Model):
             fields["gates"] = _gates_if_needed(fields, asked=self.gates is None)
         result = Scenario.from_dict(fields)
         if result.sources and not any(path.partition(".")[0] == "sources" for path in changes):
-            kept = [item for item in self.sources if value_at(self, item.field) == value_at(result, item.field)]
+            kept = [
+                item for item in self.sources if value_at(self, item.field) == value_at(result, item.field)
+            ]
             return result.model_copy(update={"sources": tuple(kept)})
         return result
 
     def check(self) -> None:
         pulsed = [role for role in ROLES if isinstance(getattr(self, role).prompt_fraction, Pulse)]
         if pulsed and self.gates is None:
-            raise FieldError("gates", f"are needed for the {pulsed[0]}'s pulse. Give prompt, total and baseline_variance.")
+            raise FieldError(
+                "gates", f"are needed for the {pulsed[0]}'s pulse. Give prompt, total and baseline_variance."
+            )
         if self.gates is not None and not pulsed:
-            raise FieldError("gates", "act only on a prompt_fraction of kind \"pulse\". Give one, or remove the gates.")
+            raise FieldError(
+                "gates", 'act only on a prompt_fraction of kind "pulse". Give one, or remove the gates.'
+            )
         try:
             self.effective_noise.check_usable()
         except FieldError as error:
@@ -114,7 +122,9 @@ class Scenario(Model):
     @cached_property
     def responses(self) -> tuple[Response, Response]:
         """The signal's, then the background's."""
-        signal, background = (response_of(getattr(self, role), self.light_yield, self.gates) for role in ROLES)
+        signal, background = (
+            response_of(getattr(self, role), self.light_yield, self.gates) for role in ROLES
+        )
         return signal, background
 
     def label(self, role: str) -> str:
@@ -134,7 +144,9 @@ class Scenario(Model):
         else:
             sign = np.full_like(totals, 1.0 if self.signal_side == "above" else -1.0)
         noise, (signal, background) = self.effective_noise, self.responses
-        return Setting(totals, sign, noise, signal, noise.slice(signal, totals), noise.slice(background, totals))
+        return Setting(
+            totals, sign, noise, signal, noise.slice(signal, totals), noise.slice(background, totals)
+        )
 
 
 def _check_format(version: object) -> None:
@@ -149,7 +161,9 @@ def _check_fraction_spread(role: str, response: Response) -> None:
         return
     knots = response.events.scaled_knots()
     # Between knots the margin is concave for tables; the even steps cover a saturating curve's bend.
-    energy = np.maximum(np.concatenate([[0.0], knots, np.outer(knots[:4], np.linspace(0, 1, 65)).ravel()]), 0.0)
+    energy = np.maximum(
+        np.concatenate([[0.0], knots, np.outer(knots[:4], np.linspace(0, 1, 65)).ravel()]), 0.0
+    )
     light = response.scaled_light(energy)
     limit = np.sqrt(light.fraction * (1 - light.fraction))
     assert light.fraction_spread is not None
@@ -180,4 +194,6 @@ def _plain(value: Any) -> Any:
     items = {key: _plain(item) for key, item in value if key in fields and item != fields[key].default}
     if "kind" not in fields:
         return items
-    return items["value"] if fields["kind"].default == "constant" else {"kind": fields["kind"].default, **items}
+    return (
+        items["value"] if fields["kind"].default == "constant" else {"kind": fields["kind"].default, **items}
+    )

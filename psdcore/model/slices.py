@@ -2,23 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from ..numerics.arrays import Floats, Indices, Mask, log, slices
 from ..numerics.quadrature import TOLERANCE, Integrals, Panels, integrate
-from ..numerics.rules import Rule, lobatto_kronrod
-from .mesh import energy_panels, log_prior, means_around
+from .mesh import energy_panels, log_ceilings, log_prior, means_around, rule_for
 from .response import Light, Response
 
 _PROBES = 8
 _NEGLIGIBLE = np.log(1e-9)
 # Probes further apart than this, in the log, say too little about the thresholds between them.
 _PROBE_GAP = 60.0
-# With fewer panels, bounding them costs more than it saves.
-_MANY_PANELS = 48
 _MAX_PANELS = 400_000
 
 
@@ -47,8 +43,12 @@ class Slice(ABC):
         """Shapes (R,): the mean and standard deviation of the prompt integral."""
 
     @abstractmethod
-    def at_energies(self, energy: Floats, threshold: float, sign: float) -> tuple[Floats, Floats]:
-        """For a single total: its log likelihood, and the log acceptance, at each deposit."""
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        """For a single total: its density, or probability, at each deposit."""
+
+    @abstractmethod
+    def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        """For a single total: the acceptance at each deposit."""
 
     @abstractmethod
     def select(self, rows: Indices) -> "Slice":
@@ -81,11 +81,12 @@ class EnergySlice(Slice):
         self, law: Callable[[Light, Floats], Conditional], response: Response, totals: Floats, sd: Floats
     ) -> None:
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
-        self._first: list[tuple[slice, Rule, Integrals]] = []
+        self._rule = rule_for(response, sd)
+        self._first: list[tuple[slice, Integrals]] = []
 
     @property
     def log_evidence(self) -> Floats:
-        return np.concatenate([integrals.log_total for _, _, integrals in self._any_integrals()])
+        return np.concatenate([integrals.log_total for _, integrals in self._any_integrals()])
 
     def select(self, rows: Indices) -> "EnergySlice":
         if rows.size == self._totals.size:
@@ -101,7 +102,7 @@ class EnergySlice(Slice):
         batches = self._passing(threshold[None], sign)
         beyond = np.zeros_like(threshold)
         if self._response.tables:
-            for rows, _, integrals in batches:
+            for rows, integrals in batches:
                 panels = integrals.panels
                 outside = self._response.beyond_tables((panels.low + panels.high) / 2)
                 beyond[rows] = np.bincount(panels.row, np.exp(integrals.log_shares[1]) * outside)
@@ -110,15 +111,15 @@ class EnergySlice(Slice):
 
     def log_density(self, prompt: Floats) -> Floats:
         batches = self._integrate(lambda law, row: law.log_density(prompt[:, row]), len(prompt))
-        return np.concatenate([integrals.log_means for _, _, integrals in batches], axis=1)
+        return np.concatenate([integrals.log_means for _, integrals in batches], axis=1)
 
     def moments(self) -> tuple[Floats, Floats]:
         mean, variance = np.empty((2, self._totals.size))
-        for rows, rule, integrals in self._any_integrals():
+        for rows, integrals in self._any_integrals():
             kept = integrals.log_shares[0] > 1.5 * _NEGLIGIBLE
             panels = integrals.panels[kept]
-            law, log_weight = self._weigh(panels, panels.nodes(rule), self._totals[rows])
-            weight = np.exp(log_weight - log_weight.max(axis=0)) * rule.weights[0][:, None, None]
+            law, log_weight = self._weigh(panels, panels.nodes(self._rule), self._totals[rows])
+            weight = np.exp(log_weight - log_weight.max(axis=0)) * self._rule.weights[0][:, None, None]
             weight *= np.exp(integrals.log_shares[0, kept]) / weight.sum(axis=0)
             means, variances = law.moments()
             mass = np.bincount(panels.row, weight.sum(axis=0)[0])
@@ -127,29 +128,32 @@ class EnergySlice(Slice):
             variance[rows] = np.bincount(panels.row, (weight * scatter).sum(axis=0)[0]) / mass
         return mean, np.sqrt(variance)
 
-    def at_energies(self, energy: Floats, threshold: float, sign: float) -> tuple[Floats, Floats]:
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        return self._law(self._response.light(energy), self._totals).log_likelihood()
+
+    def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
         law = self._law(self._response.light(energy), self._totals)
-        return law.log_likelihood(), law.log_pass(np.array([threshold]), np.array([sign]))
+        return law.log_pass(np.array([threshold]), np.array([sign]))
 
     def _weigh(self, panels: Panels, energy: Floats, totals: Floats) -> tuple[Conditional, Floats]:
         """The conditional law at the panels' nodes, and the unnormalised log posterior (Eqs. 14, 30)."""
         law = self._law(self._response.light(energy), totals[panels.row])
         return law, law.log_likelihood() + log_prior(self._response, panels, energy)
 
-    def _passing(self, thresholds: Floats, sign: Floats) -> list[tuple[slice, Rule, Integrals]]:
+    def _passing(self, thresholds: Floats, sign: Floats) -> list[tuple[slice, Integrals]]:
         return self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), len(thresholds))
 
     @staticmethod
-    def _means(batches: list[tuple[slice, Rule, Integrals]]) -> Floats:
-        return np.minimum(np.concatenate([integrals.log_means for _, _, integrals in batches], axis=1), 0.0)
+    def _means(batches: list[tuple[slice, Integrals]]) -> Floats:
+        return np.minimum(np.concatenate([integrals.log_means for _, integrals in batches], axis=1), 0.0)
 
-    def _any_integrals(self) -> list[tuple[slice, Rule, Integrals]]:
+    def _any_integrals(self) -> list[tuple[slice, Integrals]]:
         """Every integral resolves the posterior too, so the first one serves."""
         return self._first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
 
     def _integrate(
         self, factor: Callable[[Conditional, Indices], Floats], count: int
-    ) -> list[tuple[slice, Rule, Integrals]]:
+    ) -> list[tuple[slice, Integrals]]:
         """The posterior means of `count` factors, in batches of totals that bound the memory."""
         size = 16 + self._response.knots.size + self._response.events.prior.lines().x.size
         batches = []
@@ -159,48 +163,33 @@ class EnergySlice(Slice):
                 law, log_weight = self._weigh(panels, energy, self._totals[rows])
                 return log_weight, factor(law, panels.row + rows.start)
 
+            def log_likelihood(light: Light, row: Indices, rows: slice = rows) -> Floats:
+                return self._law(light, self._totals[rows][row]).log_likelihood()
+
             panels = energy_panels(self._response, means_around(self._totals[rows], self._sd[rows]))
-            ceilings = self._ceilings(panels, self._totals[rows]) if len(panels) * (1 + count / 16) > _MANY_PANELS else None
-            integrals = integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings)
-            batches.append((rows, self._rule, integrals))
+            ceilings = log_ceilings(self._response, panels, log_likelihood, count)
+            batches.append(
+                (rows, integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings))
+            )
         self._first = self._first or batches
         return batches
-
-    def _ceilings(self, panels: Panels, totals: Floats) -> Floats:
-        """The mesh is split at the peaks of the likelihood and the prior, so neither hides one in a panel."""
-        energy = panels.nodes(lobatto_kronrod(2))
-        likelihood = self._law(self._response.light(energy), totals[panels.row]).log_likelihood()
-        highest = likelihood.max(axis=0) + log_prior(self._response, panels, energy).max(axis=0)
-        return np.asarray(highest[0] + panels.log_widths() + 3.0)
-
-    @cached_property
-    def _rule(self) -> Rule:
-        """Few nodes are enough where a long table cuts the energy axis much finer than the noise does."""
-        knots = self._response.knots
-        if not knots.size:
-            return lobatto_kronrod(2)
-        if knots.size > 32:
-            spacing = np.median(np.abs(np.diff(self._response.light(knots).mean)))
-            if spacing < 0.7 * np.median(self._sd):
-                return lobatto_kronrod(4)
-        return lobatto_kronrod(11)
 
     def _log_pass_at_many(self, thresholds: Floats, sign: Floats) -> Floats:
         """Find the nodes with a few of the thresholds, then apply them to all and check each result."""
         order = np.argsort(sign[0] * thresholds)
         ordered = thresholds[order]
         probes = np.arange(_PROBES) * (ordered.size - 1) // (_PROBES - 1)
-        [(_, rule, integrals)] = self._passing(ordered[probes, None], sign)
+        [(_, integrals)] = self._passing(ordered[probes, None], sign)
 
         # Between two probes a panel gives no more than at the looser, and the sum no less than at the tighter.
         at_probes = np.maximum(integrals.log_means[:, 0], -1e6)
         drops = at_probes[:-1] - at_probes[1:]
         share = integrals.log_shares[1:-1] + np.minimum(drops, _PROBE_GAP)[:, None]
         panels = integrals.panels[np.maximum(share.max(axis=0), integrals.log_shares[0]) > _NEGLIGIBLE]
-        energy = panels.nodes(rule)
+        energy = panels.nodes(self._rule)
         log_weight = self._weigh(panels, energy, self._totals)[1][:, 0]
         log_weight = log_weight - log_weight.max() + panels.log_widths()
-        weights = rule.weights[:, :, None] * np.exp(log_weight - log_weight.max())
+        weights = self._rule.weights[:, :, None] * np.exp(log_weight - log_weight.max())
         law = self._law(self._response.light(energy.reshape(-1, 1)), self._totals)
         fine, coarse = law.mixed_pass(weights.reshape(2, -1) / weights[0].sum(), ordered, sign[0])
 

@@ -16,7 +16,9 @@ MAX_QUERY_LENGTH = 60_000
 def to_query(scenario: Scenario, base: str = DEFAULT_PRESET) -> str:
     """The query, without its question mark, that opens `scenario` as changes to the preset `base`."""
     original = preset(base)
-    changes = {path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")}
+    changes = {
+        path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")
+    }
     # Changing a field drops its source, so most links need not mention sources at all.
     if (original.sources or scenario.sources) and original.with_changes(changes).sources != scenario.sources:
         changes |= _differences(None, scenario.sources, "sources")
@@ -26,13 +28,17 @@ def to_query(scenario: Scenario, base: str = DEFAULT_PRESET) -> str:
 def from_query(query: str, *, ignore: tuple[str, ...] = ()) -> tuple[str, Scenario]:
     """The preset that a query names, and the scenario that it describes. Keys in `ignore` are skipped."""
     if len(query) > MAX_QUERY_LENGTH:
-        raise invalid("", f"The link is longer than {MAX_QUERY_LENGTH:,} characters. Share the scenario's file.")
+        raise invalid(
+            "", f"The link is longer than {MAX_QUERY_LENGTH:,} characters. Share the scenario's file."
+        )
     changes: dict[str, str] = {}
     for path, text in parse_qsl(query.removeprefix("?"), keep_blank_values=True):
         if changes.setdefault(path, text) != text:
             raise invalid(path[:80], "is given twice in the link, with different values. Remove one.")
     base = changes.pop("preset", DEFAULT_PRESET)
-    return base, preset(base).with_changes({path: text for path, text in changes.items() if path not in ignore})
+    return base, preset(base).with_changes(
+        {path: text for path, text in changes.items() if path not in ignore}
+    )
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:

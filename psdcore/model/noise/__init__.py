@@ -6,8 +6,9 @@ from pydantic import Field
 
 from .base import NoiseModel
 from .gaussian import Gaussian
+from .photoelectron import Photoelectron
 from .poisson import Poisson
 
-Noise = Annotated[Gaussian | Poisson, Field(discriminator="kind")]
+Noise = Annotated[Gaussian | Poisson | Photoelectron, Field(discriminator="kind")]
 
 __all__ = ["Noise", "NoiseModel"]

@@ -35,6 +35,10 @@ class NoiseModel(Model):
         """The prompt and late integrals of one event for each entry of `light`."""
         raise NotImplementedError
 
+    def rivals(self) -> dict[str, "NoiseModel"]:
+        """Simpler models of the same detector, by what a sentence calls them."""
+        return {}
+
     def gated(self, gates: Gates) -> Self:
         """With the baseline noise that the windows collect."""
         return self

@@ -22,10 +22,15 @@ SinglePrior = Uniform | Exponential | TablePrior | Lines | Beta | Wimp | PowerLa
 class Part(Model):
     name: ClassVar[str] = "Part"
     weight: Annotated[
-        Number, Spec("Weight", "Its share of the events. The weights need not add up to 1.", WEIGHT, (0, 1), start=0.1)
+        Number,
+        Spec(
+            "Weight", "Its share of the events. The weights need not add up to 1.", WEIGHT, (0, 1), start=0.1
+        ),
     ]
     prior: Annotated[
-        SinglePrior, Field(discriminator="kind"), Spec("Shape", start={"kind": "uniform", "low": 10, "high": 1000})
+        SinglePrior,
+        Field(discriminator="kind"),
+        Spec("Shape", start={"kind": "uniform", "low": 10, "high": 1000}),
     ]
 
 
@@ -48,7 +53,9 @@ class Mixture(BasePrior):
         return np.unique(np.concatenate([prior.knots() for _, prior in self._weighted()]))
 
     def log_density(self, energy: Floats) -> Floats:
-        return log_sum(np.stack([share + prior.log_density_anywhere(energy) for share, prior in self._weighted()]))
+        return log_sum(
+            np.stack([share + prior.log_density_anywhere(energy) for share, prior in self._weighted()])
+        )
 
     @cached_property
     def _lines(self) -> Points:
@@ -69,4 +76,9 @@ class Mixture(BasePrior):
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:
         first = old if isinstance(old, BasePrior) else {"kind": "uniform", **Uniform.resembling(None)}
-        return {"parts": [{"weight": 0.9, "prior": first}, {"weight": 0.1, "prior": {"kind": "peak", **Peak.resembling(old)}}]}
+        return {
+            "parts": [
+                {"weight": 0.9, "prior": first},
+                {"weight": 0.1, "prior": {"kind": "peak", **Peak.resembling(old)}},
+            ]
+        }

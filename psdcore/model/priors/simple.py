@@ -69,15 +69,22 @@ class PowerLaw(ShapedPrior):
         low, high = range_of(old)
         return {"low": low or high / 100, "high": high}
 
+    @classmethod
+    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in shared.items() if value > 0}
+
 
 class Peak(ShapedPrior):
     """A Gaussian peak, cut off at `low` and `high`."""
 
     name: ClassVar[str] = "Gaussian peak"
     kind: Literal["peak"] = "peak"
-    centre: Annotated[Number, Spec("Centre", "The energy of the peak.", NON_NEGATIVE, (0, 1000), unit="{energy}")]
+    centre: Annotated[
+        Number, Spec("Centre", "The energy of the peak.", NON_NEGATIVE, (0, 1000), unit="{energy}")
+    ]
     width: Annotated[
-        Number, Spec("Width", "Its standard deviation, before any noise.", POSITIVE, (0.1, 1e3), True, "{energy}")
+        Number,
+        Spec("Width", "Its standard deviation, before any noise.", POSITIVE, (0.1, 1e3), True, "{energy}"),
     ]
 
     def log_shape(self, energy: Floats) -> Floats:

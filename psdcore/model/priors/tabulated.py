@@ -40,7 +40,8 @@ class TablePrior(BasePrior):
     name: ClassVar[str] = "Table"
     kind: Literal["table"] = "table"
     energy: Annotated[
-        Column, Spec("Energy", "Linear between the rows, and zero outside them.", NON_NEGATIVE, unit="{energy}")
+        Column,
+        Spec("Energy", "Linear between the rows, and zero outside them.", NON_NEGATIVE, unit="{energy}"),
     ]
     density: Annotated[Column, Spec("Density", domain=WEIGHT)]
 
@@ -67,6 +68,11 @@ class TablePrior(BasePrior):
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:
         return dict(zip(("energy", "density"), _outline_of(old, 7), strict=True))
+
+    @classmethod
+    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+        energy = sorted(set(shared.get("energy", ())))
+        return {"energy": energy, "density": [1.0] * len(energy)} if len(energy) > 1 else {}
 
 
 class Histogram(BasePrior):
@@ -135,4 +141,12 @@ class Lines(BasePrior):
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:
         low, high = range_of(old)
-        return {"energy": [rounded(low + (high - low) * share, 2) for share in (0.18, 0.24)], "weight": [1, 1]}
+        return {
+            "energy": [rounded(low + (high - low) * share, 2) for share in (0.18, 0.24)],
+            "weight": [1, 1],
+        }
+
+    @classmethod
+    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+        energy = [value for value in shared.get("energy", ()) if value >= POSITIVE.low]
+        return {"energy": energy, "weight": [1.0] * len(energy)} if energy else {}

@@ -1,0 +1,174 @@
+"""Chooses, for each total, which counts the sums must cover and how finely."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ....errors import AccuracyError
+from ....numerics.arrays import Floats, Indices, log_normal, log_sum, slices
+from ...response import Response
+from ...slices import Slice
+from ..poisson import log_count
+from .components import Components, Mixture, Readout
+from .counts import CountFactors, count_rows
+
+_T = TypeVar("_T")
+
+_MAX_CELLS = 6_000_000
+_MAX_ALIASING = 2e-8
+# Counts are covered until the readout alone makes the rest this much smaller, in the log, than the result.
+_MARGIN = 17.0
+# That bound is loose for very deep results. Past this depth it is enough that the edges' terms have died out.
+_DEEP = 130.0
+_DEAD_EDGE = -20.0
+
+
+class ChargeSlice(Slice):
+    def __init__(self, readout: Readout, response: Response, totals: Floats) -> None:
+        self._readout, self._response, self._totals = readout, response, totals
+        self._summaries = np.full((3, totals.size), np.nan)
+        self._latest: Mixture | None = None
+
+    @property
+    def log_evidence(self) -> Floats:
+        return np.asarray(self._summarised()[0])
+
+    def moments(self) -> tuple[Floats, Floats]:
+        _, mean, sd = self._summarised()
+        return mean, sd
+
+    def select(self, rows: Indices) -> "ChargeSlice":
+        if rows.size == self._totals.size:
+            return self
+        return ChargeSlice(self._readout, self._response, self._totals[rows])
+
+    def log_pass(self, thresholds: Floats, sign: Floats) -> Floats:
+        rows = range(self._totals.size)
+        return np.stack([self._passing(row, thresholds[:, row], sign[row])[0] for row in rows], axis=1)
+
+    def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+        results = [self._passing(row, threshold[row : row + 1], sign[row]) for row in range(threshold.size)]
+        return np.concatenate([logs for logs, _ in results]), np.array([beyond for _, beyond in results])
+
+    def log_density(self, prompt: Floats) -> Floats:
+        def at(row: int) -> Floats:
+            return self._settled(
+                row, prompt[:, row], lambda mixture: (mixture.log_density(prompt[:, row]), 0)
+            )[0]
+
+        return np.stack([at(row) for row in range(self._totals.size)], axis=1)
+
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        parts = slices(energy.size, 256)
+        return np.concatenate([np.empty(0), *(log_sum(self._count_terms(energy[part])[1]) for part in parts)])
+
+    def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        total, result, order = self._totals[0], np.empty_like(energy), np.argsort(energy)
+        self._passing(0, np.array([threshold]), sign)
+        assert self._latest is not None
+        mixed = self._latest.components
+        for part in slices(energy.size, 256):
+            some = energy[order[part]]
+            count, terms = self._count_terms(some)
+            # The cut pulls the counts away from where the total alone puts them, as far as it does when mixed.
+            wanted = count[(terms > terms.max(axis=0) - 30).any(axis=1)]
+            low, high = (
+                min(wanted[0], mixed.stride * mixed.rows[0]),
+                max(wanted[-1], mixed.stride * mixed.rows[-1]),
+            )
+            stride = max(mixed.stride // (2 if low < mixed.stride * mixed.rows[0] else 1), 1)
+            lattice = Components(self._readout, total, _rows(low, high, stride), stride)
+            log_values = lattice.log_kernel + log_ndtr(
+                sign * (lattice.mean - threshold) / np.sqrt(lattice.variance)
+            )
+            factors = CountFactors(self._response.light(some), np.zeros(some.size), lattice.rows, stride)
+            result[order[part]] = factors.summed_over_counts(log_values) - log_sum(terms)
+        return np.minimum(result, 0.0)
+
+    def _count_terms(self, energy: Floats) -> tuple[Floats, Floats]:
+        """Counts n, and log P(n | energy) + log f(total | n) of shape (n, energy)."""
+        light, total = self._response.light(energy), self._totals[0]
+        # A bright deposit's best count lies above the total, by no more than its own pull allows.
+        pull = np.log(max(light.mean.max() / max(total, 1.0), 1.0))
+        high = self._band(total, 40.0)[1]
+        high += min(3 * pull * float(self._readout.total_variance(np.array(high))), light.mean.max())
+        count = np.arange(_rows(0, high, 1, dense=False)[-1] + 1.0)[:, None]
+        terms = log_count(count, light) + log_normal(total - count, self._readout.total_variance(count))
+        return count[:, 0], terms
+
+    def _summarised(self) -> Floats:
+        for row in np.flatnonzero(np.isnan(self._summaries[0])):
+            self._settled(int(row), np.empty(0), lambda _: (np.empty(0), 0))
+        return self._summaries
+
+    def _passing(self, row: int, thresholds: Floats, sign: float) -> tuple[Floats, float]:
+        logs, beyond = self._settled(
+            row, thresholds, lambda mixture: mixture.log_pass(thresholds, sign), sign
+        )
+        return np.minimum(logs, 0.0), beyond
+
+    def _settled(
+        self, row: int, charges: Floats, compute: Callable[[Mixture], tuple[Floats, _T]], sign: float = 0.0
+    ) -> tuple[Floats, _T]:
+        """`compute`'s joint logs at these prompt charges, made conditional, on a lattice that is good enough."""
+        total = float(self._totals[row])
+        stride, depth = self._first_guess(total, charges, sign)
+        low, high = self._band(total, depth)
+        while True:
+            mixture = self._mixture(total, _rows(low, high, stride), stride)
+            self._summaries[:, row] = mixture.summary
+            logs, extra = compute(mixture)
+            depth = min(_MARGIN - min(logs.min(initial=0.0), mixture.summary[0]), _DEEP)
+            least, most = self._band(total, depth)
+            alive = mixture.log_edge_shares > _DEAD_EDGE
+            if mixture.aliasing > _MAX_ALIASING and not (alive[1] or (alive[0] and low > 0)):
+                stride //= 2
+            elif least < low or most > high or alive[1] or (alive[0] and low > 0):
+                growth = (high - low) / 2 * alive
+                low, high = max(min(least, low - growth[0]), 0.0), max(most, high + growth[1])
+            else:
+                return logs - mixture.summary[0], extra
+
+    def _mixture(self, total: float, rows: Indices, stride: int) -> Mixture:
+        components = Components(self._readout, total, rows, stride)
+        self._latest = Mixture(components, count_rows(self._response, stride, int(rows[0]), int(rows[-1])))
+        return self._latest
+
+    def _first_guess(self, total: float, charges: Floats, sign: float) -> tuple[int, float]:
+        """A stride and a depth from a Gaussian picture. Both are checked afterwards."""
+        readout, response, size = self._readout, self._response, max(total, 1.0)
+        chance = float(response.scaled_light(np.array([size / response.light_yield])).fraction[0])
+        variance = size * chance * (1 - chance) * (1 + readout.per_count)
+        variance += (1 - chance) ** 2 * readout.prompt + chance**2 * readout.late
+        offsets = np.append(charges - chance * total, 0.0)
+        offsets = offsets[sign * offsets >= 0]
+        depth = min(_MARGIN + 10 + 0.5 * np.max(offsets**2) / variance, _DEEP)
+
+        prompt = chance * total + np.array([offsets.min(), offsets.max()])
+        fewest = np.maximum([prompt[0], total - prompt[1]], 0.0)
+        fewest = np.maximum(fewest - 3 * np.sqrt(fewest), 0.0)
+        for stride in (16, 8, 4, 2):
+            error = readout.aliasing(fewest[0], fewest[0], readout.prompt, stride)
+            if error + readout.aliasing(fewest[1], fewest[1], readout.late, stride) < _MAX_ALIASING:
+                return stride, depth
+        return 1, depth
+
+    def _band(self, total: float, depth: float) -> tuple[float, float]:
+        """The counts that give this total with a log density within `depth` of 0."""
+        readout = self._readout
+        # The roots of (total − n)² = 2 depth (per_count · n + baselines).
+        centre = total + depth * readout.per_count
+        half = np.sqrt(max(centre**2 - total**2 + 2 * depth * (readout.prompt + readout.late), 0.0))
+        return max(centre - half - 1, 0.0), max(centre + half, 0.0) + 2
+
+
+def _rows(low: float, high: float, stride: int, *, dense: bool = True) -> Indices:
+    first, last = int(low // stride), int(high // stride) + 1
+    if (last - first + 1) * (last + 1 if dense else 64) > _MAX_CELLS:
+        raise AccuracyError(
+            "The photoelectron model would need too many counts here: the cut or the prior is very far from "
+            "the total, or the baseline noise is very large. Use Gaussian noise."
+        )
+    return np.arange(first, last + 1)

@@ -1,0 +1,101 @@
+"""Random valid scenarios, as mappings, from a seed."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+NOISES = ("gaussian", "poisson", "photoelectron")
+seeds = st.integers(0, 10**6)
+
+
+def _curve(rng, low, high, size):
+    kind = rng.integers(3)
+    if kind == 0:
+        return rng.uniform(low, high)
+    if kind == 1:
+        start, end = rng.uniform(low, high, 2)
+        return {
+            "kind": "saturating",
+            "start": start,
+            "change": end - start,
+            "scale": size * 10 ** rng.uniform(-1.5, 1),
+        }
+    x = np.sort(rng.uniform(0, 2 * size, rng.integers(2, 7)))
+    return {"kind": "table", "x": x.tolist(), "y": rng.uniform(low, high, x.size).tolist()}
+
+
+def _prior(rng, size):
+    low, high = size * rng.choice([0, rng.uniform(0, 1.1)]), size * rng.uniform(1.15, 4)
+    kind = rng.choice(["uniform", "exponential", "table", "lines"])
+    if kind == "uniform":
+        return {"kind": "uniform", "low": low, "high": high}
+    if kind == "exponential":
+        return {"kind": "exponential", "low": low, "high": high, "scale": size * 10 ** rng.uniform(-1.5, 1)}
+    energy = np.sort(rng.uniform(low, high, rng.choice([3, 8, 60])))
+    values = 10 ** rng.uniform(-4, 0, energy.size)
+    if kind == "lines":
+        return {"kind": "lines", "energy": energy.tolist(), "weight": values.tolist()}
+    values[1:] *= rng.random(energy.size - 1) > 0.2
+    return {"kind": "table", "energy": energy.tolist(), "density": values.tolist()}
+
+
+def random_scenario(seed, noise, *, largest=None, spreads=True):
+    rng = np.random.default_rng(seed)
+    largest = largest or {"gaussian": 20_000, "poisson": 250, "photoelectron": 40}[noise]
+    total, light_yield = 10 ** rng.uniform(0.5, np.log10(largest)), 10 ** rng.uniform(-0.5, 1)
+    size = total / light_yield
+    variances = {"prompt_variance": 10 ** rng.uniform(-1, 1), "late_variance": 10 ** rng.uniform(-1, 1.3)}
+    own = {
+        "gaussian": {"variance_per_count": rng.uniform(0.3, 3), **variances},
+        "poisson": {},
+        "photoelectron": {"charge_spread": rng.uniform(0.05, 0.6), **variances},
+    }
+    cuts = [
+        {"kind": "nominal", "acceptance": rng.uniform(0.05, 0.99)},
+        {"kind": "acceptance", "acceptance": rng.uniform(0.05, 0.99)},
+        {"kind": "leakage", "leakage": 10 ** rng.uniform(-20, -1)},
+        {"kind": "fraction", "fraction": _curve(rng, 0.2, 0.8, total)},
+        {"kind": "threshold", "threshold": total * rng.uniform(0.1, 0.9)},
+    ]
+    scenario = {
+        "format": 1,
+        "total": round(total) if noise == "poisson" else total,
+        "light_yield": light_yield,
+        "noise": {"kind": noise, **own[noise]},
+        "cut": cuts[rng.integers(5)],
+    }
+    for role, (low, high) in zip(
+        ("signal", "background"), rng.permutation([(0.5, 0.9), (0.1, 0.55)]), strict=True
+    ):
+        events = {"prompt_fraction": _curve(rng, low, high, size), "prior": _prior(rng, size)}
+        if rng.random() < 0.4:
+            events["yield_factor"] = _curve(rng, 0.4, 1, size)
+        if spreads and rng.random() < 0.4:
+            events["yield_spread"] = rng.uniform(0.01, 0.2)
+        if spreads and rng.random() < 0.4:
+            events["fraction_spread"] = _curve(rng, 0.005, 0.08, size)
+        scenario[role] = events
+    return scenario
+
+
+def mirrored(scenario):
+    """Prompt and late exchanged."""
+
+    def flipped(spec):
+        if not isinstance(spec, dict):
+            return 1 - spec
+        if spec["kind"] == "table":
+            return spec | {"y": [1 - y for y in spec["y"]]}
+        return spec | {"start": 1 - spec["start"], "change": -spec["change"]}
+
+    noise, cut = dict(scenario["noise"]), dict(scenario["cut"])
+    if "late_variance" in noise:
+        noise["prompt_variance"], noise["late_variance"] = noise["late_variance"], noise["prompt_variance"]
+    if "fraction" in cut:
+        cut["fraction"] = flipped(cut["fraction"])
+    if "threshold" in cut:
+        cut["threshold"] = scenario["total"] - cut["threshold"]
+    classes = {
+        role: scenario[role] | {"prompt_fraction": flipped(scenario[role]["prompt_fraction"])}
+        for role in ("signal", "background")
+    }
+    return scenario | classes | {"noise": noise, "cut": cut}

@@ -1,0 +1,1 @@
+"""What people touch: the dashboard and the command line. Installed as `psdcore_app`."""

@@ -28,6 +28,9 @@ class Evaluation:
     log_background: float
     """The leakage (Eq. 15)."""
     figure_of_merit: float
+    log_signal_events: float | None
+    """The expected events that pass, per unit of total (Eq. 24), if the class has a rate."""
+    log_background_events: float | None
     notes: tuple[str, ...]
     """Caveats on this result, in words."""
 
@@ -69,6 +72,8 @@ def evaluate(scenario: Scenario) -> Evaluation:
         float(result.log_signal[0]),
         float(result.log_background[0]),
         float(result.figure_of_merit[0]),
+        _log_events(scenario, result, "signal"),
+        _log_events(scenario, result, "background"),
         _notes(scenario, result),
     )
 
@@ -85,11 +90,7 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
         means = response.light(np.linspace(*response.events.prior.support(), 33)).mean
         ends = np.array([means.min(), means.max()])
         # Lines are seen through their noise, which a range of energies hardly needs.
-        margin = (
-            3
-            * noise.total_sd(ends, response.events.yield_spread)
-            * (response.events.prior.lines().x.size > 0)
-        )
+        margin = 3 * noise.total_sd(ends, response.events.yield_spread) * (response.events.prior.lines().x.size > 0)
         ranges.append(ends + margin * [-1, 1])
     lows, highs = np.transpose(ranges)
     low, high = (lows.max(), highs.min()) if highs.min() > 1.2 * lows.max() else (lows.min(), highs.max())
@@ -97,14 +98,10 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
     return float(np.clip(low, high / 200, high / 1.2)), float(high)
 
 
-def default_totals(
-    scenario: Scenario, low: float | None = None, high: float | None = None, points: int = 80
-) -> Floats:
+def default_totals(scenario: Scenario, low: float | None = None, high: float | None = None, points: int = 80) -> Floats:
     """Totals that crowd towards the low end, where the curves bend most; whole numbers for counts."""
     ends = total_range(scenario)
-    totals = np.linspace(
-        np.sqrt(ends[0] if low is None else low), np.sqrt(ends[1] if high is None else high), points
-    )
+    totals = np.linspace(np.sqrt(ends[0] if low is None else low), np.sqrt(ends[1] if high is None else high), points)
     totals = np.minimum(totals**2, scenario.noise.max_total)
     return np.unique(np.maximum(np.round(totals), 1.0)) if scenario.noise.whole else totals
 
@@ -121,6 +118,12 @@ def _scan(scenario: Scenario, totals: Floats) -> Scan:
     width = _FWHM_PER_SD * (signal.sd + background.sd)
     merit = np.divide(np.abs(signal.mean - background.mean), width, out=np.zeros_like(width), where=width > 0)
     return Scan(totals, threshold, setting.sign > 0, logs[0], logs[1], merit, signal, background)
+
+
+def _log_events(scenario: Scenario, result: Scan, role: str) -> float | None:
+    events = scenario.expected_events(role)
+    passing = getattr(result, f"log_{role}")[0] + getattr(result, role).log_total_density[0]
+    return float(passing + np.log(events)) if events else None
 
 
 def _notes(scenario: Scenario, result: Scan) -> tuple[str, ...]:

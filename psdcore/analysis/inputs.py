@@ -18,9 +18,7 @@ def checked_numbers(name: str, values: ArrayLike) -> Floats:
     except (TypeError, ValueError, OverflowError):
         raise invalid(name, "must be a list of numbers.") from None
     if array.ndim != 1 or not 1 <= array.size <= MAX_POINTS:
-        raise invalid(
-            name, f"must be a flat list of 1 to {MAX_POINTS:,} numbers, but has shape {array.shape}."
-        )
+        raise invalid(name, f"must be a flat list of 1 to {MAX_POINTS:,} numbers, but has shape {array.shape}.")
     usable = np.abs(array) <= HUGE
     if not usable.all():
         raise invalid(name, f"must be finite and within ±{HUGE:g}, but one is {array[~usable][0]:g}.")

@@ -64,9 +64,7 @@ class PaperEntry:
 def paper_scenario(noise: str, total: float = 200, prior: str = "uniform") -> Scenario:
     """The paper's study with "gaussian" or "poisson" noise, and the "uniform" or "exponential" prior."""
     shape = {"kind": prior, "low": 10, "high": 1000} | ({"scale": 500} if prior == "exponential" else {})
-    return preset(f"paper-{noise}").with_changes(
-        {"total": total} | {f"{role}.prior": shape for role in ROLES}
-    )
+    return preset(f"paper-{noise}").with_changes({"total": total} | {f"{role}.prior": shape for role in ROLES})
 
 
 def paper_tables() -> tuple[PaperEntry, ...]:
@@ -76,7 +74,5 @@ def paper_tables() -> tuple[PaperEntry, ...]:
         results = {prior: evaluate(paper_scenario(noise, total, prior)) for prior in _PRIORS}
         for (role, prior), value in zip(product(reversed(ROLES), _PRIORS), printed, strict=True):
             computed = getattr(results[prior], f"log_{role}")
-            entries.append(
-                PaperEntry(1 if noise == "gaussian" else 2, noise, total, prior, role, value, computed)
-            )
+            entries.append(PaperEntry(1 if noise == "gaussian" else 2, noise, total, prior, role, value, computed))
     return tuple(entries)

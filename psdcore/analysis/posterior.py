@@ -72,9 +72,7 @@ def _default_energies(
         return np.linspace(max(near[0] - margin, near[0] / 2), near[-1] + margin, points)
 
     # Zoom in until the part that matters fills a good share of the grid.
-    energy = np.interp(
-        np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy
-    )
+    energy = np.interp(np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy)
     for _ in range(12):
         kept = np.flatnonzero(_significant(events, energy, prior.log_density_anywhere(energy), cut))
         low, high = energy[max(kept[0] - 1, 0)], energy[min(kept[-1] + 1, energy.size - 1)]

@@ -45,9 +45,7 @@ def spectrum(scenario: Scenario, edges: ArrayLike) -> Spectrum:
         passing + log(events.rate * scenario.exposure) if events.rate else None
         for events, passing in ((scenario.signal, signal), (scenario.background, background))
     )
-    return Spectrum(
-        bounds, signal, background, signal_uncut, background_uncut, signal_events, background_events
-    )
+    return Spectrum(bounds, signal, background, signal_uncut, background_uncut, signal_events, background_events)
 
 
 def _log_densities(scenario: Scenario, totals: Floats) -> Floats:
@@ -101,9 +99,7 @@ def _landmarks(scenario: Scenario) -> Floats:
     for response in scenario.responses:
         means = response.light(np.concatenate([response.knots, response.events.prior.lines().x])).mean
         # Snapping to a lattice of powers of two merges the breaks of neighbouring knots.
-        cell = 2 ** np.ceil(
-            np.log2(5 * scenario.effective_noise.total_sd(means, response.events.yield_spread))
-        )
+        cell = 2 ** np.ceil(np.log2(5 * scenario.effective_noise.total_sd(means, response.events.yield_spread)))
         marks.append(((np.floor(means / cell) + np.arange(-1, 3)[:, None]) * cell).ravel())
     return np.concatenate(marks)
 
@@ -112,9 +108,7 @@ def _side_changes(scenario: Scenario, edges: Floats) -> Floats:
     """Totals at which the two prompt fractions cross, so that the passing side flips."""
     if scenario.signal_side != "auto":
         return np.empty(0)
-    knots = np.concatenate(
-        [events.prompt_fraction.knots() for events in (scenario.signal, scenario.background)]
-    )
+    knots = np.concatenate([events.prompt_fraction.knots() for events in (scenario.signal, scenario.background)])
     marks = scenario.responses[0].scaled_light(np.maximum(knots, 0.0)).mean
     totals = np.union1d(np.linspace(edges[0], edges[-1], 1024), np.clip(marks, edges[0], edges[-1]))
     above = scenario.separation(totals) >= 0

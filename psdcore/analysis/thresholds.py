@@ -47,10 +47,13 @@ def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points:
     """The distributions of the prompt integral, by default at the thresholds of `roc`."""
     setting = scenario.setting(np.array([scenario.total]))
     grid = _grid(setting, "prompt", prompt, points)
-    signal, background = (
-        events.log_density(grid[:, None])[:, 0] for events in (setting.signal, setting.background)
-    )
+    signal, background = (events.log_density(grid[:, None])[:, 0] for events in (setting.signal, setting.background))
     return Distribution(grid, signal, background)
+
+
+def default_thresholds(scenario: Scenario, *, points: int = 200) -> Floats:
+    """The thresholds that `roc` uses unless it is given others."""
+    return _grid(scenario.setting(np.array([scenario.total])), "thresholds", None, points)
 
 
 def _grid(setting: Setting, name: str, given: ArrayLike | None, points: int) -> Floats:

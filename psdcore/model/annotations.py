@@ -9,9 +9,7 @@ class Units(Model):
     """Names only. Nothing is converted."""
 
     energy: Annotated[Text, Spec("Deposited energy", "Such as keV.")] = ""
-    scaled_energy: Annotated[
-        Text, Spec("Scaled energy", "Such as keVee. Left empty, that of the deposit.")
-    ] = ""
+    scaled_energy: Annotated[Text, Spec("Scaled energy", "Such as keVee. Left empty, that of the deposit.")] = ""
     total: Annotated[Text, Spec("Pulse integrals", "Such as photoelectrons.")] = ""
     exposure: Annotated[Text, Spec("Exposure", "Such as kg·day.")] = ""
 

@@ -27,9 +27,7 @@ def changed(original: Model | type[Model], changes: Mapping[str, Any]) -> dict[s
         raise invalid("", f"There are {len(changes):,} changes, and the limit is {_MAX_CHANGES:,}.")
     draft = _opened(original) if isinstance(original, Model) else _started(original, None)
     # A whole or its kind is set before its parts, whatever order they were given in.
-    for path in sorted(
-        changes, key=lambda path: path.removesuffix(".kind").count(".") + path.endswith(".kind") / 2
-    ):
+    for path in sorted(changes, key=lambda path: path.removesuffix(".kind").count(".") + path.endswith(".kind") / 2):
         if path == "format":
             draft[path] = changes[path]
         else:
@@ -43,9 +41,7 @@ def value_at(root: Any, path: str) -> Any:
         if isinstance(root, list | tuple):
             root = root[int(key)] if key.isdecimal() and len(key) < 9 and int(key) < len(root) else None
         else:
-            root = (vars(root) if isinstance(root, Model) else root if isinstance(root, dict) else {}).get(
-                key
-            )
+            root = (vars(root) if isinstance(root, Model) else root if isinstance(root, dict) else {}).get(key)
     return root
 
 
@@ -92,9 +88,7 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
         rest = ["kind"]
     if not rest:
         structured = options or get_origin(annotation) is tuple
-        draft[key] = (
-            _parsed(value, path, listed=not options) if structured and isinstance(value, str) else value
-        )
+        draft[key] = _parsed(value, path, listed=not options) if structured and isinstance(value, str) else value
     elif get_origin(annotation) is tuple:
         draft[key] = _with_item(draft.get(key, ()), options, rest, value, path)
     elif not options:
@@ -108,9 +102,7 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
         _set(draft[key], rest, value, path)
 
 
-def _with_item(
-    old: Any, options: dict[str, type[Model]], keys: list[str], value: Any, path: str
-) -> list[Any]:
+def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value: Any, path: str) -> list[Any]:
     """A list with one item changed. The index just past its end adds an item, and None removes one."""
     items = list(old) if isinstance(old, list | tuple) else []
     index = int(keys[0]) if keys[0].isdecimal() and len(keys[0]) < 9 else -1
@@ -140,6 +132,4 @@ def _parsed(text: str, path: str, *, listed: bool) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
-        raise invalid(
-            path, 'is not valid TOML. Write a table as { kind = "uniform", low = 1, high = 9 }.'
-        ) from None
+        raise invalid(path, 'is not valid TOML. Write a table as { kind = "uniform", low = 1, high = 9 }.') from None

@@ -38,10 +38,7 @@ class EventClass(Model):
         ),
     ] = Constant(value=1.0)
     yield_spread: Annotated[
-        Number,
-        Spec(
-            "Yield spread", "Relative sd of the light from event to event.", Domain(0, 1), (0, 0.3), rare=True
-        ),
+        Number, Spec("Yield spread", "Relative sd of the light from event to event.", Domain(0, 1), (0, 0.3), rare=True)
     ] = 0.0
     fraction_spread: Annotated[
         Curve,

@@ -64,14 +64,9 @@ class Saturating(BaseCurve):
     name: ClassVar[str] = "Saturating"
     kind: Literal["saturating"] = "saturating"
     start: Annotated[Number, Spec("Start", "The value at zero.", unit="{y}")]
-    change: Annotated[
-        Number, Spec("Change", "What is added far above the scale.", slider=(-0.5, 0.5), start=0)
-    ]
+    change: Annotated[Number, Spec("Change", "What is added far above the scale.", slider=(-0.5, 0.5), start=0)]
     scale: Annotated[
-        Number,
-        Spec(
-            "Scale", "Where 63% of the change is done.", POSITIVE, (1, 1e4), log=True, unit="{x}", start=200
-        ),
+        Number, Spec("Scale", "Where 63% of the change is done.", POSITIVE, (1, 1e4), log=True, unit="{x}", start=200)
     ]
 
     def __call__(self, x: Floats) -> Floats:
@@ -94,11 +89,7 @@ class Saturating(BaseCurve):
         last = old.ends()[1] if isinstance(old, BaseCurve) else np.inf
         if not 0 < last < np.inf:
             return {"start": start}
-        return {
-            "start": start,
-            "change": round(_typical(old, last) - start, 12),
-            "scale": rounded(last / 3, 2),
-        }
+        return {"start": start, "change": round(_typical(old, last) - start, 12), "scale": rounded(last / 3, 2)}
 
 
 class TableCurve(BaseCurve):

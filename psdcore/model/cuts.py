@@ -47,8 +47,7 @@ class BaseCut(Model):
 
 
 Acceptance = Annotated[
-    Number,
-    Spec("Signal acceptance", "The share of the signal to keep.", PROBABILITY, (0.01, 0.99), start=0.5),
+    Number, Spec("Signal acceptance", "The share of the signal to keep.", PROBABILITY, (0.01, 0.99), start=0.5)
 ]
 
 
@@ -86,20 +85,11 @@ class LeakageCut(BaseCut):
     kind: Literal["leakage"] = "leakage"
     leakage: Annotated[
         Number,
-        Spec(
-            "Leakage",
-            "The share of the background to let through.",
-            PROBABILITY,
-            (1e-20, 0.1),
-            True,
-            start=1e-6,
-        ),
+        Spec("Leakage", "The share of the background to let through.", PROBABILITY, (1e-20, 0.1), True, start=1e-6),
     ]
 
     def thresholds(self, setting: Setting) -> Floats:
-        return solve(
-            setting.background, setting.sign, self.leakage, whole=setting.noise.whole, at_least=False
-        )
+        return solve(setting.background, setting.sign, self.leakage, whole=setting.noise.whole, at_least=False)
 
 
 class FractionCut(BaseCut):
@@ -108,14 +98,7 @@ class FractionCut(BaseCut):
     kind: Literal["fraction"] = "fraction"
     fraction: Annotated[
         Curve,
-        Spec(
-            "Cut fraction",
-            "The threshold over the total.",
-            Domain(-1, 2),
-            (0, 1),
-            argument="{total}",
-            start=0.6,
-        ),
+        Spec("Cut fraction", "The threshold over the total.", Domain(-1, 2), (0, 1), argument="{total}", start=0.6),
     ]
 
     def thresholds(self, setting: Setting) -> Floats:
@@ -133,8 +116,7 @@ class ThresholdCut(BaseCut):
     story: ClassVar[str] = "Cuts at this prompt integral, whatever the total."
     kind: Literal["threshold"] = "threshold"
     threshold: Annotated[
-        Number,
-        Spec("Threshold", "The prompt integral at which to cut.", slider=(0, 200), unit="{total}", start=100),
+        Number, Spec("Threshold", "The prompt integral at which to cut.", slider=(0, 200), unit="{total}", start=100)
     ]
 
     def thresholds(self, setting: Setting) -> Floats:
@@ -162,6 +144,4 @@ def solve(events: Slice, sign: Floats, target: float, *, whole: bool, at_least: 
     return sign * (tightness + (whole and not at_least)) + 0.0
 
 
-Cut = Annotated[
-    NominalCut | AcceptanceCut | LeakageCut | FractionCut | ThresholdCut, Field(discriminator="kind")
-]
+Cut = Annotated[NominalCut | AcceptanceCut | LeakageCut | FractionCut | ThresholdCut, Field(discriminator="kind")]

@@ -20,9 +20,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 
 def unknown_key(key: str, model: type[Model]) -> str:
     owner = f' of kind "{kind_of(model)}"' if kind_of(model) else ""
-    return f"is not a known key{owner}. " + (
-        suggestion(key, specs(model)) if specs(model) else "It has none."
-    )
+    return f"is not a known key{owner}. " + (suggestion(key, specs(model)) if specs(model) else "It has none.")
 
 
 def unknown_kind(kind: object, options: Iterable[str]) -> str:

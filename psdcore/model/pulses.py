@@ -16,12 +16,10 @@ class Gates(Model):
     """Both open when the pulse starts."""
 
     prompt: Annotated[
-        Number,
-        Spec("Prompt gate", "Light up to this time is prompt.", _TIME, (1, 1e3), True, "ns", start=90),
+        Number, Spec("Prompt gate", "Light up to this time is prompt.", _TIME, (1, 1e3), True, "ns", start=90)
     ]
     total: Annotated[
-        Number,
-        Spec("Total gate", "Light after this time is lost.", _TIME, (10, 2e4), True, "ns", start=7000),
+        Number, Spec("Total gate", "Light after this time is lost.", _TIME, (10, 2e4), True, "ns", start=7000)
     ]
     baseline_variance: Annotated[
         Number,
@@ -38,16 +36,13 @@ class Gates(Model):
     def check(self) -> None:
         if self.prompt >= self.total:
             raise FieldError(
-                "prompt",
-                f"must be shorter than the total gate of {self.total:g} ns, but is {self.prompt:g} ns.",
+                "prompt", f"must be shorter than the total gate of {self.total:g} ns, but is {self.prompt:g} ns."
             )
 
 
 class Decay(Model):
     name: ClassVar[str] = "Decay"
-    time: Annotated[
-        Number, Spec("Decay time", "The mean delay of this light.", _TIME, (1, 5e3), True, "ns", start=100)
-    ]
+    time: Annotated[Number, Spec("Decay time", "The mean delay of this light.", _TIME, (1, 5e3), True, "ns", start=100)]
     weight: Annotated[
         Curve,
         Spec(
@@ -70,9 +65,7 @@ class Pulse(Model):
 
     def check(self) -> None:
         if not 1 <= len(self.decays) <= MAX_DECAYS:
-            raise FieldError(
-                "decays", f"must number from 1 to {MAX_DECAYS}, but there are {len(self.decays)}."
-            )
+            raise FieldError("decays", f"must number from 1 to {MAX_DECAYS}, but there are {len(self.decays)}.")
         energies = np.append(self.knots(), 0.0)
         if not (sum(decay.weight(energies) for decay in self.decays) * np.ones(1) > 0).all():
             raise FieldError("decays", "must have some weight above 0 at every energy.")

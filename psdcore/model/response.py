@@ -108,9 +108,7 @@ class Response:
     def _gain(self) -> float | None:
         """The mean total per unit of deposit, if that is the same at every energy."""
         shape = self.events.prompt_fraction
-        if not isinstance(self.events.yield_factor, Constant) or (
-            isinstance(shape, Pulse) and shape.knots().size
-        ):
+        if not isinstance(self.events.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
             return None
         return float(self.light(np.ones(1)).mean[0])
 

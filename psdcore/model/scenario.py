@@ -61,9 +61,7 @@ class Scenario(Model):
     def from_dict(cls, mapping: Mapping[str, Any]) -> "Scenario":
         """Validate the contents of a scenario file. Raises `ScenarioError`."""
         if not isinstance(mapping, Mapping):
-            raise invalid(
-                "", f"A scenario must be a mapping of keys to values, not {type(mapping).__name__}."
-            )
+            raise invalid("", f"A scenario must be a mapping of keys to values, not {type(mapping).__name__}.")
         fields = dict(mapping)
         _check_format(fields.pop("format", FORMAT))
         try:
@@ -86,9 +84,7 @@ class Scenario(Model):
             fields["gates"] = _gates_if_needed(fields, asked=self.gates is None)
         result = Scenario.from_dict(fields)
         if result.sources and not any(path.partition(".")[0] == "sources" for path in changes):
-            kept = [
-                item for item in self.sources if value_at(self, item.field) == value_at(result, item.field)
-            ]
+            kept = [item for item in self.sources if value_at(self, item.field) == value_at(result, item.field)]
             return result.model_copy(update={"sources": tuple(kept)})
         return result
 
@@ -99,9 +95,7 @@ class Scenario(Model):
                 "gates", f"are needed for the {pulsed[0]}'s pulse. Give prompt, total and baseline_variance."
             )
         if self.gates is not None and not pulsed:
-            raise FieldError(
-                "gates", 'act only on a prompt_fraction of kind "pulse". Give one, or remove the gates.'
-            )
+            raise FieldError("gates", 'act only on a prompt_fraction of kind "pulse". Give one, or remove the gates.')
         try:
             self.effective_noise.check_usable()
         except FieldError as error:
@@ -122,14 +116,16 @@ class Scenario(Model):
     @cached_property
     def responses(self) -> tuple[Response, Response]:
         """The signal's, then the background's."""
-        signal, background = (
-            response_of(getattr(self, role), self.light_yield, self.gates) for role in ROLES
-        )
+        signal, background = (response_of(getattr(self, role), self.light_yield, self.gates) for role in ROLES)
         return signal, background
 
     def label(self, role: str) -> str:
         """What to call the signal or the background."""
         return str(getattr(self, role).label) or role
+
+    def expected_events(self, role: str) -> float:
+        """Over the whole prior, before the cut; 0 if the class has no rate."""
+        return float(getattr(self, role).rate * self.exposure)
 
     def separation(self, totals: Floats) -> Floats:
         """The signal's prompt fraction less the background's, at ê."""
@@ -144,9 +140,7 @@ class Scenario(Model):
         else:
             sign = np.full_like(totals, 1.0 if self.signal_side == "above" else -1.0)
         noise, (signal, background) = self.effective_noise, self.responses
-        return Setting(
-            totals, sign, noise, signal, noise.slice(signal, totals), noise.slice(background, totals)
-        )
+        return Setting(totals, sign, noise, signal, noise.slice(signal, totals), noise.slice(background, totals))
 
 
 def _check_format(version: object) -> None:
@@ -161,9 +155,7 @@ def _check_fraction_spread(role: str, response: Response) -> None:
         return
     knots = response.events.scaled_knots()
     # Between knots the margin is concave for tables; the even steps cover a saturating curve's bend.
-    energy = np.maximum(
-        np.concatenate([[0.0], knots, np.outer(knots[:4], np.linspace(0, 1, 65)).ravel()]), 0.0
-    )
+    energy = np.maximum(np.concatenate([[0.0], knots, np.outer(knots[:4], np.linspace(0, 1, 65)).ravel()]), 0.0)
     light = response.scaled_light(energy)
     limit = np.sqrt(light.fraction * (1 - light.fraction))
     assert light.fraction_spread is not None
@@ -194,6 +186,4 @@ def _plain(value: Any) -> Any:
     items = {key: _plain(item) for key, item in value if key in fields and item != fields[key].default}
     if "kind" not in fields:
         return items
-    return (
-        items["value"] if fields["kind"].default == "constant" else {"kind": fields["kind"].default, **items}
-    )
+    return items["value"] if fields["kind"].default == "constant" else {"kind": fields["kind"].default, **items}

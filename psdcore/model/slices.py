@@ -151,9 +151,7 @@ class EnergySlice(Slice):
         """Every integral resolves the posterior too, so the first one serves."""
         return self._first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
 
-    def _integrate(
-        self, factor: Callable[[Conditional, Indices], Floats], count: int
-    ) -> list[tuple[slice, Integrals]]:
+    def _integrate(self, factor: Callable[[Conditional, Indices], Floats], count: int) -> list[tuple[slice, Integrals]]:
         """The posterior means of `count` factors, in batches of totals that bound the memory."""
         size = 16 + self._response.knots.size + self._response.events.prior.lines().x.size
         batches = []
@@ -168,9 +166,7 @@ class EnergySlice(Slice):
 
             panels = energy_panels(self._response, means_around(self._totals[rows], self._sd[rows]))
             ceilings = log_ceilings(self._response, panels, log_likelihood, count)
-            batches.append(
-                (rows, integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings))
-            )
+            batches.append((rows, integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings)))
         self._first = self._first or batches
         return batches
 

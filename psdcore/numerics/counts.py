@@ -55,9 +55,7 @@ def log_choose(trials: Floats, count: Floats) -> Floats:
     return np.asarray(gammaln(trials + 1) - gammaln(count + 1) - gammaln(trials - count + 1))
 
 
-def log_binomial(
-    count: Floats, trials: Floats, chance: Floats, concentration: Floats | None = None
-) -> Floats:
+def log_binomial(count: Floats, trials: Floats, chance: Floats, concentration: Floats | None = None) -> Floats:
     """Binomial, or beta-binomial if the chance is the mean of a beta whose shapes add to `concentration`."""
     rest = trials - count
     result = log_choose(trials, count) + count * np.log(chance) + rest * np.log1p(-chance)
@@ -68,9 +66,7 @@ def log_binomial(
     return np.asarray(result)
 
 
-def log_binomial_tail(
-    least: Floats, trials: Floats, chance: Floats, concentration: Floats | None = None
-) -> Floats:
+def log_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats | None = None) -> Floats:
     """log P(count ≥ least) of `log_binomial`, for any whole `least`."""
     trials_or_one = np.maximum(trials, 1.0)
     inside = np.clip(least, 1.0, trials_or_one)
@@ -145,9 +141,7 @@ def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentratio
     centre = np.maximum(mode, np.log((a + other_a) / (b + other_b))) - mode
     breaks = centre[:, None] + width[:, None] * np.array([-45.0, -9, -4, 0, 4, 9, 45])
     share = a / (a + b)
-    log_peak = (
-        0.5 * (np.log(a * b / (a + b)) - LOG_2PI) + _gamma_excess(a + b) - _gamma_excess(a) - _gamma_excess(b)
-    )
+    log_peak = 0.5 * (np.log(a * b / (a + b)) - LOG_2PI) + _gamma_excess(a + b) - _gamma_excess(a) - _gamma_excess(b)
 
     def log_function(panels: Panels, offset: Floats) -> Floats:
         row = panels.row

@@ -31,10 +31,7 @@ class Inverse:
     def exact(self, y: Floats) -> Floats:
         """Every solution for any of `y`, to rounding error."""
         return np.concatenate(
-            [
-                self.on_branch(y[(y > ys[0]) & (y < ys[-1])], index)
-                for index, (ys, _) in enumerate(self._branches)
-            ]
+            [self.on_branch(y[(y > ys[0]) & (y < ys[-1])], index) for index, (ys, _) in enumerate(self._branches)]
         )
 
     def on_branch(self, y: Floats, index: int = 0) -> Floats:

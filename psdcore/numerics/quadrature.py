@@ -92,12 +92,7 @@ class Integrals:
 
 
 def integrate(
-    integrand: Integrand,
-    panels: Panels,
-    factors: int,
-    *,
-    rule: Rule | None = None,
-    log_ceilings: Floats | None = None,
+    integrand: Integrand, panels: Panels, factors: int, *, rule: Rule | None = None, log_ceilings: Floats | None = None
 ) -> Integrals:
     """Refine `panels`, inside which the integrand is smooth, until every integral has settled.
 

@@ -36,9 +36,7 @@ def load(source: str | os.PathLike[str]) -> Scenario:
         with Path(source).expanduser().open("rb") as file:
             return loads(file.read(MAX_FILE_BYTES + 1))
     except FileNotFoundError:
-        raise invalid(
-            "", f'"{source}" is neither a file nor a preset. {suggestion(source, presets())}'
-        ) from None
+        raise invalid("", f'"{source}" is neither a file nor a preset. {suggestion(source, presets())}') from None
     except (OSError, ValueError) as error:
         raise invalid("", f'"{source}" cannot be read: {getattr(error, "strerror", error)}.') from None
 
@@ -46,13 +44,9 @@ def load(source: str | os.PathLike[str]) -> Scenario:
 def loads(content: str | bytes) -> Scenario:
     """The scenario in this TOML text."""
     if len(content) > MAX_FILE_BYTES:
-        raise invalid(
-            "", f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a scenario."
-        )
+        raise invalid("", f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a scenario.")
     try:
-        mapping = tomllib.loads(
-            (content.encode() if isinstance(content, str) else content).decode("utf-8-sig")
-        )
+        mapping = tomllib.loads((content.encode() if isinstance(content, str) else content).decode("utf-8-sig"))
     except UnicodeError:
         raise invalid("", "The file is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except RecursionError:

@@ -1,44 +1,39 @@
 """A scenario as a URL's query: a preset, and the changes from it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote_plus
 
 from ..errors import invalid
 from ..model.fields import Model, specs
 from ..model.scenario import FORMAT, Scenario
-from .files import preset
+from .files import MAX_FILE_BYTES, preset
 
 DEFAULT_PRESET = "paper-gaussian"
-MAX_QUERY_LENGTH = 60_000
 
 
 def to_query(scenario: Scenario, base: str = DEFAULT_PRESET) -> str:
     """The query, without its question mark, that opens `scenario` as changes to the preset `base`."""
     original = preset(base)
-    changes = {
-        path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")
-    }
+    changes = {path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")}
     # Changing a field drops its source, so most links need not mention sources at all.
     if (original.sources or scenario.sources) and original.with_changes(changes).sources != scenario.sources:
         changes |= _differences(None, scenario.sources, "sources")
-    return urlencode({"preset": base, **changes, "format": FORMAT}, safe=",")
+    pairs = {"preset": base, **changes, "format": str(FORMAT)}
+    return "&".join(f"{path}={quote_plus(text, safe=',')}" for path, text in pairs.items())
 
 
 def from_query(query: str, *, ignore: tuple[str, ...] = ()) -> tuple[str, Scenario]:
     """The preset that a query names, and the scenario that it describes. Keys in `ignore` are skipped."""
-    if len(query) > MAX_QUERY_LENGTH:
-        raise invalid(
-            "", f"The link is longer than {MAX_QUERY_LENGTH:,} characters. Share the scenario's file."
-        )
+    if len(query) > MAX_FILE_BYTES:
+        raise invalid("", "The link is longer than the limit for a scenario's file.")
     changes: dict[str, str] = {}
     for path, text in parse_qsl(query.removeprefix("?"), keep_blank_values=True):
         if changes.setdefault(path, text) != text:
             raise invalid(path[:80], "is given twice in the link, with different values. Remove one.")
     base = changes.pop("preset", DEFAULT_PRESET)
-    return base, preset(base).with_changes(
-        {path: text for path, text in changes.items() if path not in ignore}
-    )
+    return base, preset(base).with_changes({path: text for path, text in changes.items() if path not in ignore})
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:
@@ -57,7 +52,7 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:
         for key in specs(type(new)):
             yield from _differences(getattr(old, key, None), getattr(new, key), f"{path}.{key}".lstrip("."))
     elif isinstance(new, tuple) and new and isinstance(new[0], float):
-        yield path, ",".join(map(number_text, new))
+        yield path, _column_text(new)
     elif isinstance(new, tuple):
         if old is None or len(old) != len(new):
             old = (None,) * len(new)
@@ -71,3 +66,9 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:
 def number_text(value: float) -> str:
     """The shortest text that reads back as the same number."""
     return repr(float(value)).removesuffix(".0").replace("e+", "e")
+
+
+# The page rewrites its link at every move, and a long table is most of that work.
+@lru_cache(maxsize=16)
+def _column_text(values: tuple[float, ...]) -> str:
+    return ",".join(map(number_text, values))

@@ -13,12 +13,7 @@ def _curve(rng, low, high, size):
         return rng.uniform(low, high)
     if kind == 1:
         start, end = rng.uniform(low, high, 2)
-        return {
-            "kind": "saturating",
-            "start": start,
-            "change": end - start,
-            "scale": size * 10 ** rng.uniform(-1.5, 1),
-        }
+        return {"kind": "saturating", "start": start, "change": end - start, "scale": size * 10 ** rng.uniform(-1.5, 1)}
     x = np.sort(rng.uniform(0, 2 * size, rng.integers(2, 7)))
     return {"kind": "table", "x": x.tolist(), "y": rng.uniform(low, high, x.size).tolist()}
 
@@ -63,9 +58,7 @@ def random_scenario(seed, noise, *, largest=None, spreads=True):
         "noise": {"kind": noise, **own[noise]},
         "cut": cuts[rng.integers(5)],
     }
-    for role, (low, high) in zip(
-        ("signal", "background"), rng.permutation([(0.5, 0.9), (0.1, 0.55)]), strict=True
-    ):
+    for role, (low, high) in zip(("signal", "background"), rng.permutation([(0.5, 0.9), (0.1, 0.55)]), strict=True):
         events = {"prompt_fraction": _curve(rng, low, high, size), "prior": _prior(rng, size)}
         if rng.random() < 0.4:
             events["yield_factor"] = _curve(rng, 0.4, 1, size)

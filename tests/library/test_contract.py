@@ -24,10 +24,7 @@ def test_agrees_with_the_slow_twin(noise, seed):
     mapping = random_scenario(seed, noise, largest=25 if noise == "photoelectron" else None)
     result = psdcore.evaluate(Scenario.from_dict(mapping))
     panels = {"gaussian": 6000, "poisson": 400, "photoelectron": 40}[noise]
-    assert_logs(
-        logs_of(result),
-        twin.log_acceptances(mapping, result.threshold, result.signal_side == "above", panels),
-    )
+    assert_logs(logs_of(result), twin.log_acceptances(mapping, result.threshold, result.signal_side == "above", panels))
 
 
 @given(seeds)
@@ -69,9 +66,7 @@ def test_solved_cuts_meet_their_targets(noise, seed):
         step = (1 if result.signal_side == "above" else -1) * (1 if kind == "acceptance" else -1)
         here, further = logs_of(psdcore.roc(solved, [result.threshold, result.threshold + step]))[index]
         assert result.threshold == round(result.threshold)
-        assert (
-            further < math.log(target) <= here if kind == "acceptance" else here <= math.log(target) < further
-        )
+        assert further < math.log(target) <= here if kind == "acceptance" else here <= math.log(target) < further
 
 
 @settings(max_examples=15)
@@ -138,14 +133,10 @@ def test_sampled_events_follow_the_spectrum(noise, seed):
 
 @pytest.mark.parametrize("cut", ["nominal", "acceptance", "leakage", "fraction", "threshold"])
 def test_bins_add_up_and_narrow_ones_give_equation_24(noise, cut):
-    scenario = psdcore.load("paper-gaussian").with_changes(
-        {"noise.kind": noise, "cut.kind": cut, "total": 30}
-    )
+    scenario = psdcore.load("paper-gaussian").with_changes({"noise.kind": noise, "cut.kind": cut, "total": 30})
     scenario = scenario.with_changes({"cut.threshold": 18} if cut == "threshold" else {})
     parts, whole = psdcore.spectrum(scenario, [26, 30, 30.001, 33]), psdcore.spectrum(scenario, [26, 33])
     assert_logs(logsumexp(logs_of(parts), axis=1, keepdims=True), logs_of(whole))
     point = psdcore.scan(scenario, [30 if noise == "poisson" else 30.0005])
     log_width = 0 if noise == "poisson" else math.log(0.001)
-    assert_logs(
-        parts.log_background[1], point.log_background[0] + point.background.log_total_density[0] + log_width
-    )
+    assert_logs(parts.log_background[1], point.log_background[0] + point.background.log_total_density[0] + log_width)

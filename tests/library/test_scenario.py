@@ -15,18 +15,7 @@ from ..helpers import assert_logs, logs_of
 from .generate import NOISES, random_scenario, seeds
 
 PAPER = psdcore.load("paper-gaussian")
-PRIORS = [
-    "uniform",
-    "exponential",
-    "table",
-    "lines",
-    "beta",
-    "wimp",
-    "power_law",
-    "peak",
-    "histogram",
-    "mixture",
-]
+PRIORS = ["uniform", "exponential", "table", "lines", "beta", "wimp", "power_law", "peak", "histogram", "mixture"]
 
 
 @pytest.mark.parametrize(
@@ -34,11 +23,7 @@ PRIORS = [
     [
         ({"totl": 3}, "totl", "Did you mean total?"),
         ({"signal.prior.hihg": 3}, "signal.prior.hihg", "Did you mean high?"),
-        (
-            {"signal.prior": {"kind": "uniform", "low": 1, "high": 2, "hi": 3}},
-            "signal.prior.hi",
-            "Did you mean high?",
-        ),
+        ({"signal.prior": {"kind": "uniform", "low": 1, "high": 2, "hi": 3}}, "signal.prior.hi", "Did you mean high?"),
         ({"signal.prior.low": 2000}, "signal.prior.low", "below high (1000)"),
         ({"signal.prompt_fraction": 1.2}, "signal.prompt_fraction", "between 0 and 1"),
         ({"signal.prompt_fraction": 0}, "signal.prompt_fraction", "between 0 and 1"),
@@ -72,16 +57,8 @@ PRIORS = [
         ({"cut.kind": "leakage", "cut.acceptance": 0.5}, "cut.acceptance", 'of kind "leakage"'),
         ({"signal_side": "up"}, "signal_side", "'above'"),
         ({"signal.prior": {"kind": "lines", "energy": [1], "weight": [0]}}, "signal.prior.weight", "above 0"),
-        (
-            {"signal.prior": {"kind": "lines", "energy": [1, "x"], "weight": [1, 1]}},
-            "signal.prior.energy",
-            "row 2",
-        ),
-        (
-            {"signal.prior": {"kind": "lines", "energy": [1] * 200_000, "weight": [1]}},
-            "signal.prior.energy",
-            "limit",
-        ),
+        ({"signal.prior": {"kind": "lines", "energy": [1, "x"], "weight": [1, 1]}}, "signal.prior.energy", "row 2"),
+        ({"signal.prior": {"kind": "lines", "energy": [1] * 200_000, "weight": [1]}}, "signal.prior.energy", "limit"),
         ({"signal.prior": "{kind = "}, "signal.prior", "not valid TOML"),
         ({"title": "two\nlines"}, "title", "one line"),
         ({"gates.prompt": 50}, "gates", "pulse"),
@@ -107,8 +84,7 @@ def paths(value, prefix=""):
 junk = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=8) | st.sampled_from(PRIORS),
     lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.dictionaries(st.sampled_from(["kind", "x", "low", 1]), inner, max_size=3)
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["kind", "x", "low", 1]), inner, max_size=3)
     ),
     max_leaves=5,
 )
@@ -157,12 +133,7 @@ def test_changing_a_kind_keeps_shared_keys_and_starts_new_ones():
     assert PAPER.with_changes({"noise.kind": "poisson"}) == psdcore.load("paper-poisson")
     assert psdcore.load("paper-poisson").with_changes({"noise": "gaussian"}) == PAPER
     changed = PAPER.with_changes({"signal.prior.scale": 70, "signal.prior.kind": "exponential"})
-    assert changed.to_dict()["signal"]["prior"] == {
-        "kind": "exponential",
-        "low": 10,
-        "high": 1000,
-        "scale": 70,
-    }
+    assert changed.to_dict()["signal"]["prior"] == {"kind": "exponential", "low": 10, "high": 1000, "scale": 70}
 
 
 def round_trips(scenario):
@@ -174,9 +145,7 @@ def round_trips(scenario):
 @pytest.mark.parametrize("first", PRIORS)
 def test_every_kind_of_prior_can_become_every_other(first):
     for second in PRIORS:
-        scenario = PAPER.with_changes({"signal.prior.kind": first}).with_changes(
-            {"signal.prior.kind": second}
-        )
+        scenario = PAPER.with_changes({"signal.prior.kind": first}).with_changes({"signal.prior.kind": second})
         assert psdcore.evaluate(scenario).log_signal > -math.inf
         assert round_trips(scenario)
 
@@ -218,16 +187,12 @@ def test_a_result_says_when_it_leans_on_the_flat_end_of_a_table():
 
 
 def test_the_side_is_decided_at_each_total():
-    crossing = PAPER.with_changes(
-        {"signal.prompt_fraction": 0.45, "cut": {"kind": "fraction", "fraction": 0.48}}
-    )
+    crossing = PAPER.with_changes({"signal.prompt_fraction": 0.45, "cut": {"kind": "fraction", "fraction": 0.48}})
     assert psdcore.scan(crossing, [100, 200]).signal_above.tolist() == [False, True]
     flip = 200 * math.log(2)
     below = psdcore.spectrum(crossing.with_changes({"signal_side": "below"}), [100, flip])
     above = psdcore.spectrum(crossing.with_changes({"signal_side": "above"}), [flip, 200])
-    expected = [
-        math.log(math.exp(a[0]) + math.exp(b[0])) for a, b in zip(logs_of(below), logs_of(above), strict=True)
-    ]
+    expected = [math.log(math.exp(a[0]) + math.exp(b[0])) for a, b in zip(logs_of(below), logs_of(above), strict=True)]
     assert_logs([logs[0] for logs in logs_of(psdcore.spectrum(crossing, [100, 200]))], expected)
 
 

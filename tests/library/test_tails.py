@@ -97,8 +97,7 @@ def test_a_single_gaussian_line_is_the_closed_form(log_total, ratio, cut):
 
 def test_a_single_poisson_line_is_the_binomial_where_scipy_underflows():
     assert_logs(
-        psdcore.evaluate(one_line({"kind": "poisson"}, 3000, 2900, 2100)).log_signal,
-        exact_tail(2101, 3000, 0.3),
+        psdcore.evaluate(one_line({"kind": "poisson"}, 3000, 2900, 2100)).log_signal, exact_tail(2101, 3000, 0.3)
     )
 
 
@@ -106,9 +105,7 @@ def test_a_single_poisson_line_is_the_binomial_where_scipy_underflows():
 def test_photoelectron_strides_agree_with_every_count(total, spread, cut):
     noise = {"kind": "photoelectron", "charge_spread": spread, "prompt_variance": 2, "late_variance": 30}
     scenario = one_line(noise, total, 0.93 * total, cut * total)
-    assert_logs(
-        logs_of(psdcore.evaluate(scenario)), twin.log_acceptances(scenario.to_dict(), cut * total, True)
-    )
+    assert_logs(logs_of(psdcore.evaluate(scenario)), twin.log_acceptances(scenario.to_dict(), cut * total, True))
 
 
 def test_photoelectrons_at_their_limit():

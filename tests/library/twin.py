@@ -23,7 +23,8 @@ def prior_nodes(events, panels):
     kinks = [knots]
     for key, argument in (("prompt_fraction", scaled), ("fraction_spread", scaled), ("yield_factor", fine)):
         for x in events[key].get("x", []) if isinstance(events.get(key), dict) else []:
-            kinks.append(fine[np.flatnonzero(np.diff(argument > x))])
+            cell = np.flatnonzero(np.diff(argument > x))
+            kinks.append(fine[cell] + (x - argument[cell]) / np.diff(argument)[cell] * np.diff(fine)[cell])
     # Panels shrink towards the ends, where a total outside the prior piles up its posterior.
     steps = (1 - np.cos(np.linspace(0, np.pi, panels))) / 2
     breaks = np.unique(np.concatenate([*kinks, knots[0] + (knots[-1] - knots[0]) * steps]))

@@ -48,9 +48,7 @@ class Gaussian(BaselineNoise):
         return EnergySlice(partial(GaussianLaw, self), response, totals, sd)
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
-        per_count = (
-            self.variance_per_count + yield_spread**2 * mean if yield_spread else self.variance_per_count
-        )
+        per_count = self.variance_per_count + yield_spread**2 * mean if yield_spread else self.variance_per_count
         # The floor matters only with no light and no baseline noise, where it avoids 0 / 0.
         return per_count * mean + max(self.prompt_variance + self.late_variance, 1e-200)
 

@@ -111,8 +111,6 @@ class CountLaw:
         if total - first > _TERMS_PER_TAIL * thresholds.size * (1 if shapes is None else 20):
             mixed = weights @ np.exp(log_binomial_tail(least, self._total, chance, shapes))
         else:
-            each = weights @ np.exp(
-                log_binomial(np.arange(total, first - 1, -1), self._total, chance, shapes)
-            )
+            each = weights @ np.exp(log_binomial(np.arange(total, first - 1, -1), self._total, chance, shapes))
             mixed = np.pad(each.cumsum(axis=1), ((0, 0), (1, 0)))[:, (total + 1 - least).astype(int)]
         return np.where((mixed > SAFE_LINEAR) | (least > total), mixed, np.nan)

@@ -51,12 +51,10 @@ def range_of(old: Any) -> tuple[float, float]:
 
 class RangedPrior(BasePrior):
     low: Annotated[
-        Number,
-        Spec("Lowest energy", "Nothing is deposited below this.", NON_NEGATIVE, (0, 100), unit="{energy}"),
+        Number, Spec("Lowest energy", "Nothing is deposited below this.", NON_NEGATIVE, (0, 100), unit="{energy}")
     ]
     high: Annotated[
-        Number,
-        Spec("Highest energy", "Nothing is deposited above this.", POSITIVE, (1, 1e4), True, "{energy}"),
+        Number, Spec("Highest energy", "Nothing is deposited above this.", POSITIVE, (1, 1e4), True, "{energy}")
     ]
 
     def check(self) -> None:
@@ -90,15 +88,11 @@ class ShapedPrior(RangedPrior):
     def check(self) -> None:
         super().check()
         if self.low >= self.end():
-            raise FieldError(
-                "low", f"must be below {self.end():.4g}, where this spectrum ends, but is {self.low:g}."
-            )
+            raise FieldError("low", f"must be below {self.end():.4g}, where this spectrum ends, but is {self.low:g}.")
 
     @cached_property
     def _mesh(self) -> Points:
-        knots = np.unique(
-            np.clip([self.low, self.high, *self.landmarks()], self.low, min(self.high, self.end()))
-        )
+        knots = np.unique(np.clip([self.low, self.high, *self.landmarks()], self.low, min(self.high, self.end())))
         return Points(knots, log_integrals(lambda _, x: self.log_shape(x), Panels.between(knots[None])))
 
     def knots(self) -> Floats:

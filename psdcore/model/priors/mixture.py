@@ -22,15 +22,10 @@ SinglePrior = Uniform | Exponential | TablePrior | Lines | Beta | Wimp | PowerLa
 class Part(Model):
     name: ClassVar[str] = "Part"
     weight: Annotated[
-        Number,
-        Spec(
-            "Weight", "Its share of the events. The weights need not add up to 1.", WEIGHT, (0, 1), start=0.1
-        ),
+        Number, Spec("Weight", "Its share of the events. The weights need not add up to 1.", WEIGHT, (0, 1), start=0.1)
     ]
     prior: Annotated[
-        SinglePrior,
-        Field(discriminator="kind"),
-        Spec("Shape", start={"kind": "uniform", "low": 10, "high": 1000}),
+        SinglePrior, Field(discriminator="kind"), Spec("Shape", start={"kind": "uniform", "low": 10, "high": 1000})
     ]
 
 
@@ -53,9 +48,7 @@ class Mixture(BasePrior):
         return np.unique(np.concatenate([prior.knots() for _, prior in self._weighted()]))
 
     def log_density(self, energy: Floats) -> Floats:
-        return log_sum(
-            np.stack([share + prior.log_density_anywhere(energy) for share, prior in self._weighted()])
-        )
+        return log_sum(np.stack([share + prior.log_density_anywhere(energy) for share, prior in self._weighted()]))
 
     @cached_property
     def _lines(self) -> Points:

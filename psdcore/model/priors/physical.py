@@ -79,21 +79,13 @@ class Wimp(ShapedPrior):
     mass: Annotated[Number, Spec("WIMP mass", "", POSITIVE, (5, 1e4), True, "GeV", start=100)]
     mass_number: Annotated[
         Number,
-        Spec(
-            "Target's mass",
-            "39.948 for argon, 131.293 for xenon.",
-            Domain(4, 300),
-            (4, 200),
-            unit="u",
-            start=39.948,
-        ),
+        Spec("Target's mass", "39.948 for argon, 131.293 for xenon.", Domain(4, 300), (4, 200), unit="u", start=39.948),
     ]
     halo_speed: Annotated[
         Number, Spec("Halo speed", "The most probable speed.", _SPEED, (150, 300), unit="km/s", rare=True)
     ] = 238.0
     escape_speed: Annotated[
-        Number,
-        Spec("Escape speed", "Faster WIMPs leave the galaxy.", _SPEED, (400, 700), unit="km/s", rare=True),
+        Number, Spec("Escape speed", "Faster WIMPs leave the galaxy.", _SPEED, (400, 700), unit="km/s", rare=True)
     ] = 544.0
     earth_speed: Annotated[
         Number, Spec("Earth's speed", "Through the halo.", _SPEED, (200, 300), unit="km/s", rare=True)

@@ -26,9 +26,7 @@ class Exponential(RangedPrior):
 
     name: ClassVar[str] = "Exponential"
     kind: Literal["exponential"] = "exponential"
-    scale: Annotated[
-        Number, Spec("Scale", "The density falls by 1/e over this.", POSITIVE, (1, 1e4), True, "{energy}")
-    ]
+    scale: Annotated[Number, Spec("Scale", "The density falls by 1/e over this.", POSITIVE, (1, 1e4), True, "{energy}")]
 
     def _kept(self) -> float:
         return -math.expm1((self.low - self.high) / self.scale)
@@ -79,12 +77,9 @@ class Peak(ShapedPrior):
 
     name: ClassVar[str] = "Gaussian peak"
     kind: Literal["peak"] = "peak"
-    centre: Annotated[
-        Number, Spec("Centre", "The energy of the peak.", NON_NEGATIVE, (0, 1000), unit="{energy}")
-    ]
+    centre: Annotated[Number, Spec("Centre", "The energy of the peak.", NON_NEGATIVE, (0, 1000), unit="{energy}")]
     width: Annotated[
-        Number,
-        Spec("Width", "Its standard deviation, before any noise.", POSITIVE, (0.1, 1e3), True, "{energy}"),
+        Number, Spec("Width", "Its standard deviation, before any noise.", POSITIVE, (0.1, 1e3), True, "{energy}")
     ]
 
     def log_shape(self, energy: Floats) -> Floats:

@@ -7,17 +7,7 @@ import numpy as np
 
 from ...numerics.arrays import Floats, log
 from ..curves import Points
-from ..fields import (
-    NON_NEGATIVE,
-    POSITIVE,
-    WEIGHT,
-    Column,
-    FieldError,
-    Spec,
-    check_increasing,
-    check_table,
-    rounded,
-)
+from ..fields import NON_NEGATIVE, POSITIVE, WEIGHT, Column, FieldError, Spec, check_increasing, check_table, rounded
 from .base import BasePrior, log_normalised, merged_lines, range_of, sample_index, sample_piecewise_linear
 
 
@@ -40,8 +30,7 @@ class TablePrior(BasePrior):
     name: ClassVar[str] = "Table"
     kind: Literal["table"] = "table"
     energy: Annotated[
-        Column,
-        Spec("Energy", "Linear between the rows, and zero outside them.", NON_NEGATIVE, unit="{energy}"),
+        Column, Spec("Energy", "Linear between the rows, and zero outside them.", NON_NEGATIVE, unit="{energy}")
     ]
     density: Annotated[Column, Spec("Density", domain=WEIGHT)]
 
@@ -141,10 +130,7 @@ class Lines(BasePrior):
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:
         low, high = range_of(old)
-        return {
-            "energy": [rounded(low + (high - low) * share, 2) for share in (0.18, 0.24)],
-            "weight": [1, 1],
-        }
+        return {"energy": [rounded(low + (high - low) * share, 2) for share in (0.18, 0.24)], "weight": [1, 1]}
 
     @classmethod
     def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:

@@ -25,8 +25,7 @@ class Photoelectron(BaselineNoise):
     max_total: ClassVar[float] = 5000
     kind: Literal["photoelectron"] = "photoelectron"
     charge_spread: Annotated[
-        Number,
-        Spec("Charge spread", "Relative sd of one photoelectron's charge.", Domain(0, 2), (0, 1), start=0.4),
+        Number, Spec("Charge spread", "Relative sd of one photoelectron's charge.", Domain(0, 2), (0, 1), start=0.4)
     ]
     prompt_variance: PromptVariance
     late_variance: LateVariance
@@ -34,9 +33,7 @@ class Photoelectron(BaselineNoise):
     def check_usable(self) -> None:
         for key, variance in zip(("prompt_variance", "late_variance"), self.baselines(), strict=True):
             if variance < 1e-12:
-                raise FieldError(
-                    key, "must be above 0 for photoelectron noise. For none, choose Poisson noise."
-                )
+                raise FieldError(key, "must be above 0 for photoelectron noise. For none, choose Poisson noise.")
 
     def total_problem(self, total: float) -> str | None:
         if abs(total) > self.max_total:

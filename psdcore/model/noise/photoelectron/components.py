@@ -88,9 +88,7 @@ class Mixture:
             return np.asarray(self._log_weight[cells] - 0.5 * shortfall * shortfall / self._variance[cells])
 
         tightest = bound(cuts[-1], slice(None))
-        cells = np.flatnonzero(
-            (tightest if cuts.size == 1 else self._log_weight) > tightest.max() - _DROP - 3
-        )
+        cells = np.flatnonzero((tightest if cuts.size == 1 else self._log_weight) > tightest.max() - _DROP - 3)
         result, beyond = np.empty(cuts.size), 0.0
         for group in slices(cuts.size, _GROUP):
             some, log_sure, active = cuts[group], -np.inf, cells
@@ -143,10 +141,7 @@ class Mixture:
         self.log_edge_shares = np.maximum(self.log_edge_shares, [edge.max(initial=-np.inf) for edge in edges])
         if lattice.stride > 1:
             row, column = np.divmod(cells, width)
-            prompt, late = (
-                lattice.stride * (column + 0.0),
-                lattice.stride * (lattice.rows[row] - column + 0.0),
-            )
+            prompt, late = (lattice.stride * (column + 0.0), lattice.stride * (lattice.rows[row] - column + 0.0))
             readout, weight = lattice.readout, np.exp(logs)
             error = readout.aliasing(prompt, charge, readout.prompt, lattice.stride)
             error += readout.aliasing(late, lattice.total - charge, readout.late, lattice.stride)

@@ -108,9 +108,7 @@ def count_block(response: Response, stride: int, number: int) -> Block:
     inner = np.linspace(np.sqrt(least), np.sqrt(most), 2 + int((most - least) / (3 * sd.mean()))) ** 2
     panels = energy_panels(response, np.concatenate([below[below < least], inner, above[above > most]])[None])
     rule = rule_for(response, sd)
-    total = np.round(np.linspace(np.sqrt(least), np.sqrt(most), inner.size + 1) ** 2).repeat(
-        _PROBE_SHARES.size
-    )
+    total = np.round(np.linspace(np.sqrt(least), np.sqrt(most), inner.size + 1) ** 2).repeat(_PROBE_SHARES.size)
     prompt = np.round(total * np.resize(_PROBE_SHARES, total.size))
 
     def log_envelope(light: Light, _: Indices) -> Floats:
@@ -120,9 +118,7 @@ def count_block(response: Response, stride: int, number: int) -> Block:
         light = response.light(energy)
         envelope = log_envelope(light, some.row)
         split = log_binomial(prompt[:, None], total[:, None], light.fraction, concentration(light))
-        return envelope + log_prior(response, some, energy), split + log_count(
-            total[:, None], light
-        ) - envelope
+        return envelope + log_prior(response, some, energy), split + log_count(total[:, None], light) - envelope
 
     for _ in range(8):
         ceilings = log_ceilings(response, panels, log_envelope, 0)
@@ -137,9 +133,7 @@ def count_block(response: Response, stride: int, number: int) -> Block:
         beyond = response.beyond_tables(energy.ravel())
         if beyond.any():
             weights = np.vstack([weights, weights[0] * beyond])
-        logs = CountFactors(response.light(energy.ravel()), log_weight, rows, stride).summed_over_energy(
-            weights.T
-        )
+        logs = CountFactors(response.light(energy.ravel()), log_weight, rows, stride).summed_over_energy(weights.T)
 
         fine = np.maximum(logs[..., 0], LOG_ZERO)
         errors = np.abs(np.maximum(logs[..., 1], LOG_ZERO) - fine)
@@ -149,9 +143,7 @@ def count_block(response: Response, stride: int, number: int) -> Block:
         chosen = np.append(np.linspace(0, index.size - 1, 24).astype(int), errors[index, column].argmax())
         total = np.append(total, stride * rows[index[chosen]])
         prompt = np.append(prompt, stride * column[chosen])
-    raise AccuracyError(
-        "The table of photoelectron counts did not settle. Use Gaussian noise for this scenario."
-    )
+    raise AccuracyError("The table of photoelectron counts did not settle. Use Gaussian noise for this scenario.")
 
 
 def count_rows(response: Response, stride: int, first: int, last: int) -> Block:

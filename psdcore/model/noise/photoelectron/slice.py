@@ -54,9 +54,7 @@ class ChargeSlice(Slice):
 
     def log_density(self, prompt: Floats) -> Floats:
         def at(row: int) -> Floats:
-            return self._settled(
-                row, prompt[:, row], lambda mixture: (mixture.log_density(prompt[:, row]), 0)
-            )[0]
+            return self._settled(row, prompt[:, row], lambda mixture: (mixture.log_density(prompt[:, row]), 0))[0]
 
         return np.stack([at(row) for row in range(self._totals.size)], axis=1)
 
@@ -74,15 +72,10 @@ class ChargeSlice(Slice):
             count, terms = self._count_terms(some)
             # The cut pulls the counts away from where the total alone puts them, as far as it does when mixed.
             wanted = count[(terms > terms.max(axis=0) - 30).any(axis=1)]
-            low, high = (
-                min(wanted[0], mixed.stride * mixed.rows[0]),
-                max(wanted[-1], mixed.stride * mixed.rows[-1]),
-            )
+            low, high = (min(wanted[0], mixed.stride * mixed.rows[0]), max(wanted[-1], mixed.stride * mixed.rows[-1]))
             stride = max(mixed.stride // (2 if low < mixed.stride * mixed.rows[0] else 1), 1)
             lattice = Components(self._readout, total, _rows(low, high, stride), stride)
-            log_values = lattice.log_kernel + log_ndtr(
-                sign * (lattice.mean - threshold) / np.sqrt(lattice.variance)
-            )
+            log_values = lattice.log_kernel + log_ndtr(sign * (lattice.mean - threshold) / np.sqrt(lattice.variance))
             factors = CountFactors(self._response.light(some), np.zeros(some.size), lattice.rows, stride)
             result[order[part]] = factors.summed_over_counts(log_values) - log_sum(terms)
         return np.minimum(result, 0.0)
@@ -104,9 +97,7 @@ class ChargeSlice(Slice):
         return self._summaries
 
     def _passing(self, row: int, thresholds: Floats, sign: float) -> tuple[Floats, float]:
-        logs, beyond = self._settled(
-            row, thresholds, lambda mixture: mixture.log_pass(thresholds, sign), sign
-        )
+        logs, beyond = self._settled(row, thresholds, lambda mixture: mixture.log_pass(thresholds, sign), sign)
         return np.minimum(logs, 0.0), beyond
 
     def _settled(

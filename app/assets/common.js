@@ -1,0 +1,51 @@
+// Builds an element. Children that are strings become text, never markup.
+function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag)
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value)
+    else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value)
+  }
+  node.append(...children.filter((child) => child != null && child !== false && child !== ""))
+  return node
+}
+
+// Sends one edit at a time. While one is unanswered, a newer edit of a key replaces its waiting one.
+function editor(model, onIdle = () => {}) {
+  const waiting = new Map()
+  let sent = null
+  const next = () => {
+    const [first] = waiting.values()
+    sent = first ?? null
+    if (!sent) return onIdle()
+    waiting.delete(sent.key)
+    model.send_msg({key: sent.key, value: sent.value})
+  }
+  model.on("msg:custom", (message) => {
+    if (message.download) save(message.download, message.content)
+    if (!message.answered) return
+    sent?.done()
+    // A drag waits for the redraw, so that a slow browser is not flooded.
+    if (waiting.size && !document.hidden) requestAnimationFrame(next)
+    else next()
+  })
+  return {
+    busy: (key) => sent?.key === key || waiting.has(key),
+    send: (key, value) =>
+      new Promise((done) => {
+        waiting.delete(key)
+        waiting.set(key, {key, value, done})
+        if (!sent) next()
+      }),
+  }
+}
+
+function bytesOf(base64) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64)
+  return Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))
+}
+
+function save(name, content) {
+  const url = URL.createObjectURL(new Blob([bytesOf(content)]))
+  element("a", {href: url, download: name}).click()
+  setTimeout(() => URL.revokeObjectURL(url), 60000)
+}

@@ -1,0 +1,195 @@
+const DASHES = {solid: [], dashed: [7, 4], dotted: [2, 3]}
+const floatsOf = (base64) => new Float64Array(bytesOf(base64).buffer)
+
+// Changes made here stay in the browser: the server knows the chart from its frame.
+function set(target, values) {
+  const changed = Object.entries(values).filter(([name, value]) => target._shown?.[name] !== JSON.stringify(value))
+  for (const [name, value] of changed) (target._shown ??= {})[name] = JSON.stringify(value)
+  if (changed.length) target.setv(Object.fromEntries(changed), {sync: false})
+}
+const fillSource = (renderer, data) => renderer.data_source.setv({data}, {sync: false, check_eq: false})
+
+function readOut(frame, {x, y}) {
+  const columns = frame.columns.map((column) => ({...column, values: floatsOf(column.values)}))
+  if (!columns.length) return ""
+  const distance = (index) =>
+    Math.abs(columns[0].values[index] - x) / (frame.x.high - frame.x.low) +
+    (frame.image ? Math.abs(columns[1].values[index] - y) / (frame.y.high - frame.y.low) : 0)
+  const nearest = columns[0].values.reduce((best, _, index) => (distance(index) < distance(best) ? index : best), 0)
+  return columns
+    .filter(({values}) => !Number.isNaN(values[nearest]))
+    .map(({label, log, values}) => `${label}:  ${log ? powerOfTen(values[nearest]) : plainNumber(values[nearest], 5)}`)
+    .join("\n")
+}
+
+function scaleAxis(axis, {log, low, high, bare}, colour) {
+  axis.ticker.write = tickWriter({log, bare})
+  // Under two decades, a log axis also marks 2 and 5.
+  const ticker = axis.ticker
+  const decades = () => Array.from({length: 4}, (_, index) => Math.floor(low) + index)
+  const fine = () => decades().flatMap((decade) => (high - low < 0.7 ? [1, 1.5, 2, 3, 5, 7] : [1, 2, 5]).map((step) => decade + Math.log10(step)))
+  if (log && high - low < 2.2) ticker.get_ticks_no_defaults = () => ({major: fine().filter((tick) => tick >= low && tick <= high), minor: []})
+  else delete ticker.get_ticks_no_defaults
+  set(ticker, {min_interval: log ? 1 : 0})
+  set(axis, {
+    major_label_text_color: colour("muted"),
+    major_label_text_font: colour("font"),
+    major_label_text_font_size: "12px",
+    major_tick_line_color: null,
+  })
+}
+
+function draw(plot, frame, colour) {
+  const renderers = [...plot.renderers]
+  if (renderers.length !== frame.series.length + 1 + Boolean(frame.image) + Boolean(frame.notes)) return
+  const text = {color: colour("ink"), font: colour("font"), font_size: "12.5px", font_style: "normal"}
+  const prefixed = (prefix) => Object.fromEntries(Object.entries(text).map(([name, value]) => [prefix + name, value]))
+  for (const [axis, range, scale] of [[plot.below[0], plot.x_range, frame.x], [plot.left[0], plot.y_range, frame.y]]) {
+    scaleAxis(axis, scale, colour)
+    set(axis, {axis_label: scale.label, axis_line_color: colour("axis"), axis_label_standoff: 7, ...prefixed("axis_label_text_")})
+    set(range, {start: scale.low, end: scale.high})
+  }
+  plot.center.filter(({type}) => type === "Grid").forEach((grid) => {
+    const axis = grid.dimension ? plot.left[0] : plot.below[0]
+    if (grid.ticker !== axis.ticker) grid.setv({ticker: axis.ticker}, {sync: false})
+    set(grid, {grid_line_color: colour("grid"), visible: !frame.image && !(grid.dimension && frame.y.bare)})
+  })
+
+  if (frame.image) {
+    const renderer = renderers.shift()
+    const {values, shape, scale} = frame.image
+    const image = window.Bokeh.require("core/util/ndarray").ndarray(floatsOf(values), {shape, dtype: "float64"})
+    fillSource(renderer, {image: [image], x: [frame.x.low], y: [frame.y.low], dw: [frame.x.high - frame.x.low], dh: [frame.y.high - frame.y.low]})
+    set(renderer.glyph.color_mapper, {low: scale.low, high: scale.high})
+    const bar = plot.right[0]
+    scaleAxis(bar, scale, colour)
+    set(bar, {title: scale.label, background_fill_color: null, bar_line_color: null, width: 12, ...prefixed("title_text_")})
+  }
+  for (const series of frame.series) {
+    const renderer = renderers.shift()
+    const value = colour(series.colour)
+    const styles = {
+      line: {line_color: value, line_width: series.size, line_dash: DASHES[series.dash], line_join: "round"},
+      area: {fill_color: value, fill_alpha: series.size},
+      points: {fill_color: {value}, size: {value: series.size}, line_color: {value: series.size > 6 ? colour("surface") : value}},
+    }
+    set(renderer.glyph, styles[series.mark])
+    if (renderer.packed !== series.x + series.y) fillSource(renderer, {x: floatsOf(series.x), y: floatsOf(series.y)})
+    renderer.packed = series.x + series.y
+  }
+  const probe = renderers.shift()
+  const along = frame.columns.length && !frame.image ? floatsOf(frame.columns[0].values).filter(Number.isFinite) : []
+  fillSource(probe, {x: along, y: along.map(() => 0.35 * frame.y.low + 0.65 * frame.y.high)})
+  const [formatter] = Object.values(Object.fromEntries(plot.toolbar.tools[0].formatters.entries?.() ?? Object.entries(plot.toolbar.tools[0].formatters)))
+  formatter.write = (position) => readOut(frame, position)
+  if (frame.notes) {
+    const notes = renderers.shift()
+    fillSource(notes, Object.fromEntries(["x", "y", "text", "align"].map((name) => [name, frame.notes.map((note) => note[name])])))
+    const backing = frame.image ? {background_fill_color: {value: "#000"}, background_fill_alpha: {value: 0.45}, padding: 2, border_radius: 3} : {}
+    set(notes.glyph, {text_color: {value: frame.image ? "#fff" : text.color}, text_font: {value: text.font}, text_font_size: {value: "12px"}, text_align: {field: "align"}, ...backing})
+  }
+}
+
+function legend(frame) {
+  const entries = frame.series.filter(({label, empty}) => label && !empty).map(({mark, colour, dash, label, size}) => {
+    const swatch = element("i", {class: `${mark} ${dash}`})
+    swatch.style.cssText = `--colour: var(--${colour}); --opacity: ${mark === "area" ? Math.min(size * 1.5, 1) : 1}`
+    return element("span", {}, swatch, label)
+  })
+  return [...entries, frame.caption && element("span", {class: "caption"}, frame.caption)].filter(Boolean)
+}
+
+export function render({model, el}) {
+  let frame = null
+  const edits = editor(model, () => placeHandles())
+  const title = element("h2")
+  const key = element("div", {class: "legend"})
+  const tools = element("div", {class: "tools"})
+  const formats = model.formats.map((format) => element("option", {value: format}, format.toUpperCase()))
+  const saving = element("select", {class: "save", title: "Save this plot"}, element("option", {value: ""}, "Save"), ...formats)
+  saving.addEventListener("change", () => {
+    if (saving.value) edits.send("export", saving.value)
+    saving.value = ""
+  })
+  const canvas = element("div", {class: "canvas", role: "img"}, model.plot && model.get_child("plot"))
+  const stage = element("div", {class: "stage"}, canvas)
+  const root = element("figure", {class: "card"}, element("figcaption", {}, title, tools, key), stage)
+  const handles = new Map()
+  const plot = () => model.plot
+  const position = (x) => (x - frame.x.low) / (frame.x.high - frame.x.low)
+  const offset = (place) => `${plot().min_border_right + (1 - place) * (plot().properties.inner_width.is_unset ? 0 : plot().inner_width)}px`
+
+  function handle(name) {
+    const node = element("div", {class: "handle", "aria-hidden": "true", "data-handle": name}, element("span"))
+    node.addEventListener("pointerdown", (event) => {
+      node.setPointerCapture(event.pointerId)
+      // The axis may rescale during the drag; the hand keeps the scale that it started with.
+      node.axis = frame.x
+      event.preventDefault()
+    })
+    node.addEventListener("pointermove", (event) => {
+      if (!node.axis) return
+      const fromRight = stage.getBoundingClientRect().right - plot().min_border_right - event.clientX
+      const place = Math.min(Math.max(1 - fromRight / plot().inner_width, 0), 1)
+      const x = node.axis.low + place * (node.axis.high - node.axis.low)
+      node.style.right = offset(Math.min(Math.max(position(x), 0), 1))
+      edits.send(name, node.axis.log ? 10 ** x : x)
+    })
+    node.addEventListener("lostpointercapture", () => {
+      node.axis = null
+      placeHandles()
+    })
+    return stage.appendChild(node)
+  }
+
+  function placeHandles() {
+    for (const {key: name, x, label} of frame?.handles ?? []) {
+      if (!handles.has(name)) handles.set(name, handle(name))
+      const node = handles.get(name)
+      if (node.firstChild.textContent !== label) node.firstChild.textContent = label
+      if (!node.axis && !edits.busy(name)) node.style.right = offset(Math.min(Math.max(position(x), 0), 1))
+    }
+  }
+
+  let colours = {}
+  function show() {
+    if (!model.frame || !plot() || !el.isConnected) return
+    frame = JSON.parse(model.frame)
+    draw(plot(), frame, (name) => (colours[name] ||= getComputedStyle(el).getPropertyValue(`--${name}`).trim()) || null)
+    const words = JSON.stringify([frame.title, frame.caption, frame.x.label, frame.series.map(({label, empty}) => !empty && label)])
+    if (words !== root.words) {
+      root.words = words
+      title.textContent = frame.title
+      saving.setAttribute("aria-label", `Save plot: ${frame.title}`)
+      canvas.setAttribute("aria-label", `${frame.title}: ${frame.y.label} against ${frame.x.label}`)
+      key.replaceChildren(...legend(frame))
+    }
+    placeHandles()
+  }
+
+  function showTools() {
+    const {key: name, label, options = [], value} = model.switch
+    const choose = (option) => () => edits.send(name, option)
+    const focused = [...tools.querySelectorAll("button")].indexOf(root.getRootNode().activeElement)
+    const buttons = options.map(([option, text]) => element("button", {type: "button", "aria-pressed": String(option === value), onclick: choose(option)}, text))
+    tools.replaceChildren(...(options.length ? [element("div", {class: "switch", role: "group", "aria-label": label}, ...buttons)] : []), saving)
+    buttons[focused]?.focus()
+  }
+
+  const retheme = () => {
+    colours = {}
+    show()
+  }
+  const dim = () => root.classList.toggle("stale", model.stale)
+  window.addEventListener("psdcore-theme", retheme)
+  model.on("remove", () => window.removeEventListener("psdcore-theme", retheme))
+  model.on("frame", show)
+  model.on("switch", showTools)
+  model.on("stale", dim)
+  model.on("after_render", show)
+  plot()?.properties.inner_width.change.connect(placeHandles)
+  showTools()
+  dim()
+  show()
+  return root
+}

@@ -1,0 +1,186 @@
+const CHUNK = 3 << 20
+const LOG_STEPS = 200
+
+function roundStep(span) {
+  const power = 10 ** Math.floor(Math.log10(span / 150))
+  return power * (span / power > 2000 ? 10 : span / power > 1000 ? 5 : 1)
+}
+
+// A native range input over a number's typical range, which stretches to hold a typed value.
+function slider(control, onMove) {
+  let [low, high] = control.slider
+  const input = element("input", {type: "range", "aria-label": control.name ?? control.label})
+  const paint = (text) => {
+    input.style.setProperty("--filled", `${(100 * (input.value - input.min)) / (input.max - input.min)}%`)
+    input.setAttribute("aria-valuetext", `${text} ${control.unit ?? ""}`.trim())
+  }
+  input.addEventListener("input", () => {
+    const place = Number(input.value)
+    const value = control.log ? Number((low * (high / low) ** (place / LOG_STEPS)).toPrecision(3)) : place
+    const chosen = control.whole ? Math.round(value) : value
+    const text = chosen !== 0 && Math.abs(chosen) < 1e-3 ? chosen.toExponential() : String(chosen)
+    paint(text)
+    onMove(text)
+  })
+  const show = (text) => {
+    const value = Number(text)
+    if (value > high) high = control.log ? value * 10 : Number((value + (value - low)).toPrecision(2))
+    if (value < low && (value > 0 || !control.log)) low = control.log ? value / 10 : Math.floor(value)
+    const step = control.log ? 1 : Math.max(roundStep(high - low), control.whole ? 1 : 0)
+    Object.assign(input, control.log ? {min: 0, max: LOG_STEPS} : {min: low, max: high}, {step: Number(step.toPrecision(1))})
+    // A keyboard step must not be undone by rounding the value that it gave.
+    const place = control.log ? (LOG_STEPS * Math.log(Math.max(value, low) / low)) / Math.log(high / low) : value
+    const shown = control.log && Number((low * (high / low) ** (input.value / LOG_STEPS)).toPrecision(3))
+    if (!(control.log && control.whole && Math.round(shown) === value)) input.value = place
+    paint(text)
+  }
+  return {input, show}
+}
+
+export function render({model}) {
+  const root = element("div", {class: `form ${model.layout_name}`})
+  const edits = editor(model, () => fill())
+  const opened = new Map()
+  let fields = new Map()
+  let dragging = false
+  let outdated = false
+
+  async function upload(control, files, status) {
+    const size = files.reduce((sum, file) => sum + file.size, 0)
+    if (size > control.limit) return (status.textContent = control.refusal)
+    let sent = 0
+    status.textContent = ""
+    for (const [index, file] of files.entries()) {
+      for (let start = 0; start === 0 || start < file.size; start += CHUNK) {
+        const reader = new FileReader()
+        reader.readAsDataURL(new Blob([file.slice(start, start + CHUNK)]))
+        await new Promise((loaded) => (reader.onloadend = loaded))
+        if (reader.error) return (status.textContent = `${file.name} could not be read.`)
+        if (size > CHUNK) fields.get(control.key).help.textContent = `Uploading, ${Math.round((100 * sent) / size)}%`
+        await edits.send(control.key, {
+          data: reader.result.split(",")[1] ?? "",
+          name: start === 0 ? file.name : null,
+          first: index === 0 && start === 0,
+          last: index === files.length - 1 && start + CHUNK >= file.size,
+        })
+        sent += CHUNK
+      }
+    }
+    fields.get(control.key).help.textContent = control.help ?? ""
+  }
+
+  function build(control) {
+    const {type, key, label} = control
+    const children = () => (control.children ?? []).map(build)
+    if (type === "note") return element("p", {class: "help"}, label)
+    if (type === "group") return element("div", {class: `group ${control.style ?? ""}`, role: "group", "aria-label": label || null}, ...children())
+    if (type === "section") {
+      const details = element("details", {class: control.style, open: opened.get(key) ?? control.open}, element("summary", {}, label), ...children())
+      details.addEventListener("toggle", () => opened.set(key, details.open))
+      return details
+    }
+
+    const id = `field-${fields.size}`
+    const field = {
+      help: element("p", {class: "help", id: `${id}-help`}, control.help),
+      error: element("p", {class: "error", id: `${id}-error`, role: "alert"}),
+      mark: element("details", {class: "mark", hidden: true}, element("summary"), element("p")),
+    }
+    const common = {id, "data-key": key, "aria-describedby": `${id}-error ${id}-help`, "aria-label": control.name, disabled: control.disabled}
+    const typed = {
+      ...common,
+      spellcheck: "false",
+      autocomplete: "off",
+      placeholder: control.placeholder,
+      oninput: () => (field.dirty = true),
+      onchange: () => {
+        field.dirty = false
+        edits.send(key, field.input.value)
+      },
+    }
+    const caption = element("label", {for: id}, label, control.unit && element("span", {class: "unit"}, ` ${control.unit}`))
+    let parts
+    if (type === "button") {
+      field.input = element("button", {...common, type: "button", class: control.style, onclick: () => edits.send(key, "")}, label)
+      parts = [field.input]
+    } else if (type === "file") {
+      const take = (files) => files.length && upload(control, [...files].slice(0, control.multiple ? undefined : 1), field.error)
+      field.input = element("input", {...common, type: "file", accept: control.accept, multiple: control.multiple})
+      field.input.addEventListener("change", () => {
+        take(field.input.files)
+        field.input.value = ""
+      })
+      const drop = (event) => {
+        event.preventDefault()
+        take(event.dataTransfer.files)
+      }
+      parts = [field.input, element("label", {for: id, class: `button ${control.style ?? ""}`, ondragover: (event) => event.preventDefault(), ondrop: drop}, label)]
+    } else if (type === "choice") {
+      field.input = element("select", typed, ...control.options.map(([value, name]) => element("option", {value}, name)))
+      parts = [caption, field.input]
+    } else if (type === "table") {
+      field.input = element("textarea", {...typed, rows: 6, wrap: "off"})
+      field.input.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && field.input.blur())
+      parts = [caption, field.input]
+    } else {
+      const name = control.slider ? `${control.name ?? label}, typed` : control.name
+      field.input = element("input", {...typed, type: "text", "aria-label": name})
+      parts = [caption, field.input]
+      if (control.slider) {
+        field.slider = slider(control, (text) => edits.send(key, (field.input.value = text)))
+        field.slider.input.dataset.key = `${key} slider`
+        parts.push(field.slider.input)
+      }
+    }
+    field.editable = !["button", "file"].includes(type)
+    fields.set(key, field)
+    return element("div", {class: `field ${type} ${control.style ?? ""}`}, ...parts, field.error, field.help, field.mark)
+  }
+
+  function fill() {
+    for (const [key, field] of fields) {
+      const error = model.errors[key] ?? ""
+      if (field.error.textContent !== error) field.error.textContent = error
+      if (field.editable) field.input.setAttribute("aria-invalid", Boolean(error))
+      const [word, explanation] = model.marks[key] ?? []
+      field.mark.hidden = !word
+      field.mark.dataset.word = field.mark.firstChild.textContent = word ?? ""
+      field.mark.lastChild.textContent = explanation ?? ""
+
+      // What the visitor is typing, dragging or has been told is wrong stays as it is.
+      const value = model.tables[key] ?? model.value[key]
+      if (value == null || !field.editable || edits.busy(key) || field.dirty) continue
+      if ((!error || field.input.tagName === "SELECT" || !field.filled) && field.input.value !== value) field.input.value = value
+      if (!dragging || root.getRootNode().activeElement !== field.slider?.input) field.slider?.show(value)
+      field.filled = true
+    }
+  }
+
+  function rebuild() {
+    outdated = dragging
+    if (dragging) return
+    const focused = root.getRootNode().activeElement?.dataset.key
+    const typing = [...fields].filter(([, field]) => field.dirty)
+    fields = new Map()
+    root.replaceChildren(...model.controls.map(build))
+    for (const [key, old] of typing) {
+      if (fields.has(key)) Object.assign(fields.get(key), {dirty: true}).input.value = old.input.value
+    }
+    fill()
+    if (focused) [...root.querySelectorAll("[data-key]")].find((node) => node.dataset.key === focused)?.focus({preventScroll: true})
+  }
+
+  // Rebuilding under the pointer would end a drag, or swallow a click.
+  root.addEventListener("pointerdown", (event) => (dragging = event.target.tagName !== "SELECT"))
+  for (const end of ["pointerup", "pointercancel"]) {
+    window.addEventListener(end, () => {
+      if (!dragging) return
+      dragging = false
+      setTimeout(outdated ? rebuild : fill)
+    })
+  }
+  model.on("controls", rebuild)
+  model.on(["value", "tables", "errors", "marks"], fill)
+  rebuild()
+  return root
+}

@@ -1,0 +1,179 @@
+"""A chart as plain data. The page, exported figures and CSV files are all made from it."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdcore import Floats
+
+from ..words import LN10
+
+Mark = Literal["line", "area", "points"]
+Dash = Literal["solid", "dashed", "dotted"]
+
+# Okabe and Ito's colour-blind-safe hues, for light and then dark backgrounds.
+COLOURS = {
+    "signal": ("#0072b2", "#56b4e9"),
+    "background": ("#c85400", "#f59a52"),
+    "ink": ("#1b2430", "#e8ecf1"),
+    "muted": ("#586474", "#9fabba"),
+    "contour": ("#ffffff", "#ffffff"),
+    "pin1": ("#00876a", "#2fc79f"),
+    "pin2": ("#b8578c", "#e397c1"),
+    "pin3": ("#9a7b00", "#e6d64a"),
+    "pin4": ("#6a58c4", "#aa9df0"),
+}
+DASHES: dict[str, Dash] = {"signal": "solid", "background": "dashed"}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """On a log axis the limits and all data are log10 values, which reach far below the smallest float."""
+
+    label: str
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    mark: Mark
+    x: Floats
+    y: Floats
+    colour: str
+    label: str = ""
+    """For the legend; empty for none."""
+    dash: Dash = "solid"
+    size: float = 2.0
+    """A line's width, a point's diameter, or an area's opacity."""
+    floor: Floats | None = None
+    """An area's other edge."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers behind the chart, for the hover read-out and for export."""
+
+    label: str
+    values: Floats
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A vertical line that can be dragged."""
+
+    key: str
+    x: float
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A map that fills both axes, with rows along y."""
+
+    values: Floats
+    scale: Axis
+
+
+@dataclass(frozen=True)
+class Note:
+    x: float
+    y: float
+    text: str
+    align: Literal["left", "center", "right"] = "center"
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    series: tuple[Series, ...]
+    columns: tuple[Column, ...] = ()
+    """The first runs along x."""
+    handles: tuple[Handle, ...] = ()
+    image: Image | None = None
+    notes: tuple[Note, ...] | None = None
+    caption: str = ""
+    y_ticks: bool = field(default=True, kw_only=True)
+
+    def overlaid(self, others: list[tuple[str, "Chart"]]) -> "Chart":
+        """With the main lines of other scenarios' charts, each scenario in its own colour."""
+        added, x, y = [], self.x, self.y
+        for index, (name, other) in enumerate(others):
+            lines = [series for series in other.series if series.mark == "line" and series.size >= 2]
+            added += [
+                replace(series, colour=f"pin{index + 1}", size=1.5, label="" if position else name)
+                for position, series in enumerate(lines)
+            ]
+            x = replace(x, low=min(x.low, other.x.low), high=max(x.high, other.x.high))
+            y = replace(y, low=min(y.low, other.y.low), high=max(y.high, other.y.high))
+        return replace(self, x=x, y=y, series=(*self.series, *added))
+
+
+def floats(values: ArrayLike) -> Floats:
+    return np.array(values, dtype=float, ndmin=1)
+
+
+def decades(logs: ArrayLike) -> Floats:
+    """Natural logs as log10."""
+    return floats(logs) / LN10
+
+
+def line(role: str, x: ArrayLike, y: ArrayLike, label: str = "", *, size: float = 2.25) -> Series:
+    """In the class's colour and line style."""
+    return Series("line", floats(x), floats(y), role, label, DASHES.get(role, "solid"), size)
+
+
+def guide(colour: str, x: ArrayLike, y: ArrayLike, label: str = "", dash: Dash = "dotted") -> Series:
+    return Series("line", floats(x), floats(y), colour, label, dash, 1.25)
+
+
+def area(colour: str, x: ArrayLike, y: ArrayLike, floor: ArrayLike, opacity: float, label: str = "") -> Series:
+    top = floats(y)
+    return Series("area", floats(x), top, colour, label, size=opacity, floor=floats(floor) + np.zeros_like(top))
+
+
+def points(colour: str, x: ArrayLike, y: ArrayLike, label: str = "", size: float = 9) -> Series:
+    return Series("points", floats(x), floats(y), colour, label, size=size)
+
+
+def stems(x: Floats, low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floats]:
+    """Separate vertical strokes, as the coordinates of one line."""
+    return x.repeat(3), np.column_stack(np.broadcast_arrays(floats(low), floats(high), np.nan)).ravel()
+
+
+def steps(edges: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A histogram's outline."""
+    return edges.repeat(2)[1:-1], y.repeat(2)
+
+
+def _extent(values: tuple[ArrayLike, ...]) -> tuple[float, float] | None:
+    joined = np.concatenate([floats(part).ravel() for part in values])
+    finite = joined[np.isfinite(joined)]
+    return (float(finite.min()), float(finite.max())) if finite.size else None
+
+
+def linear_axis(label: str, *values: ArrayLike, headroom: float = 0.0, parts: int = 12) -> Axis:
+    """Limits rounded outwards, so that the axis holds still through small moves."""
+    low, high = _extent(values) or (0.0, 1.0)
+    if high - low <= 1e-12 * abs(high):
+        low, high = low - 0.1 * (abs(low) or 1), high + 0.1 * (abs(high) or 1)
+    low, high = low - headroom * (high - low) * (low != 0), high + headroom * (high - low)
+    rough = (high - low) / parts
+    power = 10 ** math.floor(math.log10(rough))
+    step = power * max(factor for factor in (1, 2, 5) if factor * power <= rough * 1.000001)
+    return Axis(label, math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step)
+
+
+def log_axis(label: str, *values: ArrayLike, depth: float = math.inf) -> Axis:
+    """Whole decades that hold the log10 `values`, down to at most `depth` below the highest."""
+    low, high = _extent(values) or (-1.0, 0.0)
+    high = math.ceil(high - 1e-6)
+    low = min(math.floor(max(low, high - depth)), high - 1)
+    return Axis(label, low, high + 0.04 * (high - low), log=True)

@@ -1,0 +1,197 @@
+"""The charts of one total."""
+
+import numpy as np
+
+import psdcore
+from psdcore import ROLES, Evaluation, Floats, Scenario
+
+from ..words import axis_label, capitalised, number
+from .chart import (
+    Axis,
+    Chart,
+    Column,
+    Handle,
+    Series,
+    area,
+    decades,
+    guide,
+    line,
+    linear_axis,
+    log_axis,
+    points,
+    stems,
+    steps,
+)
+
+_POINTS = 140
+
+
+def explore_charts(
+    scenario: Scenario, result: Evaluation, *, roc_scale: str = "log", density_scale: str = "linear"
+) -> dict[str, Chart]:
+    curve = psdcore.roc(scenario, _prompt_grid(scenario, result))
+    posteriors = psdcore.posterior(scenario, points=_POINTS // 2 + 20)
+    return {
+        "distributions": distributions(scenario, result, curve.threshold, log=density_scale == "log"),
+        "posterior": posterior(scenario, result, posteriors),
+        "threshold": against_threshold(scenario, result, curve),
+        "roc": roc(scenario, result, curve, log=roc_scale == "log"),
+        "energy": against_energy(scenario, result, posteriors),
+    }
+
+
+def _prompt_grid(scenario: Scenario, result: Evaluation) -> Floats:
+    """Both classes, and the cut too unless it is very far from them."""
+    grid = psdcore.default_thresholds(scenario, points=_POINTS)
+    step, span = grid[1] - grid[0], grid[-1] - grid[0]
+    if grid[0] <= result.threshold <= grid[-1]:
+        return grid
+    cut = np.clip(result.threshold, grid[0] - 2 * span, grid[-1] + 2 * span)
+    low, high = min(grid[0], cut - span / 10), max(grid[-1], cut + span / 10)
+    if not scenario.noise.whole:
+        return np.linspace(low, high, _POINTS)
+    return np.arange(np.floor(low), high + step, np.ceil((high - low) / _POINTS))
+
+
+def _prompt_axis(name: str, scenario: Scenario, grid: Floats) -> Axis:
+    return linear_axis(axis_label(name, scenario.units.total), grid, parts=20)
+
+
+def _outline(scenario: Scenario, x: Floats, y: Floats, offset: float = -0.5) -> tuple[Floats, Floats]:
+    """Counts are drawn as steps."""
+    if not scenario.noise.whole:
+        return x, y
+    return steps(np.append(x, 2 * x[-1] - x[-2]) + offset * (x[1] - x[0]), y)
+
+
+def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: bool) -> Chart:
+    density = psdcore.distribution(scenario, grid)
+    logs = decades([density.log_signal, density.log_background])
+    heights, label = (logs if log else 10**logs, "Probability" if scenario.noise.whole else "Probability density")
+    depth = 3 - max(min(decades(result.log_background)[0], -4), -300)
+    x = _prompt_axis("Prompt integral", scenario, grid)
+    y = log_axis(label, logs, depth=depth) if log else linear_axis(label, 0, heights, headroom=0.12, parts=6)
+
+    sign = 1 if result.signal_side == "above" else -1
+    edge = sign * (np.floor(sign * result.threshold + 1e-9) + 0.5) if scenario.noise.whole else result.threshold
+    fills, lines = [], []
+    for role, height in zip(ROLES, heights, strict=True):
+        along, up = _outline(scenario, grid, np.maximum(height, y.low - 1) if log else height)
+        passing = sign * along >= sign * edge
+        at_edge = np.interp(edge + sign * 1e-6, along, up)
+        fill_x = np.where(passing, along, np.clip(edge, along[0], along[-1]))
+        fills.append(
+            area(role, fill_x, np.where(passing, up, at_edge), y.low - log, 0.22 if role == "signal" else 0.45)
+        )
+        lines.append(line(role, along, up, capitalised(scenario.label(role))))
+    return Chart(
+        "The cut divides two overlapping distributions",
+        x,
+        y,
+        (*fills, *lines, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
+        (Column(x.label, grid), *_class_columns(scenario, logs)),
+        (Handle("threshold", result.threshold, f"Cut {number(result.threshold)}"),),
+        caption="Shaded events pass. Drag the cut.",
+    )
+
+
+def _class_columns(scenario: Scenario, logs: Floats) -> list[Column]:
+    return [Column(capitalised(scenario.label(role)), values, True) for role, values in zip(ROLES, logs, strict=True)]
+
+
+def _energy_axis(scenario: Scenario, posteriors: psdcore.Posteriors) -> Axis:
+    label = axis_label("Deposited energy", scenario.units.energy)
+    return linear_axis(label, posteriors.signal.energy, posteriors.background.energy, parts=20)
+
+
+def _energy_columns(scenario: Scenario, x: Axis, posteriors: psdcore.Posteriors, name: str) -> tuple[Column, ...]:
+    """The classes have their own energies; a row holds those that have a value there."""
+    classes = posteriors.signal, posteriors.background
+    energy = np.union1d(*(events.energy for events in classes))
+    logs = [
+        np.interp(energy, events.energy, np.maximum(getattr(events, name), -1e12), np.nan, np.nan) for events in classes
+    ]
+    return Column(x.label, energy), *_class_columns(scenario, decades(np.where(np.array(logs) <= -1e9, -np.inf, logs)))
+
+
+def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Posteriors) -> Chart:
+    x, classes = _energy_axis(scenario, posteriors), (posteriors.signal, posteriors.background)
+    densities = [np.exp(events.log_density) for events in classes]
+    background = posteriors.background
+    leaking = np.zeros(0)
+    if result.log_background > -np.inf and densities[1].any():
+        leaking = np.exp(background.log_density + background.log_acceptance - result.log_background)
+    # Beside a density, a line of probability 1 is as tall as the density's peak.
+    peak = max(density.max() for density in densities)
+    label = "Posterior density" if peak else "Posterior probability"
+    series: list[Series] = [area("background", background.energy[: leaking.size], leaking, 0, 0.25, "Those that leak")]
+    for role, events, density in zip(ROLES, classes, densities, strict=True):
+        shown = (events.line_energy >= x.low) & (events.line_energy <= x.high)
+        along, up = stems(events.line_energy[shown], 0, np.exp(events.log_line_probability[shown]) * (peak or 1))
+        curve = density if density.any() else density * np.nan
+        series.append(line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up]))
+    return Chart(
+        "Many energies give this total",
+        x,
+        linear_axis(label, 0, *(each.y for each in series), headroom=0.05, parts=6),
+        tuple(series),
+        _energy_columns(scenario, x, posteriors, "log_density"),
+    )
+
+
+def against_energy(scenario: Scenario, result: Evaluation, posteriors: psdcore.Posteriors) -> Chart:
+    x, classes = _energy_axis(scenario, posteriors), (posteriors.signal, posteriors.background)
+    lines = [
+        line(role, events.energy, decades(events.log_acceptance)) for role, events in zip(ROLES, classes, strict=True)
+    ]
+    mean = guide("background", [x.low, x.high], decades([result.log_background] * 2), "Posterior mean leakage")
+    return Chart(
+        "Each energy passes at its own rate",
+        x,
+        log_axis("Acceptance", 0, *(each.y for each in lines)),
+        (mean, *lines),
+        _energy_columns(scenario, x, posteriors, "log_acceptance"),
+    )
+
+
+def _working_points(result: Evaluation, x: float) -> list[Series]:
+    return [points(role, x, decades(getattr(result, f"log_{role}"))) for role in ROLES]
+
+
+def against_threshold(scenario: Scenario, result: Evaluation, curve: psdcore.Roc) -> Chart:
+    logs = decades([curve.log_signal, curve.log_background])
+    x, y = _prompt_axis("Threshold", scenario, curve.threshold), log_axis("Acceptance", 0, logs)
+    offset = 0 if result.signal_side == "above" else -1
+    lines = [
+        line(role, *_outline(scenario, curve.threshold, each, offset)) for role, each in zip(ROLES, logs, strict=True)
+    ]
+    cut = guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")
+    return Chart(
+        "A tighter cut keeps less of both",
+        x,
+        y,
+        (cut, *lines, *_working_points(result, result.threshold)),
+        (Column(x.label, curve.threshold), *_class_columns(scenario, logs)),
+        (Handle("threshold", result.threshold, "Cut"),),
+    )
+
+
+def roc(scenario: Scenario, result: Evaluation, curve: psdcore.Roc, *, log: bool) -> Chart:
+    order = np.argsort(curve.log_background, kind="stable")
+    leakage, kept = decades(curve.log_background[order]), decades(curve.log_signal[order])
+    here_x, here_y = decades([result.log_background, result.log_signal])
+    x, name = log_axis("Leakage", 0, leakage, here_x), f"Acceptance of {scenario.label('signal')}"
+    y = log_axis(name, 0, kept, here_y) if log else Axis(name, 0, 1.04)
+    height = kept if log else 10**kept
+    whole = scenario.noise.whole
+    return Chart(
+        "ROC curve",
+        x,
+        y,
+        (
+            line("muted", leakage, height, size=2),
+            points("muted", leakage[: leakage.size * whole], height[: leakage.size * whole], size=4.5),
+            points("ink", here_x, here_y if log else 10**here_y, "This cut", 10),
+        ),
+        (Column(x.label, leakage, True), Column(name, kept, True), Column("Threshold", curve.threshold[order])),
+    )

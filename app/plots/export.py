@@ -1,0 +1,83 @@
+"""A chart as a file: SVG, PDF or PNG through Matplotlib, or its numbers as CSV."""
+
+import io
+import threading
+from typing import Any
+
+import holoviews as hv
+
+from ..spreadsheet import csv_bytes
+from ..words import LN10, from_log
+from .chart import COLOURS, Chart, Series
+from .elements import literal, overlay
+
+FORMATS = ("svg", "pdf", "png", "csv")
+# Matplotlib's settings and HoloViews' renderer are shared by all threads.
+_LOCK = threading.Lock()
+
+
+def exported(chart: Chart, file_format: str) -> bytes:
+    if file_format == "csv":
+        return csv_bytes(
+            {f"log10 of {each.label}" if each.log else each.label: each.values.tolist() for each in chart.columns}
+        )
+    with _LOCK:
+        return _drawn(chart, file_format)
+
+
+def _drawn(chart: Chart, file_format: str) -> bytes:
+    # Matplotlib takes a second to import, and most visits export nothing.
+    import matplotlib
+    from holoviews.plotting import mpl
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context({"font.size": 9, "svg.hashsalt": "psdcore", "pdf.fonttype": 42}):
+        figure = Figure(figsize=(6.4, 4.2), layout="constrained")
+        axes = figure.add_subplot()
+        plot = overlay(chart, "matplotlib").opts(backend="matplotlib", aspect="auto", fig_inches=(6.4, 4.2))
+        mpl.MPLRenderer.instance().get_plot(
+            hv.Overlay(plot.values()).opts(plot.opts.get(backend="matplotlib"), backend="matplotlib"),
+            fig=figure,
+            axis=axes,
+        )
+        axes.set_title(literal(chart.title, "matplotlib"), loc="left", fontsize=10, fontweight="bold")
+        axes.set_aspect("auto")
+        axes.grid(chart.image is None, color="#e4e8ee")
+        axes.set_axisbelow(True)
+        for axis, scale in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
+            if scale.log:
+                _mark_decades(axis, scale.high - scale.low)
+        if not chart.y_ticks:
+            axes.set_yticks([])
+        if chart.image:
+            bar = figure.colorbar(axes.images[0], label=literal(chart.image.scale.label, "matplotlib"))
+            if chart.image.scale.log:
+                _mark_decades(bar.ax.yaxis, chart.image.scale.high - chart.image.scale.low)
+        if handles := [_legend_entry(series) for series in chart.series if series.label and series.x.size]:
+            figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 3), frameon=False)
+        file = io.BytesIO()
+        figure.savefig(file, format=file_format, dpi=250)
+    return file.getvalue()
+
+
+def _mark_decades(axis: Any, span: float) -> None:
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+    axis.set_major_locator(MaxNLocator(6, integer=span > 2, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda tick, _: _decade_label(tick)))
+
+
+def _decade_label(tick: float) -> str:
+    return f"{10**tick:.3g}" if -3 <= tick < 3 else from_log(tick * LN10).removeprefix("1.00×")
+
+
+def _legend_entry(series: Series) -> Any:
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    colour, label = COLOURS[series.colour][0], literal(series.label, "matplotlib")
+    if series.mark == "area":
+        return Patch(facecolor=colour, alpha=series.size, label=label)
+    if series.mark == "points":
+        return Line2D([], [], color=colour, label=label, linestyle="none", marker="o")
+    return Line2D([], [], color=colour, label=label, linestyle=series.dash)

@@ -1,0 +1,54 @@
+"""A quantity over a grid of two others, with contours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from contourpy import contour_generator
+
+from psdcore import Floats
+
+from ..words import LN10, from_log, number
+from .chart import Axis, Chart, Column, Image, Note, Series, linear_axis
+
+
+def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Series] = ()) -> Chart:
+    """`x` and `y` are evenly spaced, and `z` has a row for each y."""
+    finite = z.values[np.isfinite(z.values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    # Less than a decade has no power of ten to label.
+    if z.log and high - low < 1.5 and low > -300:
+        return map_chart(title, x, y, Column(z.label, 10**z.values), marks)
+    rounded = linear_axis("", low, high, parts=4)
+    step = _step(low, high, z.log)
+    generator = contour_generator(x.values, y.values, np.ma.masked_invalid(z.values), line_type="Separate")
+    paths, notes = [np.empty((0, 2))], []
+    for level in np.arange(np.floor(rounded.low / step), np.ceil(rounded.high / step) + 1) * step:
+        found = [np.asarray(path) for path in generator.lines(level)] if low < level < high else []
+        paths += [np.vstack([path, [np.nan, np.nan]]) for path in found]
+        if found and len(longest := max(found, key=len)) > 3:
+            text = from_log(level * LN10).removeprefix("1.00×") if z.log else number(level, 3)
+            notes.append(Note(*longest[len(longest) // 2], text))
+    along, up = np.concatenate(paths).T
+    columns = np.meshgrid(x.values, y.values)
+    return Chart(
+        title,
+        cell_axis(x),
+        cell_axis(y),
+        (Series("line", along, up, "contour", size=1), *marks),
+        (Column(x.label, columns[0].ravel(), x.log), Column(y.label, columns[1].ravel(), y.log),
+         Column(z.label, z.values.ravel(), z.log)),
+        image=Image(z.values, Axis(z.label, low, max(high, low + 1e-9 * abs(low) + 1e-300), z.log)),
+        notes=tuple(notes),
+    )  # fmt: skip
+
+
+def _step(low: float, high: float, whole: bool) -> float:
+    rough = max((high - low) / 7, 1.0 if whole else 1e-300)
+    power = 10 ** np.floor(np.log10(rough))
+    return float(power * min(factor for factor in (1, 2, 5, 10) if factor * power >= rough))
+
+
+def cell_axis(centres: Column) -> Axis:
+    values: Floats = centres.values
+    half = (values[1] - values[0]) / 2
+    return Axis(centres.label, float(values[0] - half), float(values[-1] + half), centres.log)

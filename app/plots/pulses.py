@@ -1,0 +1,52 @@
+"""Pulses with their gates, and the map of leakage around the best gates."""
+
+import numpy as np
+
+import psdcore
+from psdcore import ROLES, GateSearch, Scenario
+
+from ..words import capitalised, number, with_unit
+from .chart import Axis, Chart, Column, Handle, area, decades, guide, line, log_axis, points
+from .maps import map_chart
+
+
+def pulses(scenario: Scenario) -> Chart:
+    shapes = psdcore.pulse_shapes(scenario)
+    assert scenario.gates is not None
+    time, logs = np.log10(shapes.time), decades([shapes.log_signal, shapes.log_background])
+    x = Axis("Time (ns)", np.floor(time[0]), np.ceil(time[-1] * 2) / 2, log=True)
+    y = log_axis("Share of the light per ns", logs, depth=8)
+    prompt, total = np.log10([scenario.gates.prompt, scenario.gates.total])
+    names = [capitalised(scenario.label(role)) for role in ROLES]
+    return Chart(
+        "The gates divide each pulse into prompt and late light",
+        x,
+        y,
+        (
+            area("muted", [x.low, prompt], [y.high] * 2, y.low, 0.2, "Prompt"),
+            area("muted", [prompt, total], [y.high] * 2, y.low, 0.08, "Late"),
+            *(line(role, time, each, name) for role, each, name in zip(ROLES, logs, names, strict=True)),
+            *(guide("ink", [gate] * 2, [y.low, y.high], dash="solid") for gate in (prompt, total)),
+        ),
+        (Column(x.label, time, True), *(Column(name, each, True) for name, each in zip(names, logs, strict=True))),
+        (
+            Handle("gates.prompt", prompt, f"Prompt {number(scenario.gates.prompt)} ns"),
+            Handle("gates.total", total, f"Total {number(scenario.gates.total)} ns"),
+        ),
+        caption=f"At a scaled energy of {with_unit(shapes.scaled_energy, scenario.units.names()['scaled_energy'], 3)}.",
+    )
+
+
+def gate_map(search: GateSearch, before: Scenario) -> Chart:
+    marks = [
+        points(colour, np.log10(gates.prompt), np.log10(gates.total), label, 11)
+        for colour, gates, label in (("ink", before.gates, "Before"), ("background", search.scenario.gates, "Best"))
+        if gates
+    ]
+    return map_chart(
+        "Leakage around the best gates",
+        Column("Prompt gate (ns)", np.log10(search.prompt_gates), True),
+        Column("Total gate (ns)", np.log10(search.total_gates), True),
+        Column("Leakage", decades(search.log_background_map), True),
+        marks,
+    )

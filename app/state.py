@@ -1,0 +1,181 @@
+"""The state of one visitor's page. It holds no widgets, and works without a browser."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ClassVar
+from urllib.parse import parse_qsl
+
+import param
+
+import psdcore
+from psdcore import Problem, PsdError, Scenario, ScenarioError
+
+_DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
+_FIELDS = {node.path: node for top in psdcore.describe(_DEFAULT).values() for node in top.walk()}
+# The parameters that mirror a field of the scenario, with the path that setting one changes.
+_MIRRORS = {
+    "total": "total",
+    "light_yield": "light_yield",
+    "noise": "noise.kind",
+    "cut": "cut.kind",
+    "threshold": "cut.threshold",
+    "signal_prior": "signal.prior.kind",
+    "background_prior": "background.prior.kind",
+}
+_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "lesson")
+# Chat programs and mailers add these to links.
+_FOREIGN_KEYS = ("theme", "kept", "fbclid", "gclid", "utm_source", "utm_medium", "utm_campaign", "utm_content")
+_UNDO_DEPTH = 50
+_GESTURE_SECONDS = 1.5
+
+
+def _kinds(path: str) -> Any:
+    node = _FIELDS[path]
+    return param.Selector(default=node.value, objects=[kind for kind, _ in node.options], label=node.label)
+
+
+def _number(path: str) -> Any:
+    node = _FIELDS[path]
+    return param.Number(default=node.value, softbounds=node.slider, label=node.label, doc=node.help)
+
+
+class State(param.Parameterized):
+    """`scenario` is always valid. An invalid change leaves it alone and fills `problems`.
+
+    >>> state = State()
+    >>> state.noise, state.total = "poisson", 300
+    >>> state.change({"background.prior.high": 800})
+    True
+    >>> round(state.result.log_background, 2)
+    -42.88
+    """
+
+    linked: ClassVar[tuple[str, ...]] = ("scenario", "preset", *_VIEW_KEYS)
+    """The parameters that a link holds."""
+
+    scenario: Scenario = param.ClassSelector(class_=Scenario, default=_DEFAULT, instantiate=False)
+    preset: str = param.String(default=psdcore.DEFAULT_PRESET, doc="The preset that links count changes from.")
+
+    total: float = _number("total")
+    light_yield: float = _number("light_yield")
+    noise: str = _kinds("noise")
+    cut: str = _kinds("cut")
+    threshold: float | None = param.Number(default=None, doc="A fixed threshold; None under the other cut rules.")
+    signal_prior: str = _kinds("signal.prior")
+    background_prior: str = _kinds("background.prior")
+
+    problems: tuple[Problem, ...] = param.Parameter(default=(), doc="Why the last change was refused.")
+    can_undo: bool = param.Boolean(default=False)
+
+    tab: str = param.String(default="explore")
+    lesson: str = param.String(default="")
+    roc_scale: str = param.Selector(default="log", objects=["log", "linear"])
+    density_scale: str = param.Selector(default="linear", objects=["linear", "log"])
+
+    def __init__(self, scenario: Scenario | None = None, **params: Any) -> None:
+        super().__init__(scenario=scenario or _DEFAULT)
+        self._history: list[tuple[str, Scenario]] = []
+        self._gesture: tuple[object, float] = (None, 0.0)
+        self._evaluated: tuple[Scenario, psdcore.Evaluation] | None = None
+        self._mirror()
+        self.param.watch(self._mirror, "scenario")
+        self.param.watch(self._on_mirror_set, list(_MIRRORS))
+        self.param.update(**params)
+
+    @property
+    def result(self) -> psdcore.Evaluation:
+        """The scenario, evaluated on first use."""
+        return self.result_of(self.scenario)
+
+    def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
+        """Lets the views, which may lag behind `scenario`, share one evaluation."""
+        known = self._evaluated
+        if known is None or known[0] is not scenario:
+            known = self._evaluated = scenario, psdcore.evaluate(scenario)
+        return known[1]
+
+    def change(self, changes: Mapping[str, Any]) -> bool:
+        """Apply changes at dotted paths, and say whether they were valid."""
+        with self.refusing():
+            self._adopt(self.preset, self.scenario.with_changes(changes), gesture=tuple(changes))
+        return not self.problems
+
+    def drag_cut(self, threshold: float) -> bool:
+        """Move the cut there. It becomes a share of the total, which still means something at other totals."""
+        total = self.scenario.total
+        # Finer than a pixel on any plot, since the bands narrow as the root of the total.
+        digits = 4 + (total > 1e4)
+        if self.cut == "threshold" or not -total < threshold < 2 * total:
+            return self.change({"cut": {"kind": "threshold", "threshold": float(f"{threshold:.{digits + 1}g}")}})
+        return self.change({"cut": {"kind": "fraction", "fraction": round(threshold / total, digits)}})
+
+    def open(self, scenario: Scenario, preset: str | None = None) -> None:
+        self._adopt(preset or self.preset, scenario)
+
+    def open_preset(self, name: str) -> bool:
+        with self.refusing():
+            self.open(psdcore.preset(name), name)
+        return not self.problems
+
+    def open_file(self, content: bytes) -> bool:
+        with self.refusing():
+            self.open(psdcore.loads(content))
+        return not self.problems
+
+    def open_link(self, query: str) -> bool:
+        with self.refusing():
+            preset, scenario = psdcore.from_query(query, ignore=_VIEW_KEYS + _FOREIGN_KEYS)
+            view = {key: value for key, value in parse_qsl(query.removeprefix("?")) if key in _VIEW_KEYS}
+            for key, value in view.items():
+                choices = getattr(self.param[key], "objects", [value])
+                if value not in choices:
+                    raise ScenarioError([Problem(key, f"must be {' or '.join(choices)}.")])
+            with param.parameterized.batch_call_watchers(self):
+                self.open(scenario, preset)
+                self.param.update(**view)
+        return not self.problems
+
+    def link(self) -> str:
+        """The query, without its question mark, that `open_link` turns back into this state."""
+        view = [f"{key}={getattr(self, key)}" for key in _VIEW_KEYS if getattr(self, key) != self.param[key].default]
+        return "&".join([psdcore.to_query(self.scenario, self.preset), *view])
+
+    def undo(self) -> None:
+        if self._history:
+            preset, scenario = self._history.pop()
+            self._gesture = (None, 0.0)
+            self.param.update(preset=preset, scenario=scenario, problems=(), can_undo=bool(self._history))
+
+    @contextmanager
+    def refusing(self) -> Iterator[None]:
+        """Turns an error that input caused into `problems`."""
+        try:
+            yield
+        except PsdError as error:
+            self.problems = error.problems if isinstance(error, ScenarioError) else (Problem("", str(error)),)
+
+    def _adopt(self, preset: str, scenario: Scenario, gesture: object = None) -> None:
+        if scenario == self.scenario:
+            self.param.update(preset=preset, problems=())
+            return
+        # The many small changes of one drag are undone together.
+        last, then = self._gesture
+        if gesture is None or gesture != last or time.monotonic() - then > _GESTURE_SECONDS:
+            self._history = [*self._history[-_UNDO_DEPTH:], (self.preset, self.scenario)]
+        self._gesture = gesture, time.monotonic()
+        self.param.update(preset=preset, scenario=scenario, problems=(), can_undo=True)
+
+    def _mirror(self, *_: object) -> None:
+        self.param.update(**{name: psdcore.value_at(self.scenario, path) for name, path in _MIRRORS.items()})
+
+    def _on_mirror_set(self, *events: param.parameterized.Event) -> None:
+        changes = {
+            _MIRRORS[event.name]: event.new
+            for event in events
+            if event.new != psdcore.value_at(self.scenario, _MIRRORS[event.name])
+        }
+        if "cut.threshold" in changes:
+            changes["cut.kind"] = "threshold"
+        if changes and not self.change(changes):
+            self._mirror()

@@ -1,0 +1,84 @@
+"""The whole page, for one visitor."""
+
+from typing import Any
+
+from panel.viewable import Viewer
+
+from ..state import State
+from ..widgets.base import stack
+from ..widgets.markup import Markup, alert
+from ..widgets.shell import Shell
+from .bands import Bands
+from .explore import Explore
+from .headline import Headline
+from .paper import Paper
+from .pulses import Pulses
+from .sidebar import Sidebar
+from .tab import Tab
+
+TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Paper)}
+
+
+class Dashboard(Viewer):
+    """Shows `state`, or a new one. In a notebook, make it a cell's last expression."""
+
+    def __init__(self, state: State | None = None, *, link: str = "", embedded: bool = True) -> None:
+        super().__init__()
+        self.state = state or State()
+        self._tabs: dict[str, Tab] = {}
+        self._banner = Markup(visible=False)
+        if link:
+            self._open_link(link)
+        self._shell = Shell(self._on_edit, tabs=[[key, tab.label] for key, tab in TABS.items()], embedded=embedded)
+        self._headline = Headline(self.state)
+        self._shell.param.update(
+            sidebar=Sidebar(self.state).form, top=stack(self._banner, self._headline.layout, gap=0), content=stack()
+        )
+        self.state.param.watch(self._show_tab, "tab")
+        self.state.param.watch(self._show_link, [*State.linked, "can_undo"])
+        self.state.param.watch(lambda _: self._banner.param.update(visible=False), "scenario")
+        self._show_tab()
+        self._show_link()
+
+    def __panel__(self) -> Any:
+        return self._shell
+
+    def close(self) -> None:
+        for tab in self._tabs.values():
+            tab.close()
+
+    def _open_link(self, link: str) -> None:
+        if not self.state.open_link(link):
+            problems = "\n".join(map(str, self.state.problems))
+            self._complain(f"This link could not be opened, so the page shows the default scenario.\n{problems}")
+
+    def _complain(self, message: str) -> None:
+        self._banner.param.update(html=f'<div class="banner">{alert(message)}</div>', visible=True)
+
+    def _on_edit(self, key: str, value: Any) -> None:
+        if key == "tab" and value in TABS:
+            self.state.tab = value
+        elif key == "undo":
+            self.state.undo()
+        elif key == "restore" and isinstance(value, str):
+            self._open_link(value)
+        elif key == "restore":
+            self._complain("The scenario at this address was too long for a link. Ask for its file, and open that.")
+
+    def _show_tab(self, *_: object) -> None:
+        key = self.state.tab
+        if key not in TABS:
+            self.state.tab = Explore.key
+            self._show_tab()
+            return
+        if key not in self._tabs:
+            self._tabs[key] = TABS[key](self.state)
+            self._shell.content.append(self._tabs[key].layout)
+        for name, tab in self._tabs.items():
+            tab.layout.visible = name == key
+        self._headline.layout.visible = TABS[key].with_headline
+        self._shell.tab = key
+
+    def _show_link(self, *_: object) -> None:
+        self._shell.show_link(self.state.link())
+        self._shell.can_undo = self.state.can_undo

@@ -1,0 +1,43 @@
+"""The Explore tab: everything about one total."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from psdcore import Progress
+
+from ..plots.chart import Chart
+from ..plots.explore import explore_charts
+from .tab import ChartTab
+
+_SWITCHES = {
+    "distributions": ("density_scale", "Scale of the distributions", [["linear", "Linear"], ["log", "Log"]]),
+    "roc": ("roc_scale", "Scale of the ROC curve", [["log", "Log-log"], ["linear", "Log-linear"]]),
+}
+
+
+class Explore(ChartTab):
+    key: ClassVar[str] = "explore"
+    label: ClassVar[str] = "Explore"
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "roc_scale", "density_scale")
+    chart_names: ClassVar[tuple[str, ...]] = ("distributions", "posterior", "threshold", "roc", "energy")
+
+    def refresh(self) -> None:
+        for name, (key, label, options) in _SWITCHES.items():
+            self.figures[name].switch = {
+                "key": key,
+                "label": label,
+                "options": options,
+                "value": getattr(self.state, key),
+            }
+        super().refresh()
+
+    def computation(self) -> Callable[[Progress], dict[str, Chart]]:
+        state, scenario = self.state, self.state.scenario
+        scales = {key: getattr(state, key) for key, _, _ in _SWITCHES.values()}
+        return lambda _: explore_charts(scenario, state.result_of(scenario), **scales)
+
+    def on_edit(self, key: str, value: Any) -> None:
+        if key == "threshold":
+            self.state.drag_cut(float(value))
+        elif key in self.watched[1:] and value in ("log", "linear"):
+            setattr(self.state, key, value)

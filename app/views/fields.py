@@ -1,0 +1,149 @@
+"""A form whose inputs are a scenario's fields."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import psdcore
+from psdcore import FieldNode, PsdError, Scenario
+
+from ..state import State
+from ..widgets.form import Control, Form, control
+from ..words import axis_label, number
+
+_ADD, _REMOVE = "add ", "remove "
+_table_text = lru_cache(maxsize=16)(psdcore.format_columns)
+
+
+def total_field(scenario: Scenario, node: FieldNode) -> FieldNode:
+    """The total's slider spans what the priors give."""
+    high = float(f"{psdcore.total_range(scenario)[1]:.2g}")
+    wide = high > 5000
+    return replace(node, slider=(10.0 if wide else 0.0, high), log=wide)
+
+
+class FieldForm:
+    """Builds controls from field nodes, and turns their edits into changes of the state."""
+
+    def __init__(self, state: State, layout_name: str) -> None:
+        self.state = state
+        self.form = Form(self.on_edit, layout_name=layout_name)
+        self._values: dict[str, str] = {}
+        self._tables: dict[str, str] = {}
+
+    def show(self, controls: list[Control]) -> None:
+        """Show these controls, with the values of the fields met since the last call."""
+        scenario = self.state.scenario
+        marks = {
+            key: [source.status, " ".join(filter(None, [source.source, source.range and f"Range: {source.range}"]))]
+            for source in scenario.sources
+            for key in [f"{source.field}.kind" if f"{source.field}.kind" in self._values else source.field]
+        }
+        self.form.param.update(controls=controls, value=self._values, tables=self._tables, marks=marks, errors={})
+        self._values, self._tables = {}, {}
+
+    def with_value(self, made: Control, value: str) -> Control:
+        self._values[made["key"]] = value
+        return made
+
+    def controls(self, nodes: Iterable[FieldNode], owner: str = "") -> list[Control]:
+        """`owner` goes before each label for screen readers, since many labels repeat."""
+        nodes = list(nodes)
+        columns = [node for node in nodes if node.form == "column"]
+        made = [self._table(*columns, owner=owner)] if columns else []
+        return made + [self._control(node, owner) for node in nodes if node.form != "column"]
+
+    def folded(self, nodes: Iterable[FieldNode], key: str, owner: str = "") -> list[Control]:
+        """With the rarely used fields under "More"."""
+        nodes = list(nodes)
+        made = self.controls((node for node in nodes if not node.rare), owner)
+        rare = self.controls((node for node in nodes if node.rare), owner)
+        more = control(
+            "section", f"more {key}", "More", style="more", children=[control("group", "", "", children=rare)]
+        )
+        return [*made, more] if rare else made
+
+    def _control(self, node: FieldNode, owner: str) -> Control:
+        name = f"{owner}: {node.label}" if owner else node.label
+        shared = {"name": name, "help": node.help, "unit": node.unit}
+        if node.form == "number":
+            whole = node.path == "total" and self.state.scenario.noise.whole
+            slider = node.slider and list(node.slider)
+            made = control("number", node.path, node.label, slider=slider, log=node.log, whole=whole, **shared)
+            return self.with_value(made, psdcore.number_text(node.value))
+        if node.form in ("text", "choice"):
+            options = [list(option) for option in node.options]
+            return self.with_value(control(node.form, node.path, node.label, options=options, **shared), node.value)
+        if node.form == "list":
+            items = [self._item(item, owner, removable=len(node.children) > 1) for item in node.children]
+            add = control("button", f"{_ADD}{node.path}.{len(items)}", f"Add a {node.value.lower()}")
+            return control("group", "", name, children=[*items, add])
+        constant = node.value == "constant"
+        inner_owner = owner if constant or "." not in node.path else name
+        children = self.folded(node.children, node.path, inner_owner)
+        if not node.options:
+            return control("group", "", name, children=children)
+        shared["name"] = f"{name}, kind" if constant else name
+        kinds = control(
+            "choice", f"{node.path}.kind", node.label, options=[list(each) for each in node.options], **shared
+        )
+        if constant:
+            children[0]["label"] = "Value"
+        parts = [self.with_value(kinds, node.value), control("group", "", "", style="nested", children=children)]
+        return control("group", "", "", children=parts)
+
+    def _item(self, item: FieldNode, owner: str, *, removable: bool) -> Control:
+        children = self.controls(item.children, f"{owner}: {item.label}")
+        if removable:
+            children.append(control("button", _REMOVE + item.path, f"Remove {item.label.lower()}"))
+        inner = [control("group", "", "", style="nested", children=children)]
+        return control("section", f"item {item.path}", item.label, style="more", open=True, children=inner)
+
+    def _table(self, first: FieldNode, second: FieldNode, *, owner: str) -> Control:
+        key = f"{first.path} {second.path}"
+        self._tables[key] = _table_text(first.value, second.value)
+        label = f"{axis_label(first.label, first.unit)}, {axis_label(second.label, second.unit).lower()}"
+        guide = f"{first.help} Type or paste two columns; they apply when you leave the box."
+        return control("table", key, label, name=f"{owner}: table", help=guide)
+
+    def on_edit(self, key: str, value: Any) -> None:
+        before = self.state.scenario
+        with self.state.refusing():
+            self.state.change(self._changes(key, value))
+        if self.state.problems:
+            self.refuse(key, psdcore.value_at(before, key) if " " not in key else None)
+        else:
+            self.form.errors = {}
+
+    def refuse(self, key: str, kept: object = None) -> None:
+        """Show the state's problems beside the control that caused them."""
+        lines = [
+            problem.message[:1].upper() + problem.message[1:] if problem.path in (key, "") else str(problem)
+            for problem in self.state.problems[:4]
+        ]
+        kept = getattr(kept, "value", kept)
+        lines[-1] += f" Still using {number(kept, 6)}." if isinstance(kept, float) else " Nothing was changed."
+        self.form.errors = {key: "\n".join(lines)}
+
+    def _changes(self, key: str, value: str) -> dict[str, Any]:
+        if key.startswith((_ADD, _REMOVE)):
+            return {key.partition(" ")[2]: {} if key.startswith(_ADD) else None}
+        if " " in key:
+            return dict(zip(key.split(" "), psdcore.parse_columns(value), strict=True))
+        changes: dict[str, Any] = {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}
+        scenario = self.state.scenario
+        if (key, value) == ("noise.kind", "poisson"):
+            changes["total"] = max(round(scenario.total), 0)
+        elif key == "cut.kind" and value in ("threshold", "fraction") and scenario.total > 0:
+            changes |= self._same_cut(value)
+        return changes
+
+    def _same_cut(self, kind: str) -> dict[str, float]:
+        """A fixed cut starts where the present one is."""
+        try:
+            threshold = self.state.result.threshold
+        except PsdError:
+            return {}
+        value = threshold if kind == "threshold" else min(max(threshold / self.state.scenario.total, -1), 2)
+        return {f"cut.{kind}": float(f"{value:.4g}")}

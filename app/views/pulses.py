@@ -1,0 +1,84 @@
+"""The Pulses tab: pulses with gates to drag, and the search for the best gates."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import psdcore
+from psdcore import ROLES, Progress
+
+from ..plots.pulses import gate_map, pulses
+from ..widgets.base import stack
+from ..widgets.figure import Figure
+from ..widgets.form import Control
+from ..widgets.markup import Markup, button, card, text
+from ..words import gates_in_words
+from .study import Answer, Study, entry
+from .tab import Tab
+
+_WITHOUT_PULSES = card(
+    "<h2>Gates act on pulses</h2><p>This scenario gives a prompt fraction directly. Describe both classes by decay "
+    "times and weights instead, and the prompt and total gates set the fraction, the collected light and the "
+    "baseline noise. In the sidebar, set each class's prompt fraction to “Pulse”, or start from a preset.</p>",
+    f'<div class="buttons">{"".join(button(f"Open {name}", "preset", name) for name in ("liquid-argon", "alpha-beta"))}</div>',
+)
+
+
+class GateStudy(Study):
+    verb: ClassVar[str] = "Find the best gates"
+    introduction: ClassVar[str] = (
+        "<h2>Which gates leak least?</h2><p>A longer total gate collects more light and more baseline noise. The "
+        "search holds the energy and the signal acceptance, and lets the total follow the light.</p>"
+    )
+
+    def controls(self) -> list[Control]:
+        scenario = self.state.scenario
+        energy = float(f"{psdcore.scaled_energy(scenario):.3g}")
+        return [
+            entry("energy", "Scaled energy", energy, unit=scenario.units.names()["scaled_energy"]),
+            entry("cut.acceptance", "Acceptance to hold", 0.5),
+        ]
+
+    def computation(self) -> Callable[[Progress], Answer]:
+        scenario, energy, acceptance = self.state.scenario, self.number_of("energy"), self.number_of("cut.acceptance")
+
+        def search(progress: Progress) -> Answer:
+            found = psdcore.best_gates(scenario, energy=energy, acceptance=acceptance, progress=progress)
+            paths = "gates.prompt", "gates.total", "total", "cut"
+            changes = {path: psdcore.value_at(found.scenario, path) for path in paths}
+            return Answer(
+                f'<p class="lead">{text(gates_in_words(found))}</p>',
+                {"map": gate_map(found, scenario)},
+                {"Use these gates": lambda: self.state.change(changes)},
+            )
+
+        return search
+
+
+class Pulses(Tab):
+    key: ClassVar[str] = "pulses"
+    label: ClassVar[str] = "Pulses"
+    with_headline: ClassVar[bool] = True
+
+    def build(self) -> Any:
+        self._hint = Markup(lambda _, name: self._open(name), html=_WITHOUT_PULSES)
+        self._figure, self._study = Figure(self._drag), GateStudy(self.state)
+        return stack(self._hint, self._figure, self._study.layout)
+
+    def refresh(self) -> None:
+        scenario = self.state.scenario
+        pulsed = all(getattr(scenario, role).prompt_fraction.kind == "pulse" for role in ROLES)
+        self._hint.visible = not pulsed
+        self._figure.visible = self._study.layout.visible = pulsed
+        if pulsed:
+            self._figure.show(pulses(scenario))
+            self._study.refresh()
+
+    def close(self) -> None:
+        self._study.close()
+
+    def _open(self, name: Any) -> None:
+        self.state.open_preset(str(name))
+
+    def _drag(self, key: str, time: Any) -> None:
+        # A gate dragged past the other is refused, and so stops there.
+        self.state.change({key: float(f"{float(time):.3g}")})

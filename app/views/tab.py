@@ -1,0 +1,82 @@
+"""What the tabs share: they recompute when the state changes, and only while they are in view."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from panel.viewable import Viewer
+
+from psdcore import Progress
+
+from ..plots.chart import Chart
+from ..state import State
+from ..widgets.base import grid, stack
+from ..widgets.figure import Figure
+from ..widgets.markup import Markup, alert
+from ..worker import Worker
+
+
+class Tab(Viewer):
+    key: ClassVar[str]
+    label: ClassVar[str]
+    watched: ClassVar[tuple[str, ...]] = ("scenario",)
+    """The state's parameters that the tab shows."""
+    with_headline: ClassVar[bool] = False
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.state = state
+        self.layout = self.build()
+        state.param.watch(self._refresh_if_shown, ["tab", *self.watched])
+        self._refresh_if_shown()
+
+    def build(self) -> Any:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Bring the tab up to date with the state."""
+
+    def close(self) -> None:
+        """The visitor has left."""
+
+    def __panel__(self) -> Any:
+        return self.layout
+
+    def _refresh_if_shown(self, *_: object) -> None:
+        if self.state.tab == self.key:
+            self.refresh()
+
+
+class ChartTab(Tab):
+    """A tab that is a grid of live charts."""
+
+    chart_names: ClassVar[tuple[str, ...]]
+    with_headline: ClassVar[bool] = True
+
+    def build(self) -> Any:
+        self.figures = {name: Figure(self.on_edit) for name in self.chart_names}
+        self._problem = Markup(visible=False)
+        self._worker = Worker(self._fail, self._dim)
+        return stack(self._problem, grid(*self.figures.values(), style="five"))
+
+    def computation(self) -> Callable[[Progress], dict[str, Chart]]:
+        """The work for the present state. It runs on another thread, so it must not read the state itself."""
+        raise NotImplementedError
+
+    def on_edit(self, key: str, value: Any) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        self._worker.request(self.computation(), self._show)
+
+    def _show(self, charts: dict[str, Chart]) -> None:
+        self._problem.visible = False
+        for name, chart in charts.items():
+            self.figures[name].show(chart)
+
+    def _dim(self) -> None:
+        for figure in self.figures.values():
+            figure.stale = True
+
+    def _fail(self, message: str) -> None:
+        self._dim()
+        self._problem.param.update(html=alert(f"These plots could not be updated. {message}"), visible=True)

@@ -1,0 +1,1 @@
+"""Panel components, each a thin layer over native HTML elements."""

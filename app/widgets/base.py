@@ -1,0 +1,55 @@
+"""What the components share: their script and styles, and edits that cannot pile up."""
+
+import base64
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import panel as pn
+from panel.custom import JSComponent
+
+OnEdit = Callable[[str, Any], None]
+
+
+def asset(*names: str) -> str:
+    folder = files(__name__.rsplit(".", 2)[0] + ".assets")
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+class Component(JSComponent):
+    """The browser sends one edit at a time, and only the newest waits for the answer to the last.
+
+    That paces a drag to what the server and the browser can do, with no fixed delay.
+    """
+
+    __abstract = True
+
+    def __init__(self, on_edit: OnEdit | None = None, **params: Any) -> None:
+        super().__init__(**{"sizing_mode": "stretch_width", "margin": 0, **params})
+        self._on_edit = on_edit
+
+    def download(self, name: str, content: bytes) -> None:
+        self._send_msg({"download": name, "content": base64.b64encode(content).decode()})
+
+    def _handle_msg(self, data: Any) -> None:
+        try:
+            with pn.io.hold():
+                self._edited(str(data["key"]), data.get("value"))
+        finally:
+            self._send_msg({"answered": True})
+
+    def _edited(self, key: str, value: Any) -> None:
+        if self._on_edit:
+            self._on_edit(key, value)
+
+
+def stack(*parts: Any, gap: int = 12, **params: Any) -> pn.Column:
+    return pn.Column(*parts, sizing_mode="stretch_width", margin=0, styles={"gap": f"{gap}px"}, **params)
+
+
+def grid(*parts: Any, style: str, **params: Any) -> pn.Column:
+    """`style` names a layout in grid.css."""
+    return pn.Column(*parts, sizing_mode="stretch_width", margin=0, css_classes=[style], stylesheets=[_GRID], **params)
+
+
+_GRID = asset("grid.css")

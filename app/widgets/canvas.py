@@ -1,0 +1,81 @@
+"""The Bokeh plot behind a chart: rendered from HoloViews once for each shape of chart, then copied."""
+
+import json
+import re
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from bokeh.core.serialization import Deserializer, Serializer
+from bokeh.models import BasicTicker, ColorBar, CustomJSHover, CustomJSTickFormatter, HoverTool
+from bokeh.util.serialization import make_id
+
+from ..plots.chart import Axis, Chart, Image, Mark, Note, Series
+from ..plots.elements import overlay
+
+Shape = tuple[tuple[Mark, ...], bool, bool]
+"""The series' marks, and whether there is a map and there are notes."""
+
+
+def shape_of(chart: Chart) -> Shape:
+    return tuple(series.mark for series in chart.series), chart.image is not None, chart.notes is not None
+
+
+def blank_plot(shape: Shape) -> Any:
+    """A new plot. Copying takes a small part of the time that rendering does."""
+    ids: dict[str, str] = {}
+    copy = re.sub(r'"id": "(\w+)"', lambda found: f'"id": "{ids.setdefault(found[1], make_id())}"', _rendered(shape))
+    return Deserializer().deserialize(json.loads(copy))
+
+
+@cache
+def _rendered(shape: Shape) -> str:
+    marks, has_image, has_notes = shape
+    axis, nothing = Axis(" ", 0, 1), np.array([-9.0, -8.0])
+    series = [
+        Series(mark, nothing, nothing, "ink", size=1, floor=nothing if mark == "area" else None) for mark in marks
+    ]
+    # The last line is invisible, and carries the hover read-out.
+    chart = Chart("", axis, axis, (*series, Series("line", nothing, nothing, "ink")))
+    chart = replace(chart, image=Image(np.full((2, 2), np.nan), axis) if has_image else None)
+    chart = replace(chart, notes=(Note(-9, -9, " "),) if has_notes else None)
+    plot = hv.render(overlay(chart, "bokeh").opts(backend="bokeh", responsive=True, toolbar=None), backend="bokeh")
+
+    # The page's script supplies the functions that the formatters call.
+    for scale in [*plot.axis, *plot.select(ColorBar)]:
+        scale.ticker = BasicTicker(desired_num_ticks=5, num_minor_ticks=0)
+        scale.formatter = CustomJSTickFormatter(
+            args={"ticker": scale.ticker}, code="return ticker.write?.(tick, ticks) ?? ''"
+        )
+    probe = plot.renderers[has_image + len(marks)]
+    probe.glyph.line_alpha = 0
+    for renderer in plot.renderers:
+        renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
+    plot.toolbar.update(active_drag=None, active_scroll=None, active_tap=None)
+    plot.tools = [
+        HoverTool(
+            renderers=[plot.renderers[0] if has_image else probe],
+            mode="mouse" if has_image else "vline",
+            line_policy="nearest",
+            limit=1,
+            tooltips='<div style="white-space:pre;font:12px/1.5 var(--font)">$x{read}</div>',
+            formatters={"$x": CustomJSHover(code="return this.write?.(special_vars) ?? ''")},
+        )
+    ]
+    plot.update(
+        title=None,
+        output_backend="canvas",
+        sizing_mode="stretch_both",
+        background_fill_color=None,
+        border_fill_color=None,
+        outline_line_color=None,
+        min_border_left=62,
+        min_border_right=14,
+        min_border_top=8,
+        min_border_bottom=42,
+        margin=0,
+        context_menu=None,
+    )
+    return json.dumps(Serializer(deferred=False).encode(plot))

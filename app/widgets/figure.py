@@ -1,0 +1,89 @@
+"""A chart in a card. Each redraw is one message, which the browser writes into the plot's data sources."""
+
+import base64
+import json
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+import numpy as np
+import panel as pn
+import param
+from panel.custom import Child
+
+from psdcore import Floats
+
+from ..plots.chart import Axis, Chart, Series
+from ..plots.elements import drawable, literal
+from ..plots.export import FORMATS, exported
+from ..words import file_name
+from ..worker import Worker
+from .base import Component, OnEdit, asset
+from .canvas import Shape, blank_plot, shape_of
+
+
+class Figure(Component):
+    """Edits are a handle's key with its position, or the switch's key with an option."""
+
+    frame: str = param.String()
+    plot = Child()
+    formats: list[str] = param.List(default=list(FORMATS))
+    switch: dict[str, Any] = param.Dict(default={}, doc="A choice in the card's corner: key, label, options, value.")
+    stale: bool = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
+
+    _esm = asset("common.js", "numbers.js", "figure.js")
+    _stylesheets: ClassVar[list[Any]] = [asset("base.css", "figure.css")]
+
+    def __init__(self, on_edit: OnEdit | None = None, **params: Any) -> None:
+        super().__init__(on_edit, **params)
+        self.chart: Chart | None = None
+        self._shape: Shape | None = None
+        self._exporter = Worker(lambda message: self.download("error.txt", message.encode()))
+
+    def show(self, chart: Chart) -> None:
+        changes: dict[str, Any] = {"stale": False}
+        if chart is not self.chart:
+            self.chart, changes["frame"] = chart, _frame(chart)
+        if (shape := shape_of(chart)) != self._shape:
+            self._shape = shape
+            changes["plot"] = pn.pane.Bokeh(blank_plot(shape), sizing_mode="stretch_both", margin=0)
+        self.param.update(**changes)
+
+    def _edited(self, key: str, value: Any) -> None:
+        if key != "export":
+            super()._edited(key, value)
+        elif (chart := self.chart) and value in FORMATS:
+            name = file_name(chart.title, value)
+            self._exporter.request(lambda _: exported(chart, value), lambda content: self.download(name, content))
+
+
+def _packed(values: Floats) -> str:
+    return base64.b64encode(np.ascontiguousarray(values, dtype="<f8")).decode()
+
+
+def _axis(axis: Axis) -> dict[str, Any]:
+    return {"label": literal(axis.label, "bokeh"), "low": float(axis.low), "high": float(axis.high), "log": axis.log}
+
+
+def _series(series: Series, chart: Chart) -> dict[str, Any]:
+    x, y = series.x, series.y
+    if series.floor is not None:
+        x, y = np.concatenate([x, x[::-1]]), np.concatenate([y, series.floor[::-1]])
+    style = {key: getattr(series, key) for key in ("mark", "colour", "label", "dash", "size")}
+    return style | {"x": _packed(drawable(x, chart.x)), "y": _packed(drawable(y, chart.y)), "empty": not x.size}
+
+
+def _frame(chart: Chart) -> str:
+    frame = {
+        "title": chart.title,
+        "caption": chart.caption,
+        "x": _axis(chart.x),
+        "y": _axis(chart.y) | {"bare": not chart.y_ticks},
+        "series": [_series(series, chart) for series in chart.series],
+        "columns": [{"label": each.label, "log": each.log, "values": _packed(each.values)} for each in chart.columns],
+        "handles": [asdict(handle) for handle in chart.handles],
+        "notes": chart.notes and [asdict(note) | {"text": literal(note.text, "bokeh")} for note in chart.notes],
+    }
+    if image := chart.image:
+        values = _packed(drawable(image.values, image.scale))
+        frame["image"] = {"values": values, "shape": image.values.shape, "scale": _axis(image.scale)}
+    return json.dumps(frame)

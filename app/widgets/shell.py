@@ -1,0 +1,45 @@
+"""The page's frame: header, tabs, sidebar, theme, address bar and downloads."""
+
+from typing import Any, ClassVar
+
+import param
+from panel.custom import Child
+
+from ..plots.chart import COLOURS
+from .base import Component, asset
+
+# Proxies commonly refuse a request line or header of 8 kB, and the query travels in both.
+MAX_LINK = 3000
+_BULKY = 400
+
+
+def _palette(index: int) -> str:
+    return "".join(f"--{name}:{pair[index]};" for name, pair in COLOURS.items())
+
+
+class Shell(Component):
+    """Edits are "tab" with its key, "restore" with a query that the browser kept, and "undo"."""
+
+    tabs: list[list[str]] = param.List(doc="Each tab's key and label.")
+    tab: str = param.String()
+    link: str = param.String()
+    link_bulk: str = param.String(doc="The link's long tables, apart so that they are not sent at every move.")
+    max_link: int = param.Integer(default=MAX_LINK)
+    can_undo: bool = param.Boolean(default=False)
+    embedded: bool = param.Boolean(default=False, doc="In a notebook, where the address bar is not ours.")
+
+    sidebar = Child()
+    top = Child()
+    content = Child()
+
+    _esm = asset("common.js", "shell.js")
+    _stylesheets: ClassVar[list[Any]] = [
+        asset("base.css", "shell.css") + f".shell{{{_palette(0)}}}.shell.dark{{{_palette(1)}}}"
+    ]
+
+    def show_link(self, query: str) -> None:
+        pairs = query.split("&")
+        self.param.update(
+            link="&".join(pair for pair in pairs if len(pair) <= _BULKY),
+            link_bulk="".join(f"&{pair}" for pair in pairs if len(pair) > _BULKY),
+        )

@@ -1,0 +1,120 @@
+"""Numbers and results in words, for the page, the terminal and reports alike. All plain text."""
+
+import math
+import re
+from typing import TypeVar
+
+import psdcore
+from psdcore import Evaluation, Scenario
+
+_Value = TypeVar("_Value", float, psdcore.Floats)
+
+LN10 = math.log(10)
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def _split(log_value: float) -> tuple[str, int]:
+    """Three digits and the power of ten, for values that no float can hold too."""
+    exponent = math.floor(log_value / LN10)
+    digits = f"{10 ** (log_value / LN10 - exponent):.2f}"
+    return ("1.00", exponent + 1) if digits == "10.00" else (digits, exponent)
+
+
+def from_log(log_value: float, *, ascii_only: bool = False) -> str:
+    """0.500, 0.0123 or 3.40×10⁻⁶."""
+    if not math.isfinite(log_value):
+        return "0" if log_value < 0 else "–"
+    digits, exponent = _split(log_value)
+    if -3 < exponent < 6:
+        return f"{float(digits) * 10**exponent:,.{max(2 - exponent, 0)}f}"
+    return f"{digits}e{exponent}" if ascii_only else f"{digits}×10{str(exponent).translate(_SUPERSCRIPTS)}"
+
+
+def share(log_value: float) -> str:
+    """A probability: as a percentage where that is easier to read, and never rounded up to all."""
+    if log_value < math.log(0.01):
+        return from_log(log_value)
+    lost = -math.expm1(log_value)
+    if lost < 1e-6:
+        return "over 99.9999%"
+    return f"{100 * math.exp(log_value):.{max(1, math.ceil(-math.log10(lost)) - 2)}f}%"
+
+
+def one_in(log_value: float) -> str:
+    """1 in 294,000. Empty where that would say nothing new."""
+    if not -15 * LN10 < log_value < -LN10:
+        return ""
+    for power, name in ((12, "trillion"), (9, "billion"), (6, "million")):
+        if -log_value >= power * LN10:
+            return f"1 in {from_log(-log_value - power * LN10)} {name}"
+    return f"1 in {from_log(-log_value)}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    if not math.isfinite(value):
+        return "–"
+    if abs(value) >= 10**digits and abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}".replace("-", "−", value < 0)
+
+
+def with_unit(value: float, unit: str, digits: int = 4) -> str:
+    return f"{number(value, digits)} {unit}".strip()
+
+
+def axis_label(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def shown_fraction(scenario: Scenario, fraction: _Value) -> _Value:
+    return 1 - fraction if scenario.display == "tail" else fraction
+
+
+def fraction_name(scenario: Scenario) -> str:
+    return f"{scenario.display} fraction"
+
+
+def cut_in_words(scenario: Scenario, result: Evaluation) -> str:
+    """Which events pass."""
+    text = f"prompt integral {result.signal_side} {with_unit(result.threshold, scenario.units.total)}"
+    if scenario.total <= 0:
+        return text
+    side = "above" if (result.signal_side == "above") == (scenario.display == "prompt") else "below"
+    return (
+        f"{text} ({fraction_name(scenario)} {side} {shown_fraction(scenario, result.threshold / scenario.total):.3f})"
+    )
+
+
+def rivals_in_words(rivals: dict[str, Evaluation]) -> str:
+    parts = [f"{name} would give {from_log(result.log_background)}" for name, result in rivals.items()]
+    return f"The tail depends on the noise model. With this cut, {' and '.join(parts)}." if parts else ""
+
+
+def gates_in_words(found: psdcore.GateSearch) -> str:
+    scenario, gates = found.scenario, found.scenario.gates
+    assert gates is not None
+    energy = with_unit(found.scaled_energy, scenario.units.names()["scaled_energy"], 3)
+    return (
+        f"At a scaled energy of {energy} and {found.acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
+        f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
+        f"{from_log(found.log_background_before)} before."
+    ) + " A longer total gate costs nothing in this model, so the search stopped at its longest." * found.at_limit
+
+
+def file_name(title: str, extension: str) -> str:
+    return (re.sub(r"\W+", "-", title.lower()).strip("-")[:60] or "scenario") + f".{extension}"
+
+
+def events_in_words(scenario: Scenario, result: Evaluation) -> str:
+    """The expected events that pass, for the classes that have a rate."""
+    counts = [
+        f"{from_log(log_events)} {scenario.label(role)}"
+        for role in psdcore.ROLES
+        if (log_events := getattr(result, f"log_{role}_events")) is not None
+    ]
+    exposure = with_unit(scenario.exposure, scenario.units.exposure, 6)
+    return f"An exposure of {exposure} passes {' and '.join(counts)} per unit of total here." if counts else ""

@@ -1,0 +1,21 @@
+"""How much the leakage depends on the choice of noise model."""
+
+from ..model.scenario import Scenario
+from .acceptance import Evaluation, evaluate
+
+
+def rival_results(scenario: Scenario, result: Evaluation | None = None) -> dict[str, Evaluation]:
+    """What simpler noise models of the same detector give for the same cut, by name.
+
+    Empty unless the detector is counted in photoelectrons. Ideal counting is taken at the nearest whole
+    total, with the threshold at the same share of it. `result` saves evaluating the scenario again.
+    """
+    results = {}
+    for name, noise in scenario.noise.rivals().items():
+        result = result or evaluate(scenario)
+        total = max(round(scenario.total), 0) if noise.whole else scenario.total
+        threshold = result.threshold * (total / scenario.total if scenario.total else 1)
+        cut = {"kind": "threshold", "threshold": threshold}
+        changes = {"noise": noise, "total": total, "cut": cut, "signal_side": result.signal_side}
+        results[name] = evaluate(scenario.with_changes(changes))
+    return results

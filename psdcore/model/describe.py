@@ -1,0 +1,88 @@
+"""A scenario's fields as a tree, from which forms and lists of paths are built."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args, get_origin
+
+from .curves import BaseCurve, Constant
+from .fields import Domain, Model, Spec, specs, variants
+from .scenario import Scenario
+
+
+@dataclass(frozen=True)
+class FieldNode:
+    """One field as the scenario now has it. Only the chosen kind's fields are among a group's children."""
+
+    path: str
+    form: Literal["number", "text", "choice", "column", "group", "list"]
+    label: str
+    help: str = ""
+    unit: str = ""
+    value: Any = None
+    """For a group with kinds, the chosen kind."""
+    options: tuple[tuple[str, str], ...] = ()
+    """The choices or kinds, each with its name."""
+    slider: tuple[float, float] | None = None
+    log: bool = False
+    rare: bool = False
+    domain: Domain | None = None
+    children: tuple["FieldNode", ...] = ()
+
+    def walk(self) -> Iterator["FieldNode"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def describe(scenario: Scenario) -> dict[str, FieldNode]:
+    """The top-level fields by key, with their units spelled out."""
+    return {node.path: node for node in _children(scenario, "", scenario.units.names(), None)}
+
+
+def _unit(template: str, names: Mapping[str, str]) -> str:
+    """A unit that names one which the scenario leaves empty is empty too."""
+    return template.format_map(names) if all(names.get(key) for key in re.findall(r"{(\w+)}", template)) else ""
+
+
+def _children(model: Model, parent: str, names: Mapping[str, str], curve: Spec | None) -> Iterator[FieldNode]:
+    for key, spec in specs(type(model)).items():
+        path, value = f"{parent}.{key}".lstrip("."), getattr(model, key)
+        if value is None or path == "sources":
+            continue
+        if curve and key in ("start", "value"):
+            spec = replace(spec, slider=curve.slider, domain=curve.domain)
+        if curve and isinstance(model, Constant):
+            path, spec = parent, replace(spec, label=curve.label)
+        node = FieldNode(path, "text", spec.label, spec.help, _unit(spec.unit, names), value, rare=spec.rare)
+        annotation, kinds = type(model).model_fields[key].annotation, variants(type(model), key)
+        if isinstance(value, Model):
+            inner = {**names, "x": _unit(spec.argument, names), "y": node.unit}
+            yield replace(
+                node,
+                form="group",
+                help=getattr(value, "story", "") or spec.help,
+                value=getattr(value, "kind", None),
+                options=tuple((kind, option.name) for kind, option in kinds.items() if kind),
+                children=tuple(_children(value, path, inner, spec if isinstance(value, BaseCurve) else None)),
+            )
+        elif kinds:
+            items = (
+                FieldNode(f"{path}.{index}", "group", f"{item.name} {index + 1}",
+                          children=tuple(_children(item, f"{path}.{index}", names, None)))
+                for index, item in enumerate(value)
+            )  # fmt: skip
+            yield replace(node, form="list", value=kinds[""].name, children=tuple(items))
+        elif isinstance(value, tuple):
+            axis = _AXES.get(curve.argument, "x") if curve and key == "x" else curve.label if curve else spec.label
+            yield replace(node, form="column", label=axis)
+        elif get_origin(annotation) is Literal:
+            options = tuple((word, word.replace("_", " ").capitalize()) for word in get_args(annotation))
+            yield replace(node, form="choice", options=options)
+        elif isinstance(value, float):
+            yield replace(node, form="number", slider=spec.slider, log=spec.log, domain=spec.domain)
+        else:
+            yield node
+
+
+_AXES = {"{energy}": "Deposited energy", "{scaled_energy}": "Scaled energy", "{total}": "Total"}

@@ -141,6 +141,10 @@ class State(param.Parameterized):
         view = [f"{key}={getattr(self, key)}" for key in _VIEW_KEYS if getattr(self, key) != self.param[key].default]
         return "&".join([psdcore.to_query(self.scenario, self.preset), *view])
 
+    def forget(self) -> None:
+        """Make the present scenario the first."""
+        self._history, self.can_undo = [], False
+
     def undo(self) -> None:
         if self._history:
             preset, scenario = self._history.pop()

@@ -91,7 +91,7 @@ def cut_in_words(scenario: Scenario, result: Evaluation) -> str:
 
 def rivals_in_words(rivals: dict[str, Evaluation]) -> str:
     parts = [f"{name} would give {from_log(result.log_background)}" for name, result in rivals.items()]
-    return f"The tail depends on the noise model. With this cut, {' and '.join(parts)}." if parts else ""
+    return f"The tail depends on the noise model: {' and '.join(parts)}." if parts else ""
 
 
 def gates_in_words(found: psdcore.GateSearch) -> str:
@@ -118,3 +118,8 @@ def events_in_words(scenario: Scenario, result: Evaluation) -> str:
     ]
     exposure = with_unit(scenario.exposure, scenario.units.exposure, 6)
     return f"An exposure of {exposure} passes {' and '.join(counts)} per unit of total here." if counts else ""
+
+
+def assumptions_in_words(scenario: Scenario) -> str:
+    noise = scenario.noise.kind.capitalize()
+    return f"This assumes {noise} noise all the way into the tail, and exactly known prompt fractions."

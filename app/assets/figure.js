@@ -41,7 +41,8 @@ function scaleAxis(axis, {log, low, high, bare}, colour) {
 
 function draw(plot, frame, colour) {
   const renderers = [...plot.renderers]
-  if (renderers.length !== frame.series.length + 1 + Boolean(frame.image) + Boolean(frame.notes)) return
+  // A new plot and its frame arrive one after the other.
+  if (plot.name !== frame.shape) return
   const text = {color: colour("ink"), font: colour("font"), font_size: "12.5px", font_style: "normal"}
   const prefixed = (prefix) => Object.fromEntries(Object.entries(text).map(([name, value]) => [prefix + name, value]))
   for (const [axis, range, scale] of [[plot.below[0], plot.x_range, frame.x], [plot.left[0], plot.y_range, frame.y]]) {
@@ -80,8 +81,7 @@ function draw(plot, frame, colour) {
   const probe = renderers.shift()
   const along = frame.columns.length && !frame.image ? floatsOf(frame.columns[0].values).filter(Number.isFinite) : []
   fillSource(probe, {x: along, y: along.map(() => 0.35 * frame.y.low + 0.65 * frame.y.high)})
-  const [formatter] = Object.values(Object.fromEntries(plot.toolbar.tools[0].formatters.entries?.() ?? Object.entries(plot.toolbar.tools[0].formatters)))
-  formatter.write = (position) => readOut(frame, position)
+  probe.data_source.write = (position) => readOut(frame, position)
   if (frame.notes) {
     const notes = renderers.shift()
     fillSource(notes, Object.fromEntries(["x", "y", "text", "align"].map((name) => [name, frame.notes.map((note) => note[name])])))
@@ -111,11 +111,11 @@ export function render({model, el}) {
     if (saving.value) edits.send("export", saving.value)
     saving.value = ""
   })
-  const canvas = element("div", {class: "canvas", role: "img"}, model.plot && model.get_child("plot"))
+  const canvas = element("div", {class: "canvas", role: "img"}, model.get_child("holder"))
   const stage = element("div", {class: "stage"}, canvas)
   const root = element("figure", {class: "card"}, element("figcaption", {}, title, tools, key), stage)
   const handles = new Map()
-  const plot = () => model.plot
+  const plot = () => model.holder.children[0]
   const position = (x) => (x - frame.x.low) / (frame.x.high - frame.x.low)
   const offset = (place) => `${plot().min_border_right + (1 - place) * (plot().properties.inner_width.is_unset ? 0 : plot().inner_width)}px`
 
@@ -143,6 +143,7 @@ export function render({model, el}) {
   }
 
   function placeHandles() {
+    if (!plot()) return
     for (const {key: name, x, label} of frame?.handles ?? []) {
       if (!handles.has(name)) handles.set(name, handle(name))
       const node = handles.get(name)
@@ -187,7 +188,12 @@ export function render({model, el}) {
   model.on("switch", showTools)
   model.on("stale", dim)
   model.on("after_render", show)
-  plot()?.properties.inner_width.change.connect(placeHandles)
+  const adopt = () => plot()?.properties.inner_width.change.connect(placeHandles)
+  model.holder.properties.children.change.connect(() => {
+    adopt()
+    show()
+  })
+  adopt()
   showTools()
   dim()
   show()

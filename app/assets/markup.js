@@ -1,4 +1,4 @@
-export function render({model}) {
+export function render({model, el}) {
   const edits = editor(model)
   const root = element("div", {
     class: "markup",
@@ -11,6 +11,7 @@ export function render({model}) {
     const focused = root.getRootNode().activeElement?.dataset
     const opened = [...root.querySelectorAll("details")].map((details) => details.open)
     root.innerHTML = model.html
+    el.style.display = model.html ? "" : "none"
     root.querySelectorAll("details").forEach((details, index) => (details.open = opened[index] ?? details.open))
     if (!focused?.edit) return
     const same = ({dataset}) => dataset.edit === focused.edit && dataset.value === focused.value

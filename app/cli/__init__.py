@@ -6,12 +6,14 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-import psdcore
-
-from . import results, serve
-
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # The matrices here are small: BLAS threads would only spin, and take cores from other visitors.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import psdcore
+
+    from . import results, serve
+
     parser = ArgumentParser(prog="psdcore", description="Predict how much background leaks past a pulse shape cut.")
     parser.add_argument("--version", action="version", version=f"psdcore {psdcore.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -83,7 +83,7 @@ def gates(arguments: Namespace) -> None:
     """The gates that minimise the leakage at a fixed energy and signal acceptance."""
     scenario = scenario_of(arguments)
     found = psdcore.best_gates(
-        scenario, energy=arguments.energy, acceptance=arguments.acceptance, map_points=11 * arguments.map
+        scenario, energy=arguments.energy, acceptance=arguments.acceptance, map_points=9 * arguments.map
     )
     assert found.scenario.gates is not None
     record = {

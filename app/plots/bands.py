@@ -68,9 +68,9 @@ def bands(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
         lines.append(line(role, total, centre, name))
         columns += [Column(f"{name}, mean", centre), Column(f"{name}, sd", sd)]
         # The bands flare without bound at small totals, which must not set the scale.
-        limits += [centre, *((centre + side * 3 * sd)[total.size // 5 :] for side in (-1, 1))]
+        limits += [(centre + side * 3 * sd)[total.size // 3 :] for side in (-1, 1)]
     cut = shown_fraction(scenario, scan.threshold / total)
-    limits.append(np.clip(cut[total.size // 5 :], -0.1, 1.1))
+    limits.append(np.clip(cut[total.size // 3 :], -0.1, 1.1))
     return Chart(
         "The bands narrow as the light grows",
         x,

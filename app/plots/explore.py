@@ -172,7 +172,7 @@ def against_threshold(scenario: Scenario, result: Evaluation, curve: psdcore.Roc
         y,
         (cut, *lines, *_working_points(result, result.threshold)),
         (Column(x.label, curve.threshold), *_class_columns(scenario, logs)),
-        (Handle("threshold", result.threshold, "Cut"),),
+        (Handle("threshold", result.threshold, ""),),
     )
 
 

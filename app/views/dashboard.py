@@ -26,17 +26,20 @@ class Dashboard(Viewer):
         super().__init__()
         self.state = state or State()
         self._tabs: dict[str, Tab] = {}
-        self._banner = Markup(visible=False)
+        self._banner = Markup()
         if link:
             self._open_link(link)
+            self.state.forget()
         self._shell = Shell(self._on_edit, tabs=[[key, tab.label] for key, tab in TABS.items()], embedded=embedded)
         self._headline = Headline(self.state)
         self._shell.param.update(
-            sidebar=Sidebar(self.state).form, top=stack(self._banner, self._headline.layout, gap=0), content=stack()
+            sidebar=Sidebar(self.state).form,
+            top=stack(self._banner, self._headline.layout, gap=0),
+            content=stack(gap=0),
         )
         self.state.param.watch(self._show_tab, "tab")
         self.state.param.watch(self._show_link, [*State.linked, "can_undo"])
-        self.state.param.watch(lambda _: self._banner.param.update(visible=False), "scenario")
+        self.state.param.watch(lambda _: self._banner.param.update(html=""), "scenario")
         self._show_tab()
         self._show_link()
 
@@ -53,7 +56,7 @@ class Dashboard(Viewer):
             self._complain(f"This link could not be opened, so the page shows the default scenario.\n{problems}")
 
     def _complain(self, message: str) -> None:
-        self._banner.param.update(html=f'<div class="banner">{alert(message)}</div>', visible=True)
+        self._banner.html = f'<div class="banner">{alert(message)}</div>'
 
     def _on_edit(self, key: str, value: Any) -> None:
         if key == "tab" and value in TABS:

@@ -10,7 +10,7 @@ from psdcore import Evaluation, Scenario
 
 from .. import words
 from ..state import State
-from ..widgets.base import grid
+from ..widgets.base import grid, stack
 from ..widgets.markup import Markup, alert, text
 from ..worker import Worker
 from .fields import FieldForm, total_field
@@ -21,7 +21,8 @@ class Headline(Viewer):
         super().__init__()
         self._state, self._sentence, self._sliders = state, Markup(), FieldForm(state, "compact")
         self._worker = Worker(self._fail)
-        self.layout = grid(self._sentence, self._sliders.form, style="headline")
+        self._caveats = Markup(css_classes=["wide"])
+        self.layout = stack(grid(self._sentence, self._sliders.form, self._caveats, style="headline"))
         state.param.watch(self._refresh, "scenario")
         self._refresh()
 
@@ -35,14 +36,16 @@ class Headline(Viewer):
         self._sliders.show(self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]]))
         self._worker.request(lambda _: sentence(scenario, self._state.result_of(scenario)), self._show)
 
-    def _show(self, html: str) -> None:
-        self._sentence.html = html
+    def _show(self, parts: tuple[str, str]) -> None:
+        self._sentence.html, self._caveats.html = parts
 
     def _fail(self, message: str) -> None:
-        self._show(alert(message))
+        self._show((alert(message), ""))
 
 
-def sentence(scenario: Scenario, result: Evaluation) -> str:
+def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
+    """The result, and what to bear in mind."""
+
     def share(role: str) -> str:
         log_share = getattr(result, f"log_{role}")
         amount = words.share(log_share) if log_share > -math.inf else "none"
@@ -51,11 +54,11 @@ def sentence(scenario: Scenario, result: Evaluation) -> str:
     total, odds = words.with_unit(result.total, scenario.units.total, 6), words.one_in(result.log_background)
     lead = f"At a total of <b>{text(total)}</b> this cut keeps {share('signal')} and passes {share('background')}"
     facts = f"Events pass with a {words.cut_in_words(scenario, result)}. Figure of merit {result.figure_of_merit:.2f}."
-    caveats = words.rivals_in_words(psdcore.rival_results(scenario, result))
+    caveats = words.rivals_in_words(psdcore.rival_results(scenario, result)) or words.assumptions_in_words(scenario)
     if count := sum(source.status == "illustrative" for source in scenario.sources):
-        caveats += f" {count} of the inputs {'is' if count == 1 else 'are'} only illustrative."
+        caveats += f" {count} {'input is' if count == 1 else 'inputs are'} illustrative."
     return (
         f'<div><p class="lead" role="status">{lead}{odds and ", " + odds}.</p>'
-        f'<p class="small">{text(facts)} {text(words.events_in_words(scenario, result))}</p>'
-        f'<p class="small">{text(caveats)}</p>{"".join(alert(note, "caution") for note in result.notes)}</div>'
+        f'<p class="small">{text(facts)} {text(words.events_in_words(scenario, result))}</p></div>',
+        f'<div><p class="small">{text(caveats)}</p>{"".join(alert(note, "caution") for note in result.notes)}</div>',
     )

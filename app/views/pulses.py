@@ -15,11 +15,12 @@ from ..words import gates_in_words
 from .study import Answer, Study, entry
 from .tab import Tab
 
+_OPENERS = "".join(button(f"Open {name}", "preset", name) for name in ("liquid-argon", "alpha-beta"))
 _WITHOUT_PULSES = card(
     "<h2>Gates act on pulses</h2><p>This scenario gives a prompt fraction directly. Describe both classes by decay "
     "times and weights instead, and the prompt and total gates set the fraction, the collected light and the "
     "baseline noise. In the sidebar, set each class's prompt fraction to “Pulse”, or start from a preset.</p>",
-    f'<div class="buttons">{"".join(button(f"Open {name}", "preset", name) for name in ("liquid-argon", "alpha-beta"))}</div>',
+    f'<div class="buttons">{_OPENERS}</div>',
 )
 
 
@@ -60,15 +61,16 @@ class Pulses(Tab):
     with_headline: ClassVar[bool] = True
 
     def build(self) -> Any:
-        self._hint = Markup(lambda _, name: self._open(name), html=_WITHOUT_PULSES)
+        self._hint = Markup(lambda _, name: self._open(name))
         self._figure, self._study = Figure(self._drag), GateStudy(self.state)
-        return stack(self._hint, self._figure, self._study.layout)
+        self._shown = stack(self._figure, self._study.layout)
+        return stack(self._hint, self._shown)
 
     def refresh(self) -> None:
         scenario = self.state.scenario
         pulsed = all(getattr(scenario, role).prompt_fraction.kind == "pulse" for role in ROLES)
-        self._hint.visible = not pulsed
-        self._figure.visible = self._study.layout.visible = pulsed
+        self._hint.html = "" if pulsed else _WITHOUT_PULSES
+        self._shown.visible = pulsed
         if pulsed:
             self._figure.show(pulses(scenario))
             self._study.refresh()

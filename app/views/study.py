@@ -53,7 +53,7 @@ class Study(Viewer):
         self._charts = grid(style="pair")
         self._worker = Worker(self._fail, lambda: self._show_progress(None), self._show_progress)
         self._file_worker = Worker(self._fail)
-        self.layout = grid(self.form, stack(self._text, self._charts, self._details), style="task")
+        self.layout = stack(grid(self.form, stack(self._text, self._charts, self._details), style="task"))
         self.refresh()
 
     def __panel__(self) -> Any:

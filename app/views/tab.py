@@ -54,7 +54,7 @@ class ChartTab(Tab):
 
     def build(self) -> Any:
         self.figures = {name: Figure(self.on_edit) for name in self.chart_names}
-        self._problem = Markup(visible=False)
+        self._problem = Markup()
         self._worker = Worker(self._fail, self._dim)
         return stack(self._problem, grid(*self.figures.values(), style="five"))
 
@@ -69,7 +69,7 @@ class ChartTab(Tab):
         self._worker.request(self.computation(), self._show)
 
     def _show(self, charts: dict[str, Chart]) -> None:
-        self._problem.visible = False
+        self._problem.html = ""
         for name, chart in charts.items():
             self.figures[name].show(chart)
 
@@ -79,4 +79,4 @@ class ChartTab(Tab):
 
     def _fail(self, message: str) -> None:
         self._dim()
-        self._problem.param.update(html=alert(f"These plots could not be updated. {message}"), visible=True)
+        self._problem.html = alert(f"These plots could not be updated. {message}")

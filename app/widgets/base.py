@@ -48,7 +48,7 @@ def stack(*parts: Any, gap: int = 12, **params: Any) -> pn.Column:
 
 
 def grid(*parts: Any, style: str, **params: Any) -> pn.Column:
-    """`style` names a layout in grid.css."""
+    """`style` names a layout in grid.css. To hide a grid, hide a stack around it."""
     return pn.Column(*parts, sizing_mode="stretch_width", margin=0, css_classes=[style], stylesheets=[_GRID], **params)
 
 

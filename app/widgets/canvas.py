@@ -39,7 +39,7 @@ def _rendered(shape: Shape) -> str:
     ]
     # The last line is invisible, and carries the hover read-out.
     chart = Chart("", axis, axis, (*series, Series("line", nothing, nothing, "ink")))
-    chart = replace(chart, image=Image(np.full((2, 2), np.nan), axis) if has_image else None)
+    chart = replace(chart, image=Image(np.eye(2), axis) if has_image else None)
     chart = replace(chart, notes=(Note(-9, -9, " "),) if has_notes else None)
     plot = hv.render(overlay(chart, "bokeh").opts(backend="bokeh", responsive=True, toolbar=None), backend="bokeh")
 
@@ -61,10 +61,15 @@ def _rendered(shape: Shape) -> str:
             line_policy="nearest",
             limit=1,
             tooltips='<div style="white-space:pre;font:12px/1.5 var(--font)">$x{read}</div>',
-            formatters={"$x": CustomJSHover(code="return this.write?.(special_vars) ?? ''")},
+            formatters={
+                "$x": CustomJSHover(
+                    args={"source": probe.data_source}, code="return source.write?.(special_vars) ?? ''"
+                )
+            },
         )
     ]
     plot.update(
+        name=str(shape),
         title=None,
         output_backend="canvas",
         sizing_mode="stretch_both",

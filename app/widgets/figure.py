@@ -25,7 +25,7 @@ class Figure(Component):
     """Edits are a handle's key with its position, or the switch's key with an option."""
 
     frame: str = param.String()
-    plot = Child()
+    holder = Child()
     formats: list[str] = param.List(default=list(FORMATS))
     switch: dict[str, Any] = param.Dict(default={}, doc="A choice in the card's corner: key, label, options, value.")
     stale: bool = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
@@ -34,19 +34,18 @@ class Figure(Component):
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "figure.css")]
 
     def __init__(self, on_edit: OnEdit | None = None, **params: Any) -> None:
-        super().__init__(on_edit, **params)
+        super().__init__(on_edit, holder=pn.Column(sizing_mode="stretch_both", margin=0), **params)
         self.chart: Chart | None = None
         self._shape: Shape | None = None
         self._exporter = Worker(lambda message: self.download("error.txt", message.encode()))
 
     def show(self, chart: Chart) -> None:
-        changes: dict[str, Any] = {"stale": False}
-        if chart is not self.chart:
-            self.chart, changes["frame"] = chart, _frame(chart)
         if (shape := shape_of(chart)) != self._shape:
             self._shape = shape
-            changes["plot"] = pn.pane.Bokeh(blank_plot(shape), sizing_mode="stretch_both", margin=0)
-        self.param.update(**changes)
+            self.holder.objects = [pn.pane.Bokeh(blank_plot(shape), sizing_mode="stretch_both", margin=0)]
+        if chart is not self.chart:
+            self.chart, self.frame = chart, _frame(chart)
+        self.stale = False
 
     def _edited(self, key: str, value: Any) -> None:
         if key != "export":
@@ -74,6 +73,7 @@ def _series(series: Series, chart: Chart) -> dict[str, Any]:
 
 def _frame(chart: Chart) -> str:
     frame = {
+        "shape": str(shape_of(chart)),
         "title": chart.title,
         "caption": chart.caption,
         "x": _axis(chart.x),

@@ -91,7 +91,7 @@ def best_gates(
     *,
     energy: float | None = None,
     acceptance: float = 0.5,
-    map_points: int = 11,
+    map_points: int = 9,
     progress: Progress | None = None,
 ) -> GateSearch:
     """The gates with the least leakage at a fixed scaled energy (by default ê) and signal acceptance.
@@ -136,7 +136,7 @@ def best_gates(
     prompt_gates, total_gates = best[0] * steps, min(best[1], longest / 2) * steps
     grid = np.array([[leakage(prompt, total) for prompt in prompt_gates] for total in total_gates]).reshape(size, size)
     grid[grid == np.inf] = np.nan
-    at_limit = best[1] >= longest * (1 - _PRECISION)
+    at_limit = bool(best[1] >= longest * (1 - _PRECISION))
     return GateSearch(
         gated(*best), fixed_energy, acceptance, leakage(*best), before, at_limit, prompt_gates, total_gates, grid
     )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import erf, loggamma, spherical_jn
 
 from ...numerics.arrays import Floats, log
+from ...numerics.rules import lobatto_kronrod
 from ..fields import POSITIVE, Domain, FieldError, Number, Spec
 from .base import ShapedPrior
 
@@ -120,10 +121,10 @@ class Wimp(ShapedPrior):
         edge = math.exp(-(escape**2))
         wide = math.sqrt(math.pi) / 2 * (erf(top) - erf(bottom)) - edge * (top - bottom)
         # That difference cancels towards the end of the spectrum; there, integrate it directly.
-        nodes, weights = np.polynomial.legendre.leggauss(16)
-        speed = bottom[..., None] + (top - bottom)[..., None] * (nodes + 1) / 2
+        rule = lobatto_kronrod(11)
+        speed = bottom[..., None] + (top - bottom)[..., None] * rule.nodes
         excess = np.exp(-speed * speed) * -np.expm1((speed - escape) * (speed + escape))
-        narrow = excess @ weights * (top - bottom) / 2
+        narrow = excess @ rule.weights[0] * (top - bottom)
         return log(np.maximum(np.where((bottom > 1) | (top - bottom < 1), narrow, wide), 0.0))
 
     def _log_form_factor(self, energy: Floats) -> Floats:

@@ -22,6 +22,15 @@ BLOCK = 48
 _PROBE_SHARES = np.array([0, 0.15, 0.3, 0.5, 0.7, 0.85, 1])
 
 
+def _rising_from_zero(base: Floats, count: Floats, stride: int) -> Floats:
+    """`log_rising_excess` at evenly spaced counts. With none left out, a running sum is several times quicker."""
+    if stride > 1:
+        return log_rising_excess(base, count)
+    steps = np.maximum(count - 1, 0.0) / base
+    steps += 1
+    return np.asarray(np.log(steps, out=steps).cumsum(axis=0, out=steps))
+
+
 class CountFactors:
     """log P(prompt count, total count | energy) at M energies, as a sum of one-count terms.
 
@@ -42,10 +51,10 @@ class CountFactors:
         ]
         if shapes is not None:
             terms[0] = terms[0] - log_rising_excess(shapes, total)
-            terms[1] += log_rising_excess(chance * shapes, count)
-            terms[2] += log_rising_excess((1 - chance) * shapes, count)
+            terms[1] += _rising_from_zero(chance * shapes, count, stride)
+            terms[2] += _rising_from_zero((1 - chance) * shapes, count, stride)
         peaks = [term.max(axis=1, initial=LOG_ZERO) for term in terms]
-        self.logs = [term - peak[:, None] for term, peak in zip(terms, peaks, strict=True)]
+        self.logs = [np.subtract(term, peak[:, None], out=term) for term, peak in zip(terms, peaks, strict=True)]
         self.linear = [np.exp(term) for term in self.logs]
 
         factorial = gammaln(count[:, 0] + 1)

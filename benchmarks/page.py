@@ -1,0 +1,59 @@
+"""From a slider's move to painted plots, in Chromium. Run `python -m benchmarks.page`."""
+
+import statistics
+import subprocess
+import sys
+from typing import Any
+
+from playwright.sync_api import sync_playwright
+
+import psdcore
+from tests.browser.harness import BROWSER_FLAGS, find_browser, free_port, running, serving, wait_until_drawn
+
+from .timing import heading, report
+
+# Notes each key press, and the end of each frame in which a plot was painted.
+_RECORDER = """() => {
+  window.painted = []
+  addEventListener("keydown", () => { window.pressed = performance.now(); window.painted = [] }, true)
+  for (const view of Bokeh.index.all_views()) {
+    view.repainted?.connect(() => setTimeout(() => painted.push([view.model.id, performance.now()])))
+  }
+}"""
+_SETTLED = """() => new Set(painted.map(([id]) => id)).size >= 4 && performance.now() - painted.at(-1)[1] > 250"""
+
+
+def milliseconds(browser: Any, url: str, slider_name: str | None, moves: int = 20) -> float:
+    """The median time from a key press on the slider to the last paint that it causes."""
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.goto(url)
+    wait_until_drawn(page)
+    page.wait_for_timeout(2500)
+    page.evaluate(_RECORDER)
+    slider = page.get_by_role("slider", name=slider_name, exact=True).last
+    times = []
+    for _ in range(moves):
+        slider.press("ArrowRight")
+        page.wait_for_function(_SETTLED, polling=100)
+        times.append(page.evaluate("painted.at(-1)[1] - pressed"))
+    page.close()
+    return float(statistics.median(times))
+
+
+def main() -> None:
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    command = [sys.executable, "-m", "benchmarks.dynamic_maps", str(port)]
+    with running(command, url, subprocess.DEVNULL), serving() as server, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
+        baseline = milliseconds(browser, url, None)
+        heading()
+        for preset in sys.argv[1:] or psdcore.presets():
+            for tab, slider in (("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")):
+                address = f"{server.url}?preset={preset}&tab={tab}&cut.kind=nominal"
+                wanted = 2 if preset.startswith("paper") else 1
+                report(f"{preset}, {tab}: {slider}", milliseconds(browser, address, slider), baseline, wanted)
+
+
+if __name__ == "__main__":
+    main()

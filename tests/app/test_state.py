@@ -1,0 +1,68 @@
+"""The state object, with no browser."""
+
+import doctest
+import math
+
+import pytest
+
+import psdcore
+import psdcore_app.state
+from psdcore_app import words
+from psdcore_app.state import State
+
+
+@pytest.mark.parametrize("module", [psdcore, psdcore_app.state])
+def test_docstring_examples(module):
+    results = doctest.testmod(module)
+    assert results.attempted and not results.failed
+
+
+def test_parameters_and_the_scenario_follow_each_other():
+    state, seen = State(), []
+    state.param.watch(lambda event: seen.append(event.new.total), "scenario")
+    state.param.update(total=300, noise="poisson", background_prior="exponential")
+    assert seen == [300]
+    assert state.scenario.background.prior.kind == "exponential"
+    state.threshold = 170
+    assert (state.cut, state.result.threshold) == ("threshold", 170)
+    state.open_preset("paper-gaussian")
+    assert (state.total, state.noise, state.threshold) == (200, "gaussian", None)
+
+
+def test_an_invalid_change_keeps_the_last_good_state():
+    state = State(noise="poisson")
+    state.total = 200.5
+    assert state.total == 200 and state.problems[0].path == "total"
+    assert (
+        not state.open_link("preset=/etc/passwd") and not state.open_file(b"[") and not state.open_link("roc_scale=x")
+    )
+    assert state.scenario == psdcore.load("paper-poisson")
+    assert state.change({"total": 100}) and state.problems == ()
+
+
+def test_a_drag_is_undone_at_once():
+    state = State()
+    state.change({"noise.kind": "poisson"})
+    for total in range(201, 220):
+        state.change({"total": total})
+    state.undo()
+    assert (state.total, state.noise) == (200, "poisson")
+    state.undo()
+    assert state.noise == "gaussian" and not state.can_undo
+
+
+@pytest.mark.parametrize(
+    ("log_value", "text"),
+    [
+        (math.log(0.5), "0.500"),
+        (math.log(9.996e-7), "1.00×10⁻⁶"),
+        (-5519.816469298101, "5.95×10⁻²³⁹⁸"),
+        (-math.inf, "0"),
+    ],
+)
+def test_probabilities_in_words(log_value, text):
+    assert words.from_log(log_value) == text
+
+
+def test_nearly_all_is_not_called_all():
+    assert words.share(math.log1p(-3e-5)) == "99.997%"

@@ -1,0 +1,61 @@
+"""What a visitor does."""
+
+from pathlib import Path
+
+
+def lead(page):
+    return page.locator(".headline .lead")
+
+
+def enter(page, name, value):
+    """Type into the box of that name, or beside the slider of that name."""
+    box = page.get_by_role("textbox", name=name, exact=True).or_(
+        page.get_by_role("textbox", name=f"{name}, typed", exact=True)
+    )
+    box.first.fill(str(value))
+    box.first.blur()
+    return box.first
+
+
+def choose(page, name, value):
+    page.get_by_role("combobox", name=name, exact=True).select_option(value)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+
+
+def figure(page, title):
+    return page.locator("figure").filter(has=page.get_by_role("heading", name=title))
+
+
+def saved(page, action):
+    with page.expect_download() as download:
+        action()
+    return Path(download.value.path()).read_bytes()
+
+
+def drag(page, handle, pixels):
+    handle.hover()
+    box = handle.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.down()
+    page.mouse.move(x + pixels, y, steps=8)
+    page.mouse.up()
+
+
+def upload(page, label, name, content):
+    page.get_by_label(label).set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
+
+
+def drawn_lines(page, y_label):
+    """The data in the Bokeh sources of the visible plot with that y label."""
+    return page.evaluate(
+        """label => [...Bokeh.documents[0].all_models].filter(model => model.left?.[0]?.axis_label === label)
+            .flatMap(plot => plot.renderers.map(({data_source: {data}}) => ({x: [...data.x], y: [...data.y]})))""",
+        y_label,
+    )

@@ -9,6 +9,8 @@ import numpy as np
 import panel as pn
 
 hv.extension("bokeh")
+# Canvas is the quicker of the two without a GPU, and is what psdcore draws on.
+hv.renderer("bokeh").webgl = False
 _X = np.linspace(0, 1, 400)
 
 

@@ -17,10 +17,11 @@ _RECORDER = """() => {
   window.painted = []
   addEventListener("keydown", () => { window.pressed = performance.now(); window.painted = [] }, true)
   for (const view of Bokeh.index.all_views()) {
-    view.repainted?.connect(() => setTimeout(() => painted.push([view.model.id, performance.now()])))
+    if (!view.repainted) continue
+    view.repainted.connect(() => setTimeout(() => window.painted.push([view.model.id, performance.now()])))
   }
 }"""
-_SETTLED = """() => new Set(painted.map(([id]) => id)).size >= 4 && performance.now() - painted.at(-1)[1] > 250"""
+_SETTLED = """() => new Set(painted.map(([id]) => id)).size >= 3 && performance.now() - painted.at(-1)[1] > 250"""
 
 
 def milliseconds(browser: Any, url: str, slider_name: str | None, moves: int = 20) -> float:

@@ -30,7 +30,7 @@ function editor(model, onIdle = () => {}) {
   })
   return {
     busy: (key) => sent?.key === key || waiting.has(key),
-    send: (key, value) =>
+    send: (key, value = null) =>
       new Promise((done) => {
         waiting.delete(key)
         waiting.set(key, {key, value, done})

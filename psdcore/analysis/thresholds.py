@@ -1,5 +1,6 @@
 """Both classes along the prompt axis, at the scenario's total: their distributions and the ROC curve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from ..model.cuts import Setting
 from ..model.scenario import Scenario
+from ..model.slices import Slice
 from ..numerics.arrays import Floats
+from ..numerics.chebyshev import through_few_points
 from .acceptance import Side
 from .inputs import checked_count, checked_numbers
 
@@ -37,9 +40,11 @@ def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int 
     """The ROC curve. By default `points` thresholds span both classes; for counts, whole numbers do."""
     setting = scenario.setting(np.array([scenario.total]))
     grid = _grid(setting, "thresholds", thresholds, points)
-    signal, background = (
-        events.log_pass(grid[:, None], setting.sign)[:, 0] for events in (setting.signal, setting.background)
-    )
+    tightening = np.argsort(setting.sign[0] * grid)
+    signal, background = _along(setting, lambda events, cuts: events.log_pass(cuts, setting.sign), grid)
+    for logs in (signal, background):
+        # Errors far below the stated accuracy must not make a flat stretch rise.
+        logs[tightening] = np.minimum.accumulate(np.minimum(logs[tightening], 0.0))
     return Roc(grid, signal, background, "above" if setting.sign[0] > 0 else "below")
 
 
@@ -47,13 +52,22 @@ def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points:
     """The distributions of the prompt integral, by default at the thresholds of `roc`."""
     setting = scenario.setting(np.array([scenario.total]))
     grid = _grid(setting, "prompt", prompt, points)
-    signal, background = (events.log_density(grid[:, None])[:, 0] for events in (setting.signal, setting.background))
-    return Distribution(grid, signal, background)
+    return Distribution(grid, *_along(setting, lambda events, values: events.log_density(values), grid))
 
 
 def default_thresholds(scenario: Scenario, *, points: int = 200) -> Floats:
     """The thresholds that `roc` uses unless it is given others."""
     return _grid(scenario.setting(np.array([scenario.total])), "thresholds", None, points)
+
+
+def _along(setting: Setting, logs_of: Callable[[Slice, Floats], Floats], grid: Floats) -> tuple[Floats, Floats]:
+    def of(events: Slice) -> Floats:
+        def at(values: Floats) -> Floats:
+            return logs_of(events, values[:, None])[:, 0]
+
+        return at(grid) if setting.noise.whole else through_few_points(at, grid)
+
+    return of(setting.signal), of(setting.background)
 
 
 def _grid(setting: Setting, name: str, given: ArrayLike | None, points: int) -> Floats:

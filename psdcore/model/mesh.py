@@ -69,11 +69,11 @@ def log_ceilings(
     return np.asarray(highest[0] + panels.log_widths() + 3.0)
 
 
-def rule_for(response: Response, sd: Floats) -> Rule:
+def rule_for(response: Response, sd: Floats, order: int = 11) -> Rule:
     """Few nodes are enough for lines, and where a long table cuts the energy axis finer than the noise does."""
     knots = response.knots
     if not knots.size:
         return lobatto_kronrod(2)
     if knots.size > 32 and np.median(np.abs(np.diff(response.light(knots).mean))) < 0.7 * np.median(sd):
         return lobatto_kronrod(4)
-    return lobatto_kronrod(11)
+    return lobatto_kronrod(order)

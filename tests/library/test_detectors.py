@@ -180,7 +180,12 @@ def argon_window(light_yield, acceptance, low, high):
 
 @pytest.mark.parametrize(
     ("conditions", "documented"),
-    [((4.85, 0.5, 14.9, 33), 1), ((8, 0.9, 44, 89), 1), ((8, 0.5, 15, 30), 1), ((8, 0.9, 16, 33), 1)],
+    [
+        ((4.85, 0.5, 14.9, 33), 3.0e-8),
+        ((8, 0.9, 44, 89), 4.8e-28),
+        ((8, 0.5, 15, 30), 3.8e-12),
+        ((8, 0.9, 16, 33), 1.7e-9),
+    ],
     ids=["Lippincott", "DEAP-1", "DEAP-1 projection", "DEAP-3600"],
 )
 def test_argon_predictions_are_the_documented_ones(conditions, documented):

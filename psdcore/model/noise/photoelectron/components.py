@@ -10,8 +10,8 @@ from ....numerics.arrays import LOG_2PI, Floats, Indices, log, log_normal, log_s
 from .counts import Block
 
 # Terms this far below the largest, in the log, are dropped. There are thousands, but they fall fast.
-_DROP = 22.0
-_GROUP = 10
+_DROP = 20.0
+_GROUP = 7
 
 
 @dataclass(frozen=True)

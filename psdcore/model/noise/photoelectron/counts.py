@@ -43,11 +43,11 @@ class CountFactors:
         count = stride * np.arange(rows[-1] + 1.0)[:, None]
         total, chance, shapes = count[rows], light.fraction, concentration(light)
         # The two windows' terms in `middle` add up to a constant, and keep each factor near 1.
-        middle = total.mean()
+        middle, powers = total.mean(), np.hstack([count, np.ones_like(count)])
         terms = [
             log_weight + log_count(total, light),
-            count * np.log(chance) - middle * chance,
-            count * np.log1p(-chance) - middle * (1 - chance),
+            powers @ np.stack([np.log(chance), -middle * chance]),
+            powers @ np.stack([np.log1p(-chance), -middle * (1 - chance)]),
         ]
         if shapes is not None:
             terms[0] = terms[0] - log_rising_excess(shapes, total)
@@ -57,13 +57,16 @@ class CountFactors:
         self.logs = [np.subtract(term, peak[:, None], out=term) for term, peak in zip(terms, peaks, strict=True)]
         self.linear = [np.exp(term) for term in self.logs]
 
+        self._late_reversed, self._scratch = self.linear[2][::-1].copy(), np.empty_like(self.linear[1])
+
         factorial = gammaln(count[:, 0] + 1)
         late = rows[:, None] - np.arange(count.size)
         late_part = np.append(peaks[2] - factorial, -np.inf)[np.maximum(late, -1)]
         self.offset = (peaks[0] + factorial[rows] + middle)[:, None] + (peaks[1] - factorial) + late_part
 
     def _windows(self, row: int) -> Floats:
-        return np.asarray(self.linear[1][: row + 1] * self.linear[2][row::-1])
+        """The product of both windows' factors along a row. The next call overwrites it."""
+        return np.multiply(self.linear[1][: row + 1], self._late_reversed[-row - 1 :], out=self._scratch[: row + 1])
 
     def _logs_at(self, index: Indices, column: Indices, energies: Indices | slice = slice(None)) -> Floats:
         total, prompt, late = (term[:, energies] for term in self.logs)
@@ -72,8 +75,9 @@ class CountFactors:
     def summed_over_energy(self, weights: Floats) -> Floats:
         """Shape (rows, columns, W): the log of each cell's sum under W sets of weights (M, W)."""
         sums = np.ones((*self.offset.shape, weights.shape[1]))
+        weighted = self.linear[0][:, None, :] * weights.T
         for index, row in enumerate(self.rows):
-            sums[index, : row + 1] = self._windows(row) @ (self.linear[0][index, :, None] * weights)
+            sums[index, : row + 1] = self._windows(row) @ weighted[index].T
         logs = log(sums)
         index, column = np.nonzero(sums[..., 0] < SAFE_LINEAR)
         for part in slices(index.size, (1 << 18) // len(weights)):
@@ -116,7 +120,7 @@ def count_block(response: Response, stride: int, number: int) -> Block:
     below, above = means_around(ends, sd)
     inner = np.linspace(np.sqrt(least), np.sqrt(most), 2 + int((most - least) / (3 * sd.mean()))) ** 2
     panels = energy_panels(response, np.concatenate([below[below < least], inner, above[above > most]])[None])
-    rule = rule_for(response, sd)
+    rule = rule_for(response, sd, order=8)
     total = np.round(np.linspace(np.sqrt(least), np.sqrt(most), inner.size + 1) ** 2).repeat(_PROBE_SHARES.size)
     prompt = np.round(total * np.resize(_PROBE_SHARES, total.size))
 
@@ -134,7 +138,7 @@ def count_block(response: Response, stride: int, number: int) -> Block:
         integrals = integrate(integrand, panels, total.size, rule=rule, log_ceilings=ceilings)
         panels = integrals.panels
         # A cell between two probes may peak anywhere between their peaks.
-        needed = panels[integrals.log_shares.max(axis=0) > -26]
+        needed = panels[integrals.log_shares.max(axis=0) > -21]
         used = panels[(panels.low >= needed.low.min()) & (panels.high <= needed.high.max())]
         energy = used.nodes(rule)
         log_weight = (log_prior(response, used, energy) + used.log_widths()).ravel()

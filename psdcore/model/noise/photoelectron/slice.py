@@ -20,9 +20,11 @@ _MAX_CELLS = 6_000_000
 _MAX_ALIASING = 2e-8
 # Counts are covered until the readout alone makes the rest this much smaller, in the log, than the result.
 _MARGIN = 17.0
+# A peak this many sd beyond the last count would still show in that count's term.
+_FORESIGHT = 3.0
 # That bound is loose for very deep results. Past this depth it is enough that the edges' terms have died out.
-_DEEP = 130.0
-_DEAD_EDGE = -20.0
+_DEEP = 180.0
+_DEAD_EDGE = -19.0
 
 
 class ChargeSlice(Slice):
@@ -85,7 +87,7 @@ class ChargeSlice(Slice):
         light, total = self._response.light(energy), self._totals[0]
         # A bright deposit's best count lies above the total, by no more than its own pull allows.
         pull = np.log(max(light.mean.max() / max(total, 1.0), 1.0))
-        high = self._band(total, 40.0)[1]
+        high = self._band(total, 72.0)[1]
         high += min(3 * pull * float(self._readout.total_variance(np.array(high))), light.mean.max())
         count = np.arange(_rows(0, high, 1, dense=False)[-1] + 1.0)[:, None]
         terms = log_count(count, light) + log_normal(total - count, self._readout.total_variance(count))
@@ -140,15 +142,17 @@ class ChargeSlice(Slice):
         prompt = chance * total + np.array([offsets.min(), offsets.max()])
         fewest = np.maximum([prompt[0], total - prompt[1]], 0.0)
         fewest = np.maximum(fewest - 3 * np.sqrt(fewest), 0.0)
-        for stride in (16, 8, 4, 2):
+        # Small totals are cheap in full, and then share one table with the deep tails that need it.
+        for stride in (16, 8, 4, 2) if total > 250 else ():
             error = readout.aliasing(fewest[0], fewest[0], readout.prompt, stride)
             if error + readout.aliasing(fewest[1], fewest[1], readout.late, stride) < _MAX_ALIASING:
                 return stride, depth
         return 1, depth
 
     def _band(self, total: float, depth: float) -> tuple[float, float]:
-        """The counts that give this total with a log density within `depth` of 0."""
+        """The counts that give this total with a log density within `depth` of 0, less what the edges foresee."""
         readout = self._readout
+        depth = max(np.sqrt(2 * depth) - _FORESIGHT, 7.0) ** 2 / 2
         # The roots of (total − n)² = 2 depth (per_count · n + baselines).
         centre = total + depth * readout.per_count
         half = np.sqrt(max(centre**2 - total**2 + 2 * depth * (readout.prompt + readout.late), 0.0))

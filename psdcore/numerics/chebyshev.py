@@ -1,0 +1,29 @@
+"""A costly smooth function at many points, from few of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .arrays import Floats
+
+_DEGREE = 48
+_ANGLES = np.pi * np.arange(_DEGREE + 1) / _DEGREE
+_NODES = (1 - np.cos(_ANGLES)) / 2
+_HALVED = np.where(np.arange(_DEGREE + 1) % _DEGREE, 1.0, 0.5)
+_BARYCENTRIC = _HALVED * (-1.0) ** np.arange(_DEGREE + 1)
+_LAST_COEFFICIENTS = np.cos(np.arange(_DEGREE - 5, _DEGREE + 1)[:, None] * _ANGLES) * _HALVED * (2 / _DEGREE)
+_TOLERANCE = 2e-8
+
+
+def through_few_points(function: Callable[[Floats], Floats], x: Floats) -> Floats:
+    """`function(x)`: from its Chebyshev series if that has converged, and otherwise point by point."""
+    low, high = x.min(), x.max()
+    if x.size < 2 * _DEGREE or high - low <= 1e-6 * abs(high):
+        return function(x)
+    nodes = low + (high - low) * _NODES
+    values = function(nodes)
+    if not np.isfinite(values).all() or np.abs(_LAST_COEFFICIENTS @ values).max() > _TOLERANCE:
+        return function(x)
+    distance = (x[:, None] - nodes) / (high - low)
+    weights = _BARYCENTRIC / np.where(distance == 0, 1e-100, distance)
+    return np.asarray(weights @ values / weights.sum(axis=1))

@@ -13,6 +13,7 @@ import panel as pn
 from bokeh.core.templates import get_env
 from bokeh.document import Document
 from tornado.ioloop import IOLoop
+from tornado.websocket import WebSocketClosedError
 
 from psdcore import PsdError
 
@@ -40,6 +41,12 @@ def _page() -> Any:
 _TEMPLATE = get_env().from_string(asset("page.html"))
 
 
+def _unless_visitor_left(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A tab that closes in the middle of a redraw is no fault."""
+    if not isinstance(context.get("exception"), WebSocketClosedError):
+        loop.default_exception_handler(context)
+
+
 def _warm_up() -> None:
     """Render each shape of chart now, so that no visitor waits for it."""
     dashboard = Dashboard()
@@ -55,6 +62,7 @@ def serve(options: Options) -> None:
 async def _serve(options: Options) -> None:
     hosts = [f"{host}:{options.port}" for host in ("localhost", "127.0.0.1", options.address) if ":" not in host]
     _warm_up()
+    asyncio.get_running_loop().set_exception_handler(_unless_visitor_left)
     try:
         server = pn.io.server.get_server(
             {"/": _page},

@@ -9,6 +9,23 @@ function set(target, values) {
 }
 const fillSource = (renderer, data) => renderer.data_source.setv({data}, {sync: false, check_eq: false})
 
+function copyOf(blank) {
+  const {Deserializer} = window.Bokeh.require("core/serialization/deserializer")
+  const copy = Math.random().toString(36).slice(2)
+  const plot = new Deserializer(window.Bokeh.require("base").default_resolver).decode(JSON.parse(blank.replaceAll('"id": "', `"id": "${copy}`)))
+  for (const part of plot.references()) part.styledDirectly = true
+  return Object.assign(plot, {blank})
+}
+
+// Bokeh looks for a CSS override of every colour and font at every paint, which takes half of its time.
+const visuals = window.Bokeh.require("core/visuals/visual").VisualProperties.prototype
+if (visuals._get_css_value && !visuals.original) {
+  visuals.original = visuals._get_css_value
+  visuals._get_css_value = function (name) {
+    return this.obj.model.styledDirectly ? "" : this.original(name)
+  }
+}
+
 function readOut(frame, {x, y}) {
   const columns = frame.columns.map((column) => ({...column, values: floatsOf(column.values)}))
   if (!columns.length) return ""
@@ -41,8 +58,6 @@ function scaleAxis(axis, {log, low, high, bare}, colour) {
 
 function draw(plot, frame, colour) {
   const renderers = [...plot.renderers]
-  // A new plot and its frame arrive one after the other.
-  if (plot.name !== frame.shape) return
   const text = {color: colour("ink"), font: colour("font"), font_size: "12.5px", font_style: "normal"}
   const prefixed = (prefix) => Object.fromEntries(Object.entries(text).map(([name, value]) => [prefix + name, value]))
   for (const [axis, range, scale] of [[plot.below[0], plot.x_range, frame.x], [plot.left[0], plot.y_range, frame.y]]) {
@@ -154,9 +169,16 @@ export function render({model, el}) {
 
   let colours = {}
   function show() {
-    if (!model.frame || !plot() || !el.isConnected) return
+    if (!model.frame || !el.isConnected) return
     frame = JSON.parse(model.frame)
-    draw(plot(), frame, (name) => (colours[name] ||= getComputedStyle(el).getPropertyValue(`--${name}`).trim()) || null)
+    // A new blank plot and its frame may arrive one after the other.
+    if (frame.blank_length !== model.blank.length) return
+    const target = plot()?.blank === model.blank ? plot() : copyOf(model.blank)
+    draw(target, frame, (name) => (colours[name] ||= getComputedStyle(el).getPropertyValue(`--${name}`).trim()) || null)
+    if (target !== plot()) {
+      target.properties.inner_width.change.connect(placeHandles)
+      model.holder.setv({children: [target]}, {sync: false})
+    }
     const words = JSON.stringify([frame.title, frame.caption, frame.x.label, frame.series.map(({label, empty}) => !empty && label)])
     if (words !== root.words) {
       root.words = words
@@ -184,16 +206,10 @@ export function render({model, el}) {
   const dim = () => root.classList.toggle("stale", model.stale)
   window.addEventListener("psdcore-theme", retheme)
   model.on("remove", () => window.removeEventListener("psdcore-theme", retheme))
-  model.on("frame", show)
+  model.on(["blank", "frame"], show)
   model.on("switch", showTools)
   model.on("stale", dim)
   model.on("after_render", show)
-  const adopt = () => plot()?.properties.inner_width.change.connect(placeHandles)
-  model.holder.properties.children.change.connect(() => {
-    adopt()
-    show()
-  })
-  adopt()
   showTools()
   dim()
   show()

@@ -1,10 +1,11 @@
+const grouped = new Intl.NumberFormat("en", {maximumFractionDigits: 12}).format
 const superscript = (power) => [...String(power)].map((digit) => "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"["-0123456789".indexOf(digit)]).join("")
 
 // Writes 10^exponent, which may be far too small for a float.
 function powerOfTen(exponent, digits = 3) {
   if (exponent === -Infinity) return "0"
   if (!Number.isFinite(exponent)) return "–"
-  if (exponent > -3.001 && exponent < 4.999) return Number((10 ** exponent).toPrecision(digits)).toLocaleString("en", {maximumFractionDigits: 9})
+  if (exponent > -3.001 && exponent < 4.999) return grouped(Number((10 ** exponent).toPrecision(digits)))
   let power = Math.floor(exponent)
   let mantissa = Number((10 ** (exponent - power)).toPrecision(digits))
   if (mantissa >= 10) [mantissa, power] = [1, power + 1]
@@ -17,7 +18,7 @@ function plainNumber(value, digits = 4) {
   const size = Math.abs(value)
   const ordinary = size >= 1e-3 && (size < 1e6 || digits > 3)
   const text = ordinary
-    ? Number(size.toPrecision(digits)).toLocaleString("en", {maximumFractionDigits: 12})
+    ? grouped(Number(size.toPrecision(digits)))
     : powerOfTen(Math.log10(size), digits)
   return (value < 0 ? "−" : "") + text
 }

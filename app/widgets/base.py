@@ -31,6 +31,16 @@ class Component(JSComponent):
     def download(self, name: str, content: bytes) -> None:
         self._send_msg({"download": name, "content": base64.b64encode(content).decode()})
 
+    def _link_props(self, *args: Any, **kwargs: Any) -> None:
+        """Parameters flow one way. The browser can only send edits, which are checked."""
+
+    def _update_model(self, events: dict[str, Any], msg: dict[str, Any], root: Any, model: Any, *args: Any) -> None:
+        """Plain values are set directly. Panel would walk the page's whole graph of models for each."""
+        if msg.keys().isdisjoint([*JSComponent.param, *model.children]):
+            model.data.update(**msg)
+        else:
+            super()._update_model(events, msg, root, model, *args)
+
     def _handle_msg(self, data: Any) -> None:
         try:
             with pn.io.hold():

@@ -1,16 +1,13 @@
-"""The Bokeh plot behind a chart: rendered from HoloViews once for each shape of chart, then copied."""
+"""The Bokeh plot behind a chart: rendered from HoloViews once for each shape of chart, for every visitor."""
 
 import json
-import re
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import holoviews as hv
 import numpy as np
-from bokeh.core.serialization import Deserializer, Serializer
+from bokeh.core.serialization import Serializer
 from bokeh.models import BasicTicker, ColorBar, CustomJSHover, CustomJSTickFormatter, HoverTool
-from bokeh.util.serialization import make_id
 
 from ..plots.chart import Axis, Chart, Image, Mark, Note, Series
 from ..plots.elements import overlay
@@ -23,15 +20,9 @@ def shape_of(chart: Chart) -> Shape:
     return tuple(series.mark for series in chart.series), chart.image is not None, chart.notes is not None
 
 
-def blank_plot(shape: Shape) -> Any:
-    """A new plot. Copying takes a small part of the time that rendering does."""
-    ids: dict[str, str] = {}
-    copy = re.sub(r'"id": "(\w+)"', lambda found: f'"id": "{ids.setdefault(found[1], make_id())}"', _rendered(shape))
-    return Deserializer().deserialize(json.loads(copy))
-
-
 @cache
-def _rendered(shape: Shape) -> str:
+def blank_plot(shape: Shape) -> str:
+    """In Bokeh's JSON. Each browser builds its own copy, so a visitor costs the server no plot models."""
     marks, has_image, has_notes = shape
     axis, nothing = Axis(" ", 0, 1), np.array([-9.0, -8.0])
     series = [
@@ -69,7 +60,6 @@ def _rendered(shape: Shape) -> str:
         )
     ]
     plot.update(
-        name=str(shape),
         title=None,
         output_backend="canvas",
         sizing_mode="stretch_both",
@@ -83,4 +73,6 @@ def _rendered(shape: Shape) -> str:
         margin=0,
         context_menu=None,
     )
+    for model in plot.references():
+        model.syncable = False
     return json.dumps(Serializer(deferred=False).encode(plot))

@@ -18,14 +18,15 @@ from ..plots.export import FORMATS, exported
 from ..words import file_name
 from ..worker import Worker
 from .base import Component, OnEdit, asset
-from .canvas import Shape, blank_plot, shape_of
+from .canvas import blank_plot, shape_of
 
 
 class Figure(Component):
     """Edits are a handle's key with its position, or the switch's key with an option."""
 
     frame: str = param.String()
-    holder = Child()
+    blank: str = param.String()
+    holder = Child(doc="The browser puts its copy of the blank plot in here.")
     formats: list[str] = param.List(default=list(FORMATS))
     switch: dict[str, Any] = param.Dict(default={}, doc="A choice in the card's corner: key, label, options, value.")
     stale: bool = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
@@ -36,15 +37,12 @@ class Figure(Component):
     def __init__(self, on_edit: OnEdit | None = None, **params: Any) -> None:
         super().__init__(on_edit, holder=pn.Column(sizing_mode="stretch_both", margin=0), **params)
         self.chart: Chart | None = None
-        self._shape: Shape | None = None
         self._exporter = Worker(lambda message: self.download("error.txt", message.encode()))
 
     def show(self, chart: Chart) -> None:
-        if (shape := shape_of(chart)) != self._shape:
-            self._shape = shape
-            self.holder.objects = [pn.pane.Bokeh(blank_plot(shape), sizing_mode="stretch_both", margin=0)]
         if chart is not self.chart:
-            self.chart, self.frame = chart, _frame(chart)
+            self.chart = chart
+            self.param.update(blank=blank_plot(shape_of(chart)), frame=_frame(chart))
         self.stale = False
 
     def _edited(self, key: str, value: Any) -> None:
@@ -73,7 +71,7 @@ def _series(series: Series, chart: Chart) -> dict[str, Any]:
 
 def _frame(chart: Chart) -> str:
     frame = {
-        "shape": str(shape_of(chart)),
+        "blank_length": len(blank_plot(shape_of(chart))),
         "title": chart.title,
         "caption": chart.caption,
         "x": _axis(chart.x),

@@ -17,8 +17,8 @@ from tornado.websocket import WebSocketClosedError
 
 from psdcore import PsdError
 
+from .assets import asset
 from .views.dashboard import TABS, Dashboard
-from .widgets.base import asset
 
 
 @dataclass(frozen=True)

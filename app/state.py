@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any, ClassVar
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote_plus
 
 import param
 
 import psdcore
 from psdcore import Problem, PsdError, Scenario, ScenarioError
 
+from .findings.trade import alongside
+
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
-_FIELDS = {node.path: node for top in psdcore.describe(_DEFAULT).values() for node in top.walk()}
+_FIELDS = {node.path: node for node in psdcore.fields_of(_DEFAULT)}
 # The parameters that mirror a field of the scenario, with the path that setting one changes.
 _MIRRORS = {
     "total": "total",
@@ -23,9 +26,11 @@ _MIRRORS = {
     "signal_prior": "signal.prior.kind",
     "background_prior": "background.prior.kind",
 }
-_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "lesson")
+_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "lesson", "study", "hold")
 # Chat programs and mailers add these to links.
 _FOREIGN_KEYS = ("theme", "kept", "fbclid", "gclid", "utm_source", "utm_medium", "utm_campaign", "utm_content")
+MAX_PINNED = 4
+_PIN_KEYS = tuple(f"pin_{letter}" for letter in "ABCD")
 _UNDO_DEPTH = 50
 _GESTURE_SECONDS = 1.5
 
@@ -40,6 +45,11 @@ def _number(path: str) -> Any:
     return param.Number(default=node.value, softbounds=node.slider, label=node.label, doc=node.help)
 
 
+@lru_cache(maxsize=64)
+def _pin_text(scenario: Scenario, preset: str) -> str:
+    return quote_plus(psdcore.to_query(scenario, preset), safe=",")
+
+
 class State(param.Parameterized):
     """`scenario` is always valid. An invalid change leaves it alone and fills `problems`.
 
@@ -51,7 +61,7 @@ class State(param.Parameterized):
     -42.88
     """
 
-    linked: ClassVar[tuple[str, ...]] = ("scenario", "preset", *_VIEW_KEYS)
+    linked: ClassVar[tuple[str, ...]] = ("scenario", "preset", "pinned", *_VIEW_KEYS)
     """The parameters that a link holds."""
 
     scenario: Scenario = param.ClassSelector(class_=Scenario, default=_DEFAULT, instantiate=False)
@@ -68,6 +78,10 @@ class State(param.Parameterized):
     problems: tuple[Problem, ...] = param.Parameter(default=(), doc="Why the last change was refused.")
     can_undo: bool = param.Boolean(default=False)
 
+    pinned: dict[str, Scenario] = param.Dict(default={}, doc="Scenarios to compare with, by letter.")
+    hold: str = param.Selector(default="energy", objects=["energy", "total"], doc="What pinned scenarios share.")
+
+    study: str = param.String(default="")
     tab: str = param.String(default="explore")
     lesson: str = param.String(default="")
     roc_scale: str = param.Selector(default="log", objects=["log", "linear"])
@@ -125,21 +139,47 @@ class State(param.Parameterized):
 
     def open_link(self, query: str) -> bool:
         with self.refusing():
-            preset, scenario = psdcore.from_query(query, ignore=_VIEW_KEYS + _FOREIGN_KEYS)
-            view = {key: value for key, value in parse_qsl(query.removeprefix("?")) if key in _VIEW_KEYS}
+            preset, scenario = psdcore.from_query(query, ignore=_VIEW_KEYS + _PIN_KEYS + _FOREIGN_KEYS)
+            pairs = dict(parse_qsl(query.removeprefix("?")))
+            pinned = {key[-1]: psdcore.from_query(pairs[key])[1] for key in _PIN_KEYS if key in pairs}
+            view = {key: value for key, value in pairs.items() if key in _VIEW_KEYS}
             for key, value in view.items():
                 choices = getattr(self.param[key], "objects", [value])
                 if value not in choices:
                     raise ScenarioError([Problem(key, f"must be {' or '.join(choices)}.")])
             with param.parameterized.batch_call_watchers(self):
                 self.open(scenario, preset)
-                self.param.update(**view)
+                self.param.update(pinned=pinned or self.pinned, **view)
         return not self.problems
 
     def link(self) -> str:
         """The query, without its question mark, that `open_link` turns back into this state."""
-        view = [f"{key}={getattr(self, key)}" for key in _VIEW_KEYS if getattr(self, key) != self.param[key].default]
-        return "&".join([psdcore.to_query(self.scenario, self.preset), *view])
+        view = [
+            f"{key}={quote_plus(getattr(self, key))}"
+            for key in _VIEW_KEYS
+            if getattr(self, key) != self.param[key].default
+        ]
+        pins = [f"pin_{letter}={_pin_text(scenario, self.preset)}" for letter, scenario in self.pinned.items()]
+        return "&".join([psdcore.to_query(self.scenario, self.preset), *view, *pins])
+
+    def pin(self) -> None:
+        """Keep the present scenario to compare with, if there is room."""
+        if free := [key[-1] for key in _PIN_KEYS if key[-1] not in self.pinned]:
+            self.pinned = dict(sorted((self.pinned | {free[0]: self.scenario}).items()))
+
+    def unpin(self, letter: str) -> None:
+        self.pinned = {key: scenario for key, scenario in self.pinned.items() if key != letter}
+
+    def named_pins(self) -> list[tuple[str, Scenario]]:
+        return [(f"{letter}: {each.title}" if each.title else letter, each) for letter, each in self.pinned.items()]
+
+    def pins_alongside(self) -> list[tuple[str, Scenario]]:
+        """The pinned scenarios at the present energy or total, less any whose noise model cannot go there."""
+        pins = []
+        for name, scenario in self.named_pins():
+            with suppress(PsdError):
+                pins.append((name, alongside(scenario, self.scenario, self.hold)))
+        return pins
 
     def forget(self) -> None:
         """Make the present scenario the first."""

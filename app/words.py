@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import TypeVar
 
 import psdcore
@@ -30,6 +31,11 @@ def from_log(log_value: float, *, ascii_only: bool = False) -> str:
     return f"{digits}e{exponent}" if ascii_only else f"{digits}×10{str(exponent).translate(_SUPERSCRIPTS)}"
 
 
+def decade(exponent: float) -> str:
+    """10^exponent, as short as a tick or a contour needs it."""
+    return f"{10**exponent:.3g}" if -3 <= exponent < 3 else from_log(exponent * LN10).removeprefix("1.00×")
+
+
 def share(log_value: float) -> str:
     """A probability: as a percentage where that is easier to read, and never rounded up to all."""
     if log_value < math.log(0.01):
@@ -55,7 +61,7 @@ def number(value: float, digits: int = 4) -> str:
         return "–"
     if abs(value) >= 10**digits and abs(value) < 1e9:
         return f"{value:,.0f}"
-    return f"{value:.{digits}g}".replace("-", "−", value < 0)
+    return ("−" if value < 0 else "") + f"{abs(value):.{digits}g}"
 
 
 def with_unit(value: float, unit: str, digits: int = 4) -> str:
@@ -89,22 +95,6 @@ def cut_in_words(scenario: Scenario, result: Evaluation) -> str:
     )
 
 
-def rivals_in_words(rivals: dict[str, Evaluation]) -> str:
-    parts = [f"{name} would give {from_log(result.log_background)}" for name, result in rivals.items()]
-    return f"The tail depends on the noise model: {' and '.join(parts)}." if parts else ""
-
-
-def gates_in_words(found: psdcore.GateSearch) -> str:
-    scenario, gates = found.scenario, found.scenario.gates
-    assert gates is not None
-    energy = with_unit(found.scaled_energy, scenario.units.names()["scaled_energy"], 3)
-    return (
-        f"At a scaled energy of {energy} and {found.acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
-        f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
-        f"{from_log(found.log_background_before)} before."
-    ) + " A longer total gate costs nothing in this model, so the search stopped at its longest." * found.at_limit
-
-
 def file_name(title: str, extension: str) -> str:
     return (re.sub(r"\W+", "-", title.lower()).strip("-")[:60] or "scenario") + f".{extension}"
 
@@ -120,6 +110,37 @@ def events_in_words(scenario: Scenario, result: Evaluation) -> str:
     return f"An exposure of {exposure} passes {' and '.join(counts)} per unit of total here." if counts else ""
 
 
-def assumptions_in_words(scenario: Scenario) -> str:
-    noise = scenario.noise.kind.capitalize()
-    return f"This assumes {noise} noise all the way into the tail, and exactly known prompt fractions."
+def result_in_words(
+    scenario: Scenario, result: Evaluation, stress: Callable[[str, str], str], quote: Callable[[str], str]
+) -> str:
+    """The headline. `stress` marks a number with its role, and `quote` passes the user's own words."""
+
+    def part(role: str) -> str:
+        log_share = getattr(result, f"log_{role}")
+        return f"{stress(role, share(log_share) if log_share > -math.inf else 'none')} of {quote(scenario.label(role))}"
+
+    total, odds = quote(with_unit(result.total, scenario.units.total, 6)), one_in(result.log_background)
+    outcome = f"keeps {part('signal')} and passes {part('background')}{odds and ', ' + odds}"
+    return f"At a total of {stress('total', total)} this cut {outcome}."
+
+
+def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
+    facts = f"Events pass with a {cut_in_words(scenario, result)}. Figure of merit {result.figure_of_merit:.2f}."
+    return f"{facts} {events_in_words(scenario, result)}".strip()
+
+
+def caveats_in_words(scenario: Scenario, result: Evaluation) -> str:
+    """What the number rests on."""
+    rivals = psdcore.rival_results(scenario, result)
+    caveats = []
+    if scenario.background.outliers:
+        caveats.append(f"This includes outliers; the band alone gives {from_log(result.log_background_band)}.")
+    if rivals:
+        parts = (f"{name} would give {from_log(rival.log_background)}" for name, rival in rivals.items())
+        caveats.append(f"The tail depends on the noise model: {' and '.join(parts)}.")
+    if not caveats:
+        noise = scenario.noise.kind.capitalize()
+        caveats.append(f"This assumes {noise} noise all the way into the tail, and exactly known prompt fractions.")
+    if count := sum(source.status == "illustrative" for source in scenario.sources):
+        caveats.append(f"{count} {'input is' if count == 1 else 'inputs are'} illustrative.")
+    return " ".join(caveats)

@@ -7,20 +7,28 @@
 """
 
 from .analysis import paper
-from .analysis.acceptance import Band, Evaluation, Scan, default_totals, evaluate, scan, total_range
+from .analysis.acceptance import Band, Evaluation, Scan, default_edges, default_totals, evaluate, scan, total_range
 from .analysis.assumptions import rival_results
 from .analysis.curves import Fractions, prompt_fractions
-from .analysis.gates import GateSearch, Progress, PulseShapes, at_energy, best_gates, pulse_shapes, scaled_energy
+from .analysis.energy import at_energy, scaled_energy
 from .analysis.paper import PaperEntry, paper_scenario, paper_tables
 from .analysis.posterior import Posterior, Posteriors, posterior
+from .analysis.progress import Progress, stage
 from .analysis.simulate import Sample, sample
 from .analysis.spectrum import Spectrum, spectrum
 from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
 from .errors import AccuracyError, Problem, PsdError, ScenarioError
 from .model.changes import value_at
-from .model.describe import FieldNode, describe
+from .model.describe import FieldNode, describe, fields_of
 from .model.scenario import ROLES, Scenario
 from .numerics.arrays import Floats
+from .planning.budget import Budget, budget
+from .planning.efficiency import Efficiency, efficiency
+from .planning.gates import GateSearch, PulseShapes, best_gates, pulse_shapes
+from .planning.optimal import optimal_cut
+from .planning.simulation import Simulation, Tally, simulate
+from .planning.systematics import QUANTILES, CredibleBand, Effect, Systematics, systematics, uncertain_fields
+from .planning.trade import Hold, Solution, Sweep, differences, numeric_fields, solve, sweep, typical_range
 from .storage.files import MAX_FILE_BYTES, dumps, load, loads, preset, presets
 from .storage.links import DEFAULT_PRESET, from_query, number_text, to_query
 from .storage.tables import format_columns, parse_columns
@@ -30,15 +38,21 @@ __version__ = "0.1.0"
 __all__ = [
     "DEFAULT_PRESET",
     "MAX_FILE_BYTES",
+    "QUANTILES",
     "ROLES",
     "AccuracyError",
     "Band",
+    "Budget",
+    "CredibleBand",
     "Distribution",
+    "Effect",
+    "Efficiency",
     "Evaluation",
     "FieldNode",
     "Floats",
     "Fractions",
     "GateSearch",
+    "Hold",
     "PaperEntry",
     "Posterior",
     "Posteriors",
@@ -51,20 +65,32 @@ __all__ = [
     "Scan",
     "Scenario",
     "ScenarioError",
+    "Simulation",
+    "Solution",
     "Spectrum",
+    "Sweep",
+    "Systematics",
+    "Tally",
     "at_energy",
     "best_gates",
+    "budget",
+    "default_edges",
     "default_thresholds",
     "default_totals",
     "describe",
+    "differences",
     "distribution",
     "dumps",
+    "efficiency",
     "evaluate",
+    "fields_of",
     "format_columns",
     "from_query",
     "load",
     "loads",
     "number_text",
+    "numeric_fields",
+    "optimal_cut",
     "paper",
     "paper_scenario",
     "paper_tables",
@@ -79,8 +105,15 @@ __all__ = [
     "sample",
     "scaled_energy",
     "scan",
+    "simulate",
+    "solve",
     "spectrum",
+    "stage",
+    "sweep",
+    "systematics",
     "to_query",
     "total_range",
+    "typical_range",
+    "uncertain_fields",
     "value_at",
 ]

@@ -83,7 +83,7 @@ export function render({model}) {
     const id = `field-${fields.size}`
     const field = {
       help: element("p", {class: "help", id: `${id}-help`}, control.help),
-      error: element("p", {class: "error", id: `${id}-error`, role: "alert"}),
+      error: element("p", {class: "fault", id: `${id}-error`, role: "alert"}),
       mark: element("details", {class: "mark", hidden: true}, element("summary"), element("p")),
     }
     const common = {id, "data-key": key, "aria-describedby": `${id}-error ${id}-help`, "aria-label": control.name, disabled: control.disabled}

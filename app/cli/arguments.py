@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -56,3 +57,11 @@ def numbers(text: str) -> Floats:
         return np.geomspace(*ends, int(count)) if text.endswith(":log") else np.linspace(*ends, int(count))
     except ValueError:
         raise ArgumentTypeError(f'"{text}" is neither a list such as 20,50,100 nor a range LOW:HIGH:COUNT') from None
+
+
+def whole_number(text: str) -> int:
+    """Also takes 1e6."""
+    with suppress(ValueError, OverflowError):
+        if float(text) == round(float(text)):
+            return round(float(text))
+    raise ArgumentTypeError(f'"{text}" is not a whole number')

@@ -1,22 +1,33 @@
-"""Results on the terminal: a readable table, strict JSON, or CSV."""
+"""Results on the terminal, as a readable table, strict JSON or CSV, and in files."""
 
 import json
 import math
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from psdcore import Progress, PsdError
+
+from ..findings import Columns, Finding, listed, readable_rows
+from ..plots.chart import Chart
 from ..spreadsheet import write_csv
-from ..words import from_log, number
 
 
 def add_formats(parser: ArgumentParser) -> None:
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print JSON; logs are natural, and null is −inf")
     formats.add_argument("--csv", action="store_true", help="print CSV; logs are natural")
+
+
+def add_finding_options(parser: ArgumentParser, *, required: bool = False) -> ArgumentParser:
+    parser.add_argument("--plots", type=Path, metavar="DIR", required=required, help="save the plots in this folder")
+    parser.add_argument("--format", choices=("svg", "pdf", "png", "csv"), default="svg", help="of the plots (svg)")
+    parser.add_argument("--force", action="store_true", help="overwrite files that exist")
+    return parser
 
 
 def plain(value: Any) -> Any:
@@ -39,36 +50,67 @@ def print_aligned(rows: Sequence[Sequence[str]], *, left: int = 0) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
-            cell.ljust(width) if index < left else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+            cell.ljust(widths[index]) if index < left else cell.rjust(widths[index]) for index, cell in enumerate(row)
         )
         print("  ".join(cells).rstrip())
 
 
-def readable(name: str, value: Any) -> str:
-    if name.startswith("log_"):
-        return from_log(value, ascii_only=True)
-    return number(value, 6).replace("−", "-") if isinstance(value, float) else str(value)
-
-
-def print_columns(arguments: Namespace, columns: Mapping[str, Any], extra: Mapping[str, Any] | None = None) -> None:
-    """In the format asked for. A readable table shows a column `log_x` as the probability x."""
-    lists = {name: np.asarray(values).tolist() for name, values in columns.items() if values is not None}
+def print_columns(arguments: Namespace, columns: Columns, extra: Mapping[str, Any] | None = None) -> None:
     if arguments.json:
-        print_json({**(extra or {}), **lists})
+        print_json({**(extra or {}), **listed(columns)})
     elif arguments.csv:
-        write_csv(sys.stdout, lists)
+        write_csv(sys.stdout, listed(columns))
     else:
-        headings = [name.removeprefix("log_").replace("_", " ") for name in lists]
-        cells = zip(*([readable(name, value) for value in values] for name, values in lists.items()), strict=True)
-        print_aligned([headings, *cells])
+        print_aligned(readable_rows(columns, ascii_only=True))
 
 
-def print_record(arguments: Namespace, record: Mapping[str, Any], lines: Sequence[Sequence[str]]) -> None:
-    """One result: `record` for programs, and `lines` of a name and a value for people."""
+def print_finding(arguments: Namespace, finding: Finding) -> None:
+    cautions = [caution for caution in finding.cautions if caution]
     if arguments.json:
-        print_json(record)
+        print_json({**finding.record, "summary": finding.lead, "cautions": cautions, "tables": finding.tables})
     elif arguments.csv:
-        write_csv(sys.stdout, {name: [value] for name, value in record.items() if isinstance(value, str | int | float)})
+        write_csv(sys.stdout, listed(next(iter(finding.tables.values()))))
     else:
-        print_aligned(lines, left=2)
+        print(finding.lead, *filter(None, finding.remarks), *(f"Note: {caution}" for caution in cautions), sep="\n")
+        for title, columns in finding.tables.items():
+            print(f"\n{title}")
+            print_aligned(readable_rows(columns, ascii_only=True))
+    if arguments.plots:
+        save_charts(arguments, finding.charts)
+
+
+def save_charts(arguments: Namespace, charts: Mapping[str, Chart]) -> None:
+    from ..plots.export import exported  # HoloViews takes seconds to import.
+
+    files = {
+        arguments.plots / f"{name}.{arguments.format}": exported(chart, arguments.format)
+        for name, chart in charts.items()
+    }
+    write_files(files, force=arguments.force)
+
+
+def write_files(files: Mapping[Path, bytes], *, force: bool) -> None:
+    """Writes none if that would replace a different file, unless forced."""
+    try:
+        for path, content in files.items():
+            if not force and path.exists() and path.read_bytes() != content:
+                raise PsdError(f"{path} exists. Choose another place, or pass --force to overwrite it.")
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            print(f"Wrote {path}", file=sys.stderr)
+    except OSError as error:
+        raise PsdError(f"{error.filename} cannot be written: {error.strerror}.") from None
+
+
+def progress_bar() -> Progress:
+    """A percentage on a terminal, which the next line of output writes over."""
+    shown = ""
+
+    def show(share: float) -> None:
+        nonlocal shown
+        if sys.stderr.isatty() and (text := f"{share:4.0%}") != shown:
+            shown = text
+            print(text, end="\r", file=sys.stderr, flush=True)
+
+    return show

@@ -3,17 +3,17 @@
 import math
 from argparse import Namespace
 from dataclasses import asdict
+from functools import partial
 from typing import Any
-
-import numpy as np
 
 import psdcore
 from psdcore import paper
 
 from .. import words
 from .arguments import command, numbers, scenario_of
-from .output import print_aligned, print_columns, print_json, print_record, readable
+from .output import print_aligned, print_columns, print_json
 
+_probability = partial(words.from_log, ascii_only=True)
 _LIST = "a list such as 20,50,100, or LOW:HIGH:COUNT"
 
 
@@ -25,10 +25,6 @@ def register(commands: Any) -> None:
     command(commands, "scan", scan).add_argument("--totals", type=numbers, help=_LIST)
     parser = command(commands, "spectrum", spectrum)
     parser.add_argument("--edges", type=numbers, help=f"the bins' edges: {_LIST}")
-    parser = command(commands, "gates", gates)
-    parser.add_argument("--energy", type=float, help="the scaled energy to hold; by default that of the total")
-    parser.add_argument("--acceptance", type=float, default=0.5, help="the signal acceptance to hold (0.5)")
-    parser.add_argument("--map", action="store_true", help="list the leakage around the best gates instead")
     command(commands, "paper", tables, scenario=False)
     command(commands, "show", show, formats=False)
 
@@ -42,17 +38,22 @@ def evaluate(arguments: Namespace) -> None:
     lines = [
         ("Total", words.with_unit(result.total, scenario.units.total, 8)),
         ("Events pass with a", words.cut_in_words(scenario, result)),
-        (f"Acceptance of {scenario.label('signal')}", readable("log_", result.log_signal)),
-        (
-            f"Leakage of {scenario.label('background')}",
-            readable("log_", result.log_background) + (odds and f" ({odds})"),
-        ),
-        *((f"  with {name}", readable("log_", rival.log_background)) for name, rival in rivals.items()),
+        (f"Acceptance of {scenario.label('signal')}", _probability(result.log_signal)),
+        (f"Leakage of {scenario.label('background')}", _probability(result.log_background) + (odds and f" ({odds})")),
+        *((f"  with {name}", _probability(rival.log_background)) for name, rival in rivals.items()),
+        *[("  from its band alone", _probability(result.log_background_band))] * bool(scenario.background.outliers),
         ("Figure of merit", f"{result.figure_of_merit:.3f}"),
         *(("Note", note) for note in (words.events_in_words(scenario, result), *result.notes) if note),
     ]
     rival_logs = {name: rival.log_background for name, rival in rivals.items()}
-    print_record(arguments, asdict(result) | {"log_background_of_rivals": rival_logs}, lines)
+    if arguments.json:
+        print_json(asdict(result) | {"log_background_of_rivals": rival_logs})
+    elif arguments.csv:
+        print_columns(
+            arguments, {name: [value] for name, value in asdict(result).items() if isinstance(value, str | float)}
+        )
+    else:
+        print_aligned(lines, left=2)
 
 
 def roc(arguments: Namespace) -> None:
@@ -73,38 +74,10 @@ def spectrum(arguments: Namespace) -> None:
     """For each bin of the total, the chance that an event lands there and passes the cut."""
     scenario, edges = scenario_of(arguments), arguments.edges
     if edges is None:
-        edges = np.unique([float(f"{edge:.3g}") for edge in np.linspace(*psdcore.total_range(scenario), 21)])
+        edges = psdcore.default_edges(scenario)
     columns = asdict(psdcore.spectrum(scenario, edges))
     edges = columns.pop("edges")
     print_columns(arguments, {"low": edges[:-1], "high": edges[1:], **columns}, {"edges": edges})
-
-
-def gates(arguments: Namespace) -> None:
-    """The gates that minimise the leakage at a fixed energy and signal acceptance."""
-    scenario = scenario_of(arguments)
-    found = psdcore.best_gates(
-        scenario, energy=arguments.energy, acceptance=arguments.acceptance, map_points=9 * arguments.map
-    )
-    assert found.scenario.gates is not None
-    record = {
-        "prompt_gate": found.scenario.gates.prompt,
-        "total_gate": found.scenario.gates.total,
-        "total": found.scenario.total,
-        **{
-            name: getattr(found, name)
-            for name in ("scaled_energy", "acceptance", "log_background", "log_background_before", "at_limit")
-        },
-    }
-    if arguments.map:
-        prompt, total = (grid.ravel() for grid in np.meshgrid(found.prompt_gates, found.total_gates))
-        valid = ~np.isnan(logs := found.log_background_map.ravel())
-        print_columns(
-            arguments,
-            {"prompt_gate": prompt[valid], "total_gate": total[valid], "log_background": logs[valid]},
-            {"best": record},
-        )
-    else:
-        print_record(arguments, record, [(words.gates_in_words(found), "")])
 
 
 def tables(arguments: Namespace) -> None:
@@ -118,8 +91,8 @@ def tables(arguments: Namespace) -> None:
     else:
         rows = [
             (f"{entry.table} {entry.noise}", str(entry.total), entry.prior,
-             "acceptance" if entry.role == "signal" else "leakage", readable("log_", math.log(entry.printed)),
-             readable("log_", entry.log_computed), "" if entry.agrees else "differs")
+             "acceptance" if entry.role == "signal" else "leakage", _probability(math.log(entry.printed)),
+             _probability(entry.log_computed), "" if entry.agrees else "differs")
             for entry in entries
         ]  # fmt: skip
         print_aligned([("table", "total", "prior", "quantity", "printed", "computed", ""), *rows], left=4)

@@ -26,6 +26,8 @@ COLOURS = {
     "pin3": ("#9a7b00", "#e6d64a"),
     "pin4": ("#6a58c4", "#aa9df0"),
 }
+# The least size at which a series is one of a chart's own results, and not a guide.
+_MAIN = {"line": 2, "points": 9}
 DASHES: dict[str, Dash] = {"signal": "solid", "background": "dashed"}
 
 
@@ -103,12 +105,19 @@ class Chart:
     y_ticks: bool = field(default=True, kw_only=True)
 
     def overlaid(self, others: list[tuple[str, "Chart"]]) -> "Chart":
-        """With the main lines of other scenarios' charts, each scenario in its own colour."""
+        """With the main lines of other scenarios' charts, each in the colour of the letter that starts its name."""
+        if not others:
+            return self
         added, x, y = [], self.x, self.y
-        for index, (name, other) in enumerate(others):
-            lines = [series for series in other.series if series.mark == "line" and series.size >= 2]
+        for name, other in others:
+            lines = [series for series in other.series if series.size >= _MAIN.get(series.mark, 99)]
             added += [
-                replace(series, colour=f"pin{index + 1}", size=1.5, label="" if position else name)
+                replace(
+                    series,
+                    colour=f"pin{ord(name[0]) - ord('A') + 1}",
+                    size=0.7 * series.size,
+                    label="" if position else name,
+                )
                 for position, series in enumerate(lines)
             ]
             x = replace(x, low=min(x.low, other.x.low), high=max(x.high, other.x.high))
@@ -177,3 +186,7 @@ def log_axis(label: str, *values: ArrayLike, depth: float = math.inf) -> Axis:
     high = math.ceil(high - 1e-6)
     low = min(math.floor(max(low, high - depth)), high - 1)
     return Axis(label, low, high + 0.04 * (high - low), log=True)
+
+
+def with_pins(charts: dict[str, Chart], pins: list[tuple[str, dict[str, Chart]]]) -> dict[str, Chart]:
+    return {key: chart.overlaid([(name, others[key]) for name, others in pins]) for key, chart in charts.items()}

@@ -49,7 +49,11 @@ def _element(series: Series, chart: Chart, backend: Backend) -> Any:
     style: dict[str, object]
     if series.floor is not None:
         element = hv.Area((x, y, drawable(series.floor, chart.y)), "x", ["y", "floor"])
-        style = {"fill_alpha": series.size, "line_alpha": 0} if for_bokeh else {"alpha": series.size, "linewidth": 0}
+        style = (
+            {"fill_alpha": series.size, "line_alpha": 0}
+            if for_bokeh
+            else {"alpha": series.size, "linewidth": 0, "facecolor": colour}
+        )
     elif series.mark == "points":
         element = hv.Scatter((x, y))
         style = {"size": series.size} if for_bokeh else {"s": 0.5 * series.size**2}

@@ -4,10 +4,8 @@ import io
 import threading
 from typing import Any
 
-import holoviews as hv
-
 from ..spreadsheet import csv_bytes
-from ..words import LN10, from_log
+from ..words import decade
 from .chart import COLOURS, Chart, Series
 from .elements import literal, overlay
 
@@ -35,11 +33,7 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
         figure = Figure(figsize=(6.4, 4.2), layout="constrained")
         axes = figure.add_subplot()
         plot = overlay(chart, "matplotlib").opts(backend="matplotlib", aspect="auto", fig_inches=(6.4, 4.2))
-        mpl.MPLRenderer.instance().get_plot(
-            hv.Overlay(plot.values()).opts(plot.opts.get(backend="matplotlib"), backend="matplotlib"),
-            fig=figure,
-            axis=axes,
-        )
+        mpl.MPLRenderer.instance().get_plot(plot, fig=figure, axis=axes)
         axes.set_title(literal(chart.title, "matplotlib"), loc="left", fontsize=10, fontweight="bold")
         axes.set_aspect("auto")
         axes.grid(chart.image is None, color="#e4e8ee")
@@ -56,7 +50,9 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
         if handles := [_legend_entry(series) for series in chart.series if series.label and series.x.size]:
             figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 3), frameon=False)
         file = io.BytesIO()
-        figure.savefig(file, format=file_format, dpi=250)
+        # Without a date, the same chart gives the same file.
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+        figure.savefig(file, format=file_format, dpi=250, metadata=undated.get(file_format))
     return file.getvalue()
 
 
@@ -64,11 +60,7 @@ def _mark_decades(axis: Any, span: float) -> None:
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 
     axis.set_major_locator(MaxNLocator(6, integer=span > 2, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda tick, _: _decade_label(tick)))
-
-
-def _decade_label(tick: float) -> str:
-    return f"{10**tick:.3g}" if -3 <= tick < 3 else from_log(tick * LN10).removeprefix("1.00×")
+    axis.set_major_formatter(FuncFormatter(lambda tick, _: decade(tick)))
 
 
 def _legend_entry(series: Series) -> Any:

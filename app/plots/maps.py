@@ -7,7 +7,7 @@ from contourpy import contour_generator
 
 from psdcore import Floats
 
-from ..words import LN10, from_log, number
+from ..words import decade, number
 from .chart import Axis, Chart, Column, Image, Note, Series, linear_axis
 
 
@@ -26,7 +26,7 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
         found = [np.asarray(path) for path in generator.lines(level)] if low < level < high else []
         paths += [np.vstack([path, [np.nan, np.nan]]) for path in found]
         if found and len(longest := max(found, key=len)) > 3:
-            text = from_log(level * LN10).removeprefix("1.00×") if z.log else number(level, 3)
+            text = decade(level) if z.log else number(level, 4)
             notes.append(Note(*longest[len(longest) // 2], text))
     along, up = np.concatenate(paths).T
     columns = np.meshgrid(x.values, y.values)

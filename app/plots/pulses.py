@@ -10,6 +10,10 @@ from .chart import Axis, Chart, Column, Handle, area, decades, guide, line, log_
 from .maps import map_chart
 
 
+def has_pulses(scenario: Scenario) -> bool:
+    return all(getattr(scenario, role).prompt_fraction.kind == "pulse" for role in ROLES)
+
+
 def pulses(scenario: Scenario) -> Chart:
     shapes = psdcore.pulse_shapes(scenario)
     assert scenario.gates is not None

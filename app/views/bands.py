@@ -7,7 +7,7 @@ import psdcore
 from psdcore import Progress, Scenario
 
 from ..plots.bands import band_charts, band_totals, marked
-from ..plots.chart import Chart
+from ..plots.chart import Chart, with_pins
 from .tab import ChartTab
 
 
@@ -16,19 +16,30 @@ class Bands(ChartTab):
     label: ClassVar[str] = "Bands"
     chart_names: ClassVar[tuple[str, ...]] = ("bands", "fractions", "leakage", "merit", "spectrum")
 
-    _latest: tuple[object, dict[str, Chart]] | None = None
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned")
+
+    def build(self) -> Any:
+        self._known: dict[object, dict[str, Chart]] = {}
+        return super().build()
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
-        scenario = self.state.scenario
-        return lambda _: marked(self._charts(scenario), self.state.result_of(scenario))
+        scenario, pins = self.state.scenario, self.state.named_pins()
 
-    def _charts(self, scenario: Scenario) -> dict[str, Chart]:
+        def compute(_: Progress) -> dict[str, Chart]:
+            known, self._known = self._known, {}
+            charts = with_pins(
+                self._charts(scenario, known), [(name, self._charts(other, known)) for name, other in pins]
+            )
+            return marked(charts, self.state.result_of(scenario))
+
+        return compute
+
+    def _charts(self, scenario: Scenario, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
         """Moving the total changes none of the curves."""
         totals = band_totals(scenario)
         key = scenario.model_copy(update={"total": 0.0, "sources": ()}), totals.tobytes()
-        if self._latest is None or self._latest[0] != key:
-            self._latest = key, band_charts(scenario, psdcore.scan(scenario, totals))
-        return self._latest[1]
+        charts = self._known[key] = known.get(key) or band_charts(scenario, psdcore.scan(scenario, totals))
+        return charts
 
     def on_edit(self, key: str, value: Any) -> None:
         if key == "total":

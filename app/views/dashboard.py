@@ -4,19 +4,21 @@ from typing import Any
 
 from panel.viewable import Viewer
 
+from ..markup import alert
 from ..state import State
 from ..widgets.base import stack
-from ..widgets.markup import Markup, alert
+from ..widgets.markup import Markup
 from ..widgets.shell import Shell
 from .bands import Bands
 from .explore import Explore
 from .headline import Headline
 from .paper import Paper
+from .plan import Plan
 from .pulses import Pulses
 from .sidebar import Sidebar
 from .tab import Tab
 
-TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Paper)}
+TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Plan, Paper)}
 
 
 class Dashboard(Viewer):

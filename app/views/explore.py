@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import psdcore
 from psdcore import Progress
 
-from ..plots.chart import Chart
+from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
 from .tab import ChartTab
 
@@ -18,7 +19,7 @@ _SWITCHES = {
 class Explore(ChartTab):
     key: ClassVar[str] = "explore"
     label: ClassVar[str] = "Explore"
-    watched: ClassVar[tuple[str, ...]] = ("scenario", "roc_scale", "density_scale")
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "roc_scale", "density_scale", "pinned", "hold")
     chart_names: ClassVar[tuple[str, ...]] = ("distributions", "posterior", "threshold", "roc", "energy")
 
     def refresh(self) -> None:
@@ -34,10 +35,14 @@ class Explore(ChartTab):
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         state, scenario = self.state, self.state.scenario
         scales = {key: getattr(state, key) for key, _, _ in _SWITCHES.values()}
-        return lambda _: explore_charts(scenario, state.result_of(scenario), **scales)
+        pins = state.pins_alongside()
+        return lambda _: with_pins(
+            explore_charts(scenario, state.result_of(scenario), **scales),
+            [(name, explore_charts(other, psdcore.evaluate(other), **scales)) for name, other in pins],
+        )
 
     def on_edit(self, key: str, value: Any) -> None:
         if key == "threshold":
             self.state.drag_cut(float(value))
-        elif key in self.watched[1:] and value in ("log", "linear"):
+        elif key in self.watched[1:3] and value in ("log", "linear"):
             setattr(self.state, key, value)

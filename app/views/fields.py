@@ -82,6 +82,9 @@ class FieldForm:
         constant = node.value == "constant"
         inner_owner = owner if constant or "." not in node.path else name
         children = self.folded(node.children, node.path, inner_owner)
+        if node.optional:
+            verb, prefix = ("Remove", _REMOVE) if children else ("Add", _ADD)
+            children.append(control("button", prefix + node.path, f"{verb} {node.label.lower()}"))
         if not node.options:
             return control("group", "", name, children=children)
         shared["name"] = f"{name}, kind" if constant else name
@@ -128,7 +131,8 @@ class FieldForm:
 
     def _changes(self, key: str, value: str) -> dict[str, Any]:
         if key.startswith((_ADD, _REMOVE)):
-            return {key.partition(" ")[2]: {} if key.startswith(_ADD) else None}
+            path = key.partition(" ")[2]
+            return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
         if " " in key:
             return dict(zip(key.split(" "), psdcore.parse_columns(value), strict=True))
         changes: dict[str, Any] = {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}

@@ -1,6 +1,5 @@
 """The sentence with the live numbers, and beside it the sliders for the total and the cut."""
 
-import math
 from typing import Any
 
 from panel.viewable import Viewer
@@ -9,9 +8,10 @@ import psdcore
 from psdcore import Evaluation, Scenario
 
 from .. import words
+from ..markup import alert, text
 from ..state import State
 from ..widgets.base import grid, stack
-from ..widgets.markup import Markup, alert, text
+from ..widgets.markup import Markup
 from ..worker import Worker
 from .fields import FieldForm, total_field
 
@@ -31,7 +31,7 @@ class Headline(Viewer):
 
     def _refresh(self, *_: object) -> None:
         scenario = self._state.scenario
-        fields = psdcore.describe(scenario)
+        fields = psdcore.describe(scenario, "total", "cut")
         cut = [node for node in fields["cut"].walk() if node.form == "number"]
         self._sliders.show(self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]]))
         self._worker.request(lambda _: sentence(scenario, self._state.result_of(scenario)), self._show)
@@ -46,19 +46,9 @@ class Headline(Viewer):
 def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
     """The result, and what to bear in mind."""
 
-    def share(role: str) -> str:
-        log_share = getattr(result, f"log_{role}")
-        amount = words.share(log_share) if log_share > -math.inf else "none"
-        return f'<b class="{role}">{amount}</b> of {text(scenario.label(role))}'
-
-    total, odds = words.with_unit(result.total, scenario.units.total, 6), words.one_in(result.log_background)
-    lead = f"At a total of <b>{text(total)}</b> this cut keeps {share('signal')} and passes {share('background')}"
-    facts = f"Events pass with a {words.cut_in_words(scenario, result)}. Figure of merit {result.figure_of_merit:.2f}."
-    caveats = words.rivals_in_words(psdcore.rival_results(scenario, result)) or words.assumptions_in_words(scenario)
-    if count := sum(source.status == "illustrative" for source in scenario.sources):
-        caveats += f" {count} {'input is' if count == 1 else 'inputs are'} illustrative."
+    lead = words.result_in_words(scenario, result, lambda role, phrase: f'<b class="{role}">{phrase}</b>', text)
+    facts, caveats = words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)
     return (
-        f'<div><p class="lead" role="status">{lead}{odds and ", " + odds}.</p>'
-        f'<p class="small">{text(facts)} {text(words.events_in_words(scenario, result))}</p></div>',
+        f'<div><p class="lead" role="status">{lead}</p><p class="small">{text(facts)}</p></div>',
         f'<div><p class="small">{text(caveats)}</p>{"".join(alert(note, "caution") for note in result.notes)}</div>',
     )

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import PaperEntry, paper
 
-from ..widgets.markup import Markup, alert, button, card, scrollable, text
+from ..markup import alert, button, card, scrollable, text
+from ..widgets.markup import Markup
 from ..words import from_log
 from .tab import Tab
 

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import ROLES, Progress
+from psdcore import Progress
 
-from ..plots.pulses import gate_map, pulses
+from ..findings.gates import gates_finding
+from ..markup import button, card
+from ..plots.pulses import has_pulses, pulses
 from ..widgets.base import stack
 from ..widgets.figure import Figure
 from ..widgets.form import Control
-from ..widgets.markup import Markup, button, card, text
-from ..words import gates_in_words
+from ..widgets.markup import Markup
 from .study import Answer, Study, entry
 from .tab import Tab
 
@@ -43,14 +44,9 @@ class GateStudy(Study):
         scenario, energy, acceptance = self.state.scenario, self.number_of("energy"), self.number_of("cut.acceptance")
 
         def search(progress: Progress) -> Answer:
-            found = psdcore.best_gates(scenario, energy=energy, acceptance=acceptance, progress=progress)
-            paths = "gates.prompt", "gates.total", "total", "cut"
-            changes = {path: psdcore.value_at(found.scenario, path) for path in paths}
-            return Answer(
-                f'<p class="lead">{text(gates_in_words(found))}</p>',
-                {"map": gate_map(found, scenario)},
-                {"Use these gates": lambda: self.state.change(changes)},
-            )
+            finding, best = gates_finding(scenario, energy, acceptance, progress)
+            changes = {path: psdcore.value_at(best, path) for path in ("gates.prompt", "gates.total", "total", "cut")}
+            return Answer(finding, {"Use these gates": lambda: self.state.change(changes)})
 
         return search
 
@@ -58,6 +54,7 @@ class GateStudy(Study):
 class Pulses(Tab):
     key: ClassVar[str] = "pulses"
     label: ClassVar[str] = "Pulses"
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned", "hold")
     with_headline: ClassVar[bool] = True
 
     def build(self) -> Any:
@@ -68,11 +65,12 @@ class Pulses(Tab):
 
     def refresh(self) -> None:
         scenario = self.state.scenario
-        pulsed = all(getattr(scenario, role).prompt_fraction.kind == "pulse" for role in ROLES)
+        pulsed = has_pulses(scenario)
         self._hint.html = "" if pulsed else _WITHOUT_PULSES
         self._shown.visible = pulsed
         if pulsed:
-            self._figure.show(pulses(scenario))
+            pins = [(name, pulses(other)) for name, other in self.state.pins_alongside() if has_pulses(other)]
+            self._figure.show(pulses(scenario).overlaid(pins))
             self._study.refresh()
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 from panel.viewable import Viewer
@@ -10,34 +11,36 @@ from panel.viewable import Viewer
 import psdcore
 from psdcore import Problem, Progress, Scenario, ScenarioError
 
-from ..plots.chart import Chart
+from ..findings import Finding, html, listed
+from ..markup import alert, button, card
+from ..spreadsheet import csv_bytes
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
 from ..widgets.form import Control, Form, control
-from ..widgets.markup import Markup, alert, button, card
-from ..words import capitalised
+from ..widgets.markup import Markup
+from ..words import capitalised, file_name
 from ..worker import Worker
 
 
 @dataclass(frozen=True)
 class Answer:
-    html: str
-    charts: Mapping[str, Chart] = field(default_factory=dict)
+    finding: Finding
     actions: Mapping[str, Callable[[], object]] = field(default_factory=dict)
-    """Buttons under the text, by label."""
+    """Buttons under the text, by label. One that returns False was refused by the state."""
     files: Mapping[str, tuple[str, Callable[[], bytes]]] = field(default_factory=dict)
     """Buttons that save a file, by label: its name, and how to make it."""
-    details: str = ""
-    """Shown under the charts."""
 
 
 class Study(Viewer):
     """Shows progress, can be cancelled, and says when its answer is for an earlier scenario."""
 
-    introduction: ClassVar[str]
+    key: ClassVar[str]
+    label: ClassVar[str]
     verb: ClassVar[str]
+    introduction: ClassVar[str]
     uses_scenario: ClassVar[bool] = True
+    tables_open: ClassVar[bool] = False
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -48,12 +51,13 @@ class Study(Viewer):
         self._answer: Answer | None = None
         self._asked_of: Scenario | None = None
         self._running = False
-        self._text, self._details = Markup(self._on_button), Markup()
+        self._text, self._tables = Markup(self._on_button), Markup(self._on_button)
         self._figures: dict[str, Figure] = {}
         self._charts = grid(style="pair")
-        self._worker = Worker(self._fail, lambda: self._show_progress(None), self._show_progress)
-        self._file_worker = Worker(self._fail)
-        self.layout = stack(grid(self.form, stack(self._text, self._charts, self._details), style="task"))
+        self._charts_box = stack(self._charts, visible=False)
+        self._worker = Worker(self.fail, lambda: self._show_progress(None), self._show_progress)
+        self._file_worker = Worker(self.fail)
+        self.layout = stack(grid(self.form, stack(self._text, self._charts_box, self._tables), style="task"))
         self.refresh()
 
     def __panel__(self) -> Any:
@@ -79,8 +83,14 @@ class Study(Viewer):
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            raise ScenarioError([Problem(key, "must be a number, such as 120, 0.5 or 1e-9.")])
+            raise refusal(key, "must be a number, such as 120, 0.5 or 1e-9.")
         return value
+
+    def count_of(self, key: str, least: int = 0, most: int = 10**15) -> int:
+        value = self.number_of(key)
+        if value != round(value) or not least <= value <= most:
+            raise refusal(key, f"must be a whole number from {least:,} to {most:,}.")
+        return round(value)
 
     def refresh(self) -> None:
         controls, values = self.controls(), {}
@@ -106,34 +116,45 @@ class Study(Viewer):
             self.typed[key] = value
             self.refresh()
 
-    def run(self) -> None:
+    def change_scenario(self, key: str, changes: Mapping[str, Any]) -> None:
+        """For an input that is a field of the scenario."""
+        valid = self.state.change(changes)
+        self.form.errors = {} if valid else {key: capitalised(self.state.problems[0].message)}
+
+    def run(self, prepare: Callable[[], Callable[[Progress], Answer]] | None = None) -> None:
         try:
-            self.start(self.computation())
+            work = (prepare or self.computation)()
         except psdcore.PsdError as error:
-            self._fail(str(error))
-
-    def start(self, work: Callable[[Progress], Answer]) -> None:
-        scenario = self.state.scenario
-
-        def show(answer: Answer) -> None:
-            self._asked_of = scenario
-            self.show(answer)
-
+            self.fail(str(error))
+            return
         self._running = True
         self._worker.cancel()
-        self._worker.request(work, show)
+        self._worker.request(work, partial(self.show, asked_of=self.state.scenario))
 
-    def show(self, answer: Answer | None) -> None:
-        self._answer, self._running = answer, False
-        charts = answer.charts if answer else {}
-        for name, chart in charts.items():
-            wide = len(charts) % 2 == 1 and name == next(iter(charts))
+    def show(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
+        self._answer, self._asked_of, self._running = answer, asked_of, False
+        finding = answer.finding if answer else Finding("")
+        for index, (name, chart) in enumerate(finding.charts.items()):
             figure = self._figures.get(name) or self._figures.setdefault(name, Figure())
-            figure.css_classes = ["wide"] * wide
+            figure.css_classes = ["wide"] * (len(finding.charts) % 2 == 1 and index == 0)
             figure.show(chart)
-        self._charts.objects = [self._figures[name] for name in charts]
-        self._details.html = answer.details if answer else ""
+        self._charts.objects = [self._figures[name] for name in finding.charts]
+        self._charts_box.visible = bool(finding.charts)
+        saves = "".join(button(f"Save CSV: {title}", "table", title) for title in finding.tables)
+        self._tables.html = saves and card(
+            html.tables(finding, opened=self.tables_open), f'<div class="buttons">{saves}</div>'
+        )
         self._show_text()
+
+    def fail(self, message: str) -> None:
+        """Beside the input that the message names, if it names one."""
+        self._running = False
+        key, _, rest = message.partition(": ")
+        if key and key in self.form.value:
+            self.form.errors = {key: capitalised(rest)}
+            self._show_text()
+        else:
+            self._show_text(alert(message))
 
     def _show_text(self, above: str = "") -> None:
         answer = self._answer
@@ -146,37 +167,41 @@ class Study(Viewer):
         if stale and not above:
             above = alert(f"The scenario has changed since this answer. Press “{self.verb}” to renew it.", "caution")
         buttons = "".join(button(label, "action", label) for label in [*answer.actions, *answer.files])
-        self._text.html = above + card(answer.html, buttons and f'<div class="buttons">{buttons}</div>')
+        self._text.html = above + card(
+            html.summary(answer.finding), buttons and f'<div class="buttons">{buttons}</div>'
+        )
 
     def _show_progress(self, share: float | None) -> None:
-        value = "" if share is None else f' value="{share:.3f}"'
-        bar = f'<progress aria-label="Progress"{value}></progress>'
-        self._show_text(card(f'<div class="buttons">Working… {bar} {button("Cancel", "cancel")}</div>'))
-
-    def _fail(self, message: str) -> None:
-        self._running = False
-        key, _, rest = message.partition(": ")
-        if key in self.form.value:
-            self.form.errors = {key: capitalised(rest)}
-            self._show_text()
-        else:
-            self._show_text(alert(message))
+        if share is None:
+            bar = '<progress aria-label="Progress"></progress>'
+            self._show_text(card(f'<div class="buttons">Working… {bar} {button("Cancel", "cancel")}</div>'))
+        self._text.progress = share
 
     def _on_button(self, key: str, label: Any) -> None:
+        answer = self._answer
         if key == "cancel":
             self._worker.cancel()
             self._running = False
             self._show_text(alert("Cancelled.", "caution"))
-        elif self._answer and label in self._answer.actions:
-            if self._answer.actions[label]() is False:
-                self._fail("\n".join(map(str, self.state.problems)))
-            elif self._asked_of is not None:
+        elif answer and key == "table" and label in answer.finding.tables:
+            self._save(file_name(label, "csv"), lambda: csv_bytes(listed(answer.finding.tables[label])))
+        elif answer and label in answer.files:
+            self._save(*answer.files[label])
+        elif answer and label in answer.actions:
+            fresh = self._asked_of == self.state.scenario
+            if answer.actions[label]() is False:
+                self.fail("\n".join(map(str, self.state.problems)))
+            elif fresh:
                 # Taking up an answer does not make it out of date.
                 self._asked_of = self.state.scenario
                 self._show_text()
-        elif self._answer and label in self._answer.files:
-            name, make = self._answer.files[label]
-            self._file_worker.request(lambda _: make(), lambda content: self._text.download(name, content))
+
+    def _save(self, name: str, make: Callable[[], bytes]) -> None:
+        self._file_worker.request(lambda _: make(), partial(self._text.download, name))
+
+
+def refusal(key: str, message: str) -> ScenarioError:
+    return ScenarioError([Problem(key, message)])
 
 
 def _flattened(controls: list[Control]) -> list[Control]:

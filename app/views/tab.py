@@ -7,11 +7,12 @@ from panel.viewable import Viewer
 
 from psdcore import Progress
 
+from ..markup import alert
 from ..plots.chart import Chart
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
-from ..widgets.markup import Markup, alert
+from ..widgets.markup import Markup
 from ..worker import Worker
 
 

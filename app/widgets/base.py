@@ -2,18 +2,14 @@
 
 import base64
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import panel as pn
 from panel.custom import JSComponent
 
+from ..assets import asset
+
 OnEdit = Callable[[str, Any], None]
-
-
-def asset(*names: str) -> str:
-    folder = files(__name__.rsplit(".", 2)[0] + ".assets")
-    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
 class Component(JSComponent):
@@ -54,7 +50,13 @@ class Component(JSComponent):
 
 
 def stack(*parts: Any, gap: int = 12, **params: Any) -> pn.Column:
-    return pn.Column(*parts, sizing_mode="stretch_width", margin=0, styles={"gap": f"{gap}px"}, **params)
+    return pn.Column(
+        *parts,
+        sizing_mode="stretch_width",
+        margin=0,
+        stylesheets=[f":host {{ gap: {gap}px; }} .scroll-button {{ display: none; }}"],
+        **params,
+    )
 
 
 def grid(*parts: Any, style: str, **params: Any) -> pn.Column:

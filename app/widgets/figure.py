@@ -12,12 +12,13 @@ from panel.custom import Child
 
 from psdcore import Floats
 
+from ..assets import asset
 from ..plots.chart import Axis, Chart, Series
 from ..plots.elements import drawable, literal
 from ..plots.export import FORMATS, exported
 from ..words import file_name
 from ..worker import Worker
-from .base import Component, OnEdit, asset
+from .base import Component, OnEdit
 from .canvas import blank_plot, shape_of
 
 

@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import param
 from panel.widgets.base import WidgetBase
 
-from .base import Component, OnEdit, asset
+from ..assets import asset
+from .base import Component, OnEdit
 
 Control = dict[str, Any]
 _MAX_FILES = 64

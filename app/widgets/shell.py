@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import param
 from panel.custom import Child
 
+from ..assets import asset
 from ..plots.chart import COLOURS
-from .base import Component, asset
+from .base import Component
 
 # Proxies commonly refuse a request line or header of 8 kB, and the query travels in both.
 MAX_LINK = 3000

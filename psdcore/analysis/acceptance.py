@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..model.outlier_slice import OutlierSlice
 from ..model.scenario import ROLES, Scenario
 from ..numerics.arrays import Floats, Mask
 from .inputs import checked_totals
@@ -26,7 +27,9 @@ class Evaluation:
     log_signal: float
     """The signal's posterior mean acceptance (Eq. 16)."""
     log_background: float
-    """The leakage (Eq. 15)."""
+    """The leakage (Eq. 15), outliers included."""
+    log_background_band: float
+    """The part of it that is not from outliers."""
     figure_of_merit: float
     log_signal_events: float | None
     """The expected events that pass, per unit of total (Eq. 24), if the class has a rate."""
@@ -71,6 +74,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
         "above" if result.signal_above[0] else "below",
         float(result.log_signal[0]),
         float(result.log_background[0]),
+        _log_band_leakage(scenario, result),
         float(result.figure_of_merit[0]),
         _log_events(scenario, result, "signal"),
         _log_events(scenario, result, "background"),
@@ -106,6 +110,14 @@ def default_totals(scenario: Scenario, low: float | None = None, high: float | N
     return np.unique(np.maximum(np.round(totals), 1.0)) if scenario.noise.whole else totals
 
 
+def default_edges(scenario: Scenario, bins: int = 20) -> Floats:
+    """Round, evenly spaced edges across `total_range`."""
+    low, high = total_range(scenario)
+    step = max(float(f"{(high - low) / bins:.1g}"), 1.0 * scenario.noise.whole)
+    edges = np.round(np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step, 12)
+    return np.asarray(edges[edges <= scenario.noise.max_total])
+
+
 def _scan(scenario: Scenario, totals: Floats) -> Scan:
     setting = scenario.setting(totals)
     threshold = scenario.cut.thresholds(setting)
@@ -118,6 +130,14 @@ def _scan(scenario: Scenario, totals: Floats) -> Scan:
     width = _FWHM_PER_SD * (signal.sd + background.sd)
     merit = np.divide(np.abs(signal.mean - background.mean), width, out=np.zeros_like(width), where=width > 0)
     return Scan(totals, threshold, setting.sign > 0, logs[0], logs[1], merit, signal, background)
+
+
+def _log_band_leakage(scenario: Scenario, result: Scan) -> float:
+    if scenario.background.outliers:
+        setting = scenario.setting(result.total)
+        assert isinstance(setting.background, OutlierSlice)
+        return float(setting.background.log_band_pass(result.threshold, setting.sign)[0])
+    return float(result.log_background[0])
 
 
 def _log_events(scenario: Scenario, result: Scan, role: str) -> float | None:

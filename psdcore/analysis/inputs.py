@@ -37,3 +37,10 @@ def checked_count(name: str, count: int, least: int, most: int = MAX_POINTS) -> 
     if not isinstance(count, int | np.integer) or not least <= count <= most:
         raise invalid(name, f"must be a whole number from {least:,} to {most:,}, but is {count}.")
     return int(count)
+
+
+def checked_number(name: str, value: float, *, least: float = -HUGE, most: float = HUGE) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | np.number) or not least <= value <= most:
+        lower = "above 0" if 0 < least < 1e-200 else f"at least {least:g}"
+        raise invalid(name, f"must be a number {lower} and at most {most:g}, but is {value}.")
+    return float(value)

@@ -26,4 +26,7 @@ def sample(scenario: Scenario, role: str, count: int, *, rng: np.random.Generato
     response = scenario.responses[ROLES.index(role)]
     energy = response.events.prior.sample(rng, checked_count("count", count, 0, MAX_SAMPLE))
     prompt, late = scenario.effective_noise.sample(response.light(energy), rng)
-    return Sample(energy, prompt, prompt + late)
+    total, outliers = prompt + late, response.events.outliers
+    return Sample(
+        energy, outliers.replacing(prompt, total, rng, whole=scenario.noise.whole) if outliers else prompt, total
+    )

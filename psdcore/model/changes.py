@@ -9,6 +9,8 @@ from .fields import Model, specs, variants
 from .problems import unknown_key, unknown_kind
 
 _MAX_CHANGES = 2000
+# Text that adds an optional group with its starting values, or removes it.
+_SWITCH = ("on", "none")
 
 
 class _Draft(dict[str, Any]):
@@ -86,7 +88,15 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
     options, annotation = variants(draft.model, key), draft.model.model_fields[key].annotation
     if not rest and isinstance(value, str) and value in options and "" not in options:
         rest = ["kind"]
-    if not rest:
+    if (
+        not rest
+        and "" in options
+        and get_origin(annotation) is not tuple
+        and isinstance(value, str)
+        and value in _SWITCH
+    ):
+        draft[key] = (draft.get(key) or _started(options[""], None)) if value == "on" else None
+    elif not rest:
         structured = options or get_origin(annotation) is tuple
         draft[key] = _parsed(value, path, listed=not options) if structured and isinstance(value, str) else value
     elif get_origin(annotation) is tuple:
@@ -117,7 +127,7 @@ def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value
     elif value is None:
         del items[index]
     elif value != {}:
-        items[index] = _parsed(value, path, listed=False) if isinstance(value, str) else value
+        items[index] = _parsed(value, path, listed=False) if options and isinstance(value, str) else value
     return items
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from ..numerics.arrays import Floats
 from .curves import NUMBER_AS_CONSTANT, Constant, Curve, Saturating, TableCurve
 from .fields import NON_NEGATIVE, POSITIVE, SHARE, Domain, Model, Number, Spec, Text
+from .outliers import Outliers
 from .priors import Prior
 from .pulses import Pulse
 
@@ -51,6 +52,7 @@ class EventClass(Model):
             rare=True,
         ),
     ] = Constant(value=0.0)
+    outliers: Annotated[Outliers | None, Spec("Outliers", rare=True, optional=True)] = None
     rate: Annotated[
         Number,
         Spec(

@@ -1,6 +1,7 @@
 """The rules that place the threshold at each total."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..numerics.roots import falling_roots
 from .curves import Curve
 from .fields import PROBABILITY, Domain, Model, Number, Spec
 from .noise import NoiseModel
+from .outlier_slice import OutlierSlice
 from .response import Response
 from .slices import Slice
 
@@ -26,13 +28,25 @@ class Setting:
     totals: Floats
     sign: Floats
     noise: NoiseModel
-    signal_response: Response
-    signal: Slice
-    background: Slice
+    responses: tuple[Response, Response]
+
+    @cached_property
+    def signal(self) -> Slice:
+        return self._slice(self.responses[0])
+
+    @cached_property
+    def background(self) -> Slice:
+        return self._slice(self.responses[1])
+
+    def _slice(self, response: Response) -> Slice:
+        band, outliers = self.noise.slice(response, self.totals), response.events.outliers
+        return OutlierSlice(band, outliers, self.totals, whole=self.noise.whole) if outliers else band
 
 
 class BaseCut(Model):
     story: ClassVar[str] = ""
+    solved: ClassVar[bool] = False
+    """Whether each threshold takes a search."""
 
     def thresholds(self, setting: Setting) -> Floats:
         raise NotImplementedError
@@ -58,7 +72,7 @@ class NominalCut(BaseCut):
     acceptance: Acceptance
 
     def thresholds(self, setting: Setting) -> Floats:
-        response, totals = setting.signal_response, setting.totals
+        response, totals = setting.responses[0], setting.totals
         light = response.scaled_light(response.estimate(totals))
         centre = totals * light.fraction
         if self.acceptance == 0.5:
@@ -72,6 +86,7 @@ class NominalCut(BaseCut):
 class AcceptanceCut(BaseCut):
     name: ClassVar[str] = "Exact acceptance"
     story: ClassVar[str] = "Solved so that the signal's posterior mean acceptance is this."
+    solved: ClassVar[bool] = True
     kind: Literal["acceptance"] = "acceptance"
     acceptance: Acceptance
 
@@ -82,6 +97,7 @@ class AcceptanceCut(BaseCut):
 class LeakageCut(BaseCut):
     name: ClassVar[str] = "Leakage target"
     story: ClassVar[str] = "Solved so that the background's posterior mean acceptance is this."
+    solved: ClassVar[bool] = True
     kind: Literal["leakage"] = "leakage"
     leakage: Annotated[
         Number,

@@ -26,6 +26,8 @@ class FieldNode:
     slider: tuple[float, float] | None = None
     log: bool = False
     rare: bool = False
+    optional: bool = False
+    """For a group that may be absent, and then has no children."""
     domain: Domain | None = None
     children: tuple["FieldNode", ...] = ()
 
@@ -35,9 +37,14 @@ class FieldNode:
             yield from child.walk()
 
 
-def describe(scenario: Scenario) -> dict[str, FieldNode]:
-    """The top-level fields by key, with their units spelled out."""
-    return {node.path: node for node in _children(scenario, "", scenario.units.names(), None)}
+def describe(scenario: Scenario, *keys: str) -> dict[str, FieldNode]:
+    """The top-level fields by key, or just those named, with their units spelled out."""
+    return {node.path: node for node in _children(scenario, "", scenario.units.names(), None, keys)}
+
+
+def fields_of(scenario: Scenario) -> list[FieldNode]:
+    """Every field at every depth."""
+    return [node for top in describe(scenario).values() for node in top.walk()]
 
 
 def _unit(template: str, names: Mapping[str, str]) -> str:
@@ -45,22 +52,29 @@ def _unit(template: str, names: Mapping[str, str]) -> str:
     return template.format_map(names) if all(names.get(key) for key in re.findall(r"{(\w+)}", template)) else ""
 
 
-def _children(model: Model, parent: str, names: Mapping[str, str], curve: Spec | None) -> Iterator[FieldNode]:
+def _children(
+    model: Model, parent: str, names: Mapping[str, str], curve: Spec | None, only: tuple[str, ...] = ()
+) -> Iterator[FieldNode]:
     for key, spec in specs(type(model)).items():
+        if only and key not in only:
+            continue
         path, value = f"{parent}.{key}".lstrip("."), getattr(model, key)
-        if value is None or path == "sources":
+        if path in ("sources", "uncertainties", "covariance") or (value is None and not spec.optional):
             continue
         if curve and key in ("start", "value"):
-            spec = replace(spec, slider=curve.slider, domain=curve.domain)
+            spec = replace(spec, slider=curve.slider, log=curve.log, domain=curve.domain)
         if curve and isinstance(model, Constant):
             path, spec = parent, replace(spec, label=curve.label)
         node = FieldNode(path, "text", spec.label, spec.help, _unit(spec.unit, names), value, rare=spec.rare)
         annotation, kinds = type(model).model_fields[key].annotation, variants(type(model), key)
-        if isinstance(value, Model):
+        if value is None:
+            yield replace(node, form="group", optional=True)
+        elif isinstance(value, Model):
             inner = {**names, "x": _unit(spec.argument, names), "y": node.unit}
             yield replace(
                 node,
                 form="group",
+                optional=spec.optional,
                 help=getattr(value, "story", "") or spec.help,
                 value=getattr(value, "kind", None),
                 options=tuple((kind, option.name) for kind, option in kinds.items() if kind),

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_ROWS = 100_000
 MAX_TEXT = 600
@@ -71,6 +71,8 @@ class Spec:
     start: Any = None
     """The value that the field gets when a change of kind adds it."""
     rare: bool = False
+    optional: bool = False
+    """For a group of fields that may be added and removed as a whole."""
 
 
 def _no_booleans(value: object) -> object:
@@ -106,8 +108,8 @@ class Model(BaseModel):
     name: ClassVar[str] = ""
     """What the page calls this kind."""
 
-    @model_validator(mode="after")
-    def _validate(self) -> Self:
+    def model_post_init(self, _: Any) -> None:
+        """Unlike a validator, this does not run again for a part that a changed scenario reuses."""
         for key, spec in specs(type(self)).items():
             value = getattr(self, key)
             if isinstance(value, float):
@@ -117,7 +119,10 @@ class Model(BaseModel):
             elif isinstance(value, tuple) and value and isinstance(value[0], float):
                 spec.domain.check_column(key, value)
         self.check()
-        return self
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """Without cached set-up, so that a scenario can be sent to another process."""
+        return super().__getstate__() | {"__dict__": {key: getattr(self, key) for key in type(self).model_fields}}
 
     def check(self) -> None:
         """Raise `FieldError` if the fields do not fit together."""

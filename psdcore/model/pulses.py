@@ -62,6 +62,12 @@ class Pulse(Model):
     name: ClassVar[str] = "Pulse: decay times and gates"
     kind: Literal["pulse"] = "pulse"
     decays: Annotated[tuple[Decay, ...], Spec("Decays")]
+    offset: Annotated[
+        Number,
+        Spec(
+            "Offset", "Added to the prompt fraction that the decays give.", Domain(-0.5, 0.5), (-0.05, 0.05), rare=True
+        ),
+    ] = 0.0
 
     def check(self) -> None:
         if not 1 <= len(self.decays) <= MAX_DECAYS:
@@ -89,8 +95,9 @@ class Pulse(Model):
         """L(total gate) and L(prompt gate) / L(total gate), where L(t) is the share of light come by t."""
         shares, times = self.shares(energy), self.times()
         collected = shares @ -np.expm1(-gates.total / times)
+        fraction = shares @ -np.expm1(-gates.prompt / times) / collected + self.offset
         # A gate many decay times long would otherwise round the fraction to 1.
-        return collected, np.minimum(shares @ -np.expm1(-gates.prompt / times) / collected, 1 - 1e-15)
+        return collected, np.clip(fraction, 1e-15, 1 - 1e-15)
 
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:

@@ -59,16 +59,18 @@ class Response:
         if not isinstance(shape, Pulse):
             return energy
         assert self.gates is not None
-        # The share of the light collected lies between those of the slowest and the fastest decay.
-        collected = -np.expm1(-self.gates.total / shape.times())
         if not shape.knots().size:
             return np.asarray(energy / shape.gated(energy, self.gates)[0])
-        low, high = energy / collected.max(), energy / collected.min()
-        for _ in range(8):
-            trials = low + (high - low) * np.linspace(0, 1, 65).reshape(-1, *[1] * energy.ndim)
-            short = np.argmax(self.scaled_light(trials[1:]).mean >= total * (1 - 1e-15), axis=0)
-            low, high = low + (high - low) * short / 64, low + (high - low) * (short + 1) / 64
-        return np.asarray((low + high) / 2)
+        grid, means = self._mean_against_scaled
+        # Past the last knot the share is constant. Before it, the first guess needs only polishing.
+        guess = np.where(
+            total < means[-1], np.interp(total, means, grid), np.maximum(total, 0.0) * grid[-1] / means[-1]
+        )
+        cell = np.clip(means.searchsorted(total), 1, means.size - 1)
+        slope = (grid[cell] - grid[cell - 1]) / (means[cell] - means[cell - 1])
+        for _ in range(2):
+            guess = np.maximum(guess - (self.scaled_light(guess).mean - np.maximum(total, 0.0)) * slope, 0.0)
+        return np.asarray(guess)
 
     def deposits_giving(self, mean: Floats) -> Floats:
         """Roughly where the mean total is `mean`. The last axis repeats for each monotone branch."""
@@ -103,6 +105,15 @@ class Response:
         """The keys of the tabulated curves."""
         keys = "prompt_fraction", "fraction_spread", "yield_factor"
         return tuple(key for key in keys if np.isfinite(getattr(self.events, key).ends()[1]))
+
+    @cached_property
+    def _mean_against_scaled(self) -> tuple[Floats, Floats]:
+        """A grid that reaches past the last knot. Where the mean falls back, its first passage counts."""
+        knots = np.union1d(np.maximum(self.events.prompt_fraction.knots(), 0.0), [0.0, 1.0])
+        steps = max(4096 // knots.size, 2)
+        grid = np.interp(np.arange(knots.size * steps + 1) / steps, np.arange(knots.size + 1), [*knots, 2 * knots[-1]])
+        means, first = np.unique(np.maximum.accumulate(self.scaled_light(grid).mean), return_index=True)
+        return grid[first], means
 
     @cached_property
     def _gain(self) -> float | None:

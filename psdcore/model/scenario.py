@@ -13,15 +13,17 @@ from .annotations import Source, Units
 from .changes import changed, value_at
 from .classes import EventClass
 from .cuts import Cut, Setting
-from .fields import POSITIVE, FieldError, Model, Number, Spec, Text
+from .fields import POSITIVE, SHARE, FieldError, Model, Number, Spec, Text
 from .noise import Noise, NoiseModel
 from .problems import problems_of
 from .pulses import Gates, Pulse
 from .response import Response, response_of
+from .uncertainties import MAX_UNCERTAINTIES, Covariance, Uncertainty
 
 FORMAT = 1
 ROLES = ("signal", "background")
 MAX_SOURCES = 200
+_REMARKS = ("sources", "uncertainties", "covariance")
 
 
 class Scenario(Model):
@@ -55,6 +57,8 @@ class Scenario(Model):
     signal: Annotated[EventClass, Spec("Signal")]
     background: Annotated[EventClass, Spec("Background")]
     units: Annotated[Units, Spec("Units", rare=True)] = Units()
+    uncertainties: Annotated[tuple[Uncertainty, ...], Spec("Uncertainties")] = ()
+    covariance: Annotated[Covariance | None, Spec("Covariance")] = None
     sources: Annotated[tuple[Source, ...], Spec("Sources")] = ()
 
     @classmethod
@@ -80,13 +84,20 @@ class Scenario(Model):
         gives starting values to those it adds. Raises `ScenarioError`.
         """
         fields = changed(self, changes)
-        if not any(path.partition(".")[0] == "gates" for path in changes) or self.gates is None:
+        named = {path.partition(".")[0] for path in changes}
+        if "gates" not in named or self.gates is None:
             fields["gates"] = _gates_if_needed(fields, asked=self.gates is None)
-        result = Scenario.from_dict(fields)
-        if result.sources and not any(path.partition(".")[0] == "sources" for path in changes):
-            kept = [item for item in self.sources if value_at(self, item.field) == value_at(result, item.field)]
-            return result.model_copy(update={"sources": tuple(kept)})
-        return result
+        # What is said about a field goes when the field does, and a source goes when its value changes.
+        remarks = {key: getattr(self, key) for key in _REMARKS if getattr(self, key) and key not in named}
+        result = Scenario.from_dict(fields | {key: None if key == "covariance" else () for key in remarks})
+        if "sources" in remarks:
+            kept = (item for item in self.sources if value_at(self, item.field) == value_at(result, item.field))
+            remarks["sources"] = tuple(kept)
+        if "uncertainties" in remarks:
+            remarks["uncertainties"] = tuple(item for item in self.uncertainties if item.applies_to(result))
+        if "covariance" in remarks and not remarks["covariance"].applies_to(result):
+            del remarks["covariance"]
+        return result.model_copy(update=remarks) if remarks else result
 
     def check(self) -> None:
         pulsed = [role for role in ROLES if isinstance(getattr(self, role).prompt_fraction, Pulse)]
@@ -105,6 +116,21 @@ class Scenario(Model):
         if self.noise.counts_photons:
             for role, response in zip(ROLES, self.responses, strict=True):
                 _check_fraction_spread(role, response)
+        for role in pulsed:
+            _check_offset(role, self.responses[ROLES.index(role)])
+        if len(self.uncertainties) > MAX_UNCERTAINTIES:
+            raise FieldError(
+                "uncertainties", f"number {len(self.uncertainties)}, and the limit is {MAX_UNCERTAINTIES}."
+            )
+        for index, uncertainty in enumerate(self.uncertainties):
+            if not uncertainty.applies_to(self):
+                raise FieldError(
+                    f"uncertainties.{index}.field",
+                    f'must name a number or curve of the detector or its events, but is "{uncertainty.field[:60]}". '
+                    "A pulse takes only an absolute uncertainty, and the total and the cut take none.",
+                )
+        if self.covariance and not self.covariance.applies_to(self):
+            raise FieldError("covariance.fields", "must each name a number of this scenario.")
         if len(self.sources) > MAX_SOURCES:
             raise FieldError("sources", f"number {len(self.sources)}, and the limit is {MAX_SOURCES}.")
 
@@ -116,8 +142,9 @@ class Scenario(Model):
     @cached_property
     def responses(self) -> tuple[Response, Response]:
         """The signal's, then the background's."""
-        signal, background = (response_of(getattr(self, role), self.light_yield, self.gates) for role in ROLES)
-        return signal, background
+        return response_of(self.signal, self.light_yield, self.gates), response_of(
+            self.background, self.light_yield, self.gates
+        )
 
     def label(self, role: str) -> str:
         """What to call the signal or the background."""
@@ -139,8 +166,7 @@ class Scenario(Model):
             sign = np.where(self.separation(totals) >= 0, 1.0, -1.0)
         else:
             sign = np.full_like(totals, 1.0 if self.signal_side == "above" else -1.0)
-        noise, (signal, background) = self.effective_noise, self.responses
-        return Setting(totals, sign, noise, signal, noise.slice(signal, totals), noise.slice(background, totals))
+        return Setting(totals, sign, self.effective_noise, self.responses)
 
 
 def _check_format(version: object) -> None:
@@ -148,6 +174,15 @@ def _check_format(version: object) -> None:
         newer = str(version).isdecimal() and len(str(version)) < 9 and int(str(version)) > FORMAT
         advice = "Upgrade psdcore to open it" if newer else f"Write format = {FORMAT}"
         raise invalid("format", f"is {str(version)[:20]}, and this release reads format {FORMAT}. {advice}.")
+
+
+def _check_offset(role: str, response: Response) -> None:
+    if value_at(response.events, "prompt_fraction.offset"):
+        fraction = response.scaled_light(np.append(np.maximum(response.events.scaled_knots(), 0.0), 0.0)).fraction
+        if not SHARE.low < fraction.min() <= fraction.max() < SHARE.high:
+            raise FieldError(
+                f"{role}.prompt_fraction.offset", "takes the prompt fraction past 0 or 1. Make it smaller."
+            )
 
 
 def _check_fraction_spread(role: str, response: Response) -> None:

@@ -1,13 +1,15 @@
 """A slice: the law of the prompt integral at given totals, mixed over the posterior of the energy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Protocol, Self
 
 import numpy as np
 
 from ..numerics.arrays import Floats, Indices, Mask, log, slices
 from ..numerics.quadrature import TOLERANCE, Integrals, Panels, integrate
+from ..numerics.rules import lobatto_kronrod
 from .mesh import energy_panels, log_ceilings, log_prior, means_around, rule_for
 from .response import Light, Response
 
@@ -54,6 +56,11 @@ class Slice(ABC):
     def select(self, rows: Indices) -> "Slice":
         """The same class at some of the totals."""
 
+    @classmethod
+    def log_pass_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
+        """`log_pass` for slices of one total each, from different scenarios."""
+        return np.array([one.log_pass(thresholds[None, [row]], sign[[row]])[0, 0] for row, one in enumerate(each)])
+
 
 class Conditional(Protocol):
     """The law of the total given the energy, and of the prompt integral given both. Arrays broadcast."""
@@ -97,6 +104,30 @@ class EnergySlice(Slice):
         if len(thresholds) > 2 * _PROBES and self._totals.size == 1:
             return self._log_pass_at_many(thresholds[:, 0], sign)[:, None]
         return self._means(self._passing(thresholds, sign))
+
+    @classmethod
+    def log_pass_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
+        """One integration with a row for each, since a lone integral's time is mostly bookkeeping."""
+        if each[0]._rule is not lobatto_kronrod(11):
+            return super().log_pass_of_each(each, thresholds, sign)
+        means = means_around(
+            *(np.concatenate(part) for part in zip(*((one._totals, one._sd) for one in each), strict=True))
+        )
+        meshes = [energy_panels(one._response, means[[row]]) for row, one in enumerate(each)]
+        rows = np.arange(len(each)).repeat([len(mesh) for mesh in meshes])
+        panels = Panels(rows, *(np.concatenate([getattr(mesh, end) for mesh in meshes]) for end in ("low", "high")))
+
+        def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
+            log_weight, log_pass = np.empty((2, *energy.shape))
+            for start, stop in pairwise([0, *(np.flatnonzero(np.diff(some.row)) + 1), len(some)]):
+                row, nodes = some.row[start], energy[..., start:stop].copy()
+                one = each[row]
+                law = one._law(one._response.light(nodes), one._totals[0])
+                log_weight[..., start:stop] = law.log_likelihood() + log_prior(one._response, some[start:stop], nodes)
+                log_pass[..., start:stop] = law.log_pass(thresholds[row], sign[row])
+            return log_weight, log_pass
+
+        return np.minimum(integrate(integrand, panels, 1).log_means[0], 0.0)
 
     def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
         batches = self._passing(threshold[None], sign)

@@ -8,11 +8,15 @@ from ..errors import AccuracyError
 from .arrays import Floats, Indices
 
 _MAX_STEPS = 200
-_CLOSE = 1e-10
 
 
 def falling_roots(
-    function: Callable[[Indices, Floats], Floats], guess: Floats, scale: Floats, *, whole: bool = False
+    function: Callable[[Indices, Floats], Floats],
+    guess: Floats,
+    scale: Floats,
+    *,
+    whole: bool = False,
+    close: float = 1e-10,
 ) -> Floats:
     """Where each row's function falls through zero, by secant steps kept inside a bracket.
 
@@ -32,7 +36,7 @@ def falling_roots(
         if whole:
             done = high - low <= 1
         else:
-            done = (np.abs(y) < _CLOSE) | (high - low < _CLOSE * scale + 4 * np.spacing(np.abs(x)))
+            done = (np.abs(y) < close) | (high - low < close * scale + 4 * np.spacing(np.abs(x)))
         roots[rows[done]] = (low if whole else x)[done]
         if done.all():
             return roots

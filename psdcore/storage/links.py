@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus
 
+import numpy as np
+
 from ..errors import invalid
 from ..model.fields import Model, specs
 from ..model.scenario import FORMAT, Scenario
@@ -37,9 +39,11 @@ def from_query(query: str, *, ignore: tuple[str, ...] = ()) -> tuple[str, Scenar
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:
-    if old == new or new is None:
+    if old == new:
         return
-    if isinstance(new, Model):
+    if new is None:
+        yield path, "none"
+    elif isinstance(new, Model):
         kind = getattr(new, "kind", None)
         if kind == "constant":
             yield path, number_text(vars(new)["value"])
@@ -65,7 +69,10 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:
 
 def number_text(value: float) -> str:
     """The shortest text that reads back as the same number."""
-    return repr(float(value)).removesuffix(".0").replace("e+", "e")
+    text = repr(float(value)).removesuffix(".0")
+    if text.endswith("00000") and "." not in text:
+        text = np.format_float_scientific(value, trim="-", exp_digits=1)
+    return text.replace("e+", "e")
 
 
 # The page rewrites its link at every move, and a long table is most of that work.

@@ -23,6 +23,7 @@ class Photoelectron(BaselineNoise):
     )
     counts_photons: ClassVar[bool] = True
     max_total: ClassVar[float] = 5000
+    batch: ClassVar[int] = 32
     kind: Literal["photoelectron"] = "photoelectron"
     charge_spread: Annotated[
         Number, Spec("Charge spread", "Relative sd of one photoelectron's charge.", Domain(0, 2), (0, 1), start=0.4)
@@ -45,7 +46,7 @@ class Photoelectron(BaselineNoise):
 
     def like_gaussian(self) -> Gaussian:
         """The Gaussian model with the same variances."""
-        return Gaussian.model_construct(
+        return Gaussian(
             variance_per_count=1 + self.charge_spread**2,
             prompt_variance=self.prompt_variance,
             late_variance=self.late_variance,

@@ -6,16 +6,15 @@ from functools import cache
 
 import numpy as np
 
+from ..analysis.acceptance import evaluate
+from ..analysis.energy import at_energy, scaled_energy
+from ..analysis.inputs import checked_count, checked_number
+from ..analysis.progress import Progress, silent
 from ..errors import AccuracyError, ScenarioError, invalid
 from ..model.fields import rounded
 from ..model.pulses import Pulse
 from ..model.scenario import ROLES, Scenario
 from ..numerics.arrays import Floats, log_sum
-from .acceptance import evaluate
-from .inputs import checked_count, checked_numbers
-
-Progress = Callable[[float], None]
-"""Called with the share of the work that is done. An exception that it raises ends the work."""
 
 # The search ends when the gates are known to this share of their lengths.
 _PRECISION = 0.01
@@ -60,17 +59,6 @@ def _pulses(scenario: Scenario) -> list[Pulse]:
     return shapes
 
 
-def scaled_energy(scenario: Scenario) -> float:
-    """ê: the scaled energy at which the signal's mean total is the scenario's total."""
-    return float(scenario.responses[0].estimate(np.array([scenario.total]))[0])
-
-
-def at_energy(scenario: Scenario, energy: float) -> Scenario:
-    """With the signal's mean total at this scaled energy; for counts, the nearest whole one."""
-    total = float(scenario.responses[0].scaled_light(checked_numbers("energy", energy)).mean[0])
-    return scenario.with_changes({"total": round(total) if scenario.noise.whole else total})
-
-
 def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
     """Both classes' mean pulses, over times that span their decays and the gates."""
     pulses, energy = _pulses(scenario), scaled_energy(scenario)
@@ -92,7 +80,7 @@ def best_gates(
     energy: float | None = None,
     acceptance: float = 0.5,
     map_points: int = 9,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> GateSearch:
     """The gates with the least leakage at a fixed scaled energy (by default ê) and signal acceptance.
 
@@ -100,7 +88,7 @@ def best_gates(
     """
     decays = np.concatenate([pulse.times() for pulse in _pulses(scenario)])
     assert scenario.gates is not None
-    fixed_energy = scaled_energy(scenario) if energy is None else float(checked_numbers("energy", energy)[0])
+    fixed_energy = scaled_energy(scenario) if energy is None else checked_number("energy", energy)
     if fixed_energy <= 0:
         raise invalid("energy", "must be above 0. Raise it, or the total.")
     base = scenario.with_changes({"cut": {"kind": "acceptance", "acceptance": acceptance}})
@@ -112,8 +100,7 @@ def best_gates(
 
     @cache
     def leakage(prompt: float, total: float) -> float:
-        if progress:
-            progress(min(leakage.cache_info().currsize / (75 + size * size), 0.99))
+        progress(min(leakage.cache_info().currsize / (75 + size * size), 0.99))
         try:
             return _log_leakage_at_acceptance(gated(prompt, total), acceptance)
         except (ScenarioError, AccuracyError):

@@ -1,0 +1,191 @@
+"""The commands that run a planning study."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import Any
+
+import psdcore
+from psdcore import Floats
+
+from .arguments import assignment, command, numbers, scenario_of, whole_number
+from .output import add_finding_options, print_finding, progress_bar, write_files
+
+# Each command imports what it needs, to keep the others quick to start.
+
+
+def register(commands: Any) -> None:
+    def study(name: str, run: Any) -> ArgumentParser:
+        return add_finding_options(command(commands, name, run))
+
+    parser = study("gates", gates)
+    parser.add_argument("--energy", type=float, help="the scaled energy to hold; by default that of the total")
+    parser.add_argument("--acceptance", type=float, default=0.5, help="the signal acceptance to hold (0.5)")
+
+    parser = study("budget", budget)
+    parser.add_argument("--events", type=float, default=0.1, help="the background events that may leak (0.1)")
+    parser.add_argument("--high", type=float, help="the top of the window; by default what the priors give")
+    parser.add_argument("--optimal", action="store_true", help="also design the best cut curve")
+
+    parser = _holding(study("compare", compare), energy=False)
+    parser.add_argument("others", nargs="+", metavar="OTHER", help="more files or presets, which --set leaves alone")
+
+    parser = _holding(study("sweep", sweep))
+    parser.add_argument("axes", nargs="+", type=_axis, metavar="PATH=VALUES", help="one or two: light_yield=4:12:9")
+
+    parser = _holding(study("solve", solve))
+    parser.add_argument("field", help="the dotted path of the number to solve for")
+    parser.add_argument("--leakage", type=float, required=True, help="the target")
+    parser.add_argument("--between", type=float, nargs=2, metavar=("LOW", "HIGH"), help="where to search")
+
+    parser = _seeded(study("systematics", systematics))
+    parser.add_argument(
+        "--vary",
+        type=_uncertainty,
+        action="append",
+        default=[],
+        metavar="PATH=SD",
+        help="add an uncertainty: background.prompt_fraction=0.01, light_yield=10%%",
+    )
+    parser.add_argument("--draws", type=whole_number, default=256)
+
+    parser = _seeded(study("simulate", simulate))
+    parser.add_argument("--events", type=whole_number, default=1_000_000, help="of each class (1e6)")
+    parser.add_argument("--edges", type=numbers, help="the bins' edges")
+
+    parser = _seeded(command(commands, "report", report, formats=False))
+    parser.add_argument("--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--events", type=whole_number, default=1_000_000, help="to simulate, of each class (1e6)")
+    parser.add_argument("--budget", type=float, default=0.1, help="in events, if the background has a rate (0.1)")
+    parser.add_argument("--force", action="store_true", help="overwrite files that exist")
+
+    add_finding_options(command(commands, "plot", plot, formats=False), required=True)
+
+
+def _holding(parser: ArgumentParser, *, energy: bool = True) -> ArgumentParser:
+    parser.add_argument("--hold", choices=("energy", "total"), default="energy", help="what stays fixed (energy)")
+    if energy:
+        parser.add_argument("--energy", type=float, help="the scaled energy to hold; by default that of the total")
+    return parser
+
+
+def _seeded(parser: ArgumentParser) -> ArgumentParser:
+    parser.add_argument("--seed", type=whole_number, default=0)
+    return parser
+
+
+def _axis(text: str) -> tuple[str, Floats]:
+    path, values = assignment(text)
+    return path, numbers(values)
+
+
+def _uncertainty(text: str) -> dict[str, object]:
+    path, sd = assignment(text)
+    try:
+        relative = sd.endswith("%")
+        return {
+            "field": path,
+            "sd": float(sd.removesuffix("%")) / (100 if relative else 1),
+            "scale": "relative" if relative else "absolute",
+        }
+    except ValueError:
+        raise ArgumentTypeError(f'"{sd}" is neither a number nor a percentage') from None
+
+
+def gates(arguments: Namespace) -> None:
+    """The gates that minimise the leakage at a fixed energy and signal acceptance."""
+    from ..findings.gates import gates_finding
+
+    print_finding(
+        arguments, gates_finding(scenario_of(arguments), arguments.energy, arguments.acceptance, progress_bar())[0]
+    )
+
+
+def budget(arguments: Namespace) -> None:
+    """The lowest threshold in total that meets a background budget, and the signal's efficiency."""
+    from ..findings.budget import budget_finding
+
+    finding, _ = budget_finding(
+        scenario_of(arguments), arguments.events, arguments.high, progress_bar(), optimal=arguments.optimal
+    )
+    print_finding(arguments, finding)
+
+
+def compare(arguments: Namespace) -> None:
+    """Several scenarios at the first one's energy, and what differs between them."""
+    from ..findings.trade import compare_finding
+
+    scenarios = [scenario_of(arguments), *map(psdcore.load, arguments.others)]
+    names = [f"{index}: {Path(name).name}" for index, name in enumerate([arguments.scenario, *arguments.others], 1)]
+    print_finding(arguments, compare_finding(list(zip(names, scenarios, strict=True)), arguments.hold))
+
+
+def sweep(arguments: Namespace) -> None:
+    """The acceptance and leakage against one field, or over two."""
+    from ..findings.trade import sweep_finding
+
+    if len(dict(arguments.axes)) < len(arguments.axes):
+        raise psdcore.PsdError("The same field is given twice. Choose two different ones.")
+    print_finding(
+        arguments,
+        sweep_finding(scenario_of(arguments), dict(arguments.axes), arguments.hold, arguments.energy, progress_bar()),
+    )
+
+
+def solve(arguments: Namespace) -> None:
+    """The value of one field that gives a target leakage."""
+    from ..findings.trade import solve_finding
+
+    bounds = arguments.between and tuple(arguments.between)
+    finding, _ = solve_finding(
+        scenario_of(arguments),
+        arguments.field,
+        arguments.leakage,
+        bounds,
+        arguments.hold,
+        arguments.energy,
+        progress_bar(),
+    )
+    print_finding(arguments, finding)
+
+
+def systematics(arguments: Namespace) -> None:
+    """The leakage averaged over the scenario's uncertainties, and which matters most."""
+    from ..findings.systematics import systematics_finding
+
+    scenario = scenario_of(arguments)
+    scenario = scenario.with_changes({"uncertainties": [*scenario.uncertainties, *arguments.vary]})
+    print_finding(arguments, systematics_finding(scenario, arguments.draws, arguments.seed, progress_bar()))
+
+
+def simulate(arguments: Namespace) -> None:
+    """Simulated events against the predicted spectrum."""
+    from ..findings.simulation import simulation_finding
+
+    print_finding(
+        arguments,
+        simulation_finding(scenario_of(arguments), arguments.events, arguments.edges, arguments.seed, progress_bar()),
+    )
+
+
+def report(arguments: Namespace) -> None:
+    """A self-contained HTML report, the scenario's file, and a script that regenerates the numbers."""
+    from ..report import Options, report_files
+
+    files = report_files(
+        scenario_of(arguments), Options(arguments.events, arguments.seed, arguments.budget), progress_bar()
+    )
+    write_files({arguments.output / name: content for name, content in files.items()}, force=arguments.force)
+
+
+def plot(arguments: Namespace) -> None:
+    """Save the plots of the Explore, Bands and Pulses tabs."""
+    from ..plots.bands import band_charts, band_totals
+    from ..plots.explore import explore_charts
+    from ..plots.pulses import has_pulses, pulses
+    from .output import save_charts
+
+    scenario = scenario_of(arguments)
+    charts = explore_charts(scenario, psdcore.evaluate(scenario)) | band_charts(
+        scenario, psdcore.scan(scenario, band_totals(scenario))
+    )
+    save_charts(arguments, charts | ({"pulses": pulses(scenario)} if has_pulses(scenario) else {}))

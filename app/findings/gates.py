@@ -1,0 +1,40 @@
+"""The best gates."""
+
+import numpy as np
+
+import psdcore
+from psdcore import Progress, Scenario
+
+from ..plots.pulses import gate_map
+from ..words import from_log, number, with_unit
+from . import Finding
+
+
+def gates_finding(
+    scenario: Scenario, energy: float | None, acceptance: float, progress: Progress
+) -> tuple[Finding, Scenario]:
+    found = psdcore.best_gates(scenario, energy=energy, acceptance=acceptance, progress=progress)
+    gates = found.scenario.gates
+    assert gates is not None
+    held = with_unit(found.scaled_energy, scenario.units.names()["scaled_energy"], 3)
+    prompt, total = (grid.ravel() for grid in np.meshgrid(found.prompt_gates, found.total_gates))
+    valid = ~np.isnan(logs := found.log_background_map.ravel())
+    names = "scaled_energy", "acceptance", "log_background", "log_background_before", "at_limit"
+    finding = Finding(
+        f"At a scaled energy of {held} and {acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
+        f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
+        f"{from_log(found.log_background_before)} before.",
+        ("The pulses rise at once, and the fraction spreads do not change with the gates.",),
+        ("A longer total gate costs nothing here, so the search stopped at its longest." * found.at_limit,),
+        {"gates": gate_map(found, scenario)},
+        {
+            "Leakage around the best gates": {
+                "prompt_gate": prompt[valid],
+                "total_gate": total[valid],
+                "log_background": logs[valid],
+            }
+        },
+        {"prompt_gate": gates.prompt, "total_gate": gates.total, "total": found.scenario.total}
+        | {name: getattr(found, name) for name in names},
+    )
+    return finding, found.scenario

@@ -1,0 +1,181 @@
+"""Sweeps, solutions and comparisons."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+import psdcore
+from psdcore import Floats, Hold, Progress, Scenario, Sweep
+
+from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
+from ..plots.maps import map_chart
+from ..words import axis_label, from_log, number, share, with_unit
+from . import Finding
+
+
+@lru_cache(maxsize=4)
+def _labels(scenario: Scenario) -> dict[str, str]:
+    return {node.path: node.label for node in psdcore.fields_of(scenario)} | {"energy": "Scaled energy"}
+
+
+def field_name(scenario: Scenario, path: str) -> str:
+    """Such as "Background: prior: highest energy"."""
+    labels = _labels(scenario)
+    keys = path.split(".")
+    steps = [labels.get(".".join(keys[:end]), "") for end in range(1, len(keys) + 1)]
+    if keys[0] in ("noise", "cut", "gates"):
+        steps = steps[1:] or steps
+    first, *rest = dict.fromkeys(filter(None, steps)) or [path]
+    return ": ".join([first, *(step[:1].lower() + step[1:] for step in rest)])
+
+
+def _column(scenario: Scenario, path: str, values: Floats) -> Column:
+    """On a log axis if the values step by a ratio."""
+    label = axis_label(field_name(scenario, path), psdcore.numeric_fields(scenario)[path].unit)
+    steps = np.diff(np.log(values)) if values.min() > 0 and values.size > 2 else np.zeros(1)
+    geometric = bool(steps[0] != 0 and np.allclose(steps, steps[0], rtol=1e-6))
+    return Column(label, np.log10(values) if geometric else values, geometric)
+
+
+def _held(scenario: Scenario, result: Sweep) -> str:
+    if result.scaled_energy is not None:
+        return f"at a scaled energy of {with_unit(result.scaled_energy, scenario.units.names()['scaled_energy'])}"
+    if {"total", "energy"} & set(result.fields):
+        return "with all else held"
+    return f"at a total of {with_unit(scenario.total, scenario.units.total)}"
+
+
+def _line_chart(scenario: Scenario, result: Sweep) -> Chart:
+    x, (kept, leaked) = (
+        _column(scenario, result.fields[0], result.values[0]),
+        decades([result.log_signal, result.log_background]),
+    )
+    axis = Axis(x.label, x.values.min(), x.values.max(), True) if x.log else linear_axis(x.label, x.values, parts=25)
+    return Chart(
+        f"Acceptance and leakage {_held(scenario, result)}",
+        axis,
+        log_axis("Share that passes", 0, kept, leaked),
+        (line("signal", x.values, kept, "Acceptance"), line("background", x.values, leaked, "Leakage")),
+        (x, Column("Total", result.total), Column("Acceptance", kept, True), Column("Leakage", leaked, True)),
+    )
+
+
+def _table(result: Sweep) -> dict[str, Any]:
+    grids = np.meshgrid(*result.values, indexing="ij")
+    names = "total", "threshold", "log_signal", "log_background"
+    return {path: grid.ravel() for path, grid in zip(result.fields, grids, strict=True)} | {
+        name: getattr(result, name).ravel() for name in names
+    }
+
+
+def sweep_finding(
+    scenario: Scenario, axes: Mapping[str, Floats], hold: Hold, energy: float | None, progress: Progress
+) -> Finding:
+    result = psdcore.sweep(scenario, axes, hold=hold, energy=energy, progress=progress)
+    columns = [_column(scenario, path, values) for path, values in zip(result.fields, result.values, strict=True)]
+    charts = {}
+    if len(columns) == 1:
+        charts = {"sweep": _line_chart(scenario, result)} if columns[0].values.size > 1 else {}
+    elif all(
+        each.values.size > 1 and np.allclose(steps := np.diff(each.values), steps[0]) and steps[0] > 0
+        for each in columns
+    ):
+        charts = {
+            "map": map_chart(
+                f"Leakage {_held(scenario, result)}",
+                *columns,
+                Column("Leakage", decades(result.log_background.T), True),
+            ),
+            "acceptance": map_chart(
+                "Signal acceptance", *columns, Column("Acceptance", decades(result.log_signal.T), True)
+            ),
+        }
+        if np.nanmax(kept := np.exp(result.log_signal)) - np.nanmin(kept) < 0.02:
+            del charts["acceptance"]
+    least = np.unravel_index(np.nanargmin(np.maximum(result.log_background, -1e300)), result.total.shape)
+    where = " and ".join(
+        f"{field_name(scenario, path).lower()} {number(values[index])}"
+        for path, values, index in zip(result.fields, result.values, least, strict=True)
+    )
+    blank = int(np.isnan(result.total).sum())
+    return Finding(
+        f"The leakage {_held(scenario, result)} runs from {from_log(np.nanmax(result.log_background))} down to "
+        f"{from_log(result.log_background[least])}, with {where}.",
+        ("The total follows the light." * (result.scaled_energy is not None),),
+        (f"{blank:,} of the points are left blank. {result.problem}" * bool(blank),),
+        charts,
+        {"Sweep": _table(result)},
+        {"fields": result.fields, "scaled_energy": result.scaled_energy},
+    )
+
+
+def solve_finding(
+    scenario: Scenario,
+    path: str,
+    leakage: float,
+    bounds: tuple[float, float] | None,
+    hold: Hold,
+    energy: float | None,
+    progress: Progress,
+) -> tuple[Finding, Scenario]:
+    found = psdcore.solve(scenario, path, leakage, bounds=bounds, hold=hold, energy=energy, progress=progress)
+    survey, name = found.survey, field_name(scenario, path)
+    value = with_unit(found.value, psdcore.numeric_fields(scenario)[path].unit)
+    kept = f"{share(found.log_signal)} of {scenario.label('signal')}"
+    outcome = f"a leakage of {from_log(found.log_background)} and keeps {kept}"
+    lead = f"{name} of {value} gives {outcome}, {_held(scenario, survey)}."
+    if not found.reached:
+        lead = (
+            f"No value of {name.lower()} from {number(survey.values[0][0])} to {number(survey.values[0][-1])} gives "
+            f"{from_log(math.log(leakage))} {_held(scenario, survey)}. The nearest is {value}, which gives {outcome}."
+        )
+    chart = _line_chart(scenario, survey)
+    goal = math.log10(leakage)
+    marks = (
+        guide("muted", [chart.x.low, chart.x.high], [goal] * 2, "Target"),
+        points("ink", math.log10(found.value) if chart.x.log else found.value, decades(found.log_background)),
+    )
+    y = log_axis(chart.y.label, 0, goal, max(chart.y.low, 3 * goal))
+    record = {key: getattr(found, key) for key in ("field", "value", "reached", "log_signal", "log_background")}
+    finding = Finding(
+        lead,
+        charts={"solve": replace(chart, y=y, series=(*chart.series, *marks))},
+        tables={"Across the range": _table(survey)},
+        record=record | {"total": found.scenario.total, "scaled_energy": survey.scaled_energy},
+    )
+    return finding, found.scenario
+
+
+def alongside(other: Scenario, present: Scenario, hold: str) -> Scenario:
+    """`other` at the present scenario's scaled energy, or at its total."""
+    if hold == "energy" and present.total > 0:
+        return psdcore.at_energy(other, psdcore.scaled_energy(present))
+    return other.with_changes({"total": max(round(present.total), 0) if other.noise.whole else present.total})
+
+
+def compare_finding(named: Sequence[tuple[str, Scenario]], hold: str) -> Finding:
+    """The first scenario sets the energy or the total."""
+    names = [name for name, _ in named]
+    scenarios = [named[0][1], *(alongside(scenario, named[0][1], hold) for _, scenario in named[1:])]
+    results = [psdcore.evaluate(scenario) for scenario in scenarios]
+    quantities = "total", "threshold", "log_signal", "log_background", "figure_of_merit"
+    differing = {path: row for path, row in psdcore.differences(scenarios).items() if path != "total"}
+
+    def shown(value: object) -> object:
+        return f"{len(value)} rows, {number(min(value))} to {number(max(value))}" if isinstance(value, tuple) else value
+
+    best = min(range(len(results)), key=lambda index: results[index].log_background)
+    return Finding(
+        f"At the same {'scaled energy' if hold == 'energy' else 'total'}, {names[best]} leaks least: "
+        f"{from_log(results[best].log_background)}, keeping {share(results[best].log_signal)}.",
+        tables={
+            "Results": {"scenario": names} | {key: [getattr(result, key) for result in results] for key in quantities},
+            "What differs": {"field": list(differing)}
+            | {f"{name} ": [shown(row[index]) for row in differing.values()] for index, name in enumerate(names)},
+        },
+        record={"differences": differing},
+    )

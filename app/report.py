@@ -1,0 +1,137 @@
+"""A self-contained HTML report of one scenario, with the files that regenerate it."""
+
+import base64
+from dataclasses import dataclass
+
+import numpy as np
+
+import psdcore
+from psdcore import Progress, Scenario, paper, stage
+
+from . import words
+from .assets import asset
+from .findings import Finding, html
+from .findings.budget import budget_finding
+from .findings.simulation import simulation_finding
+from .findings.systematics import systematics_finding
+from .markup import text
+from .plots.bands import band_charts, band_totals
+from .plots.explore import explore_charts
+from .plots.export import exported
+
+_SCRIPT = '''"""Regenerates the report's numbers. Needs psdcore {version} or later. Logs are natural."""
+
+import psdcore
+
+scenario = psdcore.loads(
+{toml}
+)
+print(psdcore.evaluate(scenario))
+scan = psdcore.scan(scenario, {totals})
+print(scan.total, scan.threshold, scan.log_signal, scan.log_background, sep="\\n")
+check = psdcore.simulate(scenario, {events}, seed={seed})
+print(check.predicted.log_background, check.background.passed, sep="\\n")
+'''
+
+
+@dataclass(frozen=True)
+class Options:
+    events: int = 1_000_000
+    seed: int = 0
+    budget: float = 0.1
+    """Used if the background has a rate."""
+
+
+def report_files(scenario: Scenario, options: Options, progress: Progress) -> dict[str, bytes]:
+    """By name. `report.html` holds the other two as well."""
+    totals = np.unique([float(f"{total:.3g}") for total in psdcore.default_totals(scenario, points=12)])
+    toml = psdcore.dumps(scenario)
+    script = _SCRIPT.format(
+        version=psdcore.__version__,
+        toml="\n".join(f"    {line!r}" for line in toml.splitlines(keepends=True)),
+        totals=totals.tolist(),
+        events=options.events,
+        seed=options.seed,
+    )
+    sections = {
+        "Result": _result(scenario),
+        "Against the total": _against_total(scenario, totals),
+        "Check by simulation": simulation_finding(
+            scenario, options.events, None, options.seed, stage(progress, 0.05, 0.25)
+        ),
+    }
+    if scenario.background.rate:
+        sections["Background budget"] = budget_finding(scenario, options.budget, None, stage(progress, 0.25, 0.45))[0]
+        script += "for study in (psdcore.budget, psdcore.optimal_cut):\n"
+        script += f"    plan = study(scenario, {options.budget!r})\n"
+        script += "    print(plan.low, plan.high, plan.log_background_events, plan.log_signal)\n"
+    if scenario.uncertainties or scenario.covariance:
+        sections["Systematics"] = systematics_finding(scenario, 256, options.seed, stage(progress, 0.45, 0.7))
+        script += f"print(psdcore.systematics(scenario, seed={options.seed}).log_mean)\n"
+    sections["Assumptions"] = _assumptions(scenario)
+
+    body = []
+    for index, (heading, finding) in enumerate(sections.items()):
+        progress(0.7 + 0.3 * index / len(sections))
+        figures = "".join(
+            f'<img alt="{text(chart.title)}" src="{_data("image/svg+xml", exported(chart, "svg"))}">'
+            for chart in finding.charts.values()
+        )
+        tables = html.tables(finding, opened=True)
+        body.append(f'<h2>{heading}</h2>{html.summary(finding)}<div class="plots">{figures}</div>{tables}')
+    files = {"scenario.toml": toml.encode(), "regenerate.py": script.encode()}
+    for name, content in files.items():
+        link = f'<a download="{name}" href="{_data("text/plain", content)}">{name}</a>'
+        body.append(f"<h2>{link}</h2><pre>{text(content.decode())}</pre>")
+    body.append(f"<h2>Citation</h2><p>{text(paper.CITATION)}</p><p>Computed with psdcore {psdcore.__version__}.</p>")
+    title = text(scenario.title or "Pulse shape discrimination")
+    page = (
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{title}</title><style>{asset('markup.css', 'report.css')}</style></head>"
+        f"<body><main><h1>{title}</h1>{''.join(body)}</main></body></html>"
+    )
+    return {"report.html": page.encode(), **files}
+
+
+def _data(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _result(scenario: Scenario) -> Finding:
+    result = psdcore.evaluate(scenario)
+    return Finding(
+        words.result_in_words(scenario, result, lambda _, phrase: phrase, str),
+        (words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)),
+        result.notes,
+        explore_charts(scenario, result, density_scale="log"),
+    )
+
+
+def _against_total(scenario: Scenario, totals: psdcore.Floats) -> Finding:
+    scan = psdcore.scan(scenario, totals)
+    names = "total", "threshold", "log_signal", "log_background", "figure_of_merit"
+    return Finding(
+        f"The leakage goes from {words.from_log(scan.log_background[0])} at a total of {words.number(totals[0])} to "
+        f"{words.from_log(scan.log_background[-1])} at {words.with_unit(totals[-1], scenario.units.total)}.",
+        charts=band_charts(scenario, psdcore.scan(scenario, band_totals(scenario))),
+        tables={"Results against the total": {name: getattr(scan, name) for name in names}},
+    )
+
+
+def _assumptions(scenario: Scenario) -> Finding:
+    sources = {
+        key: [getattr(source, key) for source in scenario.sources] for key in ("field", "status", "source", "range")
+    }
+    return Finding(
+        f"{scenario.noise.name} noise, and the cut rule “{scenario.cut.name}”.",
+        (
+            f"{scenario.noise.story} {scenario.cut.story}",
+            "Each class's energy spectrum is taken as its prior. The integrals are accurate to 1e-6 in the logarithm, "
+            "for this model. Whatever the model leaves out, such as pile-up or stray light, can "
+            "dominate a real detector's far tail."
+            + " The background's outliers are included."
+            * bool(scenario.background.outliers),
+        ),
+        tables={"Where the numbers come from": sources} if scenario.sources else {},
+    )

@@ -1,0 +1,17 @@
+"""The Plan tab: one study at a time."""
+
+from typing import ClassVar
+
+from ..study_tab import StudyTab
+from .budget import BudgetStudy
+from .compare import CompareStudy
+from .referee import RefereeStudy
+from .systematics import SystematicsStudy
+from .trade import SolveStudy, SweepStudy
+
+
+class Plan(StudyTab):
+    key: ClassVar[str] = "plan"
+    label: ClassVar[str] = "Plan"
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "study", "pinned", "hold")
+    studies = (BudgetStudy, CompareStudy, SweepStudy, SolveStudy, SystematicsStudy, RefereeStudy)

@@ -1,0 +1,68 @@
+"""Pinned scenarios, side by side."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from psdcore import Progress
+
+from ...findings.trade import compare_finding
+from ...state import MAX_PINNED
+from ...widgets.form import Control, control
+from ..study import Answer, Study, choice
+
+HOLDS = {"energy": "The energy: the total follows", "total": "The total"}
+
+
+class CompareStudy(Study):
+    key: ClassVar[str] = "compare"
+    label: ClassVar[str] = "Compare"
+    verb: ClassVar[str] = "Pin this scenario"
+    tables_open: ClassVar[bool] = True
+    uses_scenario: ClassVar[bool] = False
+    introduction: ClassVar[str] = (
+        f"<h2>What does a change buy?</h2><p>Pin this scenario, then change it. Up to {MAX_PINNED} pins are "
+        "drawn on every plot of Explore, Bands and Pulses, and a table here says what differs.</p>"
+    )
+
+    def controls(self) -> list[Control]:
+        return [choice("hold", "Hold fixed", HOLDS, self.state.hold)]
+
+    def buttons(self) -> list[Control]:
+        pinned = self.state.pinned
+        return [
+            control("button", "pin", self.verb, style="primary", disabled=len(pinned) >= MAX_PINNED),
+            *(
+                control(
+                    "group",
+                    "",
+                    name,
+                    style="row",
+                    children=[
+                        control("button", f"{verb} {name[0]}", f"{verb} {name[0]}") for verb in ("Open", "Unpin")
+                    ],
+                )
+                for name, _ in self.state.named_pins()
+            ),
+        ]
+
+    def refresh(self) -> None:
+        super().refresh()
+        if self.state.pinned:
+            self.run()
+        else:
+            self.show(None)
+
+    def on_edit(self, key: str, value: Any) -> None:
+        verb, _, letter = key.partition(" ")
+        if key == "hold" and value in HOLDS:
+            self.state.hold = value
+        elif key == "pin":
+            self.state.pin()
+        elif verb == "Open":
+            self.state.open(self.state.pinned[letter])
+        elif verb == "Unpin":
+            self.state.unpin(letter)
+
+    def computation(self) -> Callable[[Progress], Answer]:
+        named, hold = [("the present scenario", self.state.scenario), *self.state.named_pins()], self.state.hold
+        return lambda _: Answer(compare_finding(named, hold))

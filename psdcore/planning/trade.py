@@ -1,0 +1,231 @@
+"""Trade studies: sweep one or two fields, solve for one, or compare scenarios."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..analysis.energy import at_energy, scaled_energy
+from ..analysis.inputs import checked_number, checked_numbers
+from ..analysis.progress import Progress, silent, stage
+from ..errors import PsdError, invalid
+from ..model.describe import FieldNode, fields_of
+from ..model.problems import suggestion
+from ..model.scenario import ROLES, Scenario
+from ..numerics.arrays import Floats, slices
+
+Hold = Literal["energy", "total"]
+MAX_SWEEP = 40_000
+ENERGY = "energy"
+"""Stands for the scaled energy wherever a study takes a field's path."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Each array has an axis for each field, in order. A point that is no valid scenario holds NaN."""
+
+    fields: tuple[str, ...]
+    values: tuple[Floats, ...]
+    scaled_energy: float | None
+    """The energy that was held, if one was."""
+    total: Floats
+    threshold: Floats
+    log_signal: Floats
+    log_background: Floats
+    problem: str
+    """Why the first such point is not valid."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    field: str
+    value: float
+    reached: bool
+    """If not, `value` is the one in the range that comes nearest."""
+    scenario: Scenario
+    log_signal: float
+    log_background: float
+    survey: Sweep
+    """The sweep across the range that located it."""
+
+
+def numeric_fields(scenario: Scenario) -> dict[str, FieldNode]:
+    """The fields that a study can vary, by path."""
+    nodes = {node.path: node for node in fields_of(scenario) if node.form == "number"}
+    energy = scaled_energy(scenario) or 1.0
+    unit = scenario.units.names()["scaled_energy"]
+    return {ENERGY: FieldNode(ENERGY, "number", "Scaled energy", unit=unit, value=energy)} | {
+        path: node for path, node in nodes.items() if path != "exposure" and not path.endswith(".rate")
+    }
+
+
+def typical_range(node: FieldNode) -> tuple[float, float]:
+    """A range around the field's value in which a sweep is likely to stay valid."""
+    if node.value == 0:
+        return (0.0, node.slider[1] / 2) if node.slider else (0.0, 1.0)
+    if node.domain and node.domain.high <= 1 and "spread" not in node.path and not node.log:
+        margin = min(0.05, node.value / 2, (1 - node.value) / 2) * (8 if node.path == "cut.acceptance" else 1)
+        return round(max(node.value - margin, node.value / 5), 6), round(
+            min(node.value + margin, (4 + node.value) / 5), 6
+        )
+    low, high = sorted(float(f"{node.value * factor:.3g}") for factor in (0.5, 2))
+    return low, min(high, node.domain.high) if node.domain else high
+
+
+def sweep(
+    scenario: Scenario,
+    axes: Mapping[str, ArrayLike],
+    *,
+    hold: Hold = "energy",
+    energy: float | None = None,
+    progress: Progress = silent,
+) -> Sweep:
+    """The results at every combination of the values of one or two fields.
+
+    By default the scaled energy is held and the total follows the light. At a fixed total more light
+    would mean a lower energy, and the answer could run backwards.
+    """
+    if not isinstance(axes, Mapping) or not 1 <= len(axes) <= 2:
+        raise invalid("axes", 'must give values for one or two fields, such as {"light_yield": [4, 8]}.')
+    held = _held_energy(scenario, tuple(axes), hold, energy)
+    values = tuple(checked_numbers(path, each) for path, each in axes.items())
+    shape = tuple(each.size for each in values)
+    if math.prod(shape) > MAX_SWEEP:
+        raise invalid("axes", f"give {math.prod(shape):,} points, and the limit is {MAX_SWEEP:,}. Use fewer values.")
+
+    points = [dict(zip(axes, point, strict=True)) for point in product(*(each.tolist() for each in values))]
+    results, problems = np.full((4, len(points)), np.nan), []
+    for part in slices(len(points), max(scenario.noise.batch // 32, 1)):
+        progress(part.start / len(points))
+        valid = {}
+        for index, point in enumerate(points[part], part.start):
+            try:
+                valid[index] = _varied(scenario, point, held)
+            except PsdError as error:
+                problems.append(str(error))
+        try:
+            results[:, list(valid)] = _results(list(valid.values()))
+        except PsdError:
+            # One point that cannot be computed must not take its batch with it.
+            for index, varied in valid.items():
+                try:
+                    results[:, [index]] = _results([varied])
+                except PsdError as error:
+                    problems.append(str(error))
+    if len(problems) == len(points):
+        raise PsdError(f"No point of the sweep is a valid scenario. {problems[0]}")
+    total, threshold, signal, background = results.reshape(4, *shape)
+    return Sweep(tuple(axes), values, held, total, threshold, signal, background, problems[0] if problems else "")
+
+
+def _held_energy(scenario: Scenario, paths: tuple[str, ...], hold: Hold, energy: float | None) -> float | None:
+    known = numeric_fields(scenario)
+    for path in paths:
+        if path not in known:
+            raise invalid(str(path)[:80], f"is not a number that a study can vary. {suggestion(path, known)}")
+    if hold not in ("energy", "total"):
+        raise invalid("hold", 'must be "energy" or "total".')
+    if {"total", ENERGY} <= set(paths):
+        raise invalid("axes", "cannot hold both the total and the energy, since each sets the other.")
+    if hold == "total" or {"total", ENERGY} & set(paths):
+        if energy is not None:
+            raise invalid("energy", "cannot be held while the total is held or swept, or the energy is swept.")
+        return None
+    return scaled_energy(scenario) if energy is None else checked_number("energy", energy, least=0)
+
+
+def _varied(scenario: Scenario, point: Mapping[str, float], held: float | None) -> Scenario:
+    changes = {path: value for path, value in point.items() if path != ENERGY}
+    if "total" in changes and scenario.noise.whole:
+        changes["total"] = round(changes["total"])
+    varied, energy = scenario.with_changes(changes), point.get(ENERGY, held)
+    return varied if energy is None else at_energy(varied, energy)
+
+
+def _results(scenarios: Sequence[Scenario]) -> Floats:
+    """Shape (4, scenarios): the total, the threshold and both log acceptances."""
+    if not scenarios:
+        return np.empty((4, 0))
+    settings = [each.setting(np.array([each.total])) for each in scenarios]
+    thresholds = np.concatenate(
+        [each.cut.thresholds(setting) for each, setting in zip(scenarios, settings, strict=True)]
+    )
+    signs = np.concatenate([setting.sign for setting in settings])
+    logs = []
+    for role in ROLES:
+        classes = [getattr(setting, role) for setting in settings]
+        logs.append(type(classes[0]).log_pass_of_each(classes, thresholds, signs))
+    return np.array([[each.total for each in scenarios], thresholds, *logs])
+
+
+def solve(
+    scenario: Scenario,
+    field: str,
+    leakage: float,
+    *,
+    bounds: tuple[float, float] | None = None,
+    hold: Hold = "energy",
+    energy: float | None = None,
+    progress: Progress = silent,
+) -> Solution:
+    """The value of `field` that gives this leakage; of several, the one nearest to the present value.
+
+    `bounds` defaults to a wide range around that. The answer is on the side that meets the target.
+    """
+    goal = math.log(checked_number("leakage", leakage, least=1e-300, most=1))
+    held = _held_energy(scenario, (field,), hold, energy)
+    if scenario.cut.kind == "leakage":
+        raise invalid("cut.kind", "already fixes the leakage, whatever the field. Choose another cut rule.")
+    node = numeric_fields(scenario)[field]
+    low, high = checked_numbers("bounds", bounds)[[0, -1]] if bounds is not None else _wide_range(node)
+    if low >= high:
+        raise invalid("bounds", "must be a lower value and then a higher one.")
+    grid = np.geomspace(low, high, 15) if low > 0 and high > 5 * low else np.linspace(low, high, 15)
+
+    def across(values: ArrayLike, within: Progress = silent) -> Sweep:
+        return sweep(scenario, {field: values}, hold=hold, energy=energy, progress=within)
+
+    survey = across(grid, stage(progress, 0, 0.6))
+    miss = survey.log_background - goal
+    crossings = np.flatnonzero(((miss[:-1] > 0) != (miss[1:] > 0)) & ~np.isnan(miss[:-1]) & ~np.isnan(miss[1:]))
+    if crossings.size:
+        cell = crossings[np.abs(grid[crossings] - node.value).argmin()]
+        good, bad = (cell + 1, cell) if miss[cell] > 0 else (cell, cell + 1)
+        ends, misses = [grid[good], grid[bad]], [max(miss[good], -1e4), miss[bad]]
+        for step in range(60):
+            if misses[0] > -1e-6 or abs(ends[1] - ends[0]) < 1e-7 * abs(ends[0]):
+                break
+            progress(0.6 + 0.4 * step / (step + 5))
+            # Aim just inside the target; halve instead where steps in the counts would stall that.
+            share = 0.5 if step % 4 == 3 or scenario.noise.whole else (misses[0] + 5e-7) / (misses[0] - misses[1])
+            trial = ends[0] + share * (ends[1] - ends[0])
+            result = max(across([trial]).log_background[0] - goal, -1e4)
+            ends[int(result > 0)], misses[int(result > 0)] = trial, result
+        value = float(ends[0])
+    else:
+        value = float(grid[np.nanargmin(np.abs(np.maximum(miss, -1e300)))])
+    found = _varied(scenario, {field: value}, held)
+    _, _, signal, background = _results([found])[:, 0]
+    value = found.total if field == "total" else value
+    return Solution(field, value, bool(crossings.size), found, float(signal), float(background), survey)
+
+
+def _wide_range(node: FieldNode) -> tuple[float, float]:
+    if node.value > 0 and (node.log or node.path in (ENERGY, "total")):
+        return node.value / 20, node.value * 20
+    low, high = node.slider or typical_range(node)
+    return min(low, node.value), max(high, node.value)
+
+
+def differences(scenarios: Sequence[Scenario]) -> dict[str, tuple[Any, ...]]:
+    """Each path at which the scenarios differ, with their values: None where one has no such field."""
+    tables = [
+        {node.path: node.value for node in fields_of(each) if node.value is not None and node.form != "list"}
+        for each in scenarios
+    ]
+    rows = {path: tuple(table.get(path) for table in tables) for table in tables for path in table}
+    return {path: row for path, row in rows.items() if len(set(row)) > 1}

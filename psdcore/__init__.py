@@ -17,7 +17,13 @@ from .analysis.progress import Progress, stage
 from .analysis.simulate import Sample, sample
 from .analysis.spectrum import Spectrum, spectrum
 from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
-from .errors import AccuracyError, Problem, PsdError, ScenarioError
+from .data.checks import Classified, CutCheck, FitSlice, check_cut, classify, fit_slice
+from .data.columns import suggested as suggested_columns
+from .data.curves import Tabulated, format_curve, parse_curve, read_curve
+from .data.events import Events, open_run, read_events
+from .data.fitting import Fit, fit
+from .data.readers import File, Table
+from .errors import AccuracyError, DataError, FitError, Problem, PsdError, ScenarioError
 from .model.changes import value_at
 from .model.describe import FieldNode, describe, fields_of
 from .model.scenario import ROLES, Scenario
@@ -31,7 +37,6 @@ from .planning.systematics import QUANTILES, CredibleBand, Effect, Systematics, 
 from .planning.trade import Hold, Solution, Sweep, differences, numeric_fields, solve, sweep, typical_range
 from .storage.files import MAX_FILE_BYTES, dumps, load, loads, preset, presets
 from .storage.links import DEFAULT_PRESET, from_query, number_text, to_query
-from .storage.tables import format_columns, parse_columns
 
 __version__ = "0.1.0"
 
@@ -43,12 +48,20 @@ __all__ = [
     "AccuracyError",
     "Band",
     "Budget",
+    "Classified",
     "CredibleBand",
+    "CutCheck",
+    "DataError",
     "Distribution",
     "Effect",
     "Efficiency",
     "Evaluation",
+    "Events",
     "FieldNode",
+    "File",
+    "Fit",
+    "FitError",
+    "FitSlice",
     "Floats",
     "Fractions",
     "GateSearch",
@@ -70,10 +83,14 @@ __all__ = [
     "Spectrum",
     "Sweep",
     "Systematics",
+    "Table",
+    "Tabulated",
     "Tally",
     "at_energy",
     "best_gates",
     "budget",
+    "check_cut",
+    "classify",
     "default_edges",
     "default_thresholds",
     "default_totals",
@@ -84,22 +101,27 @@ __all__ = [
     "efficiency",
     "evaluate",
     "fields_of",
-    "format_columns",
+    "fit",
+    "fit_slice",
+    "format_curve",
     "from_query",
     "load",
     "loads",
     "number_text",
     "numeric_fields",
+    "open_run",
     "optimal_cut",
     "paper",
     "paper_scenario",
     "paper_tables",
-    "parse_columns",
+    "parse_curve",
     "posterior",
     "preset",
     "presets",
     "prompt_fractions",
     "pulse_shapes",
+    "read_curve",
+    "read_events",
     "rival_results",
     "roc",
     "sample",
@@ -109,6 +131,7 @@ __all__ = [
     "solve",
     "spectrum",
     "stage",
+    "suggested_columns",
     "sweep",
     "systematics",
     "to_query",

@@ -36,3 +36,11 @@ class AccuracyError(PsdError):
 def invalid(path: str, message: str) -> ScenarioError:
     """The error for a single faulty field."""
     return ScenarioError([Problem(path, message)])
+
+
+class DataError(PsdError):
+    """A data file cannot be read as asked."""
+
+
+class FitError(PsdError):
+    """The events do not show two bands that the model can describe."""

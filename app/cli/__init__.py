@@ -12,12 +12,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import psdcore
 
-    from . import planning, results, serve
+    from . import fit, planning, results, serve
 
     parser = ArgumentParser(prog="psdcore", description="Predict how much background leaks past a pulse shape cut.")
     parser.add_argument("--version", action="version", version=f"psdcore {psdcore.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (serve, results, planning):
+    for module in (serve, results, planning, fit):
         module.register(commands)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -27,13 +27,21 @@ def command(
             "--set", type=assignment, action="append", default=[], metavar="PATH=VALUE",
             help="change a field, such as total=300 or background.prior.high=800; may be repeated",
         )  # fmt: skip
+        parser.add_argument(
+            "--table", type=assignment, action="append", default=[], metavar="PATH=FILE",
+            help="take a prior or a curve from a file, such as background.prior=ar39.csv",
+        )  # fmt: skip
     if formats:
         add_formats(parser)
     return parser
 
 
 def scenario_of(arguments: Namespace) -> Scenario:
-    return psdcore.load(arguments.scenario).with_changes(dict(arguments.set))
+    changes: dict[str, Any] = dict(arguments.set)
+    for path, source in arguments.table:
+        read = psdcore.read_curve(source)
+        changes[path] = read.as_prior() if path.endswith("prior") else read.as_curve()
+    return psdcore.load(arguments.scenario).with_changes(changes)
 
 
 def assignment(text: str) -> tuple[str, str]:

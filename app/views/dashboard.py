@@ -10,6 +10,7 @@ from ..widgets.base import stack
 from ..widgets.markup import Markup
 from ..widgets.shell import Shell
 from .bands import Bands
+from .data import Data
 from .explore import Explore
 from .headline import Headline
 from .paper import Paper
@@ -18,7 +19,7 @@ from .pulses import Pulses
 from .sidebar import Sidebar
 from .tab import Tab
 
-TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Plan, Paper)}
+TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Plan, Data, Paper)}
 
 
 class Dashboard(Viewer):

@@ -9,11 +9,11 @@ import psdcore
 from psdcore import FieldNode, PsdError, Scenario
 
 from ..state import State
-from ..widgets.form import Control, Form, control
+from ..widgets.form import Control, Form, control, file_control
 from ..words import axis_label, number
 
-_ADD, _REMOVE = "add ", "remove "
-_table_text = lru_cache(maxsize=16)(psdcore.format_columns)
+_ADD, _REMOVE, _LOAD = "add ", "remove ", "load "
+_table_text = lru_cache(maxsize=16)(psdcore.format_curve)
 
 
 def total_field(scenario: Scenario, node: FieldNode) -> FieldNode:
@@ -107,8 +107,13 @@ class FieldForm:
         key = f"{first.path} {second.path}"
         self._tables[key] = _table_text(first.value, second.value)
         label = f"{axis_label(first.label, first.unit)}, {axis_label(second.label, second.unit).lower()}"
-        guide = f"{first.help} Type or paste two columns; they apply when you leave the box."
-        return control("table", key, label, name=f"{owner}: table", help=guide)
+        if len(first.value) > len(second.value):
+            label = f"{axis_label('Low edge, high edge', first.unit)}, count"
+        box = control(
+            "table", key, label, name=f"{owner}: table", help=f"{first.help} Edits apply when you leave the box."
+        )
+        load = file_control(_LOAD + key, "Load from a file", psdcore.MAX_FILE_BYTES, name=f"{owner}: load a table")
+        return control("group", "", "", children=[box, load])
 
     def on_edit(self, key: str, value: Any) -> None:
         before = self.state.scenario
@@ -129,12 +134,14 @@ class FieldForm:
         lines[-1] += f" Still using {number(kept, 6)}." if isinstance(kept, float) else " Nothing was changed."
         self.form.errors = {key: "\n".join(lines)}
 
-    def _changes(self, key: str, value: str) -> dict[str, Any]:
+    def _changes(self, key: str, value: Any) -> dict[str, Any]:
         if key.startswith((_ADD, _REMOVE)):
             path = key.partition(" ")[2]
             return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
         if " " in key:
-            return dict(zip(key.split(" "), psdcore.parse_columns(value), strict=True))
+            read = psdcore.read_curve(psdcore.File(*value[0])) if key.startswith(_LOAD) else psdcore.parse_curve(value)
+            owner, _, column = key.rpartition(" ")[2].rpartition(".")
+            return {owner: read.as_curve() if column == "y" else read.as_prior(lines=column == "weight")}
         changes: dict[str, Any] = {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}
         scenario = self.state.scenario
         if (key, value) == ("noise.kind", "poisson"):

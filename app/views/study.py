@@ -136,7 +136,7 @@ class Study(Viewer):
         finding = answer.finding if answer else Finding("")
         for index, (name, chart) in enumerate(finding.charts.items()):
             figure = self._figures.get(name) or self._figures.setdefault(name, Figure())
-            figure.css_classes = ["wide"] * (len(finding.charts) % 2 == 1 and index == 0)
+            figure.css_classes = ["wide"] * (index == 0 and (len(finding.charts) % 2 == 1 or chart.image is not None))
             figure.show(chart)
         self._charts.objects = [self._figures[name] for name in finding.charts]
         self._charts_box.visible = bool(finding.charts)

@@ -62,9 +62,7 @@ def over_totals(
             logs[:, filled] = np.logaddexp.reduceat(in_batches(np.arange(firsts[0], firsts[-1])), starts, axis=1)
         return logs
 
-    kinks = [
-        events.outliers.probability.knots() for events in (scenario.signal, scenario.background) if events.outliers
-    ]
+    kinks = [events.outliers.knots() for events in (scenario.signal, scenario.background) if events.outliers]
     kinks += [scenario.cut.knots(scenario.responses[0]), _side_changes(scenario, edges)]
     inner = np.concatenate([_landmarks(scenario, peaks), *kinks])
     breaks = np.union1d(edges, inner[(inner > edges[0]) & (inner < edges[-1])])

@@ -15,7 +15,10 @@ class OutlierSlice(Slice):
     def __init__(self, band: Slice, outliers: Outliers, totals: Floats, *, whole: bool) -> None:
         self._band, self._outliers, self._totals, self._whole = band, outliers, totals, whole
         self._share = outliers.probability(totals)
-        self._mean, self._sd = outliers.centre * totals, outliers.width * np.maximum(np.abs(totals), 1e-12)
+        self._mean, self._sd = (
+            outliers.centre(totals) * totals,
+            outliers.width(totals) * np.maximum(np.abs(totals), 1e-12),
+        )
 
     @property
     def log_evidence(self) -> Floats:

@@ -1,6 +1,8 @@
 """Scenario files and presets."""
 
 import os
+import re
+import textwrap
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -62,4 +64,15 @@ def dumps(scenario: Scenario) -> str:
     """The scenario as TOML text, which `loads` turns back into an equal scenario."""
     import tomli_w  # Only writers pay for this import.
 
-    return tomli_w.dumps(scenario.to_dict())
+    def packed(found: re.Match[str]) -> str:
+        line = " ".join(found[1].split()).removesuffix(",")
+        return (
+            f"[{line}]"
+            if len(line) < 100
+            else "[\n"
+            + textwrap.fill(line, 110, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
+            + "\n]"
+        )
+
+    # tomli_w gives each number a line of its own.
+    return re.sub(r"\[\n((?: +[-+.\de]+,\n)+) *\]", packed, tomli_w.dumps(scenario.to_dict()))

@@ -71,7 +71,7 @@ class Histogram(BasePrior):
     kind: Literal["histogram"] = "histogram"
     edges: Annotated[
         Column,
-        Spec("Edge", "A bin's lower edge and its count; the last row holds only the top edge.", NON_NEGATIVE,
+        Spec("Edge", "Flat within each bin.", NON_NEGATIVE,
              unit="{energy}"),
     ]  # fmt: skip
     counts: Annotated[Column, Spec("Count", domain=WEIGHT)]

@@ -1,0 +1,1 @@
+"""Measured events: reading them, fitting a scenario to them, and checking it."""

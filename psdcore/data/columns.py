@@ -1,0 +1,87 @@
+"""Which column is which."""
+
+import re
+from collections.abc import Mapping
+
+from ..errors import DataError
+from .readers.table import Table
+
+ColumnChoice = str | int | None
+SIZES = ("total", "late")
+SHAPES = ("prompt", "fraction", "tail_fraction")
+# In order of preference. "PSD" is not here: it is prompt over total in some files and tail over total in others.
+_KNOWN = {
+    "total": "qlong long longint longints longintegral longgate longcharge chargelong total qtotal qtot totalcharge "
+    "totalintegral totalarea xt energy",
+    "prompt": "energyshort qshort short shortint shortints shortintegral shortgate shortcharge chargeshort prompt qprompt "
+    "promptcharge promptintegral promptarea fast qfast xp",
+    "late": "late qlate latecharge lateintegral tail qtail tailcharge tailintegral slow qslow delayed xl",
+    "fraction": "fprompt promptfraction fraction f90 prompttotal promptovertotal",
+    "tail_fraction": "tailfraction tailtotal tailovertotal tailtototal ftail",
+    "channel": "channel ch chan",
+    "board": "board",
+    "flags": "flags",
+}
+
+
+def plain_name(name: str) -> str:
+    """Without case, punctuation or a unit in brackets."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
+
+
+def recognised(table: Table, role: str) -> int | None:
+    """The one column whose name, or the last part of it, is well known for this role."""
+    words = _KNOWN[role].split()
+    for name_of in (plain_name, lambda name: plain_name(name.rpartition("_")[2]) if role in SIZES + SHAPES else ""):
+        found = [index for index, name in enumerate(table.names) if name_of(name) in words]
+        # A calibrated energy often stands beside the integral itself.
+        found = [index for index in found if name_of(table.names[index]) != "energy"] or found
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def suggested(table: Table) -> dict[str, int]:
+    """The pair of columns that the names point to, or as much of it as they do."""
+    found = {role: index for role in SIZES + SHAPES if (index := recognised(table, role)) is not None}
+    size, shape = (next((role for role in roles if role in found), None) for roles in (SIZES, SHAPES))
+    return {role: found[role] for role in (size, shape or "late") if role in found}
+
+
+def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
+    """Two roles with their columns, from those given and the well-known names."""
+    chosen = {role: _index(table, role, choice) for role, choice in given.items() if choice is not None}
+    if len(chosen) > 2 or len(chosen.keys() & set(SHAPES)) > 1:
+        raise DataError("Give two columns: total, or late, with one of prompt, fraction and tail_fraction.")
+    for role, index in suggested(table).items():
+        clashes = role in chosen or index in chosen.values() or (role in SHAPES and chosen.keys() & set(SHAPES))
+        if len(chosen) < 2 and not clashes and not (role in SIZES and "total" in chosen and role != "late"):
+            chosen[role] = index
+    if len(chosen) < 2 or not chosen.keys() & set(SIZES):
+        psd = any("psd" in name.lower() for name in table.names)
+        raise DataError(
+            "It is not clear which columns to use. Name total, or late, with one of prompt, fraction and tail_fraction. "
+            + ('A column called "PSD" may be prompt over total or tail over total. ' if psd else "")
+            + f"The columns, numbered from 0, start:\n{preview_text(table)}"
+        )
+    if len(set(chosen.values())) < 2:
+        raise DataError(f"The same column is given as {' and '.join(chosen)}. Choose two different ones.")
+    return chosen
+
+
+def _index(table: Table, role: str, choice: str | int) -> int:
+    for name_of in (str, plain_name) if isinstance(choice, str) else ():
+        found = [index for index, name in enumerate(table.names) if name and name_of(name) == name_of(choice)]
+        if len(found) == 1:
+            return found[0]
+    if str(choice).isdecimal() and int(choice) < len(table.names):
+        return int(choice)
+    raise DataError(f'{role}: "{choice}" is not exactly one column. They are, numbered from 0:\n{preview_text(table)}')
+
+
+def preview_text(table: Table) -> str:
+    lines = (
+        f"  {index}  {name[:30]:<16}  {'  '.join(row[index][:16] for row in table.preview[:3])}"
+        for index, name in enumerate(table.names[:16])
+    )
+    return "\n".join(lines)

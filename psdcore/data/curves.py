@@ -1,0 +1,100 @@
+"""A spectrum or a curve, from a file or from pasted text."""
+
+import io
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..analysis.progress import silent
+from ..errors import DataError
+from ..model.fields import MAX_ROWS
+from ..numerics.arrays import Floats
+from ..storage.links import number_text
+from .columns import plain_name, preview_text
+from .readers import Source, blaming, open_table
+from .readers.table import Table
+from .readers.text import read_text
+
+_X_NAMES = ("binen", "energy", "e", "x", "kev", "mev", "total")
+_Y_NAMES = ("dnde", "density", "y", "weight", "counts", "rate", "drde", "fraction", "promptfraction")
+
+
+@dataclass(frozen=True, eq=False)
+class Tabulated:
+    """Points, or bins if there is one more x than y. A bin's y is its height."""
+
+    x: Floats
+    y: Floats
+
+    def as_curve(self) -> dict[str, Any]:
+        """The mapping for a curve of kind "table"."""
+        x = self.x if self.x.size == self.y.size else (self.x[:-1] + self.x[1:]) / 2
+        return {"kind": "table", "x": x.tolist(), "y": self.y.tolist()}
+
+    def as_prior(self, *, lines: bool = False) -> dict[str, Any]:
+        """The mapping for a prior: a histogram if there are bins, and otherwise a table, or lines."""
+        if self.x.size > self.y.size:
+            counts = [float(f"{count:.14g}") for count in self.y * np.diff(self.x)]
+            return {"kind": "histogram", "edges": self.x.tolist(), "counts": counts}
+        return {
+            "kind": "lines" if lines else "table",
+            "energy": self.x.tolist(),
+            "weight" if lines else "density": self.y.tolist(),
+        }
+
+
+def read_curve(source: Source) -> Tabulated:
+    """From two columns, from three of bins (low, high, count), or from the IAEA's or HEPData's layout."""
+    return _tabulated(open_table(source))
+
+
+def parse_curve(text: str) -> Tabulated:
+    """`read_curve` for text."""
+    with blaming("The table"):
+        return _tabulated(read_text(partial(io.BytesIO, text.encode(errors="replace") + b"\n")))
+
+
+def format_curve(x: tuple[float, ...], y: tuple[float, ...]) -> str:
+    """Text that `parse_curve` reads back. With one more x than y, those are a histogram's edges and counts."""
+    columns = (x, y) if len(x) == len(y) else (x[:-1], x[1:], y)
+    return "\n".join("\t".join(map(number_text, row)) for row in zip(*columns, strict=True))
+
+
+def _tabulated(table: Table) -> Tabulated:
+    if table.rows > 2 * MAX_ROWS:
+        raise DataError(f"has about {table.rows:,} rows, and the limit is {MAX_ROWS:,}.")
+    names = [plain_name(name) for name in table.names]
+    filled = [index for index in range(len(names)) if any(row[index] for row in table.preview)]
+    lows = [index for index in filled[:-2] if names[index].endswith("low") and names[index + 1].endswith("high")]
+    named = [[names.index(word) for word in words if word in names][:1] for words in (_X_NAMES, _Y_NAMES)]
+    if len(lows) == 1:
+        chosen = [lows[0], lows[0] + 1, lows[0] + 2]
+    elif all(named):
+        chosen = named[0] + named[1]
+    elif len(filled) in (2, 3):
+        chosen = filled
+    else:
+        raise DataError(
+            f"has no clear pair of columns. Keep two, or head them x and y. They start:\n{preview_text(table)}"
+        )
+    *xs, y = (np.asarray(column, dtype=float) for column in table.load(chosen, silent))
+    if (gaps := np.flatnonzero(np.isnan([*xs, y]).any(axis=0))).size:
+        raise DataError(f"lacks a number in row {gaps[0] + 1} of its data.")
+    order = np.argsort(xs[0], kind="stable")
+    if len(xs) == 1:
+        return Tabulated(xs[0][order], y[order])
+    low, high, y = xs[0][order], xs[1][order], y[order]
+    if not np.allclose(low[1:], high[:-1], rtol=1e-9, atol=0) or (high <= low).any():
+        raise DataError(
+            "has three columns that are not adjoining bins (low, high, count). Keep two, or head them x and y."
+        )
+    # HEPData's values are heights unless their heading says that they count.
+    heading = table.names[chosen[2]].lower()
+    counts = not lows or (
+        re.search("count|events|entries", heading)
+        and not re.search(r"/|\bper\b", heading.replace("/bin", "").replace("per bin", ""))
+    )
+    return Tabulated(np.append(low, high[-1]), y / (high - low) if counts else y)

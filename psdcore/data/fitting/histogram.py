@@ -1,0 +1,75 @@
+"""Events binned in total and, finely, in prompt fraction. Nothing after this depends on their number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...analysis.progress import Progress, silent
+from ...numerics.arrays import Floats, Indices, slices
+from ..events import Events
+
+STEP = 1 / 2048
+# The first and last columns hold all that lies beyond. The odd start keeps simple ratios off the edges.
+FRACTION_EDGES = np.concatenate([[-np.inf], np.arange(-0.5, 1.5, STEP) + 0.37 * STEP, [np.inf]])
+_CENTRES = np.concatenate([[-0.5], FRACTION_EDGES[1:-1] + STEP / 2])
+_LEAST_IN_ROW = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    edges: Floats
+    """Of the total, around R rows."""
+    counts: Floats
+    """Shape (R, columns)."""
+    total: Floats
+    """The mean total of each row."""
+    total_sd: Floats
+
+    @property
+    def fractions(self) -> Floats:
+        return _CENTRES
+
+    def rows(self, first: int, stop: int | None = None) -> "Histogram":
+        part = slice(first, stop)
+        return Histogram(
+            self.edges[first : stop and stop + 1], self.counts[part], self.total[part], self.total_sd[part]
+        )
+
+    def regrouped(self, columns: Indices) -> Floats:
+        """Each row's counts between its own sorted indices (R, B + 1) into `FRACTION_EDGES`."""
+        cumulative = np.pad(self.counts.cumsum(axis=1), ((0, 0), (1, 0)))
+        return np.diff(np.take_along_axis(cumulative, columns, axis=1), axis=1)
+
+
+def thinned(values: Floats, most: int = 200_000) -> Floats:
+    return values[:: 1 + values.size // most]
+
+
+def total_edges(totals: Floats, low: float, high: float, rows: int) -> Floats:
+    """Edges in equal ratios, merged where they would hold few of `totals`."""
+    edges = np.geomspace(low, high, rows + 1)
+    sample = np.sort(thinned(totals, 2_000_000))
+    cumulative = sample.searchsorted(edges) * (totals.size / sample.size)
+    kept = [0]
+    for index in range(1, rows):
+        if min(cumulative[index] - cumulative[kept[-1]], cumulative[-1] - cumulative[index]) >= _LEAST_IN_ROW:
+            kept.append(index)
+    return edges[[*kept, rows]]
+
+
+def histogram(events: Events, edges: Floats, progress: Progress = silent) -> Histogram:
+    rows, columns = edges.size - 1, _CENTRES.size
+    counts, sums = np.zeros(rows * columns), np.zeros((2, rows))
+    for part in slices(len(events), 1 << 20):
+        progress(part.start / len(events))
+        total, prompt = events.total[part], events.prompt[part]
+        inside = (total >= edges[0]) & (total < edges[-1])
+        total, prompt = total[inside], prompt[inside]
+        row = edges.searchsorted(total, side="right") - 1
+        column = np.clip((prompt / total - FRACTION_EDGES[1]) / STEP + 1, 0, columns - 1).astype(np.intp)
+        counts += np.bincount(row * columns + column, minlength=counts.size)
+        sums += [np.bincount(row, total, rows), np.bincount(row, total * total, rows)]
+    counts = counts.reshape(rows, columns)
+    number = counts.sum(axis=1)
+    mean = np.where(number > 0, sums[0] / np.maximum(number, 1), np.sqrt(edges[:-1] * edges[1:]))
+    return Histogram(edges, counts, mean, np.sqrt(np.maximum(sums[1] / np.maximum(number, 1) - mean**2, 0)))

@@ -1,0 +1,85 @@
+"""Opens a data file of any known format as a table."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ...analysis.progress import Progress
+from ...errors import DataError
+from . import containers, vendors
+from .table import Array, File, Table
+from .text import read_text
+
+Source = str | os.PathLike[str] | File
+
+
+def open_table(source: Source, table: str | None = None) -> Table:
+    """`table` names a tree, sheet or group, in a file that has several. Errors name the file."""
+    file = source if isinstance(source, File) else File(Path(source).name, Path(source).expanduser())
+    with blaming(file.name):
+        opened = _opened(file, table)
+
+    def load(columns: Sequence[int], progress: Progress) -> list[Array]:
+        stopped: list[BaseException] = []
+
+        def watched(share: float) -> None:
+            try:
+                progress(share)
+            except BaseException as error:
+                stopped.append(error)
+                raise
+
+        with blaming(file.name, stopped):
+            return opened.load(columns, watched)
+
+    return replace(opened, load=load)
+
+
+@contextmanager
+def blaming(name: str, unless: Sequence[BaseException] = ()) -> Iterator[None]:
+    """Each library fails on a damaged file in its own way, and all mean the same to the user."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{name}{':' * str(error).startswith(('line', 'a line'))} {error}") from None
+    except Exception as error:
+        if unless:
+            raise
+        if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError):
+            raise DataError(f"{name} cannot be opened: {error.strerror}.") from None
+        raise DataError(
+            f"{name} is truncated or corrupt, or is not a table of numbers ({type(error).__name__})."
+        ) from error
+
+
+def _opened(file: File, table: str | None) -> Table:
+    with file.path.open("rb") as opened:
+        head = opened.read(8)
+    stem, suffix = Path(file.name).stem, Path(file.name).suffix.lower()
+    if not head:
+        raise DataError("is empty.")
+    if suffix == ".ade":
+        return vendors.read_ade(file.path)
+    if vendors.is_compass(head):
+        return vendors.read_compass(file.path)
+    if head.startswith(b"\x93NUMPY"):
+        return containers.read_npy(file.path, stem)
+    if head.startswith(b"PAR1"):
+        return containers.read_parquet(file.path)
+    if head.startswith(b"\x89HDF") or suffix in (".h5", ".hdf5"):
+        return containers.read_hdf5(file.path, table)
+    if head.startswith(b"root\0"):
+        return containers.read_root(file.path, table)
+    if head.startswith(b"PK\3\4") and suffix not in (".zip", ".npz"):
+        return containers.read_spreadsheet(file.path, table)
+    if suffix == ".bin":
+        raise DataError(
+            "lacks the header that CoMPASS has written since 2022. Its older, headerless BIN layout is not read, "
+            "since it varies. Export the run as CSV or ROOT."
+        )
+    if suffix in (".zip", ".npz", ".gz", ".xls"):
+        raise DataError(f"is a {suffix} file, which is not read. Unpack it, or save it as CSV, npy or xlsx.")
+    return read_text(partial(file.path.open, "rb"))

@@ -1,0 +1,126 @@
+"""Formats that have a reader of their own: npy, Parquet, HDF5, ROOT and xlsx."""
+
+import csv
+import io
+import zipfile
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import DataError
+from .table import Sliceable, Table, of_arrays, one_of, optional_library
+from .text import read_text
+
+_MAX_UNPACKED_SHEETS = 300_000_000
+# A wider array holds waveforms.
+_WIDEST = 64
+
+
+def _is_number(dtype: Any) -> bool:
+    return np.dtype(dtype).kind in "iuf"
+
+
+def _columns(name: str, shape: Sequence[int], dtype: Any, read: Any) -> list[tuple[int, str, Sliceable]]:
+    """An array's columns, each with its length. `read` takes an index into the array."""
+
+    def column(length: int, label: str, index: Any) -> tuple[int, str, Sliceable]:
+        return length, label, Sliceable(lambda stop: read(index(slice(stop))))
+
+    if dtype.names and len(shape) == 1:
+        fields = (field for field in dtype.names if _is_number(dtype[field]))
+        return [(shape[0], key, Sliceable(partial(lambda key, stop: read(slice(stop))[key], key))) for key in fields]
+    if not _is_number(dtype) or len(shape) not in (1, 2) or (len(shape) == 2 and min(shape) > _WIDEST):
+        return []
+    if len(shape) == 1:
+        return [column(shape[0], name, lambda rows: rows)]
+    # Events run along the longer axis.
+    if shape[0] >= shape[1] or shape[1] <= 16:
+        return [column(shape[0], "", partial(lambda at, rows: (rows, at), at)) for at in range(shape[1])]
+    return [column(shape[1], "", partial(lambda at, rows: (at, rows), at)) for at in range(shape[0])]
+
+
+def _table(columns: list[tuple[int, str, Sliceable]]) -> Table:
+    """The longest columns; shorter ones are settings and the like."""
+    rows = max((length for length, _, _ in columns), default=0)
+    return of_arrays([(name, column) for length, name, column in columns if length == rows], rows)
+
+
+def read_npy(path: Path, name: str) -> Table:
+    array = np.load(path, mmap_mode="r", allow_pickle=False)
+    return _table(_columns(name, array.shape, array.dtype, array.__getitem__))
+
+
+def read_parquet(path: Path) -> Table:
+    import pyarrow.parquet  # Only readers pay for this import.
+
+    file = pyarrow.parquet.ParquetFile(path)
+
+    def read(name: str, stop: int | None) -> Any:
+        part = file.read([name]) if stop is None else next(file.iter_batches(stop, columns=[name]))
+        return part.column(0).to_numpy(zero_copy_only=False)
+
+    numeric = (
+        field.name
+        for field in file.schema_arrow
+        if pyarrow.types.is_integer(field.type) or pyarrow.types.is_floating(field.type)
+    )
+    return of_arrays([(name, Sliceable(partial(read, name))) for name in numeric], file.metadata.num_rows)
+
+
+def read_hdf5(path: Path, wanted: str | None) -> Table:
+    h5py = optional_library("h5py", "an HDF5 file")
+    groups: dict[str, list[tuple[int, str, Sliceable]]] = defaultdict(list)
+
+    def visit(name: str, item: Any) -> None:
+        # A virtual or external dataset would make this read other files.
+        if isinstance(item, h5py.Dataset) and item.shape and not (item.is_virtual or item.external):
+            group, _, leaf = name.rpartition("/")
+            if found := _columns(leaf, item.shape, item.dtype, item.__getitem__):
+                groups[group or "/" if found[0][1] == leaf else name] += found
+
+    h5py.File(path, "r").visititems(visit)
+    rows = {name: max(length for length, _, _ in columns) for name, columns in groups.items()}
+    large = {
+        name: columns for name, columns in groups.items() if name == wanted or rows[name] * 100 > max(rows.values())
+    }
+    return _table(one_of(large, wanted, "table"))
+
+
+def read_root(path: Path, wanted: str | None) -> Table:
+    uproot = optional_library("uproot", "a ROOT file")
+    file = uproot.open(path.open("rb"))
+    trees = {
+        key: key for key, kind in file.classnames(cycle=False).items() if kind in ("TTree", "TNtuple", "ROOT::RNTuple")
+    }
+    # CoMPASS writes raw and filtered events; the raw ones keep their flags for counting.
+    tree = file[one_of(trees, wanted or ("Data_R" if "Data_R" in trees else None), "tree")]
+
+    def read(name: str, stop: int | None) -> Any:
+        return np.asarray(tree.arrays(filter_name=name, entry_stop=stop, library="np")[name])
+
+    names = [
+        name
+        for name, kind in tree.typenames().items()
+        if not set(kind) & set("[<") and ("int" in kind or kind in ("float", "double"))
+    ]
+    return of_arrays([(name, Sliceable(partial(read, name))) for name in names], tree.num_entries)
+
+
+def read_spreadsheet(path: Path, wanted: str | None) -> Table:
+    """The sheet is read as text, so that titles, headings and empty rows are found in one way."""
+    calamine = optional_library("python_calamine", "a spreadsheet")
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED_SHEETS:
+            raise DataError(f"unpacks to more than {_MAX_UNPACKED_SHEETS // 10**6} MB. Save the events as CSV.")
+    with path.open("rb") as file:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    tallest = max(sheet.height for sheet in sheets.values())
+    large = {name: sheet for name, sheet in sheets.items() if name == wanted or sheet.height * 4 > tallest}
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(one_of(large, wanted, "sheet").to_python())
+    return read_text(partial(io.BytesIO, text.getvalue().encode()))

@@ -1,0 +1,76 @@
+"""What every reader gives: named columns, of which only those asked for are loaded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...analysis.progress import Progress
+from ...errors import DataError
+
+Array = NDArray[Any]
+PREVIEW_ROWS = 5
+MAX_COLUMNS = 2000
+
+
+class File(NamedTuple):
+    """An upload's name differs from where it is kept."""
+
+    name: str
+    path: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    names: tuple[str, ...]
+    """Empty text for a column that has none."""
+    preview: tuple[tuple[str, ...], ...]
+    rows: int
+    """For text, an estimate."""
+    load: Callable[[Sequence[int], Progress], list[Array]]
+
+    def headings(self) -> list[str]:
+        return [name or f"column {index}" for index, name in enumerate(self.names)]
+
+
+def of_arrays(columns: Sequence[tuple[str, Any]], rows: int) -> Table:
+    """From named columns that read their data only when sliced."""
+    if not 0 < len(columns) <= MAX_COLUMNS:
+        raise DataError(f"holds {len(columns):,} columns of numbers. A table of events needs 1 to {MAX_COLUMNS:,}.")
+    heads = [[f"{value:.7g}" for value in np.asarray(column[:PREVIEW_ROWS]).tolist()] for _, column in columns]
+    names = tuple(name for name, _ in columns)
+    return Table(
+        names, tuple(zip(*heads, strict=True)), rows, lambda chosen, _: [columns[index][1][:] for index in chosen]
+    )
+
+
+class Sliceable:
+    """A column that a function reads, given where to stop."""
+
+    def __init__(self, read: Callable[[int | None], Any]) -> None:
+        self._read = read
+
+    def __getitem__(self, part: slice) -> Array:
+        return np.asarray(self._read(part.stop))
+
+
+def optional_library(module: str, for_what: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise DataError(
+            f'is {for_what}, which needs the extra "formats". In psdcore\'s folder, run: pip install ".[formats]"'
+        ) from None
+
+
+def one_of(found: Mapping[str, Any], wanted: str | None, what: str) -> Any:
+    """The only part of a file, or the one asked for."""
+    if wanted in found or (wanted is None and len(found) == 1):
+        return found[wanted if wanted is not None else next(iter(found))]
+    if not found:
+        raise DataError(f"holds no {what} of numbers.")
+    raise DataError(f"holds these, and needs a choice of {what}: {', '.join(list(found)[:20])}. Name one as the table.")

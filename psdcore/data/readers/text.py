@@ -1,0 +1,141 @@
+"""Delimited text, CoMPASS lists among it, read in blocks by Arrow."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+
+from ...analysis.progress import Progress
+from ...errors import DataError
+from .layout import SPACES, Layout, layout_of
+from .table import Array, Table
+
+_HEAD = 1 << 20
+_BLOCK = 1 << 24
+
+
+def read_text(opener: Callable[[], IO[bytes]]) -> Table:
+    with opener() as file:
+        head = file.read(_HEAD)
+        size = file.seek(0, io.SEEK_END)
+    if b"\0" in head:
+        raise DataError(
+            "is neither UTF-8 text nor a known binary format. If it is text, save it again as CSV in UTF-8."
+        )
+    lines = head.splitlines(keepends=True)[: -1 if size > _HEAD else None]
+    # Only headings could hold bytes that are not UTF-8, and a spoilt letter there does no harm.
+    layout = layout_of([line.decode("utf-8-sig", errors="replace") for line in lines[:1000]])
+    start = sum(map(len, lines[: layout.first_line]))
+    header = b"" if layout.header_line is None else lines[layout.header_line].removeprefix(b"\xef\xbb\xbf")
+
+    def load(columns: Sequence[int], progress: Progress) -> list[Array]:
+        parts: list[list[Array]] = [[] for _ in columns]
+        with opener() as file:
+            file.seek(start)
+            for block in _blocks(file):
+                progress(file.tell() / size)
+                try:
+                    arrays = _parsed(block, layout, columns, header)
+                except _Unreadable as fault:
+                    raise DataError(_located(opener, layout, *fault.args)) from None
+                for part, array in zip(parts, arrays, strict=True):
+                    part.append(array)
+        return [np.concatenate(parts.pop(0)) for _ in columns]
+
+    return Table(layout.names, layout.preview, len(lines) * size // len(head), load)
+
+
+class _Unreadable(Exception):
+    """Holds the text at fault, and what is wrong with it."""
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    while block := file.read(_BLOCK):
+        yield block + file.readline(_BLOCK)
+
+
+def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes) -> list[Array]:
+    import pyarrow  # Only readers pay for these imports.
+    from pyarrow import csv
+
+    delimiter, width = layout.delimiter, len(layout.names)
+    hexadecimal = [layout.preview[0][index].lower().startswith("0x") for index in columns]
+    names = [str(index) for index in range(width)]
+    kinds = {
+        names[index]: pyarrow.uint32() if flag else pyarrow.float64()
+        for index, flag in zip(columns, hexadecimal, strict=True)
+    }
+    misfits: list[Any] = []
+
+    def on_misfit(row: Any) -> str:
+        if not row.text.strip(' \t,;"\x1a'):
+            return "skip"
+        misfits.append(row)
+        return "error"
+
+    def parse(text: bytes) -> Any:
+        misfits.clear()
+        return csv.read_csv(
+            pyarrow.py_buffer(text or b"\n"),
+            csv.ReadOptions(column_names=names),
+            csv.ParseOptions(delimiter="\t" if delimiter == SPACES else delimiter, invalid_row_handler=on_misfit),
+            csv.ConvertOptions(column_types=kinds, include_columns=list(kinds), decimal_point=layout.decimal),
+        )
+
+    if layout.has_waveforms:
+        mark = delimiter.encode()
+        block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in block.splitlines())
+    try:
+        table = parse(block if delimiter != SPACES else _tidied(block, layout, header))
+    except pyarrow.ArrowInvalid:
+        # Tidying costs more than parsing, so a clean block is spared it.
+        try:
+            table = parse(_tidied(block, layout, header))
+        except pyarrow.ArrowInvalid as error:
+            if misfits:
+                problem = f"has {misfits[0].actual_columns} values where {width} are expected. If it is the last, the file is truncated"
+                raise _Unreadable(misfits[0].text, problem) from None
+            value = str(error).partition("invalid value '")[2].removesuffix("'")
+            hint = (
+                "Use one decimal mark and no thousands separators"
+                if re.search(r"\d[.,' ]", value)
+                else "Correct or remove it"
+            )
+            raise _Unreadable(value, f'has "{value[:30]}" where a number is expected. {hint}') from None
+
+    arrays = [table[names[index]].to_numpy() for index in columns]
+    if all(table[name].null_count for name in kinds):
+        empty = np.logical_and.reduce([np.isnan(array) for array in arrays])
+        arrays = [array[~empty] for array in arrays]
+    return arrays
+
+
+def _tidied(block: bytes, layout: Layout, header: bytes) -> bytes:
+    """Without comments, repeated headings, padding and typographic signs."""
+    block = block.replace(b"\xef\xbb\xbf", b"").replace("\N{MINUS SIGN}".encode(), b"-").replace(b"\xc2\xa0", b" ")
+    lines = (line.strip(b" ") for line in block.splitlines() if not line.lstrip().startswith(b"#"))
+    lines = (line for line in lines if line != header.strip(b" \r\n"))
+    if layout.delimiter == SPACES:
+        return b"\n".join(b"\t".join(line.split()) for line in lines)
+    mark, width = layout.delimiter.encode(), len(layout.names)
+    rows = ([cell.strip(b" ") for cell in line.split(mark)] for line in lines)
+    return b"\n".join(mark.join(row[:width] if not any(row[width:]) else row) for row in rows)
+
+
+def _located(opener: Callable[[], IO[bytes]], layout: Layout, culprit: str, problem: str) -> str:
+    def cells(text: str) -> list[str]:
+        return [
+            cell.strip(' "\r\n')
+            for cell in (text.split() if layout.delimiter == SPACES else text.split(layout.delimiter))
+        ]
+
+    wanted = cells(culprit.replace("\t", " ") if layout.delimiter == SPACES else culprit)
+    with io.TextIOWrapper(opener(), encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file):
+            if number >= layout.first_line and wanted and wanted[0] in line:
+                found = cells(line)
+                if found == wanted or (problem.startswith('has "') and culprit in found):
+                    return f"line {number + 1:,} {problem}."
+    return f"a line {problem}."

@@ -18,16 +18,11 @@ from .markup import text
 from .plots.bands import band_charts, band_totals
 from .plots.explore import explore_charts
 from .plots.export import exported
+from .script import as_python
 
 _SCRIPT = '''"""Regenerates the report's numbers. Needs psdcore {version} or later. Logs are natural."""
 
-import psdcore
-
-scenario = psdcore.loads(
-{toml}
-)
-print(psdcore.evaluate(scenario))
-scan = psdcore.scan(scenario, {totals})
+{evaluation}scan = psdcore.scan(scenario, {totals})
 print(scan.total, scan.threshold, scan.log_signal, scan.log_background, sep="\\n")
 check = psdcore.simulate(scenario, {events}, seed={seed})
 print(check.predicted.log_background, check.background.passed, sep="\\n")
@@ -48,7 +43,7 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
     toml = psdcore.dumps(scenario)
     script = _SCRIPT.format(
         version=psdcore.__version__,
-        toml="\n".join(f"    {line!r}" for line in toml.splitlines(keepends=True)),
+        evaluation=as_python(scenario),
         totals=totals.tolist(),
         events=options.events,
         seed=options.seed,

@@ -12,6 +12,7 @@ import param
 import psdcore
 from psdcore import Problem, PsdError, Scenario, ScenarioError
 
+from .catalogue import Catalogue
 from .findings.trade import alongside
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
@@ -46,8 +47,8 @@ def _number(path: str) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _pin_text(scenario: Scenario, preset: str) -> str:
-    return quote_plus(psdcore.to_query(scenario, preset), safe=",")
+def _pin_text(scenario: Scenario, preset: str, catalogue: Catalogue) -> str:
+    return quote_plus(psdcore.to_query(scenario, preset, catalogue.presets), safe=",")
 
 
 class State(param.Parameterized):
@@ -87,8 +88,10 @@ class State(param.Parameterized):
     roc_scale: str = param.Selector(default="log", objects=["log", "linear"])
     density_scale: str = param.Selector(default="linear", objects=["linear", "log"])
 
-    def __init__(self, scenario: Scenario | None = None, **params: Any) -> None:
-        super().__init__(scenario=scenario or _DEFAULT)
+    def __init__(self, scenario: Scenario | None = None, *, catalogue: Catalogue | None = None, **params: Any) -> None:
+        self.catalogue = catalogue or Catalogue()
+        preset = next(iter(self.catalogue.presets))
+        super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
         self._history: list[tuple[str, Scenario]] = []
         self._gesture: tuple[object, float] = (None, 0.0)
         self._evaluated: tuple[Scenario, psdcore.Evaluation] | None = None
@@ -115,8 +118,20 @@ class State(param.Parameterized):
             self._adopt(self.preset, self.scenario.with_changes(changes), gesture=tuple(changes))
         return not self.problems
 
-    def drag_cut(self, threshold: float) -> bool:
-        """Move the cut there. It becomes a share of the total, which still means something at other totals."""
+    def choose_noise(self, kind: str) -> bool:
+        """Change the noise model, and with it the total to a whole number if that is needed."""
+        whole = {"total": max(round(self.scenario.total), 0)} if kind == "poisson" else {}
+        return self.change({"noise.kind": kind, **whole})
+
+    def drag(self, key: str, position: float) -> bool:
+        """Follow a plot's handle: "threshold", or a field's path. One dragged past a bound stops there."""
+        if key == "threshold":
+            return self._drag_cut(position)
+        value = float(f"{position:.3g}")
+        return self.change({key: round(value) if key == "total" and self.scenario.noise.whole else value})
+
+    def _drag_cut(self, threshold: float) -> bool:
+        """The cut becomes a share of the total, which still means something at other totals."""
         total = self.scenario.total
         # Finer than a pixel on any plot, since the bands narrow as the root of the total.
         digits = 4 + (total > 1e4)
@@ -129,7 +144,7 @@ class State(param.Parameterized):
 
     def open_preset(self, name: str) -> bool:
         with self.refusing():
-            self.open(psdcore.preset(name), name)
+            self.open(self.catalogue.presets.get(name) or psdcore.preset(name), name)
         return not self.problems
 
     def open_file(self, content: bytes) -> bool:
@@ -139,18 +154,35 @@ class State(param.Parameterized):
 
     def open_link(self, query: str) -> bool:
         with self.refusing():
-            preset, scenario = psdcore.from_query(query, ignore=_VIEW_KEYS + _PIN_KEYS + _FOREIGN_KEYS)
+            preset, scenario = psdcore.from_query(
+                query, ignore=_VIEW_KEYS + _PIN_KEYS + _FOREIGN_KEYS, own=self.catalogue.presets
+            )
             pairs = dict(parse_qsl(query.removeprefix("?")))
-            pinned = {key[-1]: psdcore.from_query(pairs[key])[1] for key in _PIN_KEYS if key in pairs}
+            pinned = {
+                key[-1]: psdcore.from_query(pairs[key], own=self.catalogue.presets)[1]
+                for key in _PIN_KEYS
+                if key in pairs
+            }
             view = {key: value for key, value in pairs.items() if key in _VIEW_KEYS}
             for key, value in view.items():
                 choices = getattr(self.param[key], "objects", [value])
                 if value not in choices:
                     raise ScenarioError([Problem(key, f"must be {' or '.join(choices)}.")])
             with param.parameterized.batch_call_watchers(self):
-                self.open(scenario, preset)
-                self.param.update(pinned=pinned or self.pinned, **view)
+                # A link that says nothing of the scenario opens the lesson's, or leaves the first preset.
+                if pairs.keys() - {*_VIEW_KEYS, *_FOREIGN_KEYS}:
+                    self.open(scenario, preset)
+                elif "lesson" in view:
+                    self.open_lesson(view["lesson"])
+                self.param.update(pinned=pinned or self.pinned, problems=(), **view)
         return not self.problems
+
+    def open_lesson(self, key: str) -> None:
+        """With its scenario. Any other key shows the index."""
+        with param.parameterized.batch_call_watchers(self):
+            if lesson := self.catalogue.lessons.get(key):
+                self.open(lesson.scenario, lesson.settings.preset)
+            self.param.update(lesson=key, tab="learn")
 
     def link(self) -> str:
         """The query, without its question mark, that `open_link` turns back into this state."""
@@ -159,8 +191,11 @@ class State(param.Parameterized):
             for key in _VIEW_KEYS
             if getattr(self, key) != self.param[key].default
         ]
-        pins = [f"pin_{letter}={_pin_text(scenario, self.preset)}" for letter, scenario in self.pinned.items()]
-        return "&".join([psdcore.to_query(self.scenario, self.preset), *view, *pins])
+        pins = [
+            f"pin_{letter}={_pin_text(scenario, self.preset, self.catalogue)}"
+            for letter, scenario in self.pinned.items()
+        ]
+        return "&".join([psdcore.to_query(self.scenario, self.preset, self.catalogue.presets), *view, *pins])
 
     def pin(self) -> None:
         """Keep the present scenario to compare with, if there is room."""

@@ -12,6 +12,7 @@ from .analysis.assumptions import rival_results
 from .analysis.curves import Fractions, prompt_fractions
 from .analysis.energy import at_energy, scaled_energy
 from .analysis.paper import PaperEntry, paper_scenario, paper_tables
+from .analysis.photons import check_throwable, throw
 from .analysis.posterior import Posterior, Posteriors, posterior
 from .analysis.progress import Progress, stage
 from .analysis.simulate import Sample, sample
@@ -90,6 +91,7 @@ __all__ = [
     "best_gates",
     "budget",
     "check_cut",
+    "check_throwable",
     "classify",
     "default_edges",
     "default_thresholds",
@@ -134,6 +136,7 @@ __all__ = [
     "suggested_columns",
     "sweep",
     "systematics",
+    "throw",
     "to_query",
     "total_range",
     "typical_range",

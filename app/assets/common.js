@@ -21,7 +21,8 @@ function editor(model, onIdle = () => {}) {
     model.send_msg({key: sent.key, value: sent.value})
   }
   model.on("msg:custom", (message) => {
-    if (message.download) save(message.download, message.content)
+    if (message.copy) copy(message.download, message.content)
+    else if (message.download) save(message.download, message.content)
     if (!message.answered) return
     sent?.done()
     // A drag waits for the redraw, so that a slow browser is not flooded.
@@ -48,4 +49,13 @@ function save(name, content) {
   const url = URL.createObjectURL(new Blob([bytesOf(content)]))
   element("a", {href: url, download: name}).click()
   setTimeout(() => URL.revokeObjectURL(url), 60000)
+}
+
+async function copy(name, content) {
+  try {
+    await navigator.clipboard.writeText(new TextDecoder().decode(bytesOf(content)))
+    window.dispatchEvent(new CustomEvent("psdcore-say", {detail: "Copied to the clipboard."}))
+  } catch {
+    save(name, content)
+  }
 }

@@ -73,10 +73,12 @@ function draw(plot, frame, colour) {
 
   if (frame.image) {
     const renderer = renderers.shift()
-    const {values, shape, scale} = frame.image
+    const {values, shape, scale, grey} = frame.image
     const image = window.Bokeh.require("core/util/ndarray").ndarray(floatsOf(values), {shape, dtype: "float64"})
     fillSource(renderer, {image: [image], x: [frame.x.low], y: [frame.y.low], dw: [frame.x.high - frame.x.low], dh: [frame.y.high - frame.y.low]})
-    set(renderer.glyph.color_mapper, {low: scale.low, high: scale.high})
+    const mapper = renderer.glyph.color_mapper
+    const greys = Array.from({length: 64}, (_, level) => colour("muted") + (50 + 3 * level).toString(16))
+    set(mapper, {low: scale.low, high: scale.high, palette: grey ? greys : (mapper.coloured ??= mapper.palette)})
     const bar = plot.right[0]
     scaleAxis(bar, scale, colour)
     set(bar, {title: scale.label, background_fill_color: null, bar_line_color: null, width: 12, ...prefixed("title_text_")})
@@ -159,6 +161,7 @@ export function render({model, el}) {
 
   function placeHandles() {
     if (!plot()) return
+    for (const [name, node] of handles) node.hidden = !frame.handles.some((each) => each.key === name)
     for (const {key: name, x, label} of frame?.handles ?? []) {
       if (!handles.has(name)) handles.set(name, handle(name))
       const node = handles.get(name)

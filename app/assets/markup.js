@@ -1,4 +1,4 @@
-export function render({model, el}) {
+export function render({model, view}) {
   const edits = editor(model)
   const root = element("div", {
     class: "markup",
@@ -11,7 +11,7 @@ export function render({model, el}) {
     const focused = root.getRootNode().activeElement?.dataset
     const opened = [...root.querySelectorAll("details")].map((details) => details.open)
     root.innerHTML = model.html
-    el.hidden = !model.html
+    view.el.hidden = !model.html
     root.querySelectorAll("details").forEach((details, index) => (details.open = opened[index] ?? details.open))
     if (!focused?.edit) return
     const same = ({dataset}) => dataset.edit === focused.edit && dataset.value === focused.value

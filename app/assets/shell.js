@@ -115,8 +115,10 @@ export function render({model}) {
   )
 
   model.on("tab", showTab)
+  model.on("place", () => (main.scrollTop = 0))
   model.on("can_undo", showUndo)
   model.on(["link", "link_bulk"], linkSoon)
+  window.addEventListener("psdcore-say", (event) => say(event.detail))
   window.addEventListener("pagehide", showLink)
   model.document.on_event("connection_lost", () => {
     showLink()

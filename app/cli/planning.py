@@ -8,7 +8,7 @@ import psdcore
 from psdcore import Floats
 
 from .arguments import assignment, command, numbers, scenario_of, whole_number
-from .output import add_finding_options, print_finding, progress_bar, write_files
+from .output import add_finding_options, print_finding, progress_bar, save_charts, write_files
 
 # Each command imports what it needs, to keep the others quick to start.
 
@@ -179,13 +179,6 @@ def report(arguments: Namespace) -> None:
 
 def plot(arguments: Namespace) -> None:
     """Save the plots of the Explore, Bands and Pulses tabs."""
-    from ..plots.bands import band_charts, band_totals
-    from ..plots.explore import explore_charts
-    from ..plots.pulses import has_pulses, pulses
-    from .output import save_charts
+    from ..plots.overview import all_charts
 
-    scenario = scenario_of(arguments)
-    charts = explore_charts(scenario, psdcore.evaluate(scenario)) | band_charts(
-        scenario, psdcore.scan(scenario, band_totals(scenario))
-    )
-    save_charts(arguments, charts | ({"pulses": pulses(scenario)} if has_pulses(scenario) else {}))
+    save_charts(arguments, all_charts(scenario_of(arguments)))

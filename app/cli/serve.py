@@ -1,9 +1,13 @@
 """The command that serves the dashboard."""
 
 import os
+import re
 import sys
 from argparse import ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import Any
+
+from psdcore import PsdError
 
 from .arguments import command
 
@@ -20,6 +24,12 @@ def register(commands: Any) -> None:
     option("address", "127.0.0.1", "the address to listen on; by default only this computer can connect")
     option("port", "5006", "the port, 5006 by default", type=_port)
     option("origins", "", "other hosts, with their ports, at which visitors reach the page, separated by commas")
+    option("prefix", "", "the path under which a proxy passes the page on, such as /psd")
+    option("password", "", "ask for this password; in the environment it stays out of the list of processes")
+    option("lessons", "", "a folder of your own lessons", metavar="DIR")
+    parser.add_argument(
+        "--scenario", action="append", metavar="FILE", help="offer this as a preset; may be repeated [PSDCORE_SCENARIO]"
+    )
     parser.add_argument("--no-browser", action="store_true", help="do not open the page")
 
 
@@ -31,14 +41,23 @@ def _port(text: str) -> int:
 
 def serve(arguments: Namespace) -> None:
     """Serve the dashboard, and open it."""
-    from .. import server  # Panel takes seconds to import, and no other command needs it.
+    from ..catalogue import Catalogue
+
+    if not re.fullmatch(r"[\w/-]*", arguments.prefix, re.ASCII):
+        raise PsdError("The prefix may hold only letters, digits, hyphens, underscores and slashes.")
+    files = arguments.scenario or filter(None, os.environ.get("PSDCORE_SCENARIO", "").split(os.pathsep))
+    catalogue = Catalogue.with_own(list(map(Path, files)), Path(arguments.lessons) if arguments.lessons else None)
+    from .. import serving  # Panel takes seconds to import, and no other command needs it.
 
     # Without a desktop, Python would start a text-mode browser in the server's terminal.
     desktop = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-    server.serve(
-        server.Options(
+    serving.serve(
+        serving.Options(
             address=arguments.address,
             port=arguments.port,
+            prefix=arguments.prefix,
+            password=arguments.password,
+            catalogue=catalogue,
             origins=tuple(arguments.origins.replace(",", " ").split()),
             open_browser=desktop and not arguments.no_browser,
         )

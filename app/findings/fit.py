@@ -24,7 +24,7 @@ def reading_in_words(runs: list[Events]) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in run.dropped.items())
         above = int(np.count_nonzero(run.prompt > run.total))
         parts.append(
-            f"{len(run):,} {name} were read, and {f'others dropped: {reasons}' if reasons else 'none dropped'}."
+            f"{len(run):,} {name} were read, and {f'these were dropped: {reasons}' if reasons else 'none was dropped'}."
             + (f" {above:,} with a prompt integral above their total are kept." if above else "")
         )
     return " ".join(parts)
@@ -47,9 +47,12 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     band_alone = (
         f" ({from_log(result.log_background_band)} from its band alone)" if scenario.background.outliers else ""
     )
-    tested = "The run is large enough to test the leakage at every total."
-    if check.extrapolated_from is not None:
-        tested = f"Above a total of {number(check.extrapolated_from, 3)} the leakage is an extrapolation: less than one event is expected."
+    tested = (
+        "In a mixed run, leaked events hide among the signal, so their number is inferred." if len(runs) == 1 else ""
+    )
+    if (start := check.extrapolated_from or check.band_extrapolated_from) is not None:
+        what = "the leakage" if check.extrapolated_from else "the band's own leakage"
+        tested += f" Above a total of {number(start, 3)}, {what} is an extrapolation: under one such event is expected."
     totals = psdcore.default_totals(scenario, fit.low, fit.high, 40)
     totals = np.unique([float(f"{total:.4g}") for total in totals])
     scan = psdcore.scan(scenario, totals)

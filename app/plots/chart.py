@@ -80,6 +80,8 @@ class Image:
 
     values: Floats
     scale: Axis
+    grey: bool = False
+    """For a map that coloured lines are drawn on."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def points(colour: str, x: ArrayLike, y: ArrayLike, label: str = "", size: float
 
 def stems(x: Floats, low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floats]:
     """Separate vertical strokes, as the coordinates of one line."""
-    return x.repeat(3), np.column_stack(np.broadcast_arrays(floats(low), floats(high), np.nan)).ravel()
+    return x.repeat(3), np.column_stack(np.broadcast_arrays(floats(low), floats(high), np.full(x.size, np.nan))).ravel()
 
 
 def steps(edges: Floats, y: Floats) -> tuple[Floats, Floats]:

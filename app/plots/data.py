@@ -58,7 +58,7 @@ def density(runs: list[Events], scenario: Scenario, fit: Fit | None) -> Chart:
         y,
         tuple(series),
         (Column(x.label, grid_x, True), Column(y.label, grid_y), Column("Events", counts[filled])),
-        image=Image(image, Axis("Events", 0, max(np.log10(max(counts.max(), 1)), 1), log=True)),
+        image=Image(image, Axis("Events", 0, max(np.log10(max(counts.max(), 1)), 1), log=True), grey=True),
     )
 
 
@@ -86,7 +86,7 @@ def slice_charts(piece: FitSlice, scenario: Scenario) -> dict[str, Chart]:
         "residuals": Chart(
             "Residuals of that slice",
             x,
-            linear_axis("Seen less fitted, in sd", pulls, -3, 3, parts=6),
+            linear_axis("Seen less fitted, in sd", pulls, -3, 3, headroom=0.03, parts=6),
             (area("muted", [x.low, x.high], [2, 2], -2, 0.14, "± 2 sd"), points("ink", centres, pulls, size=4)),
             (Column(x.label, centres), Column("Residual", pulls)),
             caption=f"χ² = {piece.chi_square:.0f} in {piece.bins} bins.",
@@ -143,8 +143,9 @@ def count_charts(check: CutCheck, fit: Fit, scenario: Scenario) -> dict[str, Cha
         )
 
     untested = []
-    if check.extrapolated_from is not None:
-        untested = [area("muted", [np.log10(check.extrapolated_from), x.high], [12, 12], -4, 0.16, "Extrapolation")]
+    if (start := check.extrapolated_from or check.band_extrapolated_from) is not None:
+        label = "Extrapolation" if check.extrapolated_from else "Band extrapolated"
+        untested = [area("muted", [np.log10(start), x.high], [12, 12], -4, 0.16, label)]
     past = [("muted", "Predicted", check.log_passed), ("background", "Leakage", check.log_leaked)]
     charts = {
         "past": chart(

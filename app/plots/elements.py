@@ -10,6 +10,7 @@ from psdcore import Floats
 
 from .chart import COLOURS, Axis, Chart, Series
 
+_GREYS = ["#" + f"{level:02x}" * 3 for level in range(215, 20, -3)]
 Backend = Literal["bokeh", "matplotlib"]
 
 
@@ -26,10 +27,13 @@ def literal(text: str, backend: Backend) -> str:
     return text.replace("$", "$\N{ZERO WIDTH SPACE}").replace("\\", "\\\N{ZERO WIDTH SPACE}")
 
 
-def overlay(chart: Chart, backend: Backend) -> Any:
+def overlay(chart: Chart, backend: Backend, *, labelled: bool = False) -> Any:
     """The map if there is one, then an element for each series in order, then the notes."""
     layers = [] if chart.image is None else [_image(chart, backend)]
     layers += [_element(series, chart, backend) for series in chart.series]
+    if labelled:
+        pairs = zip(layers[-len(chart.series) :], chart.series, strict=True)
+        layers = [layer.relabel(literal(series.label, backend)) for layer, series in pairs]
     if chart.notes is not None:
         layers += _notes(chart, backend)
     return hv.Overlay(layers).opts(
@@ -72,7 +76,7 @@ def _image(chart: Chart, backend: Backend) -> Any:
     scale, bounds = chart.image.scale, (chart.x.low, chart.y.low, chart.x.high, chart.y.high)
     return hv.Image(drawable(chart.image.values, scale)[::-1], bounds=bounds).opts(
         backend=backend,
-        cmap="viridis",
+        cmap=_GREYS if chart.image.grey else "viridis",
         clim=(scale.low, scale.high),
         colorbar=backend == "bokeh",
         clabel=literal(scale.label, backend),

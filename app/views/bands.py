@@ -40,8 +40,3 @@ class Bands(ChartTab):
         key = scenario.model_copy(update={"total": 0.0, "sources": ()}), totals.tobytes()
         charts = self._known[key] = known.get(key) or band_charts(scenario, psdcore.scan(scenario, totals))
         return charts
-
-    def on_edit(self, key: str, value: Any) -> None:
-        if key == "total":
-            total = float(f"{float(value):.3g}")
-            self.state.change({"total": round(total) if self.state.scenario.noise.whole else total})

@@ -13,13 +13,14 @@ from .bands import Bands
 from .data import Data
 from .explore import Explore
 from .headline import Headline
+from .learn import Learn
 from .paper import Paper
 from .plan import Plan
 from .pulses import Pulses
 from .sidebar import Sidebar
 from .tab import Tab
 
-TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Plan, Data, Paper)}
+TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Plan, Data, Learn, Paper)}
 
 
 class Dashboard(Viewer):
@@ -87,4 +88,4 @@ class Dashboard(Viewer):
 
     def _show_link(self, *_: object) -> None:
         self._shell.show_link(self.state.link())
-        self._shell.can_undo = self.state.can_undo
+        self._shell.param.update(can_undo=self.state.can_undo, place=self.state.lesson)

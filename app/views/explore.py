@@ -42,7 +42,7 @@ class Explore(ChartTab):
         )
 
     def on_edit(self, key: str, value: Any) -> None:
-        if key == "threshold":
-            self.state.drag_cut(float(value))
-        elif key in self.watched[1:3] and value in ("log", "linear"):
+        if key not in ("roc_scale", "density_scale"):
+            super().on_edit(key, value)
+        elif value in ("log", "linear"):
             setattr(self.state, key, value)

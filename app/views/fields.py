@@ -118,7 +118,10 @@ class FieldForm:
     def on_edit(self, key: str, value: Any) -> None:
         before = self.state.scenario
         with self.state.refusing():
-            self.state.change(self._changes(key, value))
+            if key == "noise.kind":
+                self.state.choose_noise(value)
+            else:
+                self.state.change(self._changes(key, value))
         if self.state.problems:
             self.refuse(key, psdcore.value_at(before, key) if " " not in key else None)
         else:
@@ -144,9 +147,7 @@ class FieldForm:
             return {owner: read.as_curve() if column == "y" else read.as_prior(lines=column == "weight")}
         changes: dict[str, Any] = {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}
         scenario = self.state.scenario
-        if (key, value) == ("noise.kind", "poisson"):
-            changes["total"] = max(round(scenario.total), 0)
-        elif key == "cut.kind" and value in ("threshold", "fraction") and scenario.total > 0:
+        if key == "cut.kind" and value in ("threshold", "fraction") and scenario.total > 0:
             changes |= self._same_cut(value)
         return changes
 

@@ -59,7 +59,7 @@ class Pulses(Tab):
 
     def build(self) -> Any:
         self._hint = Markup(lambda _, name: self._open(name))
-        self._figure, self._study = Figure(self._drag), GateStudy(self.state)
+        self._figure, self._study = Figure(lambda key, time: self.state.drag(key, float(time))), GateStudy(self.state)
         self._shown = stack(self._figure, self._study.layout)
         return stack(self._hint, self._shown)
 
@@ -78,7 +78,3 @@ class Pulses(Tab):
 
     def _open(self, name: Any) -> None:
         self.state.open_preset(str(name))
-
-    def _drag(self, key: str, time: Any) -> None:
-        # A gate dragged past the other is refused, and so stops there.
-        self.state.change({key: float(f"{float(time):.3g}")})

@@ -6,6 +6,7 @@ from typing import Any
 import psdcore
 from psdcore import ROLES
 
+from ..script import as_python
 from ..state import State
 from ..widgets.form import Control, control, file_control
 from ..words import capitalised, file_name
@@ -21,7 +22,7 @@ class Sidebar(FieldForm):
 
     def refresh(self, *_: object) -> None:
         state, scenario = self.state, self.state.scenario
-        edited = scenario.model_copy(update={"total": psdcore.preset(state.preset).total}) != psdcore.preset(
+        edited = scenario.model_copy(update={"total": state.catalogue.presets[state.preset].total}) != psdcore.preset(
             state.preset
         )
         # The total is not here, and it moves most.
@@ -58,13 +59,14 @@ class Sidebar(FieldForm):
         return capitalised(role) + f": {label}" * (label != role)
 
     def _files(self, edited: bool) -> list[Control]:
-        options = [[name, name] for name in psdcore.presets()]
+        options = [[name, name] for name in self.state.catalogue.presets]
         own = [["", self.state.scenario.title or "Your scenario"]]
-        if self.state.scenario.title == psdcore.preset(self.state.preset).title:
+        if self.state.scenario.title == self.state.catalogue.presets[self.state.preset].title:
             own = [["", f"{self.state.preset} (edited)"]]
         buttons = [
             file_control("upload", "Open TOML", psdcore.MAX_FILE_BYTES, accept=".toml,text/plain"),
             control("button", "download", "Save TOML"),
+            control("button", "python", "Copy as Python"),
         ]
         presets = control("choice", "preset", "Preset", options=own * edited + options)
         return [
@@ -76,6 +78,8 @@ class Sidebar(FieldForm):
         if key == "download":
             scenario = self.state.scenario
             self.form.download(file_name(scenario.title or self.state.preset, "toml"), psdcore.dumps(scenario).encode())
+        elif key == "python":
+            self.form.copy("scenario.py", as_python(self.state.scenario))
         elif key in ("preset", "upload"):
             if self.state.open_preset(value) if key == "preset" else self.state.open_file(value[0][1].read_bytes()):
                 self.form.errors = {}

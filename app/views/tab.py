@@ -64,7 +64,7 @@ class ChartTab(Tab):
         raise NotImplementedError
 
     def on_edit(self, key: str, value: Any) -> None:
-        raise NotImplementedError
+        self.state.drag(key, float(value))
 
     def refresh(self) -> None:
         self._worker.request(self.computation(), self._show)

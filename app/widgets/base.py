@@ -27,6 +27,10 @@ class Component(JSComponent):
     def download(self, name: str, content: bytes) -> None:
         self._send_msg({"download": name, "content": base64.b64encode(content).decode()})
 
+    def copy(self, name: str, text: str) -> None:
+        """To the clipboard; where the browser forbids that, to a file of this name."""
+        self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": True})
+
     def _link_props(self, *args: Any, **kwargs: Any) -> None:
         """Parameters flow one way. The browser can only send edits, which are checked."""
 

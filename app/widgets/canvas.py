@@ -7,7 +7,7 @@ from functools import cache
 import holoviews as hv
 import numpy as np
 from bokeh.core.serialization import Serializer
-from bokeh.models import BasicTicker, ColorBar, CustomJSHover, CustomJSTickFormatter, HoverTool
+from bokeh.models import BasicTicker, ColorBar, CustomJSHover, CustomJSTickFormatter, HoverTool, NoOverlap
 
 from ..plots.chart import Axis, Chart, Image, Mark, Note, Series
 from ..plots.elements import overlay
@@ -36,6 +36,7 @@ def blank_plot(shape: Shape) -> str:
 
     # The page's script supplies the functions that the formatters call.
     for scale in [*plot.axis, *plot.select(ColorBar)]:
+        scale.major_label_policy = NoOverlap()
         scale.ticker = BasicTicker(desired_num_ticks=5, num_minor_ticks=0)
         scale.formatter = CustomJSTickFormatter(
             args={"ticker": scale.ticker}, code="return ticker.write?.(tick, ticks) ?? ''"

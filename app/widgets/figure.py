@@ -84,5 +84,10 @@ def _frame(chart: Chart) -> str:
     }
     if image := chart.image:
         values = _packed(drawable(image.values, image.scale))
-        frame["image"] = {"values": values, "shape": image.values.shape, "scale": _axis(image.scale)}
+        frame["image"] = {
+            "values": values,
+            "shape": image.values.shape,
+            "grey": image.grey,
+            "scale": _axis(image.scale),
+        }
     return json.dumps(frame)

@@ -23,6 +23,7 @@ class Shell(Component):
 
     tabs: list[list[str]] = param.List(doc="Each tab's key and label.")
     tab: str = param.String()
+    place: str = param.String(doc="When this changes within a tab, the page scrolls to its top.")
     link: str = param.String()
     link_bulk: str = param.String(doc="The link's long tables, apart so that they are not sent at every move.")
     max_link: int = param.Integer(default=MAX_LINK)

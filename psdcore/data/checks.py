@@ -8,7 +8,7 @@ from ..analysis.inputs import checked_number
 from ..analysis.spectrum import spectrum
 from ..model.scenario import ROLES, Scenario
 from ..numerics.arrays import Floats, Indices, Mask, log, log_normal, log_sum, slices
-from ..planning.simulation import cut_test
+from ..planning.simulation import cut_test, last_reach
 from .events import Events
 from .fitting import Fit
 from .fitting.convert import class_counts
@@ -53,6 +53,8 @@ class CutCheck:
     log_between_by_bands: Floats
     extrapolated_from: float | None
     """The total from which no bin expects even one leaked event, so that the run cannot test the leakage."""
+    band_extrapolated_from: float | None
+    """The same for the background's band alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +124,10 @@ def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> Cut
 
     bands_only = scenario.with_changes({f"{role}.outliers": None for role in ROLES})
     passing = expected(scenario)
-    tested = np.flatnonzero(passing[-1] >= 0)
-    end = tested[-1] + 1 if tested.size else 0
+    by_band = expected(bands_only)[-1]
     return CutCheck(
-        edges, counts[0], log_sum(passing), passing[-1], expected(bands_only)[-1], counts[1], between(scenario),
-        between(bands_only), float(edges[end]) if end < edges.size - 1 else None,
+        edges, counts[0], log_sum(passing), passing[-1], by_band, counts[1], between(scenario),
+        between(bands_only), last_reach(edges, passing[-1]), last_reach(edges, by_band),
     )  # fmt: skip
 
 

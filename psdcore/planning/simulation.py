@@ -71,10 +71,15 @@ def simulate(
         expected = getattr(predicted, f"log_{role}")
         tallies.append(Tally(counts[0], counts[1], low, high, (low <= expected) & (expected <= high)))
 
-    seen = np.flatnonzero(predicted.log_background + np.log(events) >= 0)
-    end = seen[-1] + 1 if seen.size else 0
-    runs_out_at = float(bounds[end]) if end < bounds.size - 1 else None
+    runs_out_at = last_reach(bounds, predicted.log_background + np.log(events))
     return Simulation(events, predicted, tallies[0], tallies[1], runs_out_at, np.log(100) - predicted.log_background)
+
+
+def last_reach(edges: Floats, log_events: Floats) -> float | None:
+    """The edge from which no bin expects even one event, if there is one."""
+    seen = np.flatnonzero(log_events >= 0)
+    end = seen[-1] + 1 if seen.size else 0
+    return float(edges[end]) if end < edges.size - 1 else None
 
 
 def binomial_interval(successes: Indices, trials: Indices | int) -> tuple[Floats, Floats]:

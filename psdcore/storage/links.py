@@ -1,6 +1,6 @@
 """A scenario as a URL's query: a preset, and the changes from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus
@@ -15,9 +15,12 @@ from .files import MAX_FILE_BYTES, preset
 DEFAULT_PRESET = "paper-gaussian"
 
 
-def to_query(scenario: Scenario, base: str = DEFAULT_PRESET) -> str:
-    """The query, without its question mark, that opens `scenario` as changes to the preset `base`."""
-    original = preset(base)
+def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, Scenario] | None = None) -> str:
+    """The query, without its question mark, that opens `scenario` as changes to the preset `base`.
+
+    `own` holds presets besides the built-in ones.
+    """
+    original = (own or {}).get(base) or preset(base)
     changes = {path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")}
     # Changing a field drops its source, so most links need not mention sources at all.
     if (original.sources or scenario.sources) and original.with_changes(changes).sources != scenario.sources:
@@ -26,7 +29,9 @@ def to_query(scenario: Scenario, base: str = DEFAULT_PRESET) -> str:
     return "&".join(f"{path}={quote_plus(text, safe=',')}" for path, text in pairs.items())
 
 
-def from_query(query: str, *, ignore: tuple[str, ...] = ()) -> tuple[str, Scenario]:
+def from_query(
+    query: str, *, ignore: tuple[str, ...] = (), own: Mapping[str, Scenario] | None = None
+) -> tuple[str, Scenario]:
     """The preset that a query names, and the scenario that it describes. Keys in `ignore` are skipped."""
     if len(query) > MAX_FILE_BYTES:
         raise invalid("", "The link is longer than the limit for a scenario's file.")
@@ -35,7 +40,8 @@ def from_query(query: str, *, ignore: tuple[str, ...] = ()) -> tuple[str, Scenar
         if changes.setdefault(path, text) != text:
             raise invalid(path[:80], "is given twice in the link, with different values. Remove one.")
     base = changes.pop("preset", DEFAULT_PRESET)
-    return base, preset(base).with_changes({path: text for path, text in changes.items() if path not in ignore})
+    original = (own or {}).get(base) or preset(base)
+    return base, original.with_changes({path: text for path, text in changes.items() if path not in ignore})
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:

@@ -1,15 +1,18 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import psdcore
 from psdcore_app.cli import main
 
 from ..helpers import assert_logs
+from ..library.test_fitting import drawn
 
 
 @pytest.fixture
@@ -80,3 +83,72 @@ def test_the_library_and_plain_commands_do_not_import_the_page(tmp_path):
     modules = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True).stdout.split()
     assert b"psdcore" in modules
     assert not {b"panel", b"bokeh", b"param", b"pandas", b"scipy.stats", b"scipy.optimize"} & set(modules)
+
+
+def test_planning_commands(run):
+    rated = "paper-gaussian", "--set", "background.rate=1e6"
+    plan = strict_json(run("budget", *rated, "--optimal", "--json"))
+    assert plan["optimal"]["log_signal"] > plan["log_signal"]
+    assert run("budget", *rated, "--csv").startswith("energy,efficiency\n")
+    assert len(run("sweep", "paper-gaussian", "light_yield=1:2:3", "cut.acceptance=0.5,0.9", "--csv").splitlines()) == 7
+    assert strict_json(run("solve", "paper-gaussian", "light_yield", "--leakage", "1e-9", "--json"))["reached"]
+    assert "noise.late_variance" in run("compare", "paper-gaussian", "paper-poisson")
+    assert "Background: prompt fraction matters most" in run(
+        "systematics", "paper-gaussian", "--vary", "light_yield=5%", "--vary", "background.prompt_fraction=0.01"
+    )
+    assert strict_json(run("simulate", "paper-gaussian", "--events", "1e5", "--json"))["runs_out_at"] == 150
+
+
+@pytest.mark.parametrize(
+    ("file_format", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG"), ("csv", b"Light yield")]
+)
+def test_plots_in_every_format(run, tmp_path, file_format, start):
+    run(
+        "sweep",
+        "alpha-beta",
+        "light_yield=0.3:1:6",
+        "gates.prompt=10:60:6",
+        "--plots",
+        tmp_path,
+        "--format",
+        file_format,
+    )
+    assert (tmp_path / f"map.{file_format}").read_bytes().startswith(start)
+
+
+def test_a_report_is_self_contained_keeps_labels_as_text_and_regenerates(run, tmp_path):
+    label = "=1+1<script>alert(1)</script>$\\x$"
+    scenario = (
+        "paper-gaussian",
+        "--set",
+        f"signal.label={label}",
+        "--set",
+        f"title={label}",
+        "--set",
+        "background.rate=1e6",
+    )
+    run("report", *scenario, "--output", tmp_path, "--events", "1e4")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "10.6028/jres.126.032" in page and "3.40×10⁻⁶" in page
+    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert psdcore.load(tmp_path / "scenario.toml").signal.label == label
+    numbers = subprocess.run(
+        [sys.executable, tmp_path / "regenerate.py"], capture_output=True, check=True, text=True
+    ).stdout
+    assert "log_background=-12.591256" in numbers
+    run("plot", *scenario, "--plots", tmp_path, "--format", "csv")
+    assert ",'=1+1" in (tmp_path / "fractions.csv").read_text(encoding="utf-8")
+    assert "--force" in run("report", "paper-poisson", "--output", tmp_path, "--events", "10", status=2)
+
+
+def test_fit(run, tmp_path):
+    events = drawn(psdcore.load("alpha-beta"))
+    np.savetxt(
+        tmp_path / "run.txt", np.column_stack([events.total, 1 - events.prompt / events.total]), header="long psd"
+    )
+    assert "PSD" in run("fit", tmp_path / "run.txt", status=2)
+    outputs = "--output", tmp_path / "fitted.toml", "--events", tmp_path / "events.csv"
+    assert "figure of merit" in run("fit", tmp_path / "run.txt", "--tail-fraction", "psd", "--unit", "pe", *outputs)
+    assert psdcore.load(tmp_path / "fitted.toml").units.total == "pe"
+    table = np.genfromtxt(tmp_path / "events.csv", delimiter=",", skip_header=1)
+    assert table[:10_000, 2].mean() > 0.9 > 0.2 > table[10_000:, 2].mean()

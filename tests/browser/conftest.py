@@ -34,7 +34,7 @@ def visit(browser, server):
     """Opens the page as a new visitor. Any script error, dialog or request to another host fails the test."""
     contexts, faults = [], []
 
-    def open_page(query="", *, url=None, width=1440, height=900, **options):
+    def open_page(query="", *, url=None, width=1440, height=900, lossy=False, ready=True, **options):
         url = url or server.url
         contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
         page = contexts[-1].new_page()
@@ -42,9 +42,16 @@ def visit(browser, server):
         own = (url, "blob:", "data:")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on(
+            "console",
+            lambda line: (
+                line.type in ("warning", "error") and "[bokeh" in line.text and not lossy and faults.append(line.text)
+            ),
+        )
         page.on("dialog", lambda dialog: (faults.append("a dialog opened"), dialog.dismiss()))
         page.goto(f"{url}?{query}")
-        wait_until_drawn(page)
+        if ready:
+            wait_until_drawn(page)
         return page
 
     yield open_page

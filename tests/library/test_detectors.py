@@ -109,7 +109,7 @@ def test_wimp_recoils_match_wimprates(material, mass_number, mass):
 @pytest.mark.parametrize("name", [name for name in psdcore.presets() if not name.startswith("paper")])
 def test_every_physical_number_of_a_preset_has_a_source(name):
     scenario = psdcore.load(name)
-    nodes = [node for top in psdcore.describe(scenario).values() for node in top.walk()]
+    nodes = psdcore.fields_of(scenario)
     neutral = {"total", "cut.acceptance"}
     sourced = tuple(source.field for source in scenario.sources if source.source and source.range)
     for node in nodes:

@@ -96,6 +96,7 @@ def fit(
         if low is not None or not lowest.size or bad.size - lowest[-1] <= _LEAST_ROWS:
             break
         first += int(lowest[-1] + 1 if attempt else max(lowest[-1] // 2, 1))
+    _check_two_bands(model)
     if first:
         left_out = sum(int(each.counts[:first].sum()) for each in binned)
         if left_out > 0.5 * sum(each.counts.sum() for each in binned):
@@ -229,6 +230,17 @@ def _merit(model: BandModel) -> Floats:
     return np.asarray(np.abs(first - second) / (2.3548 * (np.sqrt(one) + np.sqrt(other))))
 
 
+def _check_two_bands(model: BandModel) -> None:
+    """In a mixed run, only events where the bands are apart show that there are two."""
+    mixed, (counts, outliers) = len(model.runs) == 1, class_counts(model)
+    seen = (counts - outliers)[:, _merit(model) > _RESOLVED * mixed].sum(axis=1).min()
+    if seen < max(_LEAST_IN_CLASS, 0.01 * counts.sum() * mixed):
+        raise FitError(
+            f"Only one band stands out: a second holds about {seen:.0f} of {counts.sum():,.0f} events where it can be "
+            "told apart. Take a run with both kinds of particle, or a separate run for each."
+        )
+
+
 def _check_populations(model: BandModel, *, chosen_range: bool) -> None:
     binned, (counts, outliers) = model.runs[0].binned, class_counts(model)
     number = sum(run.counts.sum(axis=1) for run in model.runs)
@@ -239,14 +251,7 @@ def _check_populations(model: BandModel, *, chosen_range: bool) -> None:
             f"Two bands do not describe these events between totals of about {where[0]:.3g} and {where[-1]:.3g}. There may "
             "be three populations, such as noise, pile-up or captures, or the gain may have drifted. Fit a range without them."
         )
-    # In a mixed run, only events where the bands are apart show that there are two.
-    resolved = _merit(model) > _RESOLVED * (len(model.runs) == 1)
     for each in counts - outliers:
-        if (seen := each[resolved].sum()) < max(_LEAST_IN_CLASS, 0.01 * np.sum(number) * (len(model.runs) == 1)):
-            raise FitError(
-                f"Only one band stands out: a second holds about {seen:.0f} of the {np.sum(number):,.0f} events where it can "
-                "be told apart. Take a run with both kinds of particle, or a separate run for each."
-            )
         peak = binned.total[np.argmax(density := each / np.diff(binned.edges))]
         near = (binned.total > peak / 1.7) & (binned.total < 1.7 * peak)
         flanks = np.interp([peak / 1.7, 1.7 * peak], binned.total, density)

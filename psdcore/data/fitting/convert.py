@@ -141,7 +141,7 @@ def uncertainties_of(model: BandModel, scenario: Scenario, inflation: float) -> 
             f"{role}.prompt_fraction.y.{row}": slope for row, slope in enumerate(design[0] @ unit[model.means[index]])
         }
         spreads = np.sqrt(design[1] @ model.values[model.spreads[index]])
-        for row in np.flatnonzero(spreads):
+        for row in np.flatnonzero(design[1] @ model.free[model.spreads[index]] > 0.5):
             slopes[f"{role}.fraction_spread.y.{row}"] = design[1][row] @ unit[model.spreads[index]] / (2 * spreads[row])
         if getattr(scenario, role).outliers:
             block = model.floors[index * (len(model.runs) - 1)].reshape(3, -1)[0]

@@ -266,6 +266,7 @@ class BandModel:
     def drop_unneeded_terms(self) -> None:
         """Set to zero, least significant first, the terms of the variance that the events do not call for."""
         information, terms = self.information(), np.concatenate([self.noise, *self.spreads])
+        errors = np.zeros(self.values.size)
         while (terms := terms[self.free[terms]]).size > 1:
             covariance = _inverse(information, self.free)
             scores = self.values[terms] / np.sqrt(covariance[terms, terms])
@@ -274,8 +275,17 @@ class BandModel:
             if self.values[weakest] > _SIGNIFICANT * np.sqrt(covariance[weakest, weakest]):
                 break
             self.values -= covariance[weakest] * self.values[weakest] / covariance[weakest, weakest]
-            self.values[weakest], self.free[weakest] = 0.0, False
+            self.values[weakest], self.free[weakest], errors[weakest] = (
+                0.0,
+                False,
+                np.sqrt(covariance[weakest, weakest]),
+            )
         self.values[terms] = np.maximum(self.values[terms], 1e-4 * self._typical)
+        # A spread does not vanish where events are merely too few to show it.
+        for block in self.spreads:
+            if (kept := np.flatnonzero(self.free[block])).size:
+                nearby = np.interp(np.arange(block.size), kept, self.values[block[kept]])
+                self.values[block] = np.where(self.free[block], nearby, np.minimum(nearby, errors[block]))
 
 
 def _inverse(information: Floats, free: Mask) -> Floats:

@@ -1,0 +1,37 @@
+"""The presets and lessons that one server offers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psdcore
+from psdcore import PsdError, Scenario
+
+from .learn.lesson import Lesson, built_in_lessons, read_lessons
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """The first preset opens first."""
+
+    presets: Mapping[str, Scenario] = field(
+        default_factory=lambda: {name: psdcore.preset(name) for name in psdcore.presets()}
+    )
+    lessons: Mapping[str, Lesson] = field(default_factory=lambda: {lesson.key: lesson for lesson in built_in_lessons()})
+
+    @classmethod
+    def with_own(cls, scenario_files: Sequence[Path] = (), lesson_folder: Path | None = None) -> "Catalogue":
+        """Own presets come before the built-in ones, and own lessons after."""
+        built_in, presets = cls(), {}
+        for path in scenario_files:
+            if path.stem in presets or path.stem in built_in.presets:
+                raise PsdError(f"{path}: there is already a preset called {path.stem}. Rename the file.")
+            try:
+                presets[path.stem] = psdcore.load(path)
+            except PsdError as error:
+                raise PsdError(f"{path}: {error}") from None
+        lessons = dict(built_in.lessons)
+        for lesson in read_lessons(lesson_folder) if lesson_folder else ():
+            if lessons.setdefault(lesson.key, lesson) is not lesson:
+                raise PsdError(f"{lesson_folder}: there is already a lesson called {lesson.key}. Rename its file.")
+        return cls(presets | dict(built_in.presets), lessons)

@@ -1,0 +1,1 @@
+"""Lessons and model cards: Markdown files whose numbers are computed."""

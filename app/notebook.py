@@ -1,0 +1,43 @@
+"""The dashboard and its plots inside Jupyter."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import panel as pn
+
+from psdcore import Scenario
+
+from .plots.chart import Axis, Chart
+from .plots.elements import literal, overlay
+from .plots.overview import all_charts
+from .state import State
+from .views.dashboard import Dashboard
+from .words import decade
+
+
+def extension() -> None:
+    """Run this in a cell of its own first. It puts the scripts into the notebook, so none is fetched."""
+    pn.extension(inline=True)
+    hv.extension("bokeh", inline=True, logo=False)
+
+
+def dashboard(scenario: Scenario | None = None) -> Dashboard:
+    """Its `state` follows the widgets, and setting that moves them."""
+    return Dashboard(State(scenario))
+
+
+def plots(scenario: Scenario) -> dict[str, Any]:
+    """The plots of the Explore, Bands and Pulses tabs as HoloViews objects. Log axes hold log10 values."""
+    return {name: _standalone(chart) for name, chart in all_charts(scenario).items()}
+
+
+def _standalone(chart: Chart) -> Any:
+    ticks = {f"{name}ticks": _decades(axis) for name, axis in (("x", chart.x), ("y", chart.y)) if axis.log}
+    options = {"title": literal(chart.title, "bokeh"), "width": 560, "height": 340, "show_legend": True, **ticks}
+    return overlay(chart, "bokeh", labelled=True).opts(backend="bokeh", **options)
+
+
+def _decades(axis: Axis) -> list[tuple[int, str]]:
+    powers = np.arange(np.floor(axis.high), axis.low - 0.5, -np.ceil((axis.high - axis.low) / 7))
+    return [(int(power), decade(power)) for power in powers]

@@ -1,0 +1,15 @@
+"""Every chart of one scenario."""
+
+import psdcore
+from psdcore import Scenario
+
+from .bands import band_charts, band_totals
+from .chart import Chart
+from .explore import explore_charts
+from .pulses import has_pulses, pulses
+
+
+def all_charts(scenario: Scenario) -> dict[str, Chart]:
+    charts = explore_charts(scenario, psdcore.evaluate(scenario))
+    charts |= band_charts(scenario, psdcore.scan(scenario, band_totals(scenario)))
+    return charts | ({"pulses": pulses(scenario)} if has_pulses(scenario) else {})

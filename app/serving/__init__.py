@@ -1,0 +1,148 @@
+"""Serves the dashboard, with a state of its own for each visitor."""
+
+import asyncio
+import errno
+import gc
+import signal
+import socket
+import sys
+import webbrowser
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import panel as pn
+from bokeh.core.templates import get_env
+from bokeh.document import Document
+from tornado.httputil import HTTPServerRequest
+from tornado.ioloop import IOLoop
+from tornado.routing import Matcher, Rule
+from tornado.web import ErrorHandler
+from tornado.websocket import WebSocketClosedError
+
+from psdcore import PsdError
+
+from ..assets import asset
+from ..catalogue import Catalogue
+from ..state import State
+from ..views.dashboard import TABS, Dashboard
+from .login import PasswordLogin, cookie_secret
+
+_TEMPLATE = get_env().from_string(asset("page.html"))
+
+
+@dataclass(frozen=True)
+class Options:
+    address: str = "127.0.0.1"
+    port: int = 5006
+    prefix: str = ""
+    origins: tuple[str, ...] = ()
+    password: str = field(default="", repr=False)
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    open_browser: bool = False
+
+
+def serve(options: Options) -> None:
+    """Run until interrupted or terminated."""
+    # While one visitor's study computes, the others' small requests should wait for it only briefly.
+    sys.setswitchinterval(2e-4)
+    asyncio.run(_serve(options))
+
+
+def _page(catalogue: Catalogue) -> Any:
+    document: Document = pn.state.curdoc
+    link = urlencode(pn.state.session_args, doseq=True)
+    dashboard = Dashboard(State(catalogue=catalogue), link=link, embedded=False)
+    document.on_session_destroyed(lambda _: dashboard.close())
+    document.template = _TEMPLATE
+    return dashboard
+
+
+class _Unwanted(Matcher):
+    """Bokeh lets a link name a session, which would put two visitors in one, and Panel serves modules' files."""
+
+    def __init__(self, prefix: str) -> None:
+        self._paths = f"{prefix}/components", f"{prefix}/autoload.js", f"{prefix}/metadata"
+
+    def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
+        named = any(name.lower().startswith("bokeh-") for name in (*request.query_arguments, *request.headers))
+        return {} if named or request.path.startswith(self._paths) else None
+
+
+def _unless_visitor_left(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A tab that closes in the middle of a redraw is no fault."""
+    if not isinstance(context.get("exception"), WebSocketClosedError):
+        loop.default_exception_handler(context)
+
+
+def _warm_up() -> None:
+    """Render the usual shapes of chart now, so that no visitor waits for them."""
+    dashboard = Dashboard()
+    for key in TABS:
+        dashboard.state.tab = key
+    # The libraries' objects never die, and without them each collection is short.
+    gc.collect()
+    gc.freeze()
+
+
+def _hosts(options: Options) -> list[str]:
+    """Where the page may be reached. An origin without a port stands for both HTTP's and HTTPS's."""
+    own = ["localhost", "127.0.0.1", options.address, *([socket.gethostname()] if options.address == "0.0.0.0" else [])]
+    hosts = [f"{host}:{options.port}" for host in own if ":" not in host]
+    for origin in options.origins:
+        host = urlsplit(origin if "//" in origin else f"//{origin}").netloc
+        hosts += [host] if ":" in host or host == "*" else [f"{host}:80", f"{host}:443"]
+    return hosts
+
+
+def _listening(options: Options, prefix: str) -> Any:
+    login = (
+        {"auth_provider": PasswordLogin(options.password, prefix), "cookie_secret": cookie_secret(options.password)}
+        if options.password
+        else {}
+    )
+    try:
+        return pn.io.server.get_server(
+            {"/": lambda: _page(options.catalogue)},
+            port=options.port,
+            address=options.address,
+            prefix=prefix,
+            loop=IOLoop.current(),
+            websocket_origin=_hosts(options),
+            title="psdcore: pulse shape discrimination",
+            location=False,
+            liveness=True,
+            verbose=False,
+            include_headers=[],
+            include_cookies=[],
+            check_unused_sessions_milliseconds=3000,
+            unused_session_lifetime_milliseconds=10_000,
+            **login,
+        )
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise PsdError(f"Port {options.port} is in use. Choose another with --port.") from None
+        raise PsdError(f"Cannot listen on {options.address}, port {options.port}: {error.strerror}.") from None
+    except ValueError as error:
+        raise PsdError(f"Check the origins: {error}.") from None
+
+
+async def _serve(options: Options) -> None:
+    loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+    prefix = f"/{options.prefix.strip('/')}".rstrip("/")
+    server = _listening(options, prefix)
+    server._tornado.add_handlers(".*", [Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})])
+    loop.set_exception_handler(_unless_visitor_left)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Windows has no such handlers; there Ctrl+C arrives as KeyboardInterrupt.
+        with suppress(NotImplementedError):
+            loop.add_signal_handler(number, stopped.set)
+    _warm_up()
+    server.start()
+    url = f"http://{'localhost' if options.address in ('0.0.0.0', '::', '::1') else options.address}:{server.port}{prefix}/"
+    print(f"psdcore is at {url}  (Ctrl+C stops it)", flush=True)
+    if options.open_browser:
+        loop.run_in_executor(None, webbrowser.open, url)
+    await stopped.wait()
+    server.stop(wait=False)

@@ -1,0 +1,51 @@
+"""Single events photon by photon, for teaching."""
+
+import numpy as np
+
+from ..errors import invalid
+from ..model.pulses import Pulse
+from ..model.scenario import ROLES, Scenario
+from ..numerics.arrays import Floats
+from .inputs import checked_count
+from .posterior import posterior
+
+MAX_PHOTONS = 2000
+
+
+def check_throwable(scenario: Scenario) -> None:
+    """Raise unless each event is just its photons' arrival times."""
+    for role in ROLES:
+        events = getattr(scenario, role)
+        plain = isinstance(events.prompt_fraction, Pulse) and not events.prompt_fraction.offset and not events.outliers
+        if (
+            not (plain and scenario.noise.whole)
+            or scenario.responses[ROLES.index(role)].light(np.ones(1)).fraction_spread is not None
+        ):
+            raise invalid(
+                role, "needs a pulse and Poisson noise, with no fraction spread or outliers, for photons to be thrown."
+            )
+    if not 1 <= scenario.total <= MAX_PHOTONS:
+        raise invalid("total", f"must be from 1 to {MAX_PHOTONS:,} for photons to be thrown.")
+
+
+def throw(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Floats:
+    """Shape (count, total): the arrival times, in ns, of the photons of events that have the scenario's total."""
+    check_throwable(scenario)
+    response, found = scenario.responses[ROLES.index(role)], getattr(posterior(scenario), role)
+    pulse = response.events.prompt_fraction
+    assert isinstance(pulse, Pulse) and scenario.gates is not None
+    weights = np.concatenate(
+        [np.exp(found.log_density) * np.gradient(found.energy), np.exp(found.log_line_probability)]
+    )
+    energy = rng.choice(
+        np.concatenate([found.energy, found.line_energy]),
+        checked_count("count", count, 1, 1000),
+        p=weights / weights.sum(),
+    )
+
+    # Only photons that come within the total gate are counted.
+    collected = -np.expm1(-scenario.gates.total / pulse.times())
+    shares = (pulse.shares(response.scaled(energy)) * collected).cumsum(axis=1)
+    choice, delay = rng.random((2, count, int(scenario.total)))
+    decay = (choice[..., None] * shares[:, None, -1:] > shares[:, None, :]).sum(axis=2)
+    return np.asarray(-pulse.times()[decay] * np.log1p(-delay * collected[decay]))

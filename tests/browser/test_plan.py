@@ -1,0 +1,86 @@
+"""The manual's four worked examples, and long work."""
+
+import re
+
+from playwright.sync_api import expect
+
+from .page import choose, enter, figure, lead, open_tab, press, saved
+
+
+def answer(page, text):
+    expect(page.locator(".lead").filter(has_text=re.compile(text))).to_be_visible(timeout=120_000)
+
+
+def test_a_background_budget(visit):
+    page = visit("preset=liquid-argon&tab=plan")
+    press(page, "Find the threshold")
+    answer(page, r"lowest threshold is a total of 107 photoelectrons.*0\.100 Ar-39 decays leak.*10\.3%")
+    expect(page.get_by_text(re.compile(r"1\.8\d times as much as a constant 50% acceptance"))).to_be_visible()
+    table = saved(page, lambda: press(page, "Save CSV: Efficiency against deposited energy"))
+    assert table.startswith(b"energy,efficiency,efficiency_of_best_cut\n2.5,")
+    press(page, "Use the best cut curve")
+    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("fraction")
+
+
+def test_a_trade_study(visit):
+    page = visit("preset=liquid-argon&tab=plan&study=compare")
+    press(page, "Pin this scenario")
+    enter(page, "Light yield", 12)
+    expect(page.get_by_role("row", name="light_yield 12 8")).to_be_visible()
+    open_tab(page, "Explore")
+    expect(page.locator("figure").filter(has_text="A: Liquid argon")).to_have_count(5)
+
+    open_tab(page, "Plan")
+    press(page, "Solve")
+    enter(page, "Scaled energy", 15)
+    press(page, "Solve for it")
+    answer(page, r"Light yield of 7\.1\d* photoelectrons / keVee gives a leakage of 1\.00×10⁻⁹")
+    press(page, "Sweep")
+    choose(page, "Second field", "noise.charge_spread")
+    enter(page, "Points along each", 4)
+    press(page, "Run the sweep")
+    expect(figure(page, "Leakage at a scaled energy")).to_be_visible()
+
+
+def test_systematics(visit):
+    page = visit("tab=plan&study=systematics")
+    press(page, "Propagate them")
+    expect(page.get_by_role("alert").filter(has_text="Give at least one field an uncertainty")).to_be_visible()
+    for field in ("noise.variance_per_count", "background.prompt_fraction"):
+        choose(page, "Add an uncertainty to", field)
+        expect(page).to_have_url(re.compile(f"field={field}"))
+    press(page, "Propagate them")
+    answer(page, r"the leakage is \d\.\d\d×10⁻⁶, against 3\.40×10⁻⁶ without them\. \w.* matters most")
+    expect(figure(page, "What matters most")).to_be_visible()
+    enter(page, "Light yield", 2)
+    expect(page.get_by_text("The scenario has changed since this answer")).to_be_visible()
+
+
+def test_answering_a_referee(visit):
+    page = visit("tab=plan&study=referee")
+    press(page, "Simulate")
+    answer(page, "holds the prediction in 23 of the 24 bins")
+    expect(page.get_by_text("Simulation runs out at a total of 200")).to_be_visible()
+    for file_format, start in (("pdf", b"%PDF"), ("csv", b"Total,")):
+        assert saved(
+            page, lambda: page.get_by_role("combobox", name="Save plot").select_option(file_format)
+        ).startswith(start)  # noqa: B023
+    press(page, "Make a report")
+    answer(page, "The report is ready")
+    assert b"regenerate.py" in saved(page, lambda: press(page, "Save the report"))
+
+
+def test_long_work_shows_progress_stalls_no_one_and_can_be_cancelled(visit):
+    busy, other = visit("tab=plan&study=referee&preset=alpha-beta"), visit()
+    enter(busy, "Events of each class", "1e30")
+    press(busy, "Simulate")
+    expect(busy.get_by_role("alert").filter(has_text="whole number from 1 to")).to_be_visible()
+    enter(busy, "Events of each class", "2e8")
+    press(busy, "Simulate")
+    expect(busy.get_by_role("progressbar")).to_have_attribute("value", re.compile(r"0\.1"))
+    for total in (210, 220, 230):
+        enter(other, "Total", total)
+        expect(lead(other)).to_contain_text(f"total of {total} ")
+    # The study is still running, so the moves did not wait for it.
+    press(busy, "Cancel")
+    expect(busy.get_by_text("Cancelled.")).to_be_visible()

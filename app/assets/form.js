@@ -48,6 +48,7 @@ export function render({model}) {
   async function upload(control, files, status) {
     const size = files.reduce((sum, file) => sum + file.size, 0)
     if (size > control.limit) return (status.textContent = control.refusal)
+    const tell = (text) => fields.get(control.key)?.help.replaceChildren(text)
     let sent = 0
     status.textContent = ""
     for (const [index, file] of files.entries()) {
@@ -56,7 +57,7 @@ export function render({model}) {
         reader.readAsDataURL(new Blob([file.slice(start, start + CHUNK)]))
         await new Promise((loaded) => (reader.onloadend = loaded))
         if (reader.error) return (status.textContent = `${file.name} could not be read.`)
-        if (size > CHUNK) fields.get(control.key).help.textContent = `Uploading, ${Math.round((100 * sent) / size)}%`
+        if (size > CHUNK) tell(`Uploading, ${Math.round((100 * sent) / size)}%`)
         await edits.send(control.key, {
           data: reader.result.split(",")[1] ?? "",
           name: start === 0 ? file.name : null,
@@ -66,7 +67,7 @@ export function render({model}) {
         sent += CHUNK
       }
     }
-    fields.get(control.key).help.textContent = control.help ?? ""
+    tell(fields.get(control.key)?.control.help ?? "")
   }
 
   function build(control) {
@@ -82,6 +83,7 @@ export function render({model}) {
 
     const id = `field-${fields.size}`
     const field = {
+      control,
       help: element("p", {class: "help", id: `${id}-help`}, control.help),
       error: element("p", {class: "fault", id: `${id}-error`, role: "alert"}),
       mark: element("details", {class: "mark", hidden: true}, element("summary"), element("p")),
@@ -123,7 +125,7 @@ export function render({model}) {
       field.input.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && field.input.blur())
       parts = [caption, field.input]
     } else {
-      const name = control.slider ? `${control.name ?? label}, typed` : control.name
+      const name = control.slider ? `${control.name ?? label}, typed` : (control.name ?? label)
       field.input = element("input", {...typed, type: "text", "aria-label": name})
       parts = [caption, field.input]
       if (control.slider) {

@@ -17,7 +17,7 @@ Dash = Literal["solid", "dashed", "dotted"]
 # Okabe and Ito's colour-blind-safe hues, for light and then dark backgrounds.
 COLOURS = {
     "signal": ("#0072b2", "#56b4e9"),
-    "background": ("#c85400", "#f59a52"),
+    "background": ("#bd4e00", "#f59a52"),
     "ink": ("#1b2430", "#e8ecf1"),
     "muted": ("#586474", "#9fabba"),
     "contour": ("#ffffff", "#ffffff"),

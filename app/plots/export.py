@@ -36,7 +36,7 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
         mpl.MPLRenderer.instance().get_plot(plot, fig=figure, axis=axes)
         axes.set_title(literal(chart.title, "matplotlib"), loc="left", fontsize=10, fontweight="bold")
         axes.set_aspect("auto")
-        axes.grid(chart.image is None, color="#e4e8ee")
+        axes.grid(color="#e4e8ee", alpha=float(chart.image is None))
         axes.set_axisbelow(True)
         for axis, scale in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
             if scale.log:

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import gc
+import logging
 import signal
 import socket
 import sys
@@ -18,7 +19,7 @@ from bokeh.document import Document
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import IOLoop
 from tornado.routing import Matcher, Rule
-from tornado.web import ErrorHandler
+from tornado.web import ErrorHandler, RequestHandler
 from tornado.websocket import WebSocketClosedError
 
 from psdcore import PsdError
@@ -53,7 +54,12 @@ def serve(options: Options) -> None:
 def _page(catalogue: Catalogue) -> Any:
     document: Document = pn.state.curdoc
     link = urlencode(pn.state.session_args, doseq=True)
-    dashboard = Dashboard(State(catalogue=catalogue), link=link, embedded=False)
+    try:
+        dashboard = Dashboard(State(catalogue=catalogue), link=link, embedded=False)
+    except Exception:
+        # Panel would show the visitor the traceback, and with it the server's paths.
+        logging.getLogger(__name__).exception("The page could not be built")
+        return pn.pane.Str("The page could not be built, through a fault in psdcore. The server's log has the details.")
     document.on_session_destroyed(lambda _: dashboard.close())
     document.template = _TEMPLATE
     return dashboard
@@ -68,6 +74,13 @@ class _Unwanted(Matcher):
     def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
         named = any(name.lower().startswith("bokeh-") for name in (*request.query_arguments, *request.headers))
         return {} if named or request.path.startswith(self._paths) else None
+
+
+class _Liveness(RequestHandler):
+    """Needs no login, and answers with or without the prefix."""
+
+    def get(self) -> None:
+        self.write({"alive": True})
 
 
 def _unless_visitor_left(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -112,7 +125,6 @@ def _listening(options: Options, prefix: str) -> Any:
             websocket_origin=_hosts(options),
             title="psdcore: pulse shape discrimination",
             location=False,
-            liveness=True,
             verbose=False,
             include_headers=[],
             include_cookies=[],
@@ -132,7 +144,8 @@ async def _serve(options: Options) -> None:
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     prefix = f"/{options.prefix.strip('/')}".rstrip("/")
     server = _listening(options, prefix)
-    server._tornado.add_handlers(".*", [Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})])
+    unwanted = Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})
+    server._tornado.add_handlers(".*", [unwanted, (f"(?:{prefix})?/liveness", _Liveness)])
     loop.set_exception_handler(_unless_visitor_left)
     for number in (signal.SIGINT, signal.SIGTERM):
         # Windows has no such handlers; there Ctrl+C arrives as KeyboardInterrupt.

@@ -22,9 +22,8 @@ class Sidebar(FieldForm):
 
     def refresh(self, *_: object) -> None:
         state, scenario = self.state, self.state.scenario
-        edited = scenario.model_copy(update={"total": state.catalogue.presets[state.preset].total}) != psdcore.preset(
-            state.preset
-        )
+        original = state.catalogue.presets[state.preset]
+        edited = scenario.model_copy(update={"total": original.total}) != original
         # The total is not here, and it moves most.
         shown = scenario.model_copy(update={"total": 0.0}), state.preset
         if shown == self._shown:

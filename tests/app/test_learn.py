@@ -22,7 +22,7 @@ SOLUTIONS = {
     "roc": {"cut.fraction": 0.595},
     "noise": {"noise.charge_spread": 0.4, "noise.late_variance": 8},
     "simulation": {"total": 355},
-    "budget": {"total": 270, "cut.acceptance": 0.95},
+    "budget": {"total": 278, "cut.acceptance": 0.95},
 }
 OWN_LESSON = """+++
 plots = ["roc"]

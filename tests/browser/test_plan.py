@@ -61,10 +61,9 @@ def test_answering_a_referee(visit):
     press(page, "Simulate")
     answer(page, "holds the prediction in 23 of the 24 bins")
     expect(page.get_by_text("Simulation runs out at a total of 200")).to_be_visible()
-    for file_format, start in (("pdf", b"%PDF"), ("csv", b"Total,")):
-        assert saved(
-            page, lambda: page.get_by_role("combobox", name="Save plot").select_option(file_format)
-        ).startswith(start)  # noqa: B023
+    menu = page.get_by_role("combobox", name="Save plot")
+    assert saved(page, lambda: menu.select_option("pdf")).startswith(b"%PDF")
+    assert saved(page, lambda: menu.select_option("csv")).startswith(b"Total,")
     press(page, "Make a report")
     answer(page, "The report is ready")
     assert b"regenerate.py" in saved(page, lambda: press(page, "Save the report"))

@@ -233,8 +233,9 @@ def _merit(model: BandModel) -> Floats:
 def _check_two_bands(model: BandModel) -> None:
     """In a mixed run, only events where the bands are apart show that there are two."""
     mixed, (counts, outliers) = len(model.runs) == 1, class_counts(model)
-    seen = (counts - outliers)[:, _merit(model) > _RESOLVED * mixed].sum(axis=1).min()
-    if seen < max(_LEAST_IN_CLASS, 0.01 * counts.sum() * mixed):
+    resolved = _merit(model) > _RESOLVED * mixed
+    seen = (counts - outliers)[:, resolved].sum(axis=1).min()
+    if seen < max(_LEAST_IN_CLASS, 0.01 * counts[:, resolved].sum() * mixed):
         raise FitError(
             f"Only one band stands out: a second holds about {seen:.0f} of {counts.sum():,.0f} events where it can be "
             "told apart. Take a run with both kinds of particle, or a separate run for each."

@@ -118,7 +118,7 @@ def read_spreadsheet(path: Path, wanted: str | None) -> Table:
             raise DataError(f"unpacks to more than {_MAX_UNPACKED_SHEETS // 10**6} MB. Save the events as CSV.")
     with path.open("rb") as file:
         book = calamine.CalamineWorkbook.from_filelike(file)
-    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     tallest = max(sheet.height for sheet in sheets.values())
     large = {name: sheet for name, sheet in sheets.items() if name == wanted or sheet.height * 4 > tallest}
     text = io.StringIO()

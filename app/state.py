@@ -65,28 +65,28 @@ class State(param.Parameterized):
     linked: ClassVar[tuple[str, ...]] = ("scenario", "preset", "pinned", *_VIEW_KEYS)
     """The parameters that a link holds."""
 
-    scenario: Scenario = param.ClassSelector(class_=Scenario, default=_DEFAULT, instantiate=False)
-    preset: str = param.String(default=psdcore.DEFAULT_PRESET, doc="The preset that links count changes from.")
+    scenario = param.ClassSelector(class_=Scenario, default=_DEFAULT, instantiate=False)
+    preset = param.String(default=psdcore.DEFAULT_PRESET, doc="The preset that links count changes from.")
 
-    total: float = _number("total")
-    light_yield: float = _number("light_yield")
-    noise: str = _kinds("noise")
-    cut: str = _kinds("cut")
-    threshold: float | None = param.Number(default=None, doc="A fixed threshold; None under the other cut rules.")
-    signal_prior: str = _kinds("signal.prior")
-    background_prior: str = _kinds("background.prior")
+    total = _number("total")
+    light_yield = _number("light_yield")
+    noise = _kinds("noise")
+    cut = _kinds("cut")
+    threshold = param.Number(default=None, doc="A fixed threshold; None under the other cut rules.")
+    signal_prior = _kinds("signal.prior")
+    background_prior = _kinds("background.prior")
 
-    problems: tuple[Problem, ...] = param.Parameter(default=(), doc="Why the last change was refused.")
-    can_undo: bool = param.Boolean(default=False)
+    problems = param.Parameter(default=(), doc="Why the last change was refused.")
+    can_undo = param.Boolean(default=False)
 
-    pinned: dict[str, Scenario] = param.Dict(default={}, doc="Scenarios to compare with, by letter.")
-    hold: str = param.Selector(default="energy", objects=["energy", "total"], doc="What pinned scenarios share.")
+    pinned = param.Dict(default={}, doc="Scenarios to compare with, by letter.")
+    hold: Any = param.Selector(default="energy", objects=["energy", "total"], doc="What pinned scenarios share.")
 
-    study: str = param.String(default="")
-    tab: str = param.String(default="explore")
-    lesson: str = param.String(default="")
-    roc_scale: str = param.Selector(default="log", objects=["log", "linear"])
-    density_scale: str = param.Selector(default="linear", objects=["linear", "log"])
+    study = param.String(default="")
+    tab = param.String(default="explore")
+    lesson = param.String(default="")
+    roc_scale: Any = param.Selector(default="log", objects=["log", "linear"])
+    density_scale: Any = param.Selector(default="linear", objects=["linear", "log"])
 
     def __init__(self, scenario: Scenario | None = None, *, catalogue: Catalogue | None = None, **params: Any) -> None:
         self.catalogue = catalogue or Catalogue()

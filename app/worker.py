@@ -1,28 +1,70 @@
-"""Runs a view's computation off the server's thread, so that slow work freezes no one's page."""
+"""Runs a view's computation so that slow work freezes no one's page."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
 import panel as pn
 from panel.io.state import set_curdoc
 
-from psdcore import Progress, PsdError
+from psdcore import Progress, PsdError, Scenario
 
 _T = TypeVar("_T")
 _LOG = logging.getLogger(__name__)
 
 # A result this quick is shown in the same breath as the edit that asked for it.
-_QUICK_SECONDS = 0.04
+_QUICK_SECONDS = 0.03
 _PROGRESS_SECONDS = 0.2
 
 
-class Cancelled(Exception):
+def cost_class(scenario: Scenario) -> object:
+    """Scenarios that share this take about as long to compute: they differ by a small move of the total or the cut."""
+    size = round(math.log2(abs(scenario.total) + 1))
+    return (
+        scenario.noise,
+        scenario.signal,
+        scenario.background,
+        scenario.light_yield,
+        scenario.gates,
+        scenario.cut.kind,
+        size,
+    )
+
+
+class _Cancelled(Exception):
     """Raised inside a computation, by its progress callback, once nobody wants the result."""
+
+
+@dataclass(eq=False)
+class _Job:
+    compute: Callable[[Progress], Any]
+    show: Callable[[Any], None]
+    like: object
+    document: Any = field(default_factory=lambda: pn.state.curdoc)
+    cancelled: bool = False
+    reported: float = field(default_factory=time.monotonic)
+    seconds: float = 0.0
+    outcome: Callable[[], None] | None = None
+
+    def is_served(self) -> bool:
+        return getattr(self.document, "session_context", None) is not None
+
+    def later(self, callback: Callable[[], None]) -> None:
+        """On the server's thread, unless the visitor has left."""
+
+        def in_document() -> None:
+            with set_curdoc(self.document), pn.io.hold(self.document):
+                callback()
+
+        with suppress(AttributeError):
+            if self.is_served():
+                self.document.add_next_tick_callback(in_document)
 
 
 class Worker:
@@ -35,85 +77,72 @@ class Worker:
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         self._on_error, self._on_slow, self._on_progress = on_error, on_slow, on_progress
-        self._next: tuple[Callable[[Progress], Any], Callable[[Any], None]] | None = None
-        self._cancelled: threading.Event | None = None
+        self._next: _Job | None = None
+        self._running: _Job | None = None
+        self._last_like: object = None
         self._was_quick = True
 
-    def request(self, compute: Callable[[Progress], _T], show: Callable[[_T], None]) -> None:
-        self._next = compute, show
-        if self._cancelled is None:
-            self._start()
+    def request(self, compute: Callable[[Progress], _T], show: Callable[[_T], None], like: object = None) -> None:
+        """If the last request was quick and had the same `like`, this one is spared the cost of a thread."""
+        self._next = _Job(compute, show, like)
+        self._start_next()
 
     def cancel(self) -> None:
         self._next = None
-        if self._cancelled:
-            self._cancelled.set()
+        if self._running:
+            self._running.cancelled = True
 
-    def _start(self) -> None:
-        assert self._next is not None
-        (compute, show), self._next = self._next, None
-        cancelled = self._cancelled = threading.Event()
-        document = pn.state.curdoc
-        served = document is not None and document.session_context is not None
-        outcomes: list[Callable[[], None]] = []
-        handed_over, finished, reported = threading.Lock(), threading.Event(), time.monotonic()
+    def _start_next(self) -> None:
+        if self._running or not self._next:
+            return
+        job = self._running = self._next
+        self._next = None
+        if not job.is_served() or (self._was_quick and job.like is not None and job.like == self._last_like):
+            self._compute(job)
+            self._finish(job)
+            return
 
-        def later(callback: Callable[[], None]) -> None:
-            def in_document() -> None:
-                with set_curdoc(document), pn.io.hold(document):
-                    callback()
+        # Whichever thread comes second to this lock shows the result.
+        first = threading.Lock()
 
-            # The visitor may have left since the work began.
-            with suppress(AttributeError):
-                if document is not None and document.session_context is not None:
-                    document.add_next_tick_callback(in_document)
+        def in_background() -> None:
+            self._compute(job)
+            if not first.acquire(blocking=False):
+                job.later(partial(self._finish, job))
+
+        thread = threading.Thread(target=in_background, daemon=True)
+        thread.start()
+        thread.join(_QUICK_SECONDS * self._was_quick)
+        if first.acquire(blocking=False):
+            self._on_slow()
+        else:
+            self._finish(job)
+
+    def _compute(self, job: _Job) -> None:
+        served, started = job.is_served(), time.thread_time()
 
         def progress(share: float) -> None:
-            nonlocal reported
-            if cancelled.is_set() or (served and getattr(document, "session_context", None) is None):
-                raise Cancelled
-            if time.monotonic() - reported > _PROGRESS_SECONDS:
-                reported = time.monotonic()
-                later(lambda: None if cancelled.is_set() or finished.is_set() else self._on_progress(share))
+            if job.cancelled or (served and not job.is_served()):
+                raise _Cancelled
+            if time.monotonic() - job.reported > _PROGRESS_SECONDS:
+                job.reported = time.monotonic()
+                job.later(lambda: None if job.cancelled or job.outcome else self._on_progress(share))
 
-        def finish() -> None:
-            self._cancelled = None
-            if not cancelled.is_set():
-                outcomes[0]()
-            if self._next and self._cancelled is None:
-                self._start()
-
-        def run() -> None:
-            started = time.monotonic()
-            outcomes.append(self._outcome(partial(compute, progress), show))
-            self._was_quick = time.monotonic() - started < _QUICK_SECONDS
-            second = not handed_over.acquire(blocking=False)
-            finished.set()
-            if second:
-                later(finish)
-
-        if not served:
-            run()
-        else:
-            wait = _QUICK_SECONDS * self._was_quick
-            threading.Thread(target=run, daemon=True).start()
-            finished.wait(wait)
-            # Whichever thread comes second to the lock shows the result.
-            if handed_over.acquire(blocking=False):
-                self._on_slow()
-                return
-        finish()
-
-    def _outcome(self, compute: Callable[[], _T], show: Callable[[_T], None]) -> Callable[[], None]:
         try:
-            return partial(show, compute())
-        except Cancelled:
-            return lambda: None
+            job.outcome = partial(job.show, job.compute(progress))
+        except _Cancelled:
+            job.cancelled = True
         except PsdError as error:
-            return partial(self._on_error, str(error))
+            job.outcome = partial(self._on_error, str(error))
         except Exception:
             _LOG.exception("A computation failed")
-            return partial(
-                self._on_error,
-                "This could not be computed, through a fault in psdcore. The server's log has the details.",
+            job.outcome = partial(
+                self._on_error, "This failed through a fault in psdcore. The server's log has the details."
             )
+        job.seconds = time.thread_time() - started
+
+    def _finish(self, job: _Job) -> None:
+        self._running, self._last_like, self._was_quick = None, job.like, job.seconds < _QUICK_SECONDS
+        if job.outcome and not job.cancelled:
+            job.outcome()
+        self._start_next()

@@ -1,24 +1,28 @@
-"""A class of thirty on one server, on loopback. Run `python -m benchmarks.load`; it takes about three minutes.
+"""A class of thirty on one server, on loopback. Run `python -m benchmarks.load`; it takes about five minutes.
 
-Each visitor speaks the page's protocol without a browser, since thirty browsers would not fit beside the
-server. Its times are those from sending a move to holding all five new plots.
+One visitor is Chromium, timed from a key press to painted plots. The others speak the page's protocol without a
+browser, since thirty would not fit beside the server; they are timed until they hold all five new plots.
 """
 
 import asyncio
 import json
 import re
+import threading
 import time
 from typing import Any
 
 import numpy as np
 import psutil
+from playwright.sync_api import sync_playwright
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
 
-from tests.browser.harness import serving
+from tests.browser.harness import BROWSER_FLAGS, find_browser, serving
+
+from .page import paint_times
 
 _CLASS = 30
-_MOVES = 15
+_MOVES = 40
 _VISITS = 300
 
 
@@ -29,6 +33,8 @@ class Visitor:
         self._socket = await websocket_connect(
             url.partition("?")[0].replace("http", "ws") + "ws", subprotocols=["bokeh", token]
         )
+        self._socket.protocol.set_nodelay(True)  # As browsers do.
+        await self._until("ACK", 1)
         await self._send("PULL-DOC-REQ", {})
         self.document = await self._until("layout_name", 1)
         return self
@@ -45,15 +51,17 @@ class Visitor:
             "PATCH-DOC", {"events": [{"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}]}
         )
 
-    async def moves(self, delay: float) -> list[float]:
-        await asyncio.sleep(delay)
+    async def moves(self, seed: int) -> list[float]:
+        """About one a second, out of step with the others, and each to a new total."""
+        rng = np.random.default_rng(seed)
+        await asyncio.sleep(rng.random())
         form, times = self.form("compact"), []
-        for move in range(_MOVES):
+        for _ in range(_MOVES):
             started = time.perf_counter()
-            await self.edit(form, "total", str(201 + move))
+            await self.edit(form, "total", f"{rng.uniform(190, 350):.1f}")
             await self._until('"attr":"frame"', 5)
             times.append(time.perf_counter() - started)
-            await asyncio.sleep(max(1 - times[-1], 0))
+            await asyncio.sleep(max(rng.uniform(0.8, 1.2) - times[-1], 0))
         return times
 
     def leave(self) -> None:
@@ -72,6 +80,12 @@ class Visitor:
                 return message
 
 
+def in_browser(url: str, ready: threading.Event) -> list[float]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
+        return [time / 1e3 for time in paint_times(browser, url, "Total", _MOVES - 4, 0.55, ready.set)]
+
+
 def p95(times: Any) -> float:
     return 1e3 * float(np.quantile(times, 0.95))
 
@@ -82,13 +96,20 @@ async def run(url: str, server: Any) -> None:
 
     AsyncHTTPClient.configure(None, max_clients=_CLASS)
     lone = await Visitor().join(url)
-    alone = p95(await lone.moves(0))
+    alone, painted_alone = p95(await lone.moves(0)), p95(await asyncio.to_thread(in_browser, url, threading.Event()))
     before, started = megabytes(), time.perf_counter()
     visitors = await asyncio.gather(*(Visitor().join(url) for _ in range(_CLASS)))
     print(f"{_CLASS} visitors joined in {time.perf_counter() - started:.1f} s (wanted 10 s)")
-    delays = np.random.default_rng(0).random(_CLASS)
-    together = p95(await asyncio.gather(*(each.moves(delay) for each, delay in zip(visitors, delays, strict=True))))
-    print(f"p95 of a move: {alone:.0f} ms alone, {together:.0f} ms together: {together / alone:.1f}x (wanted 3x)")
+    ready = threading.Event()
+    browser = asyncio.create_task(asyncio.to_thread(in_browser, url, ready))
+    await asyncio.to_thread(ready.wait, 60)
+    together = p95(await asyncio.gather(*(each.moves(seed) for seed, each in enumerate(visitors[1:]))))
+    painted = p95(await browser)
+    print(
+        f"p95 to paint: {painted_alone:.0f} ms alone, {painted:.0f} ms in class: "
+        f"{painted / painted_alone:.1f}x (wanted 3x)"
+    )
+    print(f"p95 to receive: {alone:.0f} ms alone, {together:.0f} ms in class")
     print(f"Memory: {(megabytes() - before) / _CLASS:.1f} MB a visitor (wanted 10 MB)")
     for visitor in visitors:
         visitor.leave()

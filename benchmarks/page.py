@@ -3,6 +3,8 @@
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from typing import Any
 
 from playwright.sync_api import sync_playwright
@@ -24,21 +26,30 @@ _RECORDER = """() => {
 _SETTLED = """() => new Set(painted.map(([id]) => id)).size >= 3 && performance.now() - painted.at(-1)[1] > 250"""
 
 
-def milliseconds(browser: Any, url: str, slider_name: str | None, moves: int = 20) -> float:
-    """The median time from a key press on the slider to the last paint that it causes."""
+def paint_times(
+    browser: Any,
+    url: str,
+    slider_name: str | None,
+    moves: int = 15,
+    pause: float = 0,
+    on_ready: Callable[[], object] = lambda: None,
+) -> list[float]:
+    """The milliseconds from each key press on the slider to the last paint that it causes."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.goto(url)
     wait_until_drawn(page)
     page.wait_for_timeout(2500)
     page.evaluate(_RECORDER)
     slider = page.get_by_role("slider", name=slider_name, exact=True).last
+    on_ready()
     times = []
     for _ in range(moves):
         slider.press("ArrowRight")
         page.wait_for_function(_SETTLED, polling=100)
         times.append(page.evaluate("painted.at(-1)[1] - pressed"))
+        time.sleep(pause)
     page.close()
-    return float(statistics.median(times))
+    return times
 
 
 def main() -> None:
@@ -47,13 +58,18 @@ def main() -> None:
     command = [sys.executable, "-m", "benchmarks.dynamic_maps", str(port)]
     with running(command, url, subprocess.DEVNULL), serving() as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
-        baseline = milliseconds(browser, url, None)
+        baseline = statistics.median(paint_times(browser, url, None))
         heading()
         for preset in sys.argv[1:] or psdcore.presets():
             for tab, slider in (("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")):
                 address = f"{server.url}?preset={preset}&tab={tab}&cut.kind=nominal"
                 wanted = 2 if preset.startswith("paper") else 1
-                report(f"{preset}, {tab}: {slider}", milliseconds(browser, address, slider), baseline, wanted)
+                report(
+                    f"{preset}, {tab}: {slider}",
+                    statistics.median(paint_times(browser, address, slider)),
+                    baseline,
+                    wanted,
+                )
 
 
 if __name__ == "__main__":

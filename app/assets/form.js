@@ -164,7 +164,7 @@ export function render({model}) {
     const focused = root.getRootNode().activeElement?.dataset.key
     const typing = [...fields].filter(([, field]) => field.dirty)
     fields = new Map()
-    root.replaceChildren(...model.controls.map(build))
+    root.replaceChildren(...model.inputs.map(build))
     for (const [key, old] of typing) {
       if (fields.has(key)) Object.assign(fields.get(key), {dirty: true}).input.value = old.input.value
     }
@@ -181,7 +181,7 @@ export function render({model}) {
       setTimeout(outdated ? rebuild : fill)
     })
   }
-  model.on("controls", rebuild)
+  model.on("inputs", rebuild)
   model.on(["value", "tables", "errors", "marks"], fill)
   rebuild()
   return root

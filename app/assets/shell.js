@@ -55,11 +55,11 @@ export function render({model}) {
     main.scrollTop = 0
   }
 
-  const query = () => model.link + model.link_bulk
+  const query = () => model.query + model.query_bulk
   const fits = () => query().length <= model.max_link
   const address = () => `${location.origin}${location.pathname}?${fits() ? query() : "kept=1"}`
   const showLink = () => {
-    if (model.embedded || !model.link) return
+    if (model.embedded || !model.query) return
     // A scenario too long for an address survives a reload in this tab's own storage.
     if (!fits()) remember("sessionStorage", "psdcore-scenario", query())
     try {
@@ -117,7 +117,7 @@ export function render({model}) {
   model.on("tab", showTab)
   model.on("place", () => (main.scrollTop = 0))
   model.on("can_undo", showUndo)
-  model.on(["link", "link_bulk"], linkSoon)
+  model.on(["query", "query_bulk"], linkSoon)
   window.addEventListener("psdcore-say", (event) => say(event.detail))
   window.addEventListener("pagehide", showLink)
   model.document.on_event("connection_lost", () => {

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def budget_finding(
         name: np.exp(each.log_efficiency)
         for name, each in zip(("efficiency", "efficiency_of_best_cut"), efficiencies, strict=False)
     }
-    tables = {
+    tables: dict[str, dict[str, Any]] = {
         "Efficiency against deposited energy": efficiency,
         "Windows": {"cut": list(plans)} | {name: [getattr(plan, name) for plan in plans.values()] for name in names},
     }

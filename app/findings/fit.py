@@ -64,14 +64,14 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     }
     cut = {"total": totals, "threshold": scan.threshold, "prompt_fraction": scan.threshold / totals}
     return Finding(
-        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.2f} ± {error:.2f}. The cut keeps "
-        f"{share(result.log_signal)} of {scenario.label('signal')} and passes {share(result.log_background)} of "
-        f"{scenario.label('background')}{band_alone}.",
+        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.2f} ± {error:.2f}. "
+        f"The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and passes "
+        f"{share(result.log_background)} of {scenario.label('background')}{band_alone}.",
         (
             reading_in_words(runs),
-            f"{fit.events:,} with totals from {number(fit.low, 3)} to {number(fit.high, 3)} were fitted, with the signal "
-            f"{scenario.signal_side} the cut in prompt fraction: χ² = {fit.chi_square:,.0f} for {fit.degrees_of_freedom:,} "
-            f"degrees of freedom. {tested}",
+            f"{fit.events:,} with totals from {number(fit.low, 3)} to {number(fit.high, 3)} were fitted, "
+            f"with the signal {scenario.signal_side} the cut in prompt fraction: χ² = {fit.chi_square:,.0f} for "
+            f"{fit.degrees_of_freedom:,} degrees of freedom. {tested}",
         ),
         (" ".join(fit.notes),),
         {

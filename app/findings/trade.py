@@ -87,11 +87,12 @@ def sweep_finding(
         charts = {
             "map": map_chart(
                 f"Leakage {_held(scenario, result)}",
-                *columns,
+                columns[0],
+                columns[1],
                 Column("Leakage", decades(result.log_background.T), True),
             ),
             "acceptance": map_chart(
-                "Signal acceptance", *columns, Column("Acceptance", decades(result.log_signal.T), True)
+                "Signal acceptance", columns[0], columns[1], Column("Acceptance", decades(result.log_signal.T), True)
             ),
         }
         if np.nanmax(kept := np.exp(result.log_signal)) - np.nanmin(kept) < 0.02:

@@ -20,8 +20,9 @@ def index(lessons: Sequence[Lesson]) -> str:
     )
     return (
         card(
-            "<h2>From one flash of light to a leakage that no simulation reaches</h2><p>Each lesson takes a few minutes, "
-            "and needs only that you know what a Gaussian is. Starting one opens its scenario; Undo brings yours back.</p>"
+            "<h2>From one flash of light to a leakage that no simulation reaches</h2><p>Each lesson takes a few "
+            "minutes, and needs only that you know what a Gaussian is. Starting one opens its scenario; "
+            "Undo brings yours back.</p>"
         )
         + f'<div class="tiles">{"".join(tiles)}</div><h2>The noise models</h2><div class="tiles">{_model_cards()}</div>'
     )
@@ -91,9 +92,8 @@ def challenge(lesson: Lesson, quantities: Quantities) -> str:
             holds = sign * quantities.compared(name, limit) > 0
             met &= holds
             label = QUANTITIES[name].label if name in QUANTITIES else name
-            rows.append(
-                f"<li>{'✓' if holds else '✗'} {text(label)}: <b>{quantities.text(name)}</b>, wanted {word} {quantities.limit_text(name, limit)}</li>"
-            )
+            wanted = f"wanted {word} {quantities.limit_text(name, limit)}"
+            rows.append(f"<li>{'✓' if holds else '✗'} {text(label)}: <b>{quantities.text(name)}</b>, {wanted}</li>")
     if not _only_controls_moved(lesson, quantities.scenario):
         verdict = alert(
             "Other fields have changed too. Press “Start again”, and use only this lesson's controls.", "caution"

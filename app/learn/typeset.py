@@ -16,7 +16,7 @@ _MATH_TAG = re.compile(r'<(/?)(math|m[a-z]+)((?: (?!href|on|src)[a-z]+="[^"<>]*"
 
 
 def _equation(latex: str, options: dict[str, Any]) -> str:
-    """MathML, which browsers typeset themselves. The converter passes text through, so all but its own tags is escaped."""
+    """MathML, which browsers typeset themselves. The converter leaves text raw, so other tags are escaped."""
     mathml = convert(latex, display="block" if options["display_mode"] else "inline")
     pieces = re.split(r"(<[^<>]*>|[<>])", mathml)
     return "".join(

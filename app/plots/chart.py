@@ -165,7 +165,7 @@ def steps(edges: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def _extent(values: tuple[ArrayLike, ...]) -> tuple[float, float] | None:
-    joined = np.concatenate([floats(part).ravel() for part in values])
+    joined = np.concatenate(values, axis=None)
     finite = joined[np.isfinite(joined)]
     return (float(finite.min()), float(finite.max())) if finite.size else None
 

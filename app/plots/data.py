@@ -150,12 +150,12 @@ def count_charts(check: CutCheck, fit: Fit, scenario: Scenario) -> dict[str, Cha
     charts = {
         "past": chart(
             "Events past the cut",
-            check.passed * 1.0,
+            check.passed.astype(float),
             [*past, ("background", "Its band alone", check.log_leaked_by_band)],
             untested,
         )
     }
     if np.isfinite(check.log_between).any():
         between = [("muted", "Predicted", check.log_between), ("muted", "The bands alone", check.log_between_by_bands)]
-        charts["between"] = chart("Events over 3 sd from both bands", check.between * 1.0, between, [])
+        charts["between"] = chart("Events over 3 sd from both bands", check.between.astype(float), between, [])
     return charts

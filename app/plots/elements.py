@@ -17,7 +17,7 @@ Backend = Literal["bokeh", "matplotlib"]
 def drawable(values: Floats, axis: Axis) -> Floats:
     """log 0, and anything else far outside the frame, is drawn as leaving it."""
     reach = 50 * (axis.high - axis.low)
-    return np.clip(values, axis.low - reach, axis.high + reach)
+    return np.minimum(np.maximum(values, axis.low - reach), axis.high + reach)
 
 
 def literal(text: str, backend: Backend) -> str:

@@ -27,7 +27,8 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
         paths += [np.vstack([path, [np.nan, np.nan]]) for path in found]
         if found and len(longest := max(found, key=len)) > 3:
             text = decade(level) if z.log else number(level, 4)
-            notes.append(Note(*longest[len(longest) // 2], text))
+            middle = longest[len(longest) // 2]
+            notes.append(Note(middle[0], middle[1], text))
     along, up = np.concatenate(paths).T
     columns = np.meshgrid(x.values, y.values)
     return Chart(

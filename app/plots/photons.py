@@ -57,7 +57,7 @@ def tally(scenario: Scenario, counts: Mapping[str, Floats]) -> Chart:
         # Until there are enough events to fill the curve, each is a block of fixed height.
         fills.append(area(role, *steps(edges, seen / max(thrown, 10 / expected.max())), 0, 0.4))
         lines.append(line(role, *steps(edges, expected), f"{name}, predicted", size=1.75))
-        columns += [Column(f"{name}, thrown", seen * 1.0), Column(f"{name}, expected", expected * thrown)]
+        columns += [Column(f"{name}, thrown", seen.astype(float)), Column(f"{name}, expected", expected * thrown)]
     return Chart(
         f"The prompt fractions of {thrown:,} event{'s' * (thrown != 1)} of each class",
         Axis("Prompt fraction", 0, 1),

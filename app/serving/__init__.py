@@ -15,7 +15,6 @@ from urllib.parse import urlencode, urlsplit
 
 import panel as pn
 from bokeh.core.templates import get_env
-from bokeh.document import Document
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import IOLoop
 from tornado.routing import Matcher, Rule
@@ -52,7 +51,7 @@ def serve(options: Options) -> None:
 
 
 def _page(catalogue: Catalogue) -> Any:
-    document: Document = pn.state.curdoc
+    document: Any = pn.state.curdoc
     link = urlencode(pn.state.session_args, doseq=True)
     try:
         dashboard = Dashboard(State(catalogue=catalogue), link=link, embedded=False)
@@ -110,7 +109,7 @@ def _hosts(options: Options) -> list[str]:
 
 
 def _listening(options: Options, prefix: str) -> Any:
-    login = (
+    login: dict[str, Any] = (
         {"auth_provider": PasswordLogin(options.password, prefix), "cookie_secret": cookie_secret(options.password)}
         if options.password
         else {}
@@ -153,7 +152,8 @@ async def _serve(options: Options) -> None:
             loop.add_signal_handler(number, stopped.set)
     _warm_up()
     server.start()
-    url = f"http://{'localhost' if options.address in ('0.0.0.0', '::', '::1') else options.address}:{server.port}{prefix}/"
+    host = "localhost" if options.address in ("0.0.0.0", "::", "::1") else options.address
+    url = f"http://{host}:{server.port}{prefix}/"
     print(f"psdcore is at {url}  (Ctrl+C stops it)", flush=True)
     if options.open_browser:
         loop.run_in_executor(None, webbrowser.open, url)

@@ -34,6 +34,10 @@ class Bands(ChartTab):
 
         return compute
 
+    def likeness(self) -> object:
+        """A move of the total reuses the curves, and so says nothing of what a move of the cut costs."""
+        return super().likeness(), self.state.scenario.cut
+
     def _charts(self, scenario: Scenario, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
         """Moving the total changes none of the curves."""
         totals = band_totals(scenario)

@@ -45,7 +45,7 @@ class FitStudy(Study):
     verb: ClassVar[str] = "Fit the bands"
     uses_scenario: ClassVar[bool] = False
     introduction: ClassVar[str] = (
-        "<h2>From a calibration run to a scenario of your detector</h2><p>Drop in a mixed run, or a run for each class. "
+        "<h2>From a calibration run to a scenario of your detector</h2><p>Drop in a mixed run, or one for each class. "
         "Both bands, their spectra and a floor of outliers are fitted with no starting values, and every other tab can "
         "then work on the result.</p><p>CoMPASS CSV, BIN and ROOT, ABCD .ade, delimited text, npy, Parquet, HDF5 and "
         "xlsx are read. Choose several files at once for the parts of a run, or for one column a file.</p>"
@@ -129,8 +129,8 @@ class FitStudy(Study):
             self.refresh()
             self.run()
 
-    def show(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
-        super().show(answer, asked_of)
+    def present(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
+        super().present(answer, asked_of)
         self.refresh()
         # Well-known columns need no question.
         if answer and answer.finding.record.get("preview") and all(map(self.text_of, ("size column", "shape column"))):
@@ -148,8 +148,8 @@ class FitStudy(Study):
                 for index, name in enumerate(table.headings()[:24])
             }
             advice = (
-                "Say which column holds the total, and which the prompt integral or a fraction, then fit. A column called "
-                "“PSD” is prompt over total in some files and tail over total in others."
+                "Say which column holds the total, and which the prompt integral or a fraction, then fit. "
+                "A column called “PSD” is prompt over total in some files and tail over total in others."
             )
             return Answer(
                 Finding(
@@ -162,8 +162,7 @@ class FitStudy(Study):
 
         return inspect
 
-    @property
-    def tables_open(self) -> bool:  # type: ignore[override]
+    def opens_tables(self) -> bool:
         return self._fitted is None
 
     def computation(self) -> Callable[[Progress], Answer]:

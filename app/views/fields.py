@@ -16,9 +16,14 @@ _ADD, _REMOVE, _LOAD = "add ", "remove ", "load "
 _table_text = lru_cache(maxsize=16)(psdcore.format_curve)
 
 
+@lru_cache(maxsize=64)
+def _highest_total(scenario: Scenario) -> float:
+    return float(f"{psdcore.total_range(scenario)[1]:.2g}")
+
+
 def total_field(scenario: Scenario, node: FieldNode) -> FieldNode:
     """The total's slider spans what the priors give."""
-    high = float(f"{psdcore.total_range(scenario)[1]:.2g}")
+    high = _highest_total(scenario.model_copy(update={"total": 0.0}))
     wide = high > 5000
     return replace(node, slider=(10.0 if wide else 0.0, high), log=wide)
 
@@ -40,7 +45,7 @@ class FieldForm:
             for source in scenario.sources
             for key in [f"{source.field}.kind" if f"{source.field}.kind" in self._values else source.field]
         }
-        self.form.param.update(controls=controls, value=self._values, tables=self._tables, marks=marks, errors={})
+        self.form.param.update(inputs=controls, value=self._values, tables=self._tables, marks=marks, errors={})
         self._values, self._tables = {}, {}
 
     def with_value(self, made: Control, value: str) -> Control:

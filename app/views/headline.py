@@ -12,7 +12,7 @@ from ..markup import alert, text
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.markup import Markup
-from ..worker import Worker
+from ..worker import Worker, cost_class
 from .fields import FieldForm, total_field
 
 
@@ -34,7 +34,9 @@ class Headline(Viewer):
         fields = psdcore.describe(scenario, "total", "cut")
         cut = [node for node in fields["cut"].walk() if node.form == "number"]
         self._sliders.show(self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]]))
-        self._worker.request(lambda _: sentence(scenario, self._state.result_of(scenario)), self._show)
+        self._worker.request(
+            lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, cost_class(scenario)
+        )
 
     def _show(self, parts: tuple[str, str]) -> None:
         self._sentence.html, self._caveats.html = parts

@@ -23,7 +23,7 @@ from .tab import Tab
 from .throwing import Throws
 
 _THROWN = "photons", "tally"
-_THROW_BUTTONS = f'<div class="buttons">{button("Throw one event", "throw", "1", primary=True)}{button("Throw a thousand", "throw", "1000")}</div>'
+_THROW_BUTTONS = button("Throw one event", "throw", "1", primary=True) + button("Throw a thousand", "throw", "1000")
 
 
 class Learn(Tab):
@@ -62,7 +62,7 @@ class Learn(Tab):
         nodes["total"] = total_field(scenario, nodes["total"])
         self._controls.show(self._controls.controls(nodes[path] for path in settings.controls if path in nodes))
         throwing = any(name in _THROWN for name in settings.plots)
-        self._buttons.html = _THROW_BUTTONS if throwing else ""
+        self._buttons.html = f'<div class="buttons">{_THROW_BUTTONS}</div>' if throwing else ""
         draw_throws = self._throws.drawing(scenario) if throwing else dict
 
         def compute(_: Progress) -> tuple[list[str], list[Chart]]:
@@ -94,7 +94,7 @@ class Learn(Tab):
         (self._body.html, self._question.html, self._challenge.html), charts = result
         self._problem.html = ""
         for figure, chart in zip(self._figures, charts, strict=False):
-            figure.show(chart)
+            figure.draw(chart)
         self._plots.objects = self._figures[: len(charts)]
 
     def _fail(self, message: str) -> None:

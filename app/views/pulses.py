@@ -70,7 +70,7 @@ class Pulses(Tab):
         self._shown.visible = pulsed
         if pulsed:
             pins = [(name, pulses(other)) for name, other in self.state.pins_alongside() if has_pulses(other)]
-            self._figure.show(pulses(scenario).overlaid(pins))
+            self._figure.draw(pulses(scenario).overlaid(pins))
             self._study.refresh()
 
     def close(self) -> None:

@@ -40,7 +40,6 @@ class Study(Viewer):
     verb: ClassVar[str]
     introduction: ClassVar[str]
     uses_scenario: ClassVar[bool] = True
-    tables_open: ClassVar[bool] = False
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -74,6 +73,10 @@ class Study(Viewer):
     def buttons(self) -> list[Control]:
         return [control("button", "run", self.verb, style="primary")]
 
+    def opens_tables(self) -> bool:
+        """Whether the tables are the answer, and so start unfolded."""
+        return False
+
     def text_of(self, key: str) -> str:
         return str(self.form.value.get(key, "")).strip()
 
@@ -100,7 +103,7 @@ class Study(Viewer):
             typed = self.typed.get(each["key"], start)
             offered = "options" not in each or typed in (value for value, _ in each["options"])
             values[each["key"]] = typed if offered else start
-        self.form.param.update(controls=[*controls, *self.buttons()], value=values)
+        self.form.param.update(inputs=[*controls, *self.buttons()], value=values)
         if not self._running:
             self._show_text()
 
@@ -129,20 +132,20 @@ class Study(Viewer):
             return
         self._running = True
         self._worker.cancel()
-        self._worker.request(work, partial(self.show, asked_of=self.state.scenario))
+        self._worker.request(work, partial(self.present, asked_of=self.state.scenario))
 
-    def show(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
+    def present(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
         self._answer, self._asked_of, self._running = answer, asked_of, False
         finding = answer.finding if answer else Finding("")
         for index, (name, chart) in enumerate(finding.charts.items()):
             figure = self._figures.get(name) or self._figures.setdefault(name, Figure())
             figure.css_classes = ["wide"] * (index == 0 and (len(finding.charts) % 2 == 1 or chart.image is not None))
-            figure.show(chart)
+            figure.draw(chart)
         self._charts.objects = [self._figures[name] for name in finding.charts]
         self._charts_box.visible = bool(finding.charts)
         saves = "".join(button(f"Save CSV: {title}", "table", title) for title in finding.tables)
         self._tables.html = saves and card(
-            html.tables(finding, opened=self.tables_open), f'<div class="buttons">{saves}</div>'
+            html.tables(finding, opened=self.opens_tables()), f'<div class="buttons">{saves}</div>'
         )
         self._show_text()
 

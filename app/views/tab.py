@@ -13,7 +13,7 @@ from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
 from ..widgets.markup import Markup
-from ..worker import Worker
+from ..worker import Worker, cost_class
 
 
 class Tab(Viewer):
@@ -63,16 +63,20 @@ class ChartTab(Tab):
         """The work for the present state. It runs on another thread, so it must not read the state itself."""
         raise NotImplementedError
 
+    def likeness(self) -> object:
+        """Equal for states that take about as long to draw."""
+        return cost_class(self.state.scenario), self.state.pinned
+
     def on_edit(self, key: str, value: Any) -> None:
         self.state.drag(key, float(value))
 
     def refresh(self) -> None:
-        self._worker.request(self.computation(), self._show)
+        self._worker.request(self.computation(), self._show, self.likeness())
 
     def _show(self, charts: dict[str, Chart]) -> None:
         self._problem.html = ""
         for name, chart in charts.items():
-            self.figures[name].show(chart)
+            self.figures[name].draw(chart)
 
     def _dim(self) -> None:
         for figure in self.figures.values():

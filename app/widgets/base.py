@@ -9,7 +9,7 @@ from panel.custom import JSComponent
 
 from ..assets import asset
 
-OnEdit = Callable[[str, Any], None]
+OnEdit = Callable[[str, Any], object]
 
 
 class Component(JSComponent):
@@ -33,6 +33,15 @@ class Component(JSComponent):
 
     def _link_props(self, *args: Any, **kwargs: Any) -> None:
         """Parameters flow one way. The browser can only send edits, which are checked."""
+
+    def _param_change(self, *events: Any) -> None:
+        """Plain values are sent as they are. Panel would check each for styles and sizes."""
+        if any(event.name in JSComponent.param or hasattr(event.new, "_models") for event in events):
+            super()._param_change(*events)
+            return
+        named, values = {event.name: event for event in events}, {event.name: event.new for event in events}
+        for reference, (model, _) in self._models.copy().items():
+            self._apply_update(named, dict(values), model, reference)
 
     def _update_model(self, events: dict[str, Any], msg: dict[str, Any], root: Any, model: Any, *args: Any) -> None:
         """Plain values are set directly. Panel would walk the page's whole graph of models for each."""

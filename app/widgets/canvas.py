@@ -7,7 +7,7 @@ from functools import cache
 import holoviews as hv
 import numpy as np
 from bokeh.core.serialization import Serializer
-from bokeh.models import BasicTicker, ColorBar, CustomJSHover, CustomJSTickFormatter, HoverTool, NoOverlap
+from bokeh.models import BasicTicker, CustomJSHover, CustomJSTickFormatter, HoverTool, NoOverlap
 
 from ..plots.chart import Axis, Chart, Image, Mark, Note, Series
 from ..plots.elements import overlay
@@ -35,7 +35,7 @@ def blank_plot(shape: Shape) -> str:
     plot = hv.render(overlay(chart, "bokeh").opts(backend="bokeh", responsive=True, toolbar=None), backend="bokeh")
 
     # The page's script supplies the functions that the formatters call.
-    for scale in [*plot.axis, *plot.select(ColorBar)]:
+    for scale in [*plot.axis, *plot.right]:
         scale.major_label_policy = NoOverlap()
         scale.ticker = BasicTicker(desired_num_ticks=5, num_minor_ticks=0)
         scale.formatter = CustomJSTickFormatter(

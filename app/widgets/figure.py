@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import panel as pn
 import param
-from panel.custom import Child
+from panel.viewable import Child
 
 from psdcore import Floats
 
@@ -25,12 +25,12 @@ from .canvas import blank_plot, shape_of
 class Figure(Component):
     """Edits are a handle's key with its position, or the switch's key with an option."""
 
-    frame: str = param.String()
-    blank: str = param.String()
+    frame = param.String()
+    blank = param.String()
     holder = Child(doc="The browser puts its copy of the blank plot in here.")
-    formats: list[str] = param.List(default=list(FORMATS))
-    switch: dict[str, Any] = param.Dict(default={}, doc="A choice in the card's corner: key, label, options, value.")
-    stale: bool = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
+    formats = param.List(default=list(FORMATS))
+    switch = param.Dict(default={}, doc="A choice in the card's corner: key, label, options, value.")
+    stale = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
 
     _esm = asset("common.js", "numbers.js", "figure.js")
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "figure.css")]
@@ -40,11 +40,14 @@ class Figure(Component):
         self.chart: Chart | None = None
         self._exporter = Worker(lambda message: self.download("error.txt", message.encode()))
 
-    def show(self, chart: Chart) -> None:
+    def draw(self, chart: Chart) -> None:
         if chart is not self.chart:
             self.chart = chart
-            self.param.update(blank=blank_plot(shape_of(chart)), frame=_frame(chart))
-        self.stale = False
+            if (blank := blank_plot(shape_of(chart))) is not self.blank:
+                self.blank = blank
+            self.frame = _frame(chart)
+        if self.stale:
+            self.stale = False
 
     def _edited(self, key: str, value: Any) -> None:
         if key != "export":
@@ -55,7 +58,7 @@ class Figure(Component):
 
 
 def _packed(values: Floats) -> str:
-    return base64.b64encode(np.ascontiguousarray(values, dtype="<f8")).decode()
+    return base64.b64encode(values.astype("<f8", copy=False).tobytes()).decode()
 
 
 def _axis(axis: Axis) -> dict[str, Any]:

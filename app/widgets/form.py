@@ -19,18 +19,18 @@ _MAX_FILES = 64
 
 
 class Form(Component, WidgetBase):
-    """`controls` describes the inputs; `value`, `tables`, `errors` and `marks` fill them in by key.
+    """`inputs` describes the controls; `value`, `tables`, `errors` and `marks` fill them in by key.
 
     An edit reaches `on_edit` as text. An upload reaches it as a list of (name, path) of private temporary
     files, which last until the next upload or until the visitor leaves.
     """
 
-    controls: list[Control] = param.List()
-    value: dict[str, Any] = param.Dict(default={})
-    tables: dict[str, str] = param.Dict(default={}, doc="Apart from `value`, so that a long one is not sent again.")
-    errors: dict[str, str] = param.Dict(default={})
-    marks: dict[str, list[str]] = param.Dict(default={}, doc="A badge's word and its explanation.")
-    layout_name: str = param.String(default="stacked")
+    inputs = param.List()
+    value = param.Dict(default={})
+    tables = param.Dict(default={}, doc="Apart from `value`, so that a long one is not sent again.")
+    errors = param.Dict(default={})
+    marks = param.Dict(default={}, doc="A badge's word and its explanation.")
+    layout_name = param.String(default="stacked")
 
     _esm = asset("common.js", "form.js")
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "form.css")]
@@ -44,7 +44,7 @@ class Form(Component, WidgetBase):
             upload.discard()
 
     def _edited(self, key: str, value: Any) -> None:
-        control = _find(self.controls, key)
+        control = _find(self.inputs, key)
         if control is None:
             return
         if control["type"] != "file":

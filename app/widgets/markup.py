@@ -14,10 +14,8 @@ class Markup(Component):
     A click on an element with `data-edit` is an edit of that key, with its `data-value`.
     """
 
-    html: str = param.String()
-    progress: float | None = param.Number(
-        default=None, doc="Moves a progress bar without replacing the buttons beside it."
-    )
+    html = param.String()
+    progress = param.Number(default=None, doc="Moves a progress bar without replacing the buttons beside it.")
 
     _esm = asset("common.js", "markup.js")
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "markup.css")]

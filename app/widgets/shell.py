@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 import param
-from panel.custom import Child
+from panel.viewable import Child
 
 from ..assets import asset
 from ..plots.chart import COLOURS
@@ -21,14 +21,14 @@ def _palette(index: int) -> str:
 class Shell(Component):
     """Edits are "tab" with its key, "restore" with a query that the browser kept, and "undo"."""
 
-    tabs: list[list[str]] = param.List(doc="Each tab's key and label.")
-    tab: str = param.String()
-    place: str = param.String(doc="When this changes within a tab, the page scrolls to its top.")
-    link: str = param.String()
-    link_bulk: str = param.String(doc="The link's long tables, apart so that they are not sent at every move.")
-    max_link: int = param.Integer(default=MAX_LINK)
-    can_undo: bool = param.Boolean(default=False)
-    embedded: bool = param.Boolean(default=False, doc="In a notebook, where the address bar is not ours.")
+    tabs = param.List(doc="Each tab's key and label.")
+    tab = param.String()
+    place = param.String(doc="When this changes within a tab, the page scrolls to its top.")
+    query = param.String()
+    query_bulk = param.String(doc="The link's long tables, apart so that they are not sent at every move.")
+    max_link = param.Integer(default=MAX_LINK)
+    can_undo = param.Boolean(default=False)
+    embedded = param.Boolean(default=False, doc="In a notebook, where the address bar is not ours.")
 
     sidebar = Child()
     top = Child()
@@ -42,6 +42,6 @@ class Shell(Component):
     def show_link(self, query: str) -> None:
         pairs = query.split("&")
         self.param.update(
-            link="&".join(pair for pair in pairs if len(pair) <= _BULKY),
-            link_bulk="".join(f"&{pair}" for pair in pairs if len(pair) > _BULKY),
+            query="&".join(pair for pair in pairs if len(pair) <= _BULKY),
+            query_bulk="".join(f"&{pair}" for pair in pairs if len(pair) > _BULKY),
         )

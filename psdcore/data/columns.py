@@ -13,8 +13,8 @@ SHAPES = ("prompt", "fraction", "tail_fraction")
 _KNOWN = {
     "total": "qlong long longint longints longintegral longgate longcharge chargelong total qtotal qtot totalcharge "
     "totalintegral totalarea xt energy",
-    "prompt": "energyshort qshort short shortint shortints shortintegral shortgate shortcharge chargeshort prompt qprompt "
-    "promptcharge promptintegral promptarea fast qfast xp",
+    "prompt": "energyshort qshort short shortint shortints shortintegral shortgate shortcharge chargeshort prompt "
+    "qprompt promptcharge promptintegral promptarea fast qfast xp",
     "late": "late qlate latecharge lateintegral tail qtail tailcharge tailintegral slow qslow delayed xl",
     "fraction": "fprompt promptfraction fraction f90 prompttotal promptovertotal",
     "tail_fraction": "tailfraction tailtotal tailovertotal tailtototal ftail",
@@ -60,7 +60,8 @@ def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
     if len(chosen) < 2 or not chosen.keys() & set(SIZES):
         psd = any("psd" in name.lower() for name in table.names)
         raise DataError(
-            "It is not clear which columns to use. Name total, or late, with one of prompt, fraction and tail_fraction. "
+            "It is not clear which columns to use. Name total, or late, with one of prompt, fraction and "
+            "tail_fraction. "
             + ('A column called "PSD" may be prompt over total or tail over total. ' if psd else "")
             + f"The columns, numbered from 0, start:\n{preview_text(table)}"
         )
@@ -71,7 +72,7 @@ def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
 
 def _index(table: Table, role: str, choice: str | int) -> int:
     for name_of in (str, plain_name) if isinstance(choice, str) else ():
-        found = [index for index, name in enumerate(table.names) if name and name_of(name) == name_of(choice)]
+        found = [index for index, name in enumerate(table.names) if name and name_of(name) == name_of(str(choice))]
         if len(found) == 1:
             return found[0]
     if str(choice).isdecimal() and int(choice) < len(table.names):

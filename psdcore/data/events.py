@@ -1,5 +1,6 @@
 """Events from a digitizer's files, with a count of every one that is left out."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -34,10 +35,10 @@ class Events:
 
 def open_run(sources: Source | Sequence[Source], table: str | None = None) -> list[Table]:
     """The parts of a run. Files of one column each make a single part, side by side."""
-    files = [sources] if isinstance(sources, File) or not isinstance(sources, list | tuple) else sources
+    files = [sources] if isinstance(sources, File | str | os.PathLike) else list(sources)
     if not files:
         raise DataError("No file was given.")
-    tables = [open_table(file, table) for file in files]  # type: ignore[arg-type]
+    tables = [open_table(file, table) for file in files]
     if len(tables) == 1 or any(len(each.names) > 1 for each in tables):
         return tables
 
@@ -119,11 +120,14 @@ def _events(columns: dict[str, Array], channel: int | str | None, gain: float, o
 
     drop("in other channels", ~_in_channel(columns.pop("board", None), columns.pop("channel", None), channel, kept))
     if "flags" in columns:
-        flags = np.nan_to_num(columns.pop("flags")).astype(np.uint32, copy=False)
+        flags = columns.pop("flags")
+        flags = (
+            np.nan_to_num(flags).astype(np.uint32) if flags.dtype.kind == "f" else flags.astype(np.uint32, copy=False)
+        )
         for reason, bits in _FLAGS.items():
             drop(reason, flags & bits != 0)
     with np.errstate(all="ignore"):
-        values = {role: np.asarray(columns.pop(role), dtype=float) for role in list(columns)}
+        values = {role: np.array(columns.pop(role), dtype=float) for role in list(columns)}
         prompt, total = _integrals(values)
         if np.nanmax(total, initial=0) == _FULL_SCALE:
             drop("saturated", total == _FULL_SCALE)
@@ -136,7 +140,7 @@ def _events(columns: dict[str, Array], channel: int | str | None, gain: float, o
     if not kept.any():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
         raise DataError(f"No event is left: {reasons or 'there were none'}.")
-    return Events(prompt[kept], total[kept], dropped)
+    return Events(prompt[kept], total[kept], dropped) if dropped else Events(prompt, total)
 
 
 def _integrals(values: dict[str, Floats]) -> tuple[Floats, Floats]:

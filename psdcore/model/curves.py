@@ -73,7 +73,7 @@ class Saturating(BaseCurve):
         return np.asarray(self.start - self.change * np.expm1(np.maximum(x, 0.0) * (-1 / self.scale)))
 
     def knots(self) -> Floats:
-        return np.array([8.0, 32.0]) * self.scale
+        return np.asarray(np.array([8.0, 32.0]) * self.scale)
 
     def check_within(self, key: str, domain: Domain) -> None:
         domain.check(f"{key}.start", self.start)

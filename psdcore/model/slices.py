@@ -127,7 +127,7 @@ class EnergySlice(Slice):
                 log_pass[..., start:stop] = law.log_pass(thresholds[row], sign[row])
             return log_weight, log_pass
 
-        return np.minimum(integrate(integrand, panels, 1).log_means[0], 0.0)
+        return np.asarray(np.minimum(integrate(integrand, panels, 1).log_means[0], 0.0))
 
     def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
         batches = self._passing(threshold[None], sign)
@@ -176,7 +176,7 @@ class EnergySlice(Slice):
 
     @staticmethod
     def _means(batches: list[tuple[slice, Integrals]]) -> Floats:
-        return np.minimum(np.concatenate([integrals.log_means for _, integrals in batches], axis=1), 0.0)
+        return np.asarray(np.minimum(np.concatenate([integrals.log_means for _, integrals in batches], axis=1), 0.0))
 
     def _any_integrals(self) -> list[tuple[slice, Integrals]]:
         """Every integral resolves the posterior too, so the first one serves."""

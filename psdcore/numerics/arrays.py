@@ -25,7 +25,7 @@ def log(values: Floats | float) -> Floats:
 def log_sum(logs: Floats, axis: int = 0) -> Floats:
     """log Σ exp. Several times quicker than scipy's on the small arrays used here."""
     peak = logs.max(axis=axis, keepdims=True, initial=LOG_ZERO)
-    return log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis)
+    return np.asarray(log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis))
 
 
 def log_normal(offset: Floats, variance: Floats) -> Floats:

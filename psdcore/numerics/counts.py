@@ -79,7 +79,7 @@ def log_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentrati
 
 def log_beta_cdf(a: Floats, b: Floats, x: Floats) -> Floats:
     """log of the regularised incomplete beta function."""
-    linear = betainc(a, b, x)
+    linear = np.asarray(betainc(a, b, x), dtype=float)
     result = log(linear)
     deep = linear < _SHALLOW
     if deep.any():
@@ -146,7 +146,7 @@ def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentratio
     def log_function(panels: Panels, offset: Floats) -> Floats:
         row = panels.row
         fall = a[row] * offset - (a + b)[row] * np.log1p(share[row] * np.expm1(offset))
-        return fall + log_beta_cdf(other_a[row], other_b[row], np.exp(log_expit(mode[row] + offset)))
+        return np.asarray(fall + log_beta_cdf(other_a[row], other_b[row], np.exp(log_expit(mode[row] + offset))))
 
     return np.asarray(log_peak + log_integrals(log_function, Panels.between(breaks)))
 

@@ -48,8 +48,7 @@ class Panels:
 
     def __add__(self, other: "Panels") -> "Panels":
         """Both sets, one after the other and so no longer ordered."""
-        pairs = (self.row, other.row), (self.low, other.low), (self.high, other.high)
-        return Panels(*(np.concatenate(pair) for pair in pairs))
+        return Panels(np.append(self.row, other.row), np.append(self.low, other.low), np.append(self.high, other.high))
 
     def starts(self) -> Indices:
         """The index of each row's first panel. Every row has one."""
@@ -58,7 +57,7 @@ class Panels:
     def nodes(self, rule: Rule) -> Floats:
         """Shape (N, 1, P), strictly inside the panels."""
         low = np.nextafter(self.low, self.high)
-        return low + (np.nextafter(self.high, self.low) - low) * rule.nodes[:, None, None]
+        return np.asarray(low + (np.nextafter(self.high, self.low) - low) * rule.nodes[:, None, None])
 
     def log_widths(self) -> Floats:
         width = self.high - self.low

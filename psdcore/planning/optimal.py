@@ -103,7 +103,8 @@ def _choices(scenario: Scenario, low: float, high: float, goal: float, progress:
         loose = sign * means[0] - 5 * sds[0]
         # Tightness is the threshold times the sign. A cut's fraction lies between −1 and 2.
         limits = np.sort(sign * total * (np.array([0.0, 1.0]) if whole else np.array([-1.0, 2.0])))
-        coarse = np.linspace(*np.clip([loose, tight], limits[0] - 0.5 * whole, limits[1] - 0.5 * whole), _THRESHOLDS)
+        loose, tight = np.clip([loose, tight], limits[0] - 0.5 * whole, limits[1] - 0.5 * whole)
+        coarse = np.linspace(loose, tight, _THRESHOLDS)
         coarse = np.unique(np.floor(coarse) + 0.5 if whole else coarse)
         coarse = coarse if coarse.size > 1 else coarse[0] + np.array([-1.0, 0])
         fine = np.linspace(coarse[-1], coarse[0], _FINE)

@@ -17,7 +17,6 @@ class CompareStudy(Study):
     key: ClassVar[str] = "compare"
     label: ClassVar[str] = "Compare"
     verb: ClassVar[str] = "Pin this scenario"
-    tables_open: ClassVar[bool] = True
     uses_scenario: ClassVar[bool] = False
     introduction: ClassVar[str] = (
         f"<h2>What does a change buy?</h2><p>Pin this scenario, then change it. Up to {MAX_PINNED} pins are "
@@ -26,6 +25,9 @@ class CompareStudy(Study):
 
     def controls(self) -> list[Control]:
         return [choice("hold", "Hold fixed", HOLDS, self.state.hold)]
+
+    def opens_tables(self) -> bool:
+        return True
 
     def buttons(self) -> list[Control]:
         pinned = self.state.pinned
@@ -50,7 +52,7 @@ class CompareStudy(Study):
         if self.state.pinned:
             self.run()
         else:
-            self.show(None)
+            self.present(None)
 
     def on_edit(self, key: str, value: Any) -> None:
         verb, _, letter = key.partition(" ")

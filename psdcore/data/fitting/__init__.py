@@ -10,24 +10,17 @@ from ...analysis.progress import Progress, silent, stage
 from ...errors import FitError, invalid
 from ...model.fields import rounded
 from ...model.scenario import ROLES, Scenario
-from ...numerics.arrays import Floats, Mask
+from ...numerics.arrays import Floats
 from ..events import Events
 from .convert import align_with_engine, class_counts, scenario_of, uncertainties_of
-from .histogram import Histogram, histogram, thinned, total_edges
+from .diagnosis import badly_described, check_populations, check_two_bands, checked_events, row_merits
+from .histogram import histogram, thinned, total_edges
 from .likelihood import BandModel, Run
-from .seeds import Seeds, band_seeds
+from .seeds import starting_bands
 
-LEAST_EVENTS = 1000
-_ROWS = 64
 _LEAST_ROWS = 4
-_LEAST_IN_CLASS = 150
-# Above this figure of merit, two bands show a clear dip.
-_RESOLVED = 0.65
 # Twice the gain in log likelihood that a floor of outliers must bring.
 _FLOOR_EVIDENCE = 16.0
-_MOST_OUTLIERS = 0.04
-# A row is badly described if this share of its events, beyond chance, is misplaced.
-_MISPLACED = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +71,10 @@ def fit(
     """
     if signal_side not in (None, "above", "below"):
         raise invalid("signal_side", 'must be "above" or "below".')
-    samples = [_checked(each) for each in (events, background) if each is not None]
+    samples = [checked_events(each) for each in (events, background) if each is not None]
     edges = _edges(samples, low, high)
     binned = [histogram(each, edges, stage(progress, 0, 0.2)) for each in samples]
-    seeds, mixed, side = _seeds(binned, signal_side)
+    seeds, mixed, side = starting_bands(binned, signal_side)
     notes = []
 
     # Noise and the trigger distort the bands at the lowest totals, so the range starts where the model holds.
@@ -90,13 +83,13 @@ def fit(
         runs = [Run(each.rows(first), pure) for each, pure in zip(binned, (None if mixed else 1.0, 0.0), strict=False)]
         model = BandModel(runs, seeds)
         model.maximise(stage(progress, 0.2 + 0.08 * attempt, 0.28 + 0.08 * attempt), tolerance=2)
-        bad = _badly_described(model)
+        bad = badly_described(model)
         # Only rows under the first clear slice are given up.
         lowest = np.flatnonzero(bad & (model.runs[0].binned.total < seeds[0][0][0]))
         if low is not None or not lowest.size or bad.size - lowest[-1] <= _LEAST_ROWS:
             break
         first += int(lowest[-1] + 1 if attempt else max(lowest[-1] // 2, 1))
-    _check_two_bands(model)
+    check_two_bands(model)
     if first:
         left_out = sum(int(each.counts[:first].sum()) for each in binned)
         if left_out > 0.5 * sum(each.counts.sum() for each in binned):
@@ -114,7 +107,7 @@ def fit(
     model.rebin()
     sharpening = align_with_engine(model, side, 1.0)
     model.maximise(stage(progress, 0.6, 0.7), tolerance=0.2)
-    _check_populations(model, chosen_range=low is not None or high is not None)
+    check_populations(model, chosen_range=low is not None or high is not None)
     _drop_unneeded_floors(model)
     model.drop_unneeded_terms()
     for step in range(2):
@@ -129,34 +122,11 @@ def fit(
     )
 
 
-def _checked(events: Events) -> Events:
-    try:
-        prompt, total = (np.asarray(values, dtype=float) for values in (events.prompt, events.total))
-    except (AttributeError, TypeError, ValueError):
-        raise FitError("Give events from read_events, or Events(prompt, total).") from None
-    if total.ndim != 1 or prompt.shape != total.shape or not (np.isfinite(prompt).all() and np.isfinite(total).all()):
-        raise FitError("The prompt and total integrals must be two equally long lists of finite numbers.")
-    if (usable := int(np.count_nonzero(total > 0))) < LEAST_EVENTS:
-        raise FitError(
-            f"There are too few events: {usable:,}, and a fit needs at least {LEAST_EVENTS:,}. Take a longer run."
-        )
-    ratios = thinned(prompt)[thinned(total) > 0] / thinned(total)[thinned(total) > 0]
-    least, middle, most = np.quantile(ratios, [0.1, 0.5, 0.9])
-    if not 0 < middle < 1 or most - least > 1.2:
-        raise FitError(
-            f"Prompt over total is not a fraction here: most events lie between {least:.3g} and {most:.3g}. The columns may "
-            "be swapped, or one is not an integral of the same pulse, as an ADC channel from a PSD module is not."
-        )
-    if most - least < 1e-3:
-        raise FitError("Nearly every event has the same prompt fraction. Check the choice of columns.")
-    return Events(prompt, total)
-
-
 def _edges(samples: list[Events], low: float | None, high: float | None) -> Floats:
     """By default over all but the sparsest ends of the range that the runs share."""
     ranges = []
     for each in samples:
-        totals = thinned(each.total, 1_000_000)
+        totals = thinned(each.total, 300_000)
         ranges.append(np.quantile(totals[totals > 0], [0.002, 1 - max(15 / len(each), 1e-4)]))
     first, last = max(each[0] for each in ranges), min(each[1] for each in ranges)
     top = rounded(last, 3) if high is None else checked_number("high", high, least=1e-300)
@@ -165,104 +135,12 @@ def _edges(samples: list[Events], low: float | None, high: float | None) -> Floa
         raise FitError(
             f"There is no range of totals to fit, from {bottom:g} to {top:g}. Runs must overlap, and low be below high."
         )
-    edges = total_edges(min(samples, key=len).total, bottom, top, _ROWS)
+    edges = total_edges(min(samples, key=len).total, bottom, top)
     if edges.size <= _LEAST_ROWS:
         raise FitError(
             f"There are too few events between totals of {bottom:g} and {top:g}. Widen the range, or take a longer run."
         )
     return edges
-
-
-def _seeds(binned: list[Histogram], side: str | None) -> tuple[list[tuple[Floats, Floats, Floats]], bool, str]:
-    """The signal's and the background's starting bands, whether the first run is mixed, and the signal's side."""
-
-    def band(seeds: Seeds, index: int) -> tuple[Floats, Floats, Floats]:
-        return seeds.total, seeds.mean[index], seeds.sd[index]
-
-    both = band_seeds(binned[0], 2)
-    if both is not None and both.count.sum(axis=1).min() < _LEAST_IN_CLASS:
-        both = None
-    if len(binned) == 1:
-        if both is None:
-            raise FitError(
-                "Only one band stands out: at no total do enough events form a second peak in the prompt fraction. The "
-                "run may hold one kind of particle, or the bands may overlap. Give a separate run for each class."
-            )
-        side = side or "below"
-        return [band(both, int(side == "above")), band(both, int(side == "below"))], True, side
-
-    signal, background = (band_seeds(each, 1) for each in binned)
-    if signal is None or background is None:
-        raise FitError("There are too few events at the totals that the two runs share. Take longer runs.")
-    if (impure := band_seeds(binned[1], 2)) is not None and impure.count.sum(axis=1).min() > 0.02 * binned[
-        1
-    ].counts.sum():
-        raise FitError("The background run shows two bands. Fit it as a mixed run, or exchange the two runs.")
-    reference = both or signal
-    offsets = reference.mean - np.interp(reference.total, background.total, background.mean[0])
-    farthest = int(np.abs(offsets).mean(axis=1).argmax())
-    found = "above" if offsets[farthest].mean() > 0 else "below"
-    if np.abs(offsets[farthest] / reference.sd[farthest]).max() < 0.3:
-        raise FitError(
-            "The two runs show the same band, so there is only one. Check that they are of different sources."
-        )
-    if side not in (None, found):
-        raise FitError(
-            f"The signal's band lies {found} the background's in prompt fraction, not {side}. Check which run is which."
-        )
-    return [band(reference, farthest), band(background, 0)], both is not None, found
-
-
-def _badly_described(model: BandModel) -> Mask:
-    """For each row: by the largest gap between the seen and the expected cumulative shares, or by its outliers."""
-    bad = np.zeros(model.runs[0].binned.total.size, dtype=bool)
-    for index, run in enumerate(model.runs):
-        number = np.maximum(run.counts.sum(axis=1), 1)
-        gap = np.abs((run.counts - model.expected(index)[0]).cumsum(axis=1)).max(axis=1) / number
-        bad |= (gap > _MISPLACED + 1.5 / np.sqrt(number)) | (
-            model.floor(index, run.binned.total)[0] > 2.5 * _MOST_OUTLIERS
-        )
-    return bad
-
-
-def _merit(model: BandModel) -> Floats:
-    (first, one), (second, other) = (model.band(index, model.runs[0].binned.total)[:2] for index in (0, 1))
-    return np.asarray(np.abs(first - second) / (2.3548 * (np.sqrt(one) + np.sqrt(other))))
-
-
-def _check_two_bands(model: BandModel) -> None:
-    """In a mixed run, only events where the bands are apart show that there are two."""
-    mixed, (counts, outliers) = len(model.runs) == 1, class_counts(model)
-    resolved = _merit(model) > _RESOLVED * mixed
-    seen = (counts - outliers)[:, resolved].sum(axis=1).min()
-    if seen < max(_LEAST_IN_CLASS, 0.01 * counts[:, resolved].sum() * mixed):
-        raise FitError(
-            f"Only one band stands out: a second holds about {seen:.0f} of {counts.sum():,.0f} events where it can be "
-            "told apart. Take a run with both kinds of particle, or a separate run for each."
-        )
-
-
-def _check_populations(model: BandModel, *, chosen_range: bool) -> None:
-    binned, (counts, outliers) = model.runs[0].binned, class_counts(model)
-    number = sum(run.counts.sum(axis=1) for run in model.runs)
-    bad = _badly_described(model)
-    if np.sum(number * bad) > 0.25 * np.sum(number) or outliers.sum() > _MOST_OUTLIERS * np.sum(number):
-        where = binned.total[bad if bad.any() else outliers.sum(axis=0) > _MOST_OUTLIERS * number]
-        raise FitError(
-            f"Two bands do not describe these events between totals of about {where[0]:.3g} and {where[-1]:.3g}. There may "
-            "be three populations, such as noise, pile-up or captures, or the gain may have drifted. Fit a range without them."
-        )
-    for each in counts - outliers:
-        peak = binned.total[np.argmax(density := each / np.diff(binned.edges))]
-        near = (binned.total > peak / 1.7) & (binned.total < 1.7 * peak)
-        flanks = np.interp([peak / 1.7, 1.7 * peak], binned.total, density)
-        continues = each[binned.total >= 1.7 * peak].sum() > 50 and binned.total[0] < peak / 1.7
-        if not chosen_range and continues and each[near].sum() > 0.7 * each.sum() and density.max() > 12 * flanks.max():
-            raise FitError(
-                f"There seem to be three populations: an island near a total of {peak:.3g} holds {each[near].sum() / each.sum():.0%} "
-                "of one band, as neutron captures or an alpha line would, and its shape need not be the band's. "
-                f"Fit above it (from {1.7 * peak:.2g}), or give a range that holds it if it does belong to the band."
-            )
 
 
 def _drop_unneeded_floors(model: BandModel) -> None:
@@ -290,7 +168,7 @@ def _result(model: BandModel, scenario: Scenario, notes: list[str], outside: int
         notes.append(
             f"The bands are not exactly Gaussian, so the uncertainties are widened by a factor of {inflation**0.5:.2f}."
         )
-    if len(model.runs) == 1 and (merged := model.runs[0].binned.edges[1:][_merit(model) < 0.4]).size:
+    if len(model.runs) == 1 and (merged := model.runs[0].binned.edges[1:][row_merits(model) < 0.4]).size:
         notes.append(f"Up to a total of {merged[-1]:.3g} the bands merge, so their split there rests on the model.")
     if outside:
         notes.append(
@@ -301,7 +179,8 @@ def _result(model: BandModel, scenario: Scenario, notes: list[str], outside: int
         notes.append(f"No outliers stand out. This run cannot rule out a floor of leakage below about {3 / seen:.0e}.")
     elif len(model.runs) == 1:
         notes.append(
-            "A mixed run cannot tell whose outliers they are. All are counted as background, which errs towards more leakage."
+            "A mixed run cannot tell whose outliers they are. All are counted as background, "
+            "which errs towards more leakage."
         )
     paths = ["noise", *(f"{role}.{key}" for role in ROLES for key in getattr(scenario, role).model_fields_set)]
     about = {

@@ -12,6 +12,7 @@ STEP = 1 / 2048
 # The first and last columns hold all that lies beyond. The odd start keeps simple ratios off the edges.
 FRACTION_EDGES = np.concatenate([[-np.inf], np.arange(-0.5, 1.5, STEP) + 0.37 * STEP, [np.inf]])
 _CENTRES = np.concatenate([[-0.5], FRACTION_EDGES[1:-1] + STEP / 2])
+_ROWS = 64
 _LEAST_IN_ROW = 40
 
 
@@ -45,31 +46,36 @@ def thinned(values: Floats, most: int = 200_000) -> Floats:
     return values[:: 1 + values.size // most]
 
 
-def total_edges(totals: Floats, low: float, high: float, rows: int) -> Floats:
+def total_edges(totals: Floats, low: float, high: float) -> Floats:
     """Edges in equal ratios, merged where they would hold few of `totals`."""
-    edges = np.geomspace(low, high, rows + 1)
-    sample = np.sort(thinned(totals, 2_000_000))
+    edges = np.geomspace(low, high, _ROWS + 1)
+    sample = np.sort(thinned(totals, 500_000))
     cumulative = sample.searchsorted(edges) * (totals.size / sample.size)
     kept = [0]
-    for index in range(1, rows):
+    for index in range(1, _ROWS):
         if min(cumulative[index] - cumulative[kept[-1]], cumulative[-1] - cumulative[index]) >= _LEAST_IN_ROW:
             kept.append(index)
-    return edges[[*kept, rows]]
+    return edges[[*kept, _ROWS]]
 
 
 def histogram(events: Events, edges: Floats, progress: Progress = silent) -> Histogram:
+    """`edges` comes from `total_edges`, so that arithmetic finds each event's row."""
     rows, columns = edges.size - 1, _CENTRES.size
-    counts, sums = np.zeros(rows * columns), np.zeros((2, rows))
-    for part in slices(len(events), 1 << 20):
+    per_log = _ROWS / np.log(edges[-1] / edges[0])
+    # Events outside the edges go to a spare last row.
+    row_of = np.concatenate(
+        [[rows], edges.searchsorted(edges[0] * np.exp((np.arange(_ROWS) + 0.5) / per_log)) - 1, [rows]]
+    )
+    cells, sums = np.zeros((rows + 1) * columns), np.zeros((2, rows + 1))
+    for part in slices(len(events), 1 << 15):
         progress(part.start / len(events))
-        total, prompt = events.total[part], events.prompt[part]
-        inside = (total >= edges[0]) & (total < edges[-1])
-        total, prompt = total[inside], prompt[inside]
-        row = edges.searchsorted(total, side="right") - 1
-        column = np.clip((prompt / total - FRACTION_EDGES[1]) / STEP + 1, 0, columns - 1).astype(np.intp)
-        counts += np.bincount(row * columns + column, minlength=counts.size)
-        sums += [np.bincount(row, total, rows), np.bincount(row, total * total, rows)]
-    counts = counts.reshape(rows, columns)
+        total = np.maximum(events.total[part], edges[0] / 2)
+        row = row_of[np.clip(np.log(total / edges[0]) * per_log + 1, 0, _ROWS + 1).astype(np.intp)]
+        column = np.clip((events.prompt[part] / total - (FRACTION_EDGES[1] - STEP)) / STEP, 0, columns - 1)
+        np.add.at(cells, row * columns + column.astype(np.intp), 1.0)
+        sums += [np.bincount(row, total, rows + 1), np.bincount(row, total * total, rows + 1)]
+    counts = cells.reshape(-1, columns)[:rows]
     number = counts.sum(axis=1)
-    mean = np.where(number > 0, sums[0] / np.maximum(number, 1), np.sqrt(edges[:-1] * edges[1:]))
-    return Histogram(edges, counts, mean, np.sqrt(np.maximum(sums[1] / np.maximum(number, 1) - mean**2, 0)))
+    first, second = sums[:, :rows] / np.maximum(number, 1)
+    mean = np.where(number > 0, first, np.sqrt(edges[:-1] * edges[1:]))
+    return Histogram(edges, counts, mean, np.sqrt(np.maximum(second - mean**2, 0)))

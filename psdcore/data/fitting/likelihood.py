@@ -7,6 +7,8 @@ of each row is solved for separately, so the spectra need no shape.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -37,9 +39,11 @@ class Run:
     has_floor: bool = True
 
 
-def _basis(u: Floats, size: int, degree: int) -> Floats:
+@cache
+def _basis(size: int, degree: int) -> Any:
+    """From positions in [0, 1] to the value of each B-spline."""
     knots = np.concatenate([[0.0] * degree, np.linspace(0, 1, size - degree + 1), [1.0] * degree])
-    return np.asarray(scipy.interpolate.BSpline.design_matrix(np.clip(u, 0, 1), knots, degree).toarray())
+    return scipy.interpolate.BSpline(knots, np.eye(size), degree)
 
 
 def bin_masses(edges: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floats, Floats]:
@@ -94,8 +98,8 @@ class BandModel:
 
     def design(self, total: Floats) -> tuple[Floats, Floats, Floats]:
         """The bases of the means, the spreads and the floor. The coordinate lies between a log and a root."""
-        u = (total**0.25 - self.low**0.25) / (self.high**0.25 - self.low**0.25)
-        return _basis(u, self.means[0].size, 3), _basis(u, _SPREAD_KNOTS, 1), _basis(u, _FLOOR_KNOTS, 1)
+        u = np.clip((total**0.25 - self.low**0.25) / (self.high**0.25 - self.low**0.25), 0, 1)
+        return _basis(self.means[0].size, 3)(u), _basis(_SPREAD_KNOTS, 1)(u), _basis(_FLOOR_KNOTS, 1)(u)
 
     def _noise_terms(self, total: Floats, mean: Floats) -> Floats:
         scale = self._pivot / total
@@ -103,7 +107,7 @@ class BandModel:
 
     def noise_units(self) -> Floats:
         """From the noise parameters to k, v_p and v_l."""
-        return self._pivot ** np.array([1.0, 2, 2])
+        return np.asarray(self._pivot ** np.array([1.0, 2, 2]))
 
     def band(self, index: int, total: Floats, design: Any = None) -> tuple[Floats, Floats, Floats, Floats]:
         """A band's mean and variance as observed, and their slopes in the parameters."""
@@ -206,7 +210,7 @@ class BandModel:
         )
 
     def maximise(self, progress: Progress, tolerance: float = 0.02) -> None:
-        """Bounded least squares on the deviance residuals, until a step gains less than `tolerance` in log likelihood."""
+        """Least squares on the deviance residuals, until a step gains under `tolerance` in log likelihood."""
         low, high = np.zeros(self.values.size), np.full(self.values.size, np.inf)
         low[np.concatenate(self.means)], high[np.concatenate(self.means)] = 0.002, 0.998
         for block in self.floors:
@@ -218,11 +222,14 @@ class BandModel:
             high[block] = np.concatenate(
                 [np.full(_FLOOR_KNOTS, np.log(0.4)), middle + np.exp(log_span) / 10, np.full(_FLOOR_KNOTS, 0.1)]
             )
-        free, latest = self.free, {}
+        free, calls, latest_slopes = self.free, count(), np.empty(0)
+
+        def jacobian(_: Floats) -> Floats:
+            return latest_slopes
 
         def residuals(values: Floats) -> Floats:
-            progress(len(latest.setdefault("calls", [])) / 30)
-            latest["calls"].append(None)
+            nonlocal latest_slopes
+            progress(next(calls) / 30)
             self.values[free] = values
             parts = [self._penalty()]
             for index, run in enumerate(self.runs):
@@ -240,13 +247,13 @@ class BandModel:
             packed = (
                 np.linalg.cholesky((joined.T @ joined) / np.outer(scale, scale) + 1e-11 * np.eye(scale.size)).T * scale
             )
-            latest["slopes"] = packed[:, :-1]
+            latest_slopes = packed[:, :-1]
             return np.asarray(packed[:, -1])
 
         start = np.clip(self.values, low, high)[free]
         size = sum(np.count_nonzero(run.counts) for run in self.runs)
         self.values[free] = scipy.optimize.least_squares(
-            residuals, start, lambda _: latest["slopes"], (low[free], high[free]), x_scale="jac",
+            residuals, start, jacobian, (low[free], high[free]), x_scale="jac",
             ftol=2 * tolerance / size, xtol=None, gtol=None, max_nfev=80,
         ).x  # fmt: skip
 

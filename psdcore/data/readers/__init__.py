@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from ...analysis.progress import Progress
@@ -12,6 +11,8 @@ from ...errors import DataError
 from . import containers, vendors
 from .table import Array, File, Table
 from .text import read_text
+
+__all__ = ["File", "Source", "Table", "blaming", "open_table"]
 
 Source = str | os.PathLike[str] | File
 
@@ -82,4 +83,4 @@ def _opened(file: File, table: str | None) -> Table:
         )
     if suffix in (".zip", ".npz", ".gz", ".xls"):
         raise DataError(f"is a {suffix} file, which is not read. Unpack it, or save it as CSV, npy or xlsx.")
-    return read_text(partial(file.path.open, "rb"))
+    return read_text(lambda: file.path.open("rb"))

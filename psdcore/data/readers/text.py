@@ -34,7 +34,7 @@ def read_text(opener: Callable[[], IO[bytes]]) -> Table:
         parts: list[list[Array]] = [[] for _ in columns]
         with opener() as file:
             file.seek(start)
-            for block in _blocks(file):
+            for block in _blocks(file, size):
                 progress(file.tell() / size)
                 try:
                     arrays = _parsed(block, layout, columns, header)
@@ -51,12 +51,18 @@ class _Unreadable(Exception):
     """Holds the text at fault, and what is wrong with it."""
 
 
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    while block := file.read(_BLOCK):
-        yield block + file.readline(_BLOCK)
+def _blocks(file: IO[bytes], size: int) -> Iterator[memoryview]:
+    """Whole lines, in one buffer that each block overwrites."""
+    buffer = bytearray(min(size, _BLOCK) + 1)
+    while filled := file.readinto(buffer):  # type: ignore[attr-defined]
+        end = filled
+        if filled == len(buffer):
+            end = max(buffer.rfind(b"\n"), buffer.rfind(b"\r", -_HEAD)) + 1 or filled
+            file.seek(end - filled, io.SEEK_CUR)
+        yield memoryview(buffer)[:end]
 
 
-def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes) -> list[Array]:
+def _parsed(block: memoryview | bytes, layout: Layout, columns: Sequence[int], header: bytes) -> list[Array]:
     import pyarrow  # Only readers pay for these imports.
     from pyarrow import csv
 
@@ -67,6 +73,13 @@ def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes)
         names[index]: pyarrow.uint32() if flag else pyarrow.float64()
         for index, flag in zip(columns, hexadecimal, strict=True)
     }
+    # CoMPASS's integrals and channels are 16-bit, which is quicker to parse and a quarter of the memory.
+    short = (
+        index
+        for index in columns
+        if any(hexadecimal) and all(row[index].isdecimal() and len(row[index]) < 6 for row in layout.preview)
+    )
+    narrow = {names[index]: pyarrow.uint16() for index in short}
     misfits: list[Any] = []
 
     def on_misfit(row: Any) -> str:
@@ -75,27 +88,28 @@ def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes)
         misfits.append(row)
         return "error"
 
-    def parse(text: bytes) -> Any:
+    def parse(text: memoryview | bytes, types: dict[str, Any]) -> Any:
         misfits.clear()
         return csv.read_csv(
             pyarrow.py_buffer(text or b"\n"),
             csv.ReadOptions(column_names=names),
             csv.ParseOptions(delimiter="\t" if delimiter == SPACES else delimiter, invalid_row_handler=on_misfit),
-            csv.ConvertOptions(column_types=kinds, include_columns=list(kinds), decimal_point=layout.decimal),
+            csv.ConvertOptions(column_types=types, include_columns=list(kinds), decimal_point=layout.decimal),
         )
 
     if layout.has_waveforms:
         mark = delimiter.encode()
-        block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in block.splitlines())
+        block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in bytes(block).splitlines())
     try:
-        table = parse(block if delimiter != SPACES else _tidied(block, layout, header))
+        table = parse(block if delimiter != SPACES else _tidied(bytes(block), layout, header), kinds | narrow)
     except pyarrow.ArrowInvalid:
         # Tidying costs more than parsing, so a clean block is spared it.
         try:
-            table = parse(_tidied(block, layout, header))
+            table = parse(_tidied(bytes(block), layout, header), kinds)
         except pyarrow.ArrowInvalid as error:
             if misfits:
-                problem = f"has {misfits[0].actual_columns} values where {width} are expected. If it is the last, the file is truncated"
+                problem = f"has {misfits[0].actual_columns} values where {width} are expected"
+                problem += ". If it is the last, the file is truncated"
                 raise _Unreadable(misfits[0].text, problem) from None
             value = str(error).partition("invalid value '")[2].removesuffix("'")
             hint = (

@@ -49,7 +49,7 @@ def read_compass(path: Path) -> Table:
     if body.size % size or (bits & 8 and (records["samples"] != samples).any()):
         if not bits & 8:
             raise DataError(_CUT_SHORT)
-        records = np.frombuffer(_heads(memoryview(body), head.itemsize), head)
+        records = np.frombuffer(_heads(body.data, head.itemsize), head)
     if max(records["BOARD"].max(), records["CHANNEL"].max()) > 255:
         raise DataError("has impossible board or channel numbers, so it is corrupt.")
     return _of_records(records, names)

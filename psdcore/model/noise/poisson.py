@@ -57,7 +57,7 @@ def concentration(light: Light) -> Floats | None:
     if light.fraction_spread is None:
         return None
     variance = np.maximum(light.fraction_spread, _LEAST_SPREAD) ** 2
-    return np.maximum(light.fraction * (1 - light.fraction) / variance - 1, 1e-12)
+    return np.asarray(np.maximum(light.fraction * (1 - light.fraction) / variance - 1, 1e-12))
 
 
 def log_count(count: Floats, light: Light) -> Floats:

@@ -99,7 +99,7 @@ class ShapedPrior(RangedPrior):
         return self._mesh.x
 
     def log_density(self, energy: Floats) -> Floats:
-        return self.log_shape(energy) - self._mesh.y[0]
+        return np.asarray(self.log_shape(energy) - self._mesh.y[0])
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return sample_piecewise_linear(self._outline, rng, count)

@@ -42,7 +42,7 @@ class Beta(ShapedPrior):
 
     def landmarks(self) -> Floats:
         # The shape goes as a root of the energy near zero.
-        return self.endpoint * np.array([1e-4, 1e-3, 1e-2, 0.1, 0.3])
+        return np.asarray(self.endpoint * np.array([1e-4, 1e-3, 1e-2, 0.1, 0.3]))
 
     def log_shape(self, energy: Floats) -> Floats:
         kinetic = np.maximum(energy, 1e-9) / _ELECTRON_KEV

@@ -86,7 +86,7 @@ class Peak(ShapedPrior):
         return -0.5 * ((energy - self.centre) / self.width) ** 2
 
     def landmarks(self) -> Floats:
-        return self.centre + self.width * np.array([-40.0, -8, -4, 0, 4, 8, 40])
+        return np.asarray(self.centre + self.width * np.array([-40.0, -8, -4, 0, 4, 8, 40]))
 
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Components:
 
     def __init__(self, readout: Readout, total: float, rows: Indices, stride: int) -> None:
         self.readout, self.total, self.rows, self.stride = readout, total, rows, stride
-        count, self._prompt_count = stride * rows[:, None] + 0.0, stride * np.arange(rows[-1] + 1.0)
+        count, self._prompt_count = stride * rows[:, None].astype(float), stride * np.arange(rows[-1] + 1.0)
         variance = readout.total_variance(count)
         prompt_variance = readout.per_count * self._prompt_count + readout.prompt
         self.log_kernel = log_normal(total - count, variance) + 2 * np.log(stride)

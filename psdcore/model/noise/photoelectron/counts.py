@@ -66,7 +66,9 @@ class CountFactors:
 
     def _windows(self, row: int) -> Floats:
         """The product of both windows' factors along a row. The next call overwrites it."""
-        return np.multiply(self.linear[1][: row + 1], self._late_reversed[-row - 1 :], out=self._scratch[: row + 1])
+        return np.asarray(
+            np.multiply(self.linear[1][: row + 1], self._late_reversed[-row - 1 :], out=self._scratch[: row + 1])
+        )
 
     def _logs_at(self, index: Indices, column: Indices, energies: Indices | slice = slice(None)) -> Floats:
         total, prompt, late = (term[:, energies] for term in self.logs)
@@ -79,11 +81,11 @@ class CountFactors:
         for index, row in enumerate(self.rows):
             sums[index, : row + 1] = self._windows(row) @ weighted[index].T
         logs = log(sums)
-        index, column = np.nonzero(sums[..., 0] < SAFE_LINEAR)
-        for part in slices(index.size, (1 << 18) // len(weights)):
-            each = self._logs_at(index[part], column[part])
+        deep, column = np.nonzero(sums[..., 0] < SAFE_LINEAR)
+        for part in slices(deep.size, (1 << 18) // len(weights)):
+            each = self._logs_at(deep[part], column[part])
             peak = each.max(axis=1, keepdims=True, initial=LOG_ZERO)
-            logs[index[part], column[part]] = log(np.exp(each - peak) @ weights) + peak
+            logs[deep[part], column[part]] = log(np.exp(each - peak) @ weights) + peak
         return np.asarray(logs + self.offset[..., None])
 
     def summed_over_counts(self, log_values: Floats) -> Floats:
@@ -99,7 +101,7 @@ class CountFactors:
         if deep.size:
             cells = np.nonzero(logs > -np.inf)
             for part in slices(deep.size, (1 << 21) // cells[0].size):
-                result[deep[part]] = log_sum(self._logs_at(*cells, deep[part]) + logs[cells][:, None])
+                result[deep[part]] = log_sum(self._logs_at(cells[0], cells[1], deep[part]) + logs[cells][:, None])
         return np.asarray(result)
 
 

@@ -4,6 +4,7 @@ import io
 import re
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..model.fields import MAX_ROWS
 from ..numerics.arrays import Floats
 from ..storage.links import number_text
 from .columns import plain_name, preview_text
-from .readers import Source, blaming, open_table
+from .readers import File, Source, blaming, guarded, open_table
 from .readers.table import Table
 from .readers.text import read_text
 
@@ -48,13 +49,15 @@ class Tabulated:
 
 def read_curve(source: Source) -> Tabulated:
     """From two columns, from three of bins (low, high, count), or from the IAEA's or HEPData's layout."""
-    return _tabulated(open_table(source))
+    table = open_table(source)
+    return _tabulated(table, source.name if isinstance(source, File) else Path(source).name)
 
 
 def parse_curve(text: str) -> Tabulated:
     """`read_curve` for text."""
     with blaming("The table"):
-        return _tabulated(read_text(partial(io.BytesIO, text.encode(errors="replace") + b"\n")))
+        table = read_text(partial(io.BytesIO, text.encode(errors="replace") + b"\n"))
+    return _tabulated(guarded(table, "The table"), "The table")
 
 
 def format_curve(x: tuple[float, ...], y: tuple[float, ...]) -> str:
@@ -63,10 +66,10 @@ def format_curve(x: tuple[float, ...], y: tuple[float, ...]) -> str:
     return "\n".join("\t".join(map(number_text, row)) for row in zip(*columns, strict=True))
 
 
-def _tabulated(table: Table) -> Tabulated:
+def _tabulated(table: Table, name: str) -> Tabulated:
     if table.rows > 2 * MAX_ROWS:
-        raise DataError(f"has about {table.rows:,} rows, and the limit is {MAX_ROWS:,}.")
-    names = [plain_name(name) for name in table.names]
+        raise DataError(f"{name} has about {table.rows:,} rows, and the limit is {MAX_ROWS:,}.")
+    names = list(map(plain_name, table.names))
     filled = [index for index in range(len(names)) if any(row[index] for row in table.preview)]
     lows = [index for index in filled[:-2] if names[index].endswith("low") and names[index + 1].endswith("high")]
     named = [[names.index(word) for word in words if word in names][:1] for words in (_X_NAMES, _Y_NAMES)]
@@ -78,19 +81,17 @@ def _tabulated(table: Table) -> Tabulated:
         chosen = filled
     else:
         raise DataError(
-            f"has no clear pair of columns. Keep two, or head them x and y. They start:\n{preview_text(table)}"
+            f"{name} has no clear pair of columns. Keep two, or head them x and y. They start:\n{preview_text(table)}"
         )
     *xs, y = (np.asarray(column, dtype=float) for column in table.load(chosen, silent))
     if (gaps := np.flatnonzero(np.isnan([*xs, y]).any(axis=0))).size:
-        raise DataError(f"lacks a number in row {gaps[0] + 1} of its data.")
+        raise DataError(f"{name} lacks a number in row {gaps[0] + 1} of its data.")
     order = np.argsort(xs[0], kind="stable")
     if len(xs) == 1:
         return Tabulated(xs[0][order], y[order])
     low, high, y = xs[0][order], xs[1][order], y[order]
     if not np.allclose(low[1:], high[:-1], rtol=1e-9, atol=0) or (high <= low).any():
-        raise DataError(
-            "has three columns that are not adjoining bins (low, high, count). Keep two, or head them x and y."
-        )
+        raise DataError(f"{name} has three columns that are not adjoining bins (low, high, count). Keep two of them.")
     # HEPData's values are heights unless their heading says that they count.
     heading = table.names[chosen[2]].lower()
     counts = not lows or (

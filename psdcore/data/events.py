@@ -163,14 +163,19 @@ def _integrals(values: dict[str, Floats]) -> tuple[Floats, Floats]:
     return values["fraction"] * total if "fraction" in values else total - values["late"], total
 
 
+def _varies(values: Array) -> bool:
+    finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    return bool(finite.size and finite.min() != finite.max())
+
+
 def _in_channel(boards: Array | None, channels: Array | None, wanted: int | str | None, everything: Mask) -> Mask:
     if channels is None:
         if wanted is not None:
             raise DataError("channel: the file has no column of channels. Leave the channel out.")
         return everything
-    several_boards = boards is not None and boards.size > 0 and np.nanmin(boards) != np.nanmax(boards)
+    several_boards = boards is not None and _varies(boards)
     codes = channels + 65536.0 * boards if several_boards and boards is not None else channels
-    present = codes[:1] if (codes == codes[:1]).all() else np.unique(codes[codes == codes])
+    present = codes[:1] if (codes == codes[:1]).all() else np.unique(codes[np.isfinite(codes)])
     names = {
         f"{code // 65536:g}:{code % 65536:g}" if several_boards else f"{code:g}": code
         for code in present[:200].tolist()

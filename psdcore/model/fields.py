@@ -1,6 +1,7 @@
 """How a field is declared: once, with its bounds, slider range, label, unit and help."""
 
 import math
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -82,7 +83,7 @@ def _no_booleans(value: object) -> object:
 
 
 def _plain_text(text: str) -> str:
-    if not text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ").isprintable():
+    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text):
         raise ValueError("must be one line of printable text.")
     return text
 

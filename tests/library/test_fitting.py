@@ -39,13 +39,22 @@ def test_intervals_cover_the_truth_in_100_seeded_runs():
     assert all(55 <= count <= 80 for count in np.sum(hits, axis=0)), np.sum(hits, axis=0)
 
 
-def test_the_fitted_scenario_predicts_the_tail_and_feeds_the_systematics():
+def test_the_predicted_far_tail_errs_as_its_uncertainty_says():
+    cut, pulls = {"kind": "threshold", "threshold": 190}, []
+    for seed in range(24):
+        scenario = psdcore.fit(drawn(PAPER, seed, 50_000), "above").scenario.with_changes({"total": 300, "cut": cut})
+        spread = psdcore.systematics(scenario, draws=16)
+        miss = spread.log_central - at(PAPER, 300, cut=cut).log_background
+        pulls.append(miss / (spread.effects[0].log_up - spread.log_central))
+    assert abs(np.mean(pulls)) < 0.5 and 0.7 < np.std(pulls) < 1.3
+
+
+def test_the_fitted_scenario_holds_the_spectra_and_feeds_the_systematics():
     fit = psdcore.fit(drawn(PAPER, count=50_000), "above")
     assert fit.scenario.background.outliers is None and fit.chi_square < 1.2 * fit.degrees_of_freedom
     scenario = fit.scenario.with_changes({"total": 300, "cut": {"kind": "threshold", "threshold": 190}})
     assert psdcore.loads(psdcore.dumps(scenario)) == scenario
     spread = psdcore.systematics(scenario)
-    assert spread.log_quantiles[0] < at(PAPER, 300, cut=scenario.cut).log_background < spread.log_quantiles[-1]
     assert spread.effects[0].field == "covariance" and spread.share_invalid == 0
     counts = np.exp(psdcore.spectrum(scenario, [100, 400, 900]).log_background_uncut) * scenario.background.rate
     np.testing.assert_allclose(counts, np.array([300, 500]) / 940 * 50_000, rtol=0.03)

@@ -128,6 +128,7 @@ def test_text_as_people_save_it(text, tmp_path):
         (b"1,2,3\n4,5,6\n", "not clear which columns"),
         (b"total,fraction\n100,83\n200,85\n", "not a ratio"),
         ("total,prompt\n1,1\n".encode("utf-16"), "UTF-8"),
+        (b"total,prompt\noops,1\n2,1\n3,2\n4,3\n", 'line 2 has "oops"'),
         (b"", "empty"),
         (b"just words\nand more\n", "no rows of numbers"),
     ],
@@ -236,3 +237,9 @@ def test_the_measured_files(shared_data):
         read_events(shared_data / "ne213-adc.root", total="ea", fraction="psd")
     assert psdcore.read_curve(shared_data / "ar39.csv").x.size == 566
     assert psdcore.read_curve(shared_data / "hepdata-layout.csv").as_prior()["edges"][:2] == [0, 0.004]
+
+
+@pytest.mark.parametrize("first", ["n/a", "", "#REF!", "０．０"])
+def test_a_faulty_first_row_is_not_taken_for_a_heading(first):
+    with pytest.raises(DataError, match="The table"):
+        psdcore.parse_curve(f"energy,density\n{first},5\n1,4\n2,3\n3,2")

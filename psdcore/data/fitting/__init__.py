@@ -13,7 +13,7 @@ from ...model.scenario import ROLES, Scenario
 from ...numerics.arrays import Floats
 from ..events import Events
 from .convert import align_with_engine, class_counts, scenario_of, uncertainties_of
-from .diagnosis import badly_described, check_populations, check_two_bands, checked_events, row_merits
+from .diagnosis import badly_described, check_no_island, check_populations, check_two_bands, checked_events, row_merits
 from .histogram import histogram, thinned, total_edges
 from .likelihood import BandModel, Run
 from .seeds import starting_bands
@@ -75,6 +75,8 @@ def fit(
     edges = _edges(samples, low, high)
     binned = [histogram(each, edges, stage(progress, 0, 0.2)) for each in samples]
     seeds, mixed, side = starting_bands(binned, signal_side)
+    if low is None and high is None and background is None:
+        check_no_island(binned[0])
     notes = []
 
     # Noise and the trigger distort the bands at the lowest totals, so the range starts where the model holds.
@@ -107,7 +109,7 @@ def fit(
     model.rebin()
     sharpening = align_with_engine(model, side, 1.0)
     model.maximise(stage(progress, 0.6, 0.7), tolerance=0.2)
-    check_populations(model, chosen_range=low is not None or high is not None)
+    check_populations(model)
     _drop_unneeded_floors(model)
     model.drop_unneeded_terms()
     for step in range(2):

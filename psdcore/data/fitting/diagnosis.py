@@ -6,7 +6,7 @@ from ...errors import FitError
 from ...numerics.arrays import Floats, Mask
 from ..events import Events
 from .convert import class_counts
-from .histogram import thinned
+from .histogram import Histogram, thinned
 from .likelihood import BandModel
 from .seeds import LEAST_IN_CLASS
 
@@ -43,14 +43,17 @@ def checked_events(events: Events) -> Events:
 
 def badly_described(model: BandModel) -> Mask:
     """For each row: by the largest gap between the seen and the expected cumulative shares, or by its outliers."""
-    bad = np.zeros(model.runs[0].binned.total.size, dtype=bool)
+    totals = model.runs[0].binned.total
+    order = np.sign(model.band(0, totals)[0] - model.band(1, totals)[0])
+    # In a mixed run, bands that cross have lost track of which is which.
+    bad = (order != order[row_merits(model).argmax()]) & (row_merits(model) > 0.2) & (len(model.runs) == 1)
     for index, run in enumerate(model.runs):
         number = np.maximum(run.counts.sum(axis=1), 1)
         gap = np.abs((run.counts - model.expected(index)[0]).cumsum(axis=1)).max(axis=1) / number
         bad |= (gap > _MISPLACED + 1.5 / np.sqrt(number)) | (
             model.floor(index, run.binned.total)[0] > 2.5 * _MOST_OUTLIERS
         )
-    return bad
+    return np.asarray(bad)
 
 
 def row_merits(model: BandModel) -> Floats:
@@ -70,8 +73,8 @@ def check_two_bands(model: BandModel) -> None:
         )
 
 
-def check_populations(model: BandModel, *, chosen_range: bool) -> None:
-    binned, (counts, outliers) = model.runs[0].binned, class_counts(model)
+def check_populations(model: BandModel) -> None:
+    binned, outliers = model.runs[0].binned, class_counts(model)[1]
     number = sum(run.counts.sum(axis=1) for run in model.runs)
     bad = badly_described(model)
     if np.sum(number * bad) > 0.25 * np.sum(number) or outliers.sum() > _MOST_OUTLIERS * np.sum(number):
@@ -81,15 +84,20 @@ def check_populations(model: BandModel, *, chosen_range: bool) -> None:
             "There may be three populations, such as noise, pile-up or captures, or the gain may have drifted. "
             "Fit a range without them."
         )
-    for each in counts - outliers:
-        peak = binned.total[np.argmax(density := each / np.diff(binned.edges))]
-        near = (binned.total > peak / 1.7) & (binned.total < 1.7 * peak)
-        flanks = np.interp([peak / 1.7, 1.7 * peak], binned.total, density)
-        continues = each[binned.total >= 1.7 * peak].sum() > 50 and binned.total[0] < peak / 1.7
-        if not chosen_range and continues and each[near].sum() > 0.7 * each.sum() and density.max() > 12 * flanks.max():
-            raise FitError(
-                f"There seem to be three populations: an island near a total of {peak:.3g} holds "
-                f"{each[near].sum() / each.sum():.0%} of one band, as neutron captures or an alpha line would, "
-                "and its shape need not be the band's. "
-                f"Fit above it (from {1.7 * peak:.2g}), or give a range that holds it if it does belong to the band."
-            )
+
+
+def check_no_island(binned: Histogram) -> None:
+    """A narrow peak that holds most events would bend a band towards itself."""
+    number = binned.counts.sum(axis=1)
+    density = number / np.diff(binned.edges)
+    peak = binned.total[density.argmax()]
+    near = (binned.total > peak / 1.7) & (binned.total < 1.7 * peak)
+    flanks = np.interp([peak / 1.7, 1.7 * peak], binned.total, density)
+    continues = number[binned.total >= 1.7 * peak].sum() > 300 and binned.total[0] < peak / 1.7
+    if continues and number[near].sum() > 0.7 * number.sum() and density.max() > 12 * flanks.max():
+        raise FitError(
+            f"There seem to be three populations: an island near a total of {peak:.3g} holds "
+            f"{number[near].sum() / number.sum():.0%} of the events, as neutron captures or an alpha line would, "
+            f"and its shape need not be a band's. To fit above it, set the low end of the range to {1.7 * peak:.2g}. "
+            "If it does belong to a band, give a range that holds it."
+        )

@@ -12,7 +12,7 @@ from . import containers, vendors
 from .table import Array, File, Table
 from .text import read_text
 
-__all__ = ["File", "Source", "Table", "blaming", "open_table"]
+__all__ = ["File", "Source", "Table", "blaming", "guarded", "open_table"]
 
 Source = str | os.PathLike[str] | File
 
@@ -21,7 +21,11 @@ def open_table(source: Source, table: str | None = None) -> Table:
     """`table` names a tree, sheet or group, in a file that has several. Errors name the file."""
     file = source if isinstance(source, File) else File(Path(source).name, Path(source).expanduser())
     with blaming(file.name):
-        opened = _opened(file, table)
+        return guarded(_opened(file, table), file.name)
+
+
+def guarded(opened: Table, name: str) -> Table:
+    """With every failure to load turned into an error that names the file."""
 
     def load(columns: Sequence[int], progress: Progress) -> list[Array]:
         stopped: list[BaseException] = []
@@ -33,7 +37,7 @@ def open_table(source: Source, table: str | None = None) -> Table:
                 stopped.append(error)
                 raise
 
-        with blaming(file.name, stopped):
+        with blaming(name, stopped):
             return opened.load(columns, watched)
 
     return replace(opened, load=load)

@@ -11,6 +11,9 @@ from .table import MAX_COLUMNS, PREVIEW_ROWS
 SPACES = " "
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|0[xX][\da-fA-F]+|[-+]?(nan|inf)", re.IGNORECASE)
 _LOOSE_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d.,'’ \u00a0\u202f]*[%)]?")
+# A spreadsheet's error, such as #REF! or #N/A, is a faulty cell and no comment.
+COMMENT = r"\s*#(?![A-Z/0]+[!?]|N/A)"
+_COMMENT = re.compile(COMMENT)
 _COMPASS = ("BOARD", "CHANNEL", "TIMETAG", "ENERGY", "ENERGYSHORT", "FLAGS")
 _MAX_LINES = 400
 
@@ -63,12 +66,12 @@ def _best_delimiter(lines: list[str]) -> str:
 def layout_of(lines: list[str]) -> Layout:
     lines = lines[:_MAX_LINES]
     filled = {number: line.strip("\r\n") for number, line in enumerate(lines) if line.strip(' \t\r\n,;"')}
-    body = [line.strip() for line in filled.values() if not line.lstrip().startswith("#")]
+    body = [line.strip() for line in filled.values() if not _COMMENT.match(line)]
     if not body:
         raise DataError("holds no rows of numbers.")
     delimiter = _best_delimiter(body)
     rows = {number: _split(line, delimiter) for number, line in filled.items()}
-    data = {number: row for number, row in rows.items() if any(_numeric(row)) and not row[0].startswith("#")}
+    data = {number: row for number, row in rows.items() if any(_numeric(row)) and not _COMMENT.match(row[0])}
     if not data:
         raise DataError("holds no rows of numbers.")
 
@@ -79,15 +82,12 @@ def layout_of(lines: list[str]) -> Layout:
         if len(row) >= len(usual) - (not usual[-1]) and 2 * sum(_numeric(row[:8])) > sum(usual)
         and all(found or not cell or not wanted for cell, found, wanted in zip(row, _numeric(row), usual, strict=False))
     )  # fmt: skip
-    # A row of numbers just above is data with a fault, which must not pass for a title.
-    first = min(
-        (
-            number
-            for number in data
-            if number < first and all(_numeric(list(filter(None, data[number])))) and sum(_numeric(data[number])) > 1
-        ),
-        default=first,
-    )
+    # A row with numbers just above is data with a fault, which must not pass for a heading.
+    for number in sorted((number for number in rows if number < first), reverse=True):
+        cells = rows[number]
+        if number not in data or not (len(cells) == len(rows[first]) or all(_numeric(cells))):
+            break
+        first = number
     sample = [row for number, row in data.items() if number >= first]
     width = Counter(map(len, sample)).most_common(1)[0][0]
     header_line, names = _header(

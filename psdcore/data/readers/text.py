@@ -9,9 +9,10 @@ import numpy as np
 
 from ...analysis.progress import Progress
 from ...errors import DataError
-from .layout import SPACES, Layout, layout_of
+from .layout import COMMENT, SPACES, Layout, layout_of
 from .table import Array, Table
 
+_COMMENT = re.compile(COMMENT.encode())
 _HEAD = 1 << 20
 _BLOCK = 1 << 24
 
@@ -129,7 +130,7 @@ def _parsed(block: memoryview | bytes, layout: Layout, columns: Sequence[int], h
 def _tidied(block: bytes, layout: Layout, header: bytes) -> bytes:
     """Without comments, repeated headings, padding and typographic signs."""
     block = block.replace(b"\xef\xbb\xbf", b"").replace("\N{MINUS SIGN}".encode(), b"-").replace(b"\xc2\xa0", b" ")
-    lines = (line.strip(b" ") for line in block.splitlines() if not line.lstrip().startswith(b"#"))
+    lines = (line.strip(b" ") for line in block.splitlines() if not _COMMENT.match(line))
     lines = (line for line in lines if line != header.strip(b" \r\n"))
     if layout.delimiter == SPACES:
         return b"\n".join(b"\t".join(line.split()) for line in lines)
@@ -149,7 +150,10 @@ def _located(opener: Callable[[], IO[bytes]], layout: Layout, culprit: str, prob
     with io.TextIOWrapper(opener(), encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file):
             if number >= layout.first_line and wanted and wanted[0] in line:
-                found = cells(line)
-                if found == wanted or (problem.startswith('has "') and culprit in found):
+                found, found_spaced = cells(line), cells(" ".join(line.split()))
+                if found == wanted or (
+                    problem.startswith('has "')
+                    and (culprit in found or f'"{culprit}"' in line or culprit in found_spaced)
+                ):
                     return f"line {number + 1:,} {problem}."
     return f"a line {problem}."

@@ -15,6 +15,7 @@ from urllib.parse import urlencode, urlsplit
 
 import panel as pn
 from bokeh.core.templates import get_env
+from panel.io.resources import get_dist_path
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import IOLoop
 from tornado.routing import Matcher, Rule
@@ -52,6 +53,8 @@ def serve(options: Options) -> None:
 
 def _page(catalogue: Catalogue) -> Any:
     document: Any = pn.state.curdoc
+    # Panel sets this only where it served the page too. Another replica would send the visitor to a CDN for styles.
+    document.template_variables["dist_url"] = get_dist_path(cdn=False)
     link = urlencode(pn.state.session_args, doseq=True)
     try:
         dashboard = Dashboard(State(catalogue=catalogue), link=link, embedded=False)

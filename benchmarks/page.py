@@ -30,9 +30,10 @@ def paint_times(
     browser: Any,
     url: str,
     slider_name: str | None,
-    moves: int = 15,
+    moves: int = 11,
     pause: float = 0,
     on_ready: Callable[[], object] = lambda: None,
+    keys: tuple[str, ...] = ("ArrowRight",),
 ) -> list[float]:
     """The milliseconds from each key press on the slider to the last paint that it causes."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -43,8 +44,8 @@ def paint_times(
     slider = page.get_by_role("slider", name=slider_name, exact=True).last
     on_ready()
     times = []
-    for _ in range(moves):
-        slider.press("ArrowRight")
+    for move in range(moves):
+        slider.press(keys[move % len(keys)])
         page.wait_for_function(_SETTLED, polling=100)
         times.append(page.evaluate("painted.at(-1)[1] - pressed"))
         time.sleep(pause)
@@ -62,14 +63,12 @@ def main() -> None:
         heading()
         for preset in sys.argv[1:] or psdcore.presets():
             for tab, slider in (("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")):
-                address = f"{server.url}?preset={preset}&tab={tab}&cut.kind=nominal"
+                address = f"{server.url}?preset={preset}&tab={tab}&cut.kind=nominal&cut.acceptance=0.5"
                 wanted = 2 if preset.startswith("paper") else 1
-                report(
-                    f"{preset}, {tab}: {slider}",
-                    statistics.median(paint_times(browser, address, slider)),
-                    baseline,
-                    wanted,
-                )
+                # A small step of the cut may cross no whole count, and so change no plot.
+                keys = ("ArrowRight",) if slider == "Total" else ("PageUp", "PageUp", "PageDown", "PageDown")
+                times = paint_times(browser, address, slider, keys=keys)
+                report(f"{preset}, {tab}: {slider}", statistics.median(times), baseline, wanted)
 
 
 if __name__ == "__main__":

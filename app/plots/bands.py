@@ -19,7 +19,9 @@ def band_totals(scenario: Scenario) -> Floats:
         high = min(high * 2 ** np.ceil(np.log2(scenario.total / high)), scenario.noise.max_total)
     elif 0 < scenario.total < low:
         low /= 2 ** np.ceil(np.log2(low / scenario.total))
-    return psdcore.default_totals(scenario, low, high)
+    # Nothing changes faster than the noise of the total allows, so a short range needs fewer points.
+    resolved = (high - low) / scenario.effective_noise.total_sd(np.array([(low + high) / 2]), 0.0)[0]
+    return psdcore.default_totals(scenario, low, high, int(np.clip(2 * resolved, 48, 80)))
 
 
 def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:

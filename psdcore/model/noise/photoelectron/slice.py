@@ -1,6 +1,7 @@
 """Chooses, for each total, which counts the sums must cover and how finely."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -107,7 +108,7 @@ class ChargeSlice(Slice):
     ) -> tuple[Floats, _T]:
         """`compute`'s joint logs at these prompt charges, made conditional, on a lattice that is good enough."""
         total = float(self._totals[row])
-        stride, depth = self._first_guess(total, charges, sign)
+        stride, depth = self._first_guess(total, float(self._chances[row]), charges, sign)
         low, high = self._band(total, depth)
         while True:
             mixture = self._mixture(total, _rows(low, high, stride), stride)
@@ -129,10 +130,14 @@ class ChargeSlice(Slice):
         self._latest = Mixture(components, count_rows(self._response, stride, int(rows[0]), int(rows[-1])))
         return self._latest
 
-    def _first_guess(self, total: float, charges: Floats, sign: float) -> tuple[int, float]:
+    @cached_property
+    def _chances(self) -> Floats:
+        """Roughly the prompt fraction at each total."""
+        return self._response.scaled_light(np.maximum(self._totals, 1.0) / self._response.light_yield).fraction
+
+    def _first_guess(self, total: float, chance: float, charges: Floats, sign: float) -> tuple[int, float]:
         """A stride and a depth from a Gaussian picture. Both are checked afterwards."""
-        readout, response, size = self._readout, self._response, max(total, 1.0)
-        chance = float(response.scaled_light(np.array([size / response.light_yield])).fraction[0])
+        readout, size = self._readout, max(total, 1.0)
         variance = size * chance * (1 - chance) * (1 + readout.per_count)
         variance += (1 - chance) ** 2 * readout.prompt + chance**2 * readout.late
         offsets = np.append(charges - chance * total, 0.0)

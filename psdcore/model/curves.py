@@ -70,7 +70,10 @@ class Saturating(BaseCurve):
     ]
 
     def __call__(self, x: Floats) -> Floats:
-        return np.asarray(self.start - self.change * np.expm1(np.maximum(x, 0.0) * (-1 / self.scale)))
+        exponent = np.maximum(x, 0.0) * (-1 / self.scale)
+        # expm1 is several times slower, and keeps digits that matter only beside a tiny start.
+        fall = np.exp(exponent) - 1 if abs(self.change) < 100 * self.start else np.expm1(exponent)
+        return np.asarray(self.start - self.change * fall)
 
     def knots(self) -> Floats:
         return np.asarray(np.array([8.0, 32.0]) * self.scale)

@@ -17,7 +17,7 @@ from .words import decade
 
 
 def extension() -> None:
-    """Run this in a cell of its own first. It puts the scripts into the notebook, so none is fetched."""
+    """Run this in a cell of its own first. It puts the scripts into the notebook."""
     pn.extension(inline=True)
     hv.extension("bokeh", inline=True, logo=False)
 

@@ -104,7 +104,7 @@ export function render({model}) {
   const main = element("main", {tabindex: -1}, model.get_child("top"), panel)
   const root = element(
     "div",
-    {class: `shell ${model.embedded ? "embedded" : ""}`, onkeydown: (event) => event.key === "Escape" && narrow.matches && setSidebar(false)},
+    {class: `app ${model.embedded ? "embedded" : ""}`, onkeydown: (event) => event.key === "Escape" && narrow.matches && setSidebar(false)},
     element("button", {type: "button", class: "skip", onclick: () => main.focus()}, "Skip to the results"),
     element("header", {}, menu, brand,
       element("div", {role: "tablist", "aria-label": "Views", onkeydown: moveAmongTabs}, ...tabs),

@@ -36,7 +36,7 @@ class Shell(Component):
 
     _esm = asset("common.js", "shell.js")
     _stylesheets: ClassVar[list[Any]] = [
-        asset("base.css", "shell.css") + f".shell{{{_palette(0)}}}.shell.dark{{{_palette(1)}}}"
+        asset("base.css", "shell.css") + f".app{{{_palette(0)}}}.app.dark{{{_palette(1)}}}"
     ]
 
     def show_link(self, query: str) -> None:

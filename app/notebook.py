@@ -35,7 +35,8 @@ def plots(scenario: Scenario) -> dict[str, Any]:
 def _standalone(chart: Chart) -> Any:
     ticks = {f"{name}ticks": _decades(axis) for name, axis in (("x", chart.x), ("y", chart.y)) if axis.log}
     options = {"title": literal(chart.title, "bokeh"), "width": 560, "height": 340, "show_legend": True, **ticks}
-    return overlay(chart, "bokeh", labelled=True).opts(backend="bokeh", **options)
+    # Every chart's dimensions have the same names, so side by side they would share their ranges.
+    return overlay(chart, "bokeh", labelled=True).opts(backend="bokeh", shared_axes=False, axiswise=True, **options)
 
 
 def _decades(axis: Axis) -> list[tuple[int, str]]:

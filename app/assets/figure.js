@@ -26,6 +26,14 @@ if (visuals._get_css_value && !visuals.original) {
   }
 }
 
+// In a notebook, Panel would send the kernel even the changes that are marked to stay here.
+function keepLocalChanges(document) {
+  for (const link of document.roots().filter((root) => root.client_comm_id && !root.send)) {
+    link.send = link._document_changed
+    link._document_changed = (event) => event.sync === false || link.send(event)
+  }
+}
+
 function readOut(frame, {x, y}) {
   const columns = frame.columns.map((column) => ({...column, values: floatsOf(column.values)}))
   if (!columns.length) return ""
@@ -117,6 +125,7 @@ function legend(frame) {
 }
 
 export function render({model, el}) {
+  keepLocalChanges(model.document)
   let frame = null
   const edits = editor(model, () => placeHandles())
   const title = element("h2")

@@ -1,13 +1,16 @@
 import math
 from pathlib import Path
 
+import holoviews as hv
 import nbclient
 import nbformat
 import numpy as np
 import pytest
+from bokeh.models import Plot
 from scipy import stats
 
 import psdcore
+from psdcore_app import notebook
 from psdcore_app.catalogue import Catalogue
 from psdcore_app.learn import pages
 from psdcore_app.learn.quantities import Quantities
@@ -106,7 +109,18 @@ def test_copied_python_rebuilds_the_scenario(capsys):
 
 
 def test_the_example_notebook_runs():
-    notebook = nbformat.read(Path(__file__).parents[2] / "docs" / "example.ipynb", 4)
-    nbclient.NotebookClient(notebook, timeout=180).execute()
-    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    example = nbformat.read(Path(__file__).parents[2] / "docs" / "example.ipynb", 4)
+    nbclient.NotebookClient(example, timeout=180).execute()
+    shown = [output.get("data", {}) for cell in example.cells for output in cell.get("outputs", [])]
     assert sum("application/vnd.holoviews_exec.v0+json" in data for data in shown) >= 2
+
+
+def test_notebook_plots_side_by_side_keep_their_own_axes():
+    plots = notebook.plots(psdcore.load("paper-poisson"))
+    layout = hv.render(plots["distributions"] + plots["roc"], backend="bokeh")
+    alone = [hv.render(plots[name], backend="bokeh") for name in ("distributions", "roc")]
+
+    def ranges(figures):
+        return sorted((each.x_range.start, each.x_range.end, each.y_range.start, each.y_range.end) for each in figures)
+
+    assert ranges(layout.select({"type": Plot})) == ranges(alone)

@@ -52,6 +52,8 @@ def visit(browser, server):
         page.goto(f"{url}?{query}")
         if ready:
             wait_until_drawn(page)
+            # Bokeh can be idle before the components' modules have rendered.
+            page.get_by_role("tablist", name="Views").wait_for()
         return page
 
     yield open_page

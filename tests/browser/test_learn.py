@@ -64,6 +64,9 @@ def test_no_tab_has_a_serious_accessibility_finding_or_overflows(visit, scheme, 
 
 def test_every_control_is_reached_with_the_tab_key(visit):
     page = visit()
+    expect(page.locator("figure select.save")).to_have_count(5, timeout=40_000)
+    page.get_by_role("button", name="Save TOML").wait_for()
+    page.get_by_role("slider", name="Total", exact=True).last.wait_for()
     controls = page.locator(":is(input, select, textarea, summary, button):visible:enabled:not([tabindex='-1'])")
     count = controls.evaluate_all(
         "all => all.map(each => each.addEventListener('focus', () => each.reached = true)).length"

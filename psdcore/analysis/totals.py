@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from ..errors import invalid
 from ..model.scenario import Scenario
 from ..numerics.arrays import Floats, slices
-from ..numerics.quadrature import Panels, integrate
+from ..numerics.panels import Panels
+from ..numerics.quadrature import integrate
 from ..numerics.rules import lobatto_kronrod
 from .inputs import checked_numbers
 from .progress import Progress, silent

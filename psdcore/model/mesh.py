@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..numerics.arrays import Floats, Indices
-from ..numerics.quadrature import Panels
+from ..numerics.panels import Panels
 from ..numerics.rules import Rule, lobatto_kronrod
 from .response import Light, Response
 
@@ -26,21 +26,21 @@ def means_around(total: Floats, sd: Floats) -> Floats:
 
 
 def energy_panels(response: Response, means: Floats) -> Panels:
-    """A row of panels for each row of `means`: split there and at every knot, and one for each line."""
+    """A row of panels for each row of `means`: split there and at every kink, and one for each line."""
     rows, knots, lines = len(means), response.knots, response.events.prior.lines().x
     if knots.size:
         near = np.minimum(np.maximum(response.deposits_giving(means), knots[0]), knots[-1])
-        breaks = np.empty((rows, near.shape[1] + knots.size))
-        breaks[:, : knots.size], breaks[:, knots.size :] = knots, near
-        breaks.sort(axis=1)
-        panels = Panels.between(breaks)
+        if response.cells:
+            panels = response.cells.cover(near)
+        else:
+            breaks = np.empty((rows, near.shape[1] + knots.size))
+            breaks[:, : knots.size], breaks[:, knots.size :] = knots, near
+            breaks.sort(axis=1)
+            panels = Panels.between(breaks)
         if not lines.size:
             return panels
     points = Panels(np.arange(rows).repeat(lines.size), np.tile(lines, rows), np.tile(lines, rows))
-    if not knots.size:
-        return points
-    panels = panels + points
-    return panels[panels.row.argsort(kind="stable")]
+    return (panels + points).ordered() if knots.size else points
 
 
 def log_prior(response: Response, panels: Panels, energy: Floats) -> Floats:
@@ -48,10 +48,19 @@ def log_prior(response: Response, panels: Panels, energy: Floats) -> Floats:
     prior = response.events.prior
     lines = prior.lines()
     density = prior.log_density(energy)
+    if response.cells:
+        density = response.cells.levelled(panels, density)
     if not lines.x.size:
         return density
     index = np.minimum(lines.x.searchsorted(panels.low), lines.x.size - 1)
     return np.where(panels.low == panels.high, lines.y[index], density)
+
+
+def node_weights(response: Response, panels: Panels, rule: Rule) -> Floats:
+    """Shape (2, N, P): the fine and coarse weights that go with `log_prior`."""
+    if response.cells:
+        return response.cells.weights(panels, rule)
+    return rule.weights[..., None].repeat(len(panels), axis=2)
 
 
 def log_ceilings(
@@ -71,7 +80,7 @@ def log_ceilings(
 
 def rule_for(response: Response, sd: Floats, order: int = 11) -> Rule:
     """Few nodes are enough for lines, and where a long table cuts the energy axis finer than the noise does."""
-    knots = response.knots
+    knots = np.sort(response.cells.widest.low) if response.cells else response.knots
     if not knots.size:
         return lobatto_kronrod(2)
     if knots.size > 32 and np.median(np.abs(np.diff(response.light(knots).mean))) < 0.7 * np.median(sd):

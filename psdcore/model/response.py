@@ -6,10 +6,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..numerics.arrays import Floats, Mask
+from ..numerics.cells import Cells
 from ..numerics.inverse import Inverse
 from .classes import EventClass
 from .curves import Constant
+from .priors.base import BasePrior
 from .pulses import Gates, Pulse
+
+# With fewer rows, a panel for each costs less than grouping them.
+_LONG_TABLE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +87,13 @@ class Response:
     def knots(self) -> Floats:
         """The prior's knots, and every other kink between them. Empty for a prior of lines alone."""
         own = self.events.prior.knots()
-        if not own.size:
-            return own
-        turns = np.empty(0) if self._gain is not None else self._mean_inverse.turning_points
-        return np.unique(np.concatenate([own, self._curve_knots, turns]))
+        return np.union1d(own, self._light_knots) if own.size else own
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        """For a prior with many rows: groups of them that integrate as one panel."""
+        prior = self.events.prior
+        return _cells_of(prior, tuple(self._light_knots.tolist())) if prior.knots().size > _LONG_TABLE else None
 
     def beyond_tables(self, deposit: Floats) -> Mask:
         """Where some tabulated curve is only continued flat."""
@@ -135,8 +143,20 @@ class Response:
         return np.unique(np.concatenate([knots, mapped]))
 
     @cached_property
+    def _light_knots(self) -> Floats:
+        """Where the light has a kink, or its mean turns back."""
+        turns = np.empty(0) if self._gain is not None else self._mean_inverse.turning_points
+        return np.union1d(self._curve_knots, turns)
+
+    @cached_property
     def _mean_inverse(self) -> Inverse:
         return Inverse(lambda deposit: self.light(deposit).mean, self._curve_knots)
+
+
+@lru_cache(maxsize=16)
+def _cells_of(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells:
+    fixed = np.array(light_knots)
+    return Cells(prior.log_density, np.union1d(prior.knots(), fixed), fixed)
 
 
 @lru_cache(maxsize=64)

@@ -8,9 +8,10 @@ from typing import Protocol, Self
 import numpy as np
 
 from ..numerics.arrays import Floats, Indices, Mask, log, slices
-from ..numerics.quadrature import TOLERANCE, Integrals, Panels, integrate
+from ..numerics.panels import Panels
+from ..numerics.quadrature import TOLERANCE, Integrals, integrate
 from ..numerics.rules import lobatto_kronrod
-from .mesh import energy_panels, log_ceilings, log_prior, means_around, rule_for
+from .mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
 from .response import Light, Response
 
 _PROBES = 8
@@ -108,7 +109,7 @@ class EnergySlice(Slice):
     @classmethod
     def log_pass_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
         """One integration with a row for each, since a lone integral's time is mostly bookkeeping."""
-        if each[0]._rule is not lobatto_kronrod(11):
+        if any(one._response.cells or one._rule is not lobatto_kronrod(11) for one in each):
             return super().log_pass_of_each(each, thresholds, sign)
         means = means_around(
             *(np.concatenate(part) for part in zip(*((one._totals, one._sd) for one in each), strict=True))
@@ -150,7 +151,8 @@ class EnergySlice(Slice):
             kept = integrals.log_shares[0] > 1.5 * _NEGLIGIBLE
             panels = integrals.panels[kept]
             law, log_weight = self._weigh(panels, panels.nodes(self._rule), self._totals[rows])
-            weight = np.exp(log_weight - log_weight.max(axis=0)) * self._rule.weights[0][:, None, None]
+            weight = np.exp(log_weight - log_weight.max(axis=0))
+            weight *= node_weights(self._response, panels, self._rule)[0][:, None]
             weight *= np.exp(integrals.log_shares[0, kept]) / weight.sum(axis=0)
             means, variances = law.moments()
             mass = np.bincount(panels.row, weight.sum(axis=0)[0])
@@ -184,8 +186,9 @@ class EnergySlice(Slice):
 
     def _integrate(self, factor: Callable[[Conditional, Indices], Floats], count: int) -> list[tuple[slice, Integrals]]:
         """The posterior means of `count` factors, in batches of totals that bound the memory."""
-        size = 16 + self._response.knots.size + self._response.events.prior.lines().x.size
-        batches = []
+        response, batches = self._response, []
+        size = 16 + (len(response.cells.widest) + 32 if response.cells else response.knots.size)
+        size += response.events.prior.lines().x.size
         for rows in slices(self._totals.size, _MAX_PANELS // (size * (1 + count))):
 
             def integrand(panels: Panels, energy: Floats, rows: slice = rows) -> tuple[Floats, Floats]:
@@ -195,9 +198,10 @@ class EnergySlice(Slice):
             def log_likelihood(light: Light, row: Indices, rows: slice = rows) -> Floats:
                 return self._law(light, self._totals[rows][row]).log_likelihood()
 
-            panels = energy_panels(self._response, means_around(self._totals[rows], self._sd[rows]))
-            ceilings = log_ceilings(self._response, panels, log_likelihood, count)
-            batches.append((rows, integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings)))
+            panels = energy_panels(response, means_around(self._totals[rows], self._sd[rows]))
+            ceilings = log_ceilings(response, panels, log_likelihood, count)
+            found = integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings, cells=response.cells)
+            batches.append((rows, found))
         self._first = self._first or batches
         return batches
 
@@ -216,7 +220,7 @@ class EnergySlice(Slice):
         energy = panels.nodes(self._rule)
         log_weight = self._weigh(panels, energy, self._totals)[1][:, 0]
         log_weight = log_weight - log_weight.max() + panels.log_widths()
-        weights = self._rule.weights[:, :, None] * np.exp(log_weight - log_weight.max())
+        weights = node_weights(self._response, panels, self._rule) * np.exp(log_weight - log_weight.max())
         law = self._law(self._response.light(energy.reshape(-1, 1)), self._totals)
         fine, coarse = law.mixed_pass(weights.reshape(2, -1) / weights[0].sum(), ordered, sign[0])
 

@@ -5,7 +5,8 @@ from scipy.special import betainc, gammaln, log_expit, xlogy
 
 from ..errors import AccuracyError
 from .arrays import LOG_2PI, Floats, log, log_sum, slices
-from .quadrature import Panels, log_integrals
+from .panels import Panels
+from .quadrature import log_integrals
 
 # Below this scipy's incomplete beta function starts to lose digits to underflow.
 _SHALLOW = 1e-200

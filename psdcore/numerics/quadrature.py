@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import AccuracyError
-from .arrays import LOG_ZERO, Floats, Indices, Mask, log, slices
+from .arrays import LOG_ZERO, Floats, log, slices
+from .cells import Cells
+from .panels import Panels
 from .rules import Rule, lobatto_kronrod
 
 TOLERANCE = 2e-7
@@ -18,60 +20,12 @@ TOLERANCE = 2e-7
 
 _ROUNDING = 32 * np.finfo(float).eps
 _MAX_ROUNDS = 120
-_MAX_ADDED_CELLS = 8_000_000
+_MAX_ADDED_SUMS = 8_000_000
 _CHUNK = 1 << 16
 # A log may rise this far between nodes in a panel that the rule resolves.
 _RESOLVED_RISE = 1.0
 # Panels whose ceiling is within this log of their row's highest are evaluated from the start.
 _AWAKE_DEPTH = 36.0
-
-
-@dataclass(frozen=True, eq=False)
-class Panels:
-    """P intervals, ordered by the row they belong to. One of zero width is a point mass."""
-
-    row: Indices
-    low: Floats
-    high: Floats
-
-    @classmethod
-    def between(cls, breaks: Floats) -> "Panels":
-        """The non-empty intervals between sorted break points of shape (R, B)."""
-        row, column = np.nonzero(breaks[:, 1:] > breaks[:, :-1])
-        return cls(row, breaks[row, column], breaks[row, column + 1])
-
-    def __len__(self) -> int:
-        return self.row.size
-
-    def __getitem__(self, index: Indices | Mask | slice) -> "Panels":
-        return Panels(self.row[index], self.low[index], self.high[index])
-
-    def __add__(self, other: "Panels") -> "Panels":
-        """Both sets, one after the other and so no longer ordered."""
-        return Panels(np.append(self.row, other.row), np.append(self.low, other.low), np.append(self.high, other.high))
-
-    def starts(self) -> Indices:
-        """The index of each row's first panel. Every row has one."""
-        return self.row.searchsorted(np.arange(self.row[-1] + 1))
-
-    def nodes(self, rule: Rule) -> Floats:
-        """Shape (N, 1, P), strictly inside the panels."""
-        low = np.nextafter(self.low, self.high)
-        return np.asarray(low + (np.nextafter(self.high, self.low) - low) * rule.nodes[:, None, None])
-
-    def log_widths(self) -> Floats:
-        width = self.high - self.low
-        return np.asarray(np.log(width + (width == 0)))
-
-    def split(self, pieces: int) -> "Panels":
-        breaks = self.low[:, None] + (self.high - self.low)[:, None] * (np.arange(pieces + 1) / pieces)
-        breaks[:, -1] = self.high
-        if not (breaks[:, 1:] > breaks[:, :-1]).all():
-            raise AccuracyError(
-                f"The integrand changes too sharply near {self.low[0]:.6g} for double precision. "
-                "Widen the noise, or give a very narrow prior as a line."
-            )
-        return Panels(self.row.repeat(pieces), breaks[:, :-1].ravel(), breaks[:, 1:].ravel())
 
 
 Integrand = Callable[[Panels, Floats], tuple[Floats, Floats]]
@@ -91,30 +45,37 @@ class Integrals:
 
 
 def integrate(
-    integrand: Integrand, panels: Panels, factors: int, *, rule: Rule | None = None, log_ceilings: Floats | None = None
+    integrand: Integrand,
+    panels: Panels,
+    factors: int,
+    *,
+    rule: Rule | None = None,
+    log_ceilings: Floats | None = None,
+    cells: Cells | None = None,
 ) -> Integrals:
     """Refine `panels`, inside which the integrand is smooth, until every integral has settled.
 
     `log_ceilings` bounds each panel's ∫ w and ∫ w g from above. A panel that has one is evaluated
-    only if it could matter. Raises `AccuracyError` where the tolerance is out of reach.
+    only if it could matter. With `cells`, panels may be those, and their weights hold part of w.
+    Raises `AccuracyError` where the tolerance is out of reach.
     """
     rule = rule or lobatto_kronrod(11)
-    limit = len(panels) + _MAX_ADDED_CELLS // (1 + factors)
+    limit = len(panels) + _MAX_ADDED_SUMS // (1 + factors)
     starts = panels.starts()
     if log_ceilings is None:
         asleep = np.zeros(len(panels), dtype=bool)
-        cells = _measure(integrand, panels, factors, rule)
+        sums = _measure(integrand, panels, factors, rule, cells)
     else:
         ceilings = np.maximum(log_ceilings, LOG_ZERO)
         asleep = ceilings < np.maximum.reduceat(ceilings, starts)[panels.row] - _AWAKE_DEPTH
-        cells = np.empty((3, 1 + factors, len(panels)))
-        cells[0], cells[1], cells[2] = ceilings, LOG_ZERO, 0.0
-        cells[..., ~asleep] = _measure(integrand, panels[~asleep], factors, rule)
+        sums = np.empty((3, 1 + factors, len(panels)))
+        sums[0], sums[1], sums[2] = ceilings, LOG_ZERO, 0.0
+        sums[..., ~asleep] = _measure(integrand, panels[~asleep], factors, rule, cells)
 
     for _ in range(_MAX_ROUNDS):
         # Removing the row's scale first keeps a huge log weight from rounding the means.
-        scale = np.maximum.reduceat(cells[0, 0], starts)
-        values, errors = np.maximum(cells[1:] + (cells[0] - scale[panels.row]), LOG_ZERO)
+        scale = np.maximum.reduceat(sums[0, 0], starts)
+        values, errors = np.maximum(sums[1:] + (sums[0] - scale[panels.row]), LOG_ZERO)
         totals = np.logaddexp.reduceat(values, starts, axis=1)
         row_totals = totals[:, panels.row]
         relative_errors = np.exp(np.minimum(errors - row_totals, 0.0)) * (errors > LOG_ZERO)
@@ -131,7 +92,8 @@ def integrate(
         redo = (relative_errors > allowed[:, panels.row]).any(axis=0)
         coarse = panels[redo & ~asleep]
         # With few panels a round costs more than its nodes do, so cut finer.
-        fresh = coarse.split(4 if len(coarse) * (1 + factors) < 48 else 2) + panels[redo & asleep]
+        pieces = 4 if len(coarse) * (1 + factors) < 48 else 2
+        fresh = (cells.split(coarse, pieces) if cells else coarse.split(pieces)) + panels[redo & asleep]
         panels = panels[~redo] + fresh
         if len(panels) > limit:
             break
@@ -139,18 +101,18 @@ def integrate(
         panels = panels[order]
         starts = panels.starts()
         asleep = np.concatenate([asleep[~redo], np.zeros(len(fresh), dtype=bool)])[order]
-        cells = np.concatenate([cells[..., ~redo], _measure(integrand, fresh, factors, rule)], axis=2)
-        cells = cells[..., order]
+        sums = np.concatenate([sums[..., ~redo], _measure(integrand, fresh, factors, rule, cells)], axis=2)
+        sums = sums[..., order]
     raise AccuracyError(
         "An integral did not settle to 1e-6. Check for extreme values: "
         "noise near zero, or a total very far from what the prior can give."
     )
 
 
-def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule) -> Floats:
+def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cells: Cells | None) -> Floats:
     """Shape (3, 1 + K, P): a panel's log scale, then its log integrals and log errors on that scale."""
     count = rule.nodes.size
-    cells = np.empty((3, 1 + factors, len(panels)))
+    sums = np.empty((3, 1 + factors, len(panels)))
     for part in slices(len(panels), _CHUNK // (count * (1 + factors))):
         some = panels[part]
         log_weight, log_factors = integrand(some, some.nodes(rule))
@@ -167,14 +129,18 @@ def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule) -> 
         # well above every node a peak may hide, and the error estimate grows by as much.
         lines = rule.extensions @ flat
         rise = np.minimum(lines[: count - 1], lines[count - 1 :]).max(axis=0, initial=_RESOLVED_RISE)
-        value, error = np.abs(rule.readings @ np.exp(flat)).reshape(2, *peak.shape)
+        if cells:
+            value, coarse = np.einsum("wnp,nkp->wkp", cells.weights(some, rule), np.exp(logs))
+            value, error = np.abs(value), np.abs(value - coarse)
+        else:
+            value, error = np.abs(rule.readings @ np.exp(flat)).reshape(2, *peak.shape)
         error *= error > value * (_ROUNDING * np.abs(scale) + _ROUNDING * np.abs(peak))
 
         peak += some.log_widths()
-        cells[0, :, part] = scale
-        cells[1, :, part] = np.log(value) + peak
-        cells[2, :, part] = log(error) + peak + (rise.reshape(peak.shape) - _RESOLVED_RISE)
-    return cells
+        sums[0, :, part] = scale
+        sums[1, :, part] = np.log(value) + peak
+        sums[2, :, part] = log(error) + peak + (rise.reshape(peak.shape) - _RESOLVED_RISE)
+    return sums
 
 
 def log_integrals(log_function: Callable[[Panels, Floats], Floats], panels: Panels) -> Floats:

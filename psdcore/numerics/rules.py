@@ -25,6 +25,8 @@ class Rule:
     """Shape (2, N): fine, then coarse."""
     readings: Floats
     """Shape (2, N): the fine weights, then fine minus coarse."""
+    from_moments: Floats
+    """Shape (2, N, N): turns a density's Legendre moments into the fine and coarse weights for it."""
     extensions: Floats
     """Shape (2(N − 1), N): continues a sampled function into each gap from its left, then its right."""
 
@@ -42,16 +44,12 @@ def lobatto_kronrod(order: int) -> Rule:
     added = legendre.legroots(np.append(np.linalg.solve(gram[:, :-1], -gram[:, -1]), 1.0))
 
     nodes = np.sort(np.concatenate([coarse, added]).real)
-    weights = np.zeros((2, nodes.size))
-    weights[0] = _interpolatory_weights(nodes)
-    weights[1, ::2] = _interpolatory_weights(nodes[::2])
+    from_moments = np.zeros((2, nodes.size, nodes.size))
+    from_moments[0] = np.linalg.inv(legendre.legvander(nodes, nodes.size - 1).T)
+    from_moments[1, ::2, :order] = np.linalg.inv(legendre.legvander(nodes[::2], order - 1).T)
+    weights = from_moments[..., 0].copy()
     nodes = np.clip((nodes + 1) / 2, _INSET, 1 - _INSET)
-    return Rule(nodes, weights, np.stack([weights[0], weights[0] - weights[1]]), _extensions(nodes))
-
-
-def _interpolatory_weights(nodes: Floats) -> Floats:
-    vandermonde = legendre.legvander(nodes, nodes.size - 1)
-    return np.asarray(np.linalg.solve(vandermonde.T, np.eye(nodes.size)[0]), dtype=float)
+    return Rule(nodes, weights, np.stack([weights[0], weights[0] - weights[1]]), from_moments, _extensions(nodes))
 
 
 def _extensions(nodes: Floats) -> Floats:

@@ -92,3 +92,18 @@ def mirrored(scenario):
         for role in ("signal", "background")
     }
     return scenario | classes | {"noise": noise, "cut": cut}
+
+
+def with_long_tables(scenario, seed, most=10_000):
+    """Both priors as long tables: smooth, rough, steep or spiky, with gaps, on even or uneven rows."""
+    rng = np.random.default_rng(seed)
+    size, classes = scenario["total"] / scenario["light_yield"], {}
+    for role in ("signal", "background"):
+        rows = int(10 ** rng.uniform(1.9, np.log10(most)))
+        share = [np.linspace(0, 1, rows), np.geomspace(1e-3, 1, rows), np.sort(rng.random(rows))][rng.integers(3)]
+        density = np.exp(-share * rng.choice([0, 5, 200])) * (1 + rng.choice([0, 0.2, 5]) * rng.random(rows))
+        density[rng.integers(rows, size=rng.integers(4))] *= 10 ** rng.uniform(0, 8)
+        density[1:] *= np.abs(share[1:] - rng.random()) > rng.choice([0, 0.1])
+        prior = {"kind": "table", "energy": (share * size * rng.uniform(1.15, 4)).tolist(), "density": density.tolist()}
+        classes[role] = scenario[role] | {"prior": prior}
+    return scenario | classes

@@ -13,7 +13,7 @@ from psdcore import Scenario
 
 from ..helpers import assert_logs, logs_of
 from . import twin
-from .generate import NOISES, mirrored, random_scenario, seeds
+from .generate import NOISES, mirrored, random_scenario, seeds, with_long_tables
 
 pytestmark = pytest.mark.parametrize("noise", NOISES)
 
@@ -22,6 +22,17 @@ pytestmark = pytest.mark.parametrize("noise", NOISES)
 @given(seeds)
 def test_agrees_with_the_slow_twin(noise, seed):
     mapping = random_scenario(seed, noise, largest=25 if noise == "photoelectron" else None)
+    result = psdcore.evaluate(Scenario.from_dict(mapping))
+    panels = {"gaussian": 6000, "poisson": 400, "photoelectron": 40}[noise]
+    assert_logs(logs_of(result), twin.log_acceptances(mapping, result.threshold, result.signal_side == "above", panels))
+
+
+@settings(max_examples=8)
+@given(seeds)
+def test_long_tables_agree_with_the_slow_twin(noise, seed):
+    small = noise == "photoelectron"
+    mapping = random_scenario(seed, noise, largest={"gaussian": None, "poisson": 60, "photoelectron": 15}[noise])
+    mapping = with_long_tables(mapping, seed, 200 if small else 3000)
     result = psdcore.evaluate(Scenario.from_dict(mapping))
     panels = {"gaussian": 6000, "poisson": 400, "photoelectron": 40}[noise]
     assert_logs(logs_of(result), twin.log_acceptances(mapping, result.threshold, result.signal_side == "above", panels))

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import psdcore
 from psdcore.numerics.counts import log_binomial_tail, log_negative_binomial, log_poisson
-from psdcore.numerics.quadrature import Panels, log_integrals
+from psdcore.numerics.panels import Panels
+from psdcore.numerics.quadrature import log_integrals
 
 from ..helpers import assert_logs, logs_of
 from . import twin

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Indices, log, log_sum
-from ...numerics.quadrature import Panels, log_integrals
+from ...numerics.panels import Panels
+from ...numerics.quadrature import log_integrals
 from ..curves import Points
 from ..fields import NON_NEGATIVE, POSITIVE, FieldError, Model, Number, Spec, rounded
 

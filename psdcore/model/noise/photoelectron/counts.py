@@ -13,8 +13,9 @@ from scipy.special import gammaln
 from ....errors import AccuracyError
 from ....numerics.arrays import LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_sum, slices
 from ....numerics.counts import log_binomial, log_rising_excess
-from ....numerics.quadrature import TOLERANCE, Panels, integrate
-from ...mesh import energy_panels, log_ceilings, log_prior, means_around, rule_for
+from ....numerics.panels import Panels
+from ....numerics.quadrature import TOLERANCE, integrate
+from ...mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
 from ...response import Light, Response
 from ..poisson import concentration, log_count
 
@@ -137,14 +138,14 @@ def count_block(response: Response, stride: int, number: int) -> Block:
 
     for _ in range(8):
         ceilings = log_ceilings(response, panels, log_envelope, 0)
-        integrals = integrate(integrand, panels, total.size, rule=rule, log_ceilings=ceilings)
+        integrals = integrate(integrand, panels, total.size, rule=rule, log_ceilings=ceilings, cells=response.cells)
         panels = integrals.panels
         # A cell between two probes may peak anywhere between their peaks.
         needed = panels[integrals.log_shares.max(axis=0) > -21]
         used = panels[(panels.low >= needed.low.min()) & (panels.high <= needed.high.max())]
         energy = used.nodes(rule)
         log_weight = (log_prior(response, used, energy) + used.log_widths()).ravel()
-        weights = rule.weights.repeat(len(used), axis=1)
+        weights = node_weights(response, used, rule).reshape(2, -1)
         beyond = response.beyond_tables(energy.ravel())
         if beyond.any():
             weights = np.vstack([weights, weights[0] * beyond])

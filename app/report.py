@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import psdcore
-from psdcore import Progress, Scenario, paper, stage
+from psdcore import Progress, Scenario, stage
 
 from . import words
 from .assets import asset
@@ -78,7 +78,7 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
     for name, content in files.items():
         link = f'<a download="{name}" href="{_data("text/plain", content)}">{name}</a>'
         body.append(f"<h2>{link}</h2><pre>{text(content.decode())}</pre>")
-    body.append(f"<h2>Citation</h2><p>{text(paper.CITATION)}</p><p>Computed with psdcore {psdcore.__version__}.</p>")
+    body.append(f"<h2>Citation</h2><p>{text(psdcore.CITATION)}</p><p>Computed with psdcore {psdcore.__version__}.</p>")
     title = text(scenario.title or "Pulse shape discrimination")
     page = (
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'

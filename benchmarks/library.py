@@ -1,7 +1,9 @@
 """The library against plain numpy and scipy. Run `python -m benchmarks.library`."""
 
+import os
 import subprocess
 import sys
+import tempfile
 from functools import partial
 
 import numpy as np
@@ -53,10 +55,14 @@ def start_up() -> None:
     commands = {
         "bare": ["-c", "import numpy, scipy.special; from pydantic import BaseModel"],
         "import psdcore": ["-c", "import psdcore"],
+        "import psdcore, and every name in it": ["-c", "from psdcore import *"],
         "psdcore evaluate": ["-m", "psdcore_app", "evaluate", "paper-gaussian"],
     }
-    run = partial(subprocess.run, check=True, capture_output=True)
-    times = race({name: partial(run, [sys.executable, *command]) for name, command in commands.items()}, 9)
+    # All run from compiled bytecode, as after an install.
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+        run = partial(subprocess.run, check=True, capture_output=True, env=environment)
+        times = race({name: partial(run, [sys.executable, *command]) for name, command in commands.items()}, 11)
     for name in list(commands)[1:]:
         report(f"{name} against importing its dependencies", times[name], times["bare"], 1 / 1.5)
 

@@ -1,5 +1,6 @@
 """The `psdcore` command."""
 
+import gc
 import io
 import os
 import sys
@@ -10,9 +11,14 @@ from collections.abc import Sequence
 def main(argv: Sequence[str] | None = None) -> int:
     # The matrices here are small: BLAS threads would only spin, and take cores from other visitors.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make no garbage, and searching them for it, now and at exit, takes a tenth of a short command.
+    gc.disable()
     import psdcore
 
     from . import fit, planning, results, serve
+
+    gc.freeze()
+    gc.enable()
 
     parser = ArgumentParser(prog="psdcore", description="Predict how much background leaks past a pulse shape cut.")
     parser.add_argument("--version", action="version", version=f"psdcore {psdcore.__version__}")

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import psdcore
-from psdcore import paper
 
 from .. import words
 from .arguments import command, numbers, scenario_of
@@ -97,7 +96,7 @@ def tables(arguments: Namespace) -> None:
         ]  # fmt: skip
         print_aligned([("table", "total", "prior", "quantity", "printed", "computed", ""), *rows], left=4)
         notes = dict.fromkeys(entry.note for entry in entries if entry.note)
-        print("", *notes, paper.RECOVERY, paper.CITATION, sep="\n")
+        print("", *notes, psdcore.RECOVERY, psdcore.CITATION, sep="\n")
 
 
 def show(arguments: Namespace) -> None:

@@ -48,6 +48,8 @@ def serve(options: Options) -> None:
     """Run until interrupted or terminated."""
     # While one visitor's study computes, the others' small requests should wait for it only briefly.
     sys.setswitchinterval(2e-4)
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse instead of faulting them in anew.
+    bytes(8 << 20)
     asyncio.run(_serve(options))
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import PaperEntry, paper
+from psdcore import PaperEntry
 
 from ..markup import alert, button, card, scrollable, text
 from ..widgets.markup import Markup
@@ -54,7 +54,7 @@ def _page() -> str:
     return (
         card(
             f"<h2>{agreeing} of the paper's {len(entries)} printed values are reproduced to every digit</h2>",
-            f'<p>{text(paper.CITATION)}</p><p class="small">{text(paper.RECOVERY)}</p>',
+            f'<p>{text(psdcore.CITATION)}</p><p class="small">{text(psdcore.RECOVERY)}</p>',
         )
         + f'<div class="tiles">{"".join(figures)}</div><div class="tiles two">{"".join(tables)}</div>'
     )

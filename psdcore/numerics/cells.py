@@ -75,7 +75,8 @@ class Cells:
         def crowded(row: Indices, low: Floats, high: Floats) -> Mask:
             return np.asarray(((breaks[row] > low[:, None]) & (breaks[row] < high[:, None])).sum(axis=1) > 1)
 
-        panels = self._descend(rows, *(np.tile(end, len(breaks)) for end in self._ends(self.widest)), crowded)
+        first, last = np.tile(self._ends(self.widest), len(breaks))
+        panels = self._descend(rows, first, last, crowded)
         low, high = panels.low[:, None], panels.high[:, None]
         inner = np.clip(breaks[panels.row], low, np.where(self._index(panels)[:, None] > 0, low, high))
         parts = Panels.between(np.hstack([low, np.sort(inner, axis=1), high]))

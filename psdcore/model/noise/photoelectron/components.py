@@ -1,17 +1,19 @@
 """At one total, the prompt charge is a mixture of Gaussians: one for each pair of counts."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from ....numerics.arrays import LOG_2PI, Floats, Indices, log, log_normal, log_sum, slices
+from ....numerics.arrays import LOG_2PI, LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_normal, log_sum, slices
 from .counts import Block
 
 # Terms this far below the largest, in the log, are dropped. There are thousands, but they fall fast.
 _DROP = 20.0
 _GROUP = 7
+_SHEAR_WIDTH = 64
 
 
 @dataclass(frozen=True)
@@ -25,28 +27,35 @@ class Readout:
     def total_variance(self, count: Floats) -> Floats:
         return self.per_count * count + (self.prompt + self.late)
 
-    def aliasing(self, count: Floats, charge: Floats, baseline: float, stride: int) -> Floats:
-        """The relative error of summing over every `stride`-th count of one window.
-
-        A smooth summand of width σ errs by about 2 exp(−2π²σ² / stride²). The width comes from the
-        readout's curvature and, with a margin for its shape at small counts, from counting statistics.
-        """
+    def curvature(self, count: Floats, charge: Floats, baseline: Floats | float) -> Floats:
+        """1/σ² of a summand along one window's count: the readout's, and with a margin that of counting."""
         variance = self.per_count * count + baseline
-        curvature = (self.per_count * np.maximum(charge, count) + baseline) ** 2 / variance**3
-        return np.asarray(2 * np.exp(-2 * np.pi**2 / stride**2 / (curvature + 2.5 / np.maximum(count, 1e-9))))
+        slope = (self.per_count * np.maximum(charge, count) + baseline) / variance
+        return np.asarray(slope * slope / variance + 2.5 / np.maximum(count, 1e-9))
+
+
+def aliasing(curvature: Floats, step: int) -> Floats:
+    """The relative error of summing a smooth peak over every `step`-th count."""
+    return np.asarray(2 * np.exp(-2 * np.pi**2 / step**2 / curvature))
+
+
+def longest_step(curvature: Floats, error: Floats) -> Floats:
+    """The step whose `aliasing` is `error`."""
+    return np.asarray(np.pi * np.sqrt(2 / np.log(2 / error) / curvature))
 
 
 class Components:
-    """Rows are total counts and columns prompt counts, both in steps of `stride`."""
+    """Columns are prompt counts and `rows` total counts, both in units of `stride`. Rows are evenly spaced."""
 
     def __init__(self, readout: Readout, total: float, rows: Indices, stride: int) -> None:
         self.readout, self.total, self.rows, self.stride = readout, total, rows, stride
-        count, self._prompt_count = stride * rows[:, None].astype(float), stride * np.arange(rows[-1] + 1.0)
+        self.late_step = stride * int(rows[1] - rows[0])
+        count, prompt_count = stride * rows[:, None].astype(float), stride * np.arange(rows[-1] + 1.0)
         variance = readout.total_variance(count)
-        prompt_variance = readout.per_count * self._prompt_count + readout.prompt
-        self.log_kernel = log_normal(total - count, variance) + 2 * np.log(stride)
-        share = prompt_variance / variance
-        self.mean = self._prompt_count + share * (total - count)
+        prompt_variance = readout.per_count * prompt_count + readout.prompt
+        self.log_kernel = log_normal(total - count, variance) + math.log(stride * self.late_step)
+        share = prompt_variance * (1 / variance)
+        self.mean = prompt_count + share * (total - count)
         # The floor acts only on cells with more prompt counts than counts, which have no weight.
         self.variance = share * np.maximum(variance - prompt_variance, readout.late)
 
@@ -56,11 +65,11 @@ class Mixture:
 
     def __init__(self, components: Components, counts: Block) -> None:
         self.components = components
-        self._beyond = counts.share_beyond_tables
+        self._log_counts, self._beyond = counts.log_probability, counts.share_beyond_tables
         self._log_weight = (counts.log_probability + components.log_kernel).ravel()
         self._mean, self._variance = components.mean.ravel(), components.variance.ravel()
-        self.aliasing = 0.0
-        """The largest relative error from the stride in any sum so far."""
+        self.aliasing = np.zeros(2)
+        """The largest relative error in any sum so far from skipping prompt counts, and late ones."""
         self.log_edge_shares = np.full(2, -np.inf)
         """The largest share of any sum so far that came from the first row, and from the last."""
 
@@ -76,73 +85,119 @@ class Mixture:
         variance = weight @ (self._variance[kept] + (means - mean) ** 2) / mass
         return float(peak + np.log(mass)), float(mean), float(np.sqrt(variance))
 
-    def log_pass(self, thresholds: Floats, sign: float) -> tuple[Floats, float]:
-        """The joint log density of the total and of passing; and the last one's share from beyond tables."""
-        order = np.argsort(sign * thresholds)
-        cuts = sign * thresholds[order]
-        means = sign * self._mean
+    def log_pass(self, threshold: float, sign: float) -> tuple[Floats, float]:
+        """The joint log density of the total and of passing; and its share from beyond tables."""
+        margin = (self._mean - threshold) * sign
+        bounds = _log_tail_bound(self._log_weight, margin, self._variance)
+        cells = np.flatnonzero(bounds > bounds.max() - _DROP)
+        margin = margin[cells]
+        self._note(bounds[cells], cells, threshold + sign * np.maximum(margin, 0.0))
+        terms, log_scale = _tails(self._log_weight[cells], margin / np.sqrt(self._variance[cells]))
+        mass = terms.sum()
+        beyond = 0.0 if self._beyond is None else terms @ self._beyond.ravel()[cells] / mass
+        return np.log(mass) + log_scale, float(beyond)
 
-        # The log of a normal tail lies a little under minus half the squared shortfall.
-        def bound(cut: float, cells: Indices | slice, side: float = 1.0) -> Floats:
-            shortfall = np.minimum(side * (means[cells] - cut), 0.0)
-            return np.asarray(self._log_weight[cells] - 0.5 * shortfall * shortfall / self._variance[cells])
-
-        tightest = bound(cuts[-1], slice(None))
-        cells = np.flatnonzero((tightest if cuts.size == 1 else self._log_weight) > tightest.max() - _DROP - 3)
-        result, beyond = np.empty(cuts.size), 0.0
+    def log_pass_at_many(self, thresholds: Floats, sign: float) -> Floats:
+        """From the tightest threshold to the loosest. Each group leaves out the cells that no longer matter."""
+        order = np.argsort(-sign * thresholds)
+        cuts, result = sign * thresholds[order], np.empty(thresholds.size)
+        cells = np.flatnonzero(self._log_weight > -np.inf)
+        log_weight, mean, variance = self._log_weight[cells], sign * self._mean[cells], self._variance[cells]
+        log_sure = floor = -np.inf
         for group in slices(cuts.size, _GROUP):
-            some, log_sure, active = cuts[group], -np.inf, cells
-            tight = bound(some[-1], cells) if cuts.size > 1 else tightest[cells]
-            floor = tight.max() - _DROP
-            kept = cells[tight > floor]
-            self._note(tight[tight > floor], kept, sign * np.maximum(means[kept], some[-1]))
-            if cuts.size > 1:
-                active = cells[bound(some[0], cells) > floor]
-                sure = bound(some[-1], active, -1.0) < floor
-                log_sure, active = float(log_sum(self._log_weight[active[sure]])), active[~sure]
-            log_weight = self._log_weight[active]
-            margin = (means[active] - some[:, None]) / np.sqrt(self._variance[active])
-            if margin.min(initial=0.0) > -30:
-                peak = log_weight.max(initial=-1e300)
-                log_active = log(ndtr(margin) @ np.exp(log_weight - peak)) + peak
-            else:
-                log_active = log_sum(log_ndtr(margin) + log_weight, axis=1)
-            result[order[group]] = np.logaddexp(log_sure, log_active)
-            if cuts.size == 1 and self._beyond is not None:
-                shares = self._beyond.ravel()[active]
-                some_beyond = shares > 1e-6
-                terms = log_ndtr(margin[0, some_beyond]) + log_weight[some_beyond] - log_active[0]
-                beyond = float(np.exp(terms) @ shares[some_beyond])
-        return result, beyond
+            some = cuts[group]
+            margin = mean - some[0]
+            bounds = _log_tail_bound(log_weight, margin, variance)
+            floor = max(bounds.max(initial=-np.inf) - _DROP, floor)
+            if (kept := np.flatnonzero(bounds > floor)).size:
+                self._note(bounds[kept], cells[kept], sign * np.maximum(mean[kept], some[0]), log_sure)
+            alive = log_weight > floor
+            sure = alive & (_log_tail_bound(log_weight, -margin, variance) < floor)
+            log_sure = float(np.logaddexp(log_sure, log_sum(log_weight[sure])))
+            left = np.flatnonzero(alive & ~sure)
+            cells, log_weight, mean, variance = cells[left], log_weight[left], mean[left], variance[left]
+            active = _log_tail_bound(log_weight, mean - some[-1], variance) > floor
+            terms, log_scale = _tails(log_weight[active], (mean[active] - some[:, None]) / np.sqrt(variance[active]))
+            result[order[group]] = np.logaddexp(log_sure, log(terms.sum(axis=1)) + log_scale)
+        return result
 
     def log_density(self, prompt: Floats) -> Floats:
         """The joint log density of the total and the prompt charge."""
-        order, result = np.argsort(prompt), np.empty(prompt.size)
-        cells = np.flatnonzero(self._log_weight > -np.inf)
-        log_height = self._log_weight[cells] - 0.5 * (np.log(self._variance[cells]) + LOG_2PI)
-        mean, precision = self._mean[cells], 0.5 / self._variance[cells]
-        for group in slices(prompt.size, _GROUP):
-            some = prompt[order[group]]
-            distance, half = np.abs(mean - (some[0] + some[-1]) / 2), (some[-1] - some[0]) / 2
-            at_worst = log_height - (distance + half) ** 2 * precision
-            active = log_height - np.maximum(distance - half, 0.0) ** 2 * precision > at_worst.max() - _DROP
-            terms = log_height[active] - (some[:, None] - mean[active]) ** 2 * precision[active]
-            result[order[group]] = log_sum(terms, axis=1)
-            for end in (0, -1):
-                self._note(terms[end], cells[active], np.array(some[end]))
+        lattice, readout = self.components, self.components.readout
+        count = lattice.stride * np.arange(lattice.rows[-1] + 1.0)
+        peaks = self._log_counts.max(axis=0, initial=LOG_ZERO)
+        table, result = np.exp(self._log_counts - peaks), np.empty(prompt.size)
+        # Given its count, each window's charge is independent, so the sum needs no exponential for each cell.
+        for part in slices(prompt.size, (1 << 16) // count.size):
+            charge = prompt[part, None]
+            first = peaks + log_normal(charge - count, readout.per_count * count + readout.prompt)
+            second = log_normal(lattice.total - charge - count, readout.per_count * count + readout.late)
+            scales = first.max(axis=1, keepdims=True), second.max(axis=1, keepdims=True)
+            linear = _sheared_products(np.exp(first - scales[0]), table, np.exp(second - scales[1]), lattice.rows)
+            result[part] = np.where(linear > SAFE_LINEAR, log(linear) + (scales[0] + scales[1])[:, 0], np.nan)
+        result += math.log(lattice.stride * lattice.late_step)
+
+        # The ends ask the most of the lattice, so their terms are looked at one by one; so are any that underflowed.
+        log_height = self._log_weight - 0.5 * (np.log(self._variance) + LOG_2PI)
+        for index in {prompt.argmin(), prompt.argmax(), *np.flatnonzero(np.isnan(result))}:
+            terms = log_height - 0.5 * (prompt[index] - self._mean) ** 2 / self._variance
+            kept = np.flatnonzero(terms > terms.max() - _DROP)
+            self._note(terms[kept], kept, prompt[[index]])
+            result[index] = log_sum(terms[kept])
         return result
 
-    def _note(self, logs: Floats, cells: Indices, charge: Floats) -> None:
-        """Record the edges' shares, and the aliasing, of a sum with these terms at these prompt charges."""
+    def _note(self, logs: Floats, cells: Indices, charge: Floats, log_rest: float = -np.inf) -> None:
+        """Record the edges' shares, and the aliasing, of a sum with these terms at these prompt charges, and a rest."""
         lattice = self.components
         height, width = lattice.mean.shape
-        logs = logs - logs.max()
+        peak = max(logs.max(), log_rest)
+        logs = logs - peak
         edges = [logs[: cells.searchsorted(width)], logs[cells.searchsorted((height - 1) * width) :]]
         self.log_edge_shares = np.maximum(self.log_edge_shares, [edge.max(initial=-np.inf) for edge in edges])
-        if lattice.stride > 1:
-            row, column = np.divmod(cells, width)
-            prompt, late = (lattice.stride * (column + 0.0), lattice.stride * (lattice.rows[row] - column + 0.0))
+        if lattice.late_step > 1:
+            row = cells // width
+            prompt = (cells - row * width) * float(lattice.stride)
+            late = (float(lattice.stride) * lattice.rows)[row] - prompt
             readout, weight = lattice.readout, np.exp(logs)
-            error = readout.aliasing(prompt, charge, readout.prompt, lattice.stride)
-            error += readout.aliasing(late, lattice.total - charge, readout.late, lattice.stride)
-            self.aliasing = max(self.aliasing, float(weight @ error / weight.sum()))
+            weight /= weight.sum() + math.exp(log_rest - peak)
+            windows = (
+                (prompt, charge, readout.prompt, lattice.stride),
+                (late, lattice.total - charge, readout.late, lattice.late_step),
+            )
+            for index, (count, seen, baseline, step) in enumerate(windows):
+                if step > 1:
+                    error = weight @ aliasing(readout.curvature(count, seen, baseline), step)
+                    self.aliasing[index] = max(self.aliasing[index], float(error))
+
+
+def _log_tail_bound(log_weight: Floats, margin: Floats, variance: Floats) -> Floats:
+    """The log of a normal tail lies a little under minus half the squared shortfall."""
+    bound = np.minimum(margin, 0.0)
+    bound *= bound
+    bound /= variance
+    bound *= -0.5
+    bound += log_weight
+    return bound
+
+
+def _tails(log_weight: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    """Weighted normal tails along the last axis, and the log of the scale that was taken out of them."""
+    if margin.min(initial=0.0) > -30:
+        peak = log_weight.max(initial=LOG_ZERO)
+        return ndtr(margin) * np.exp(log_weight - peak), np.asarray(peak)
+    logs = log_ndtr(margin) + log_weight
+    peaks = logs.max(axis=-1, keepdims=True)
+    return np.exp(logs - peaks), peaks[..., 0]
+
+
+def _sheared_products(prompt: Floats, table: Floats, late: Floats, rows: Indices) -> Floats:
+    """Shape (K,): Σ prompt[k, i] · table[j, i] · late[k, rows[j] − i], as matrix products over strips of columns."""
+    span, late, sums = rows[-1] - rows[0], np.pad(late, ((0, 0), (table.shape[1], 0))), np.zeros(len(prompt))
+    for part in slices(table.shape[1], _SHEAR_WIDTH):
+        strip = table[:, part]
+        width = strip.shape[1]
+        sheared, column = np.zeros((span + width, width)), np.arange(width)
+        sheared[(rows - rows[0] + width - 1)[:, None] - column, column] = strip
+        first = table.shape[1] + rows[0] - (part.start + width - 1)
+        sums += (late[:, first : first + span + width] @ sheared * prompt[:, part]).sum(axis=1)
+    return sums

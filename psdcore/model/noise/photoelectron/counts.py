@@ -162,14 +162,16 @@ def count_block(response: Response, stride: int, number: int) -> Block:
     raise AccuracyError("The table of photoelectron counts did not settle. Use Gaussian noise for this scenario.")
 
 
-def count_rows(response: Response, stride: int, first: int, last: int) -> Block:
-    """Rows `first` to `last` of the table."""
-    log_probability = np.full((last - first + 1, last + 1), -np.inf)
+def count_rows(response: Response, stride: int, rows: Indices) -> Block:
+    """Evenly spaced rows of the table."""
+    first, last, step = int(rows[0]), int(rows[-1]), int(rows[1] - rows[0])
+    log_probability = np.full((rows.size, last + 1), -np.inf)
     beyond = None
     for number in range(first // BLOCK, last // BLOCK + 1):
         block, start = count_block(response, stride, number), number * BLOCK
-        low, high = max(first, start), min(last + 1, start + BLOCK)
-        source, target = np.s_[low - start : high - start, :high], np.s_[low - first : high - first, :high]
+        skipped, high = max(-((first - start) // step), 0), min(last + 1, start + BLOCK)
+        source = np.s_[first + skipped * step - start : high - start : step, :high]
+        target = np.s_[skipped : -((first - high) // step), :high]
         log_probability[target] = block.log_probability[source]
         if block.share_beyond_tables is not None:
             beyond = np.zeros_like(log_probability) if beyond is None else beyond

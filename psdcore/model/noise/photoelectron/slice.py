@@ -1,5 +1,6 @@
 """Chooses, for each total, which counts the sums must cover and how finely."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
@@ -12,13 +13,14 @@ from ....numerics.arrays import Floats, Indices, log_normal, log_sum, slices
 from ...response import Response
 from ...slices import Slice
 from ..poisson import log_count
-from .components import Components, Mixture, Readout
+from .components import Components, Mixture, Readout, longest_step
 from .counts import CountFactors, count_rows
 
 _T = TypeVar("_T")
 
 _MAX_CELLS = 6_000_000
-_MAX_ALIASING = 2e-8
+# From skipping prompt counts, and late ones. A solved cut magnifies either, and late counts are cheap to add.
+_MAX_ALIASING = np.array([2e-8, 1e-9])
 # Counts are covered until the readout alone makes the rest this much smaller, in the log, than the result.
 _MARGIN = 17.0
 # A peak this many sd beyond the last count would still show in that count's term.
@@ -33,6 +35,7 @@ class ChargeSlice(Slice):
         self._readout, self._response, self._totals = readout, response, totals
         self._summaries = np.full((3, totals.size), np.nan)
         self._latest: Mixture | None = None
+        self._cut_lattices: dict[tuple[float, float], Components] = {}
 
     @property
     def log_evidence(self) -> Floats:
@@ -48,12 +51,20 @@ class ChargeSlice(Slice):
         return ChargeSlice(self._readout, self._response, self._totals[rows])
 
     def log_pass(self, thresholds: Floats, sign: Floats) -> Floats:
-        rows = range(self._totals.size)
-        return np.stack([self._passing(row, thresholds[:, row], sign[row])[0] for row in rows], axis=1)
+        if len(thresholds) == 1:
+            return self.log_pass_and_beyond(thresholds[0], sign)[0][None]
+
+        def at(row: int) -> Floats:
+            cuts = thresholds[:, row]
+            return self._settled(row, cuts, lambda mixture: (mixture.log_pass_at_many(cuts, sign[row]), 0), sign[row])[
+                0
+            ]
+
+        return np.minimum(np.stack([at(row) for row in range(self._totals.size)], axis=1), 0.0)
 
     def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
-        results = [self._passing(row, threshold[row : row + 1], sign[row]) for row in range(threshold.size)]
-        return np.concatenate([logs for logs, _ in results]), np.array([beyond for _, beyond in results])
+        logs, beyond = np.transpose([self._passing(row, threshold[row], sign[row]) for row in range(threshold.size)])
+        return logs, beyond
 
     def log_density(self, prompt: Floats) -> Floats:
         def at(row: int) -> Floats:
@@ -67,17 +78,20 @@ class ChargeSlice(Slice):
 
     def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
         total, result, order = self._totals[0], np.empty_like(energy), np.argsort(energy)
-        self._passing(0, np.array([threshold]), sign)
-        assert self._latest is not None
-        mixed = self._latest.components
+        if (threshold, sign) not in self._cut_lattices:
+            self._passing(0, threshold, sign)
+            assert self._latest is not None
+            self._cut_lattices[threshold, sign] = self._latest.components
+        mixed = self._cut_lattices[threshold, sign]
         for part in slices(energy.size, 256):
             some = energy[order[part]]
             count, terms = self._count_terms(some)
             # The cut pulls the counts away from where the total alone puts them, as far as it does when mixed.
             wanted = count[(terms > terms.max(axis=0) - 30).any(axis=1)]
             low, high = (min(wanted[0], mixed.stride * mixed.rows[0]), max(wanted[-1], mixed.stride * mixed.rows[-1]))
-            stride = max(mixed.stride // (2 if low < mixed.stride * mixed.rows[0] else 1), 1)
-            lattice = Components(self._readout, total, _rows(low, high, stride), stride)
+            finer = 2 if low < mixed.stride * mixed.rows[0] else 1
+            stride = max(mixed.stride // finer, 1)
+            lattice = Components(self._readout, total, _rows(low, high, stride, mixed.late_step // finer), stride)
             log_values = lattice.log_kernel + log_ndtr(sign * (lattice.mean - threshold) / np.sqrt(lattice.variance))
             factors = CountFactors(self._response.light(some), np.zeros(some.size), lattice.rows, stride)
             result[order[part]] = factors.summed_over_counts(log_values) - log_sum(terms)
@@ -90,7 +104,7 @@ class ChargeSlice(Slice):
         pull = np.log(max(light.mean.max() / max(total, 1.0), 1.0))
         high = self._band(total, 72.0)[1]
         high += min(3 * pull * float(self._readout.total_variance(np.array(high))), light.mean.max())
-        count = np.arange(_rows(0, high, 1, dense=False)[-1] + 1.0)[:, None]
+        count = np.arange(_rows(0, high, 1, 1, dense=False)[-1] + 1.0)[:, None]
         terms = log_count(count, light) + log_normal(total - count, self._readout.total_variance(count))
         return count[:, 0], terms
 
@@ -99,27 +113,34 @@ class ChargeSlice(Slice):
             self._settled(int(row), np.empty(0), lambda _: (np.empty(0), 0))
         return self._summaries
 
-    def _passing(self, row: int, thresholds: Floats, sign: float) -> tuple[Floats, float]:
-        logs, beyond = self._settled(row, thresholds, lambda mixture: mixture.log_pass(thresholds, sign), sign)
-        return np.minimum(logs, 0.0), beyond
+    def _passing(self, row: int, threshold: float, sign: float) -> tuple[float, float]:
+        logs, beyond = self._settled(
+            row, np.array([threshold]), lambda mixture: mixture.log_pass(threshold, sign), sign
+        )
+        return min(float(logs), 0.0), beyond
 
     def _settled(
         self, row: int, charges: Floats, compute: Callable[[Mixture], tuple[Floats, _T]], sign: float = 0.0
     ) -> tuple[Floats, _T]:
         """`compute`'s joint logs at these prompt charges, made conditional, on a lattice that is good enough."""
         total = float(self._totals[row])
-        stride, depth = self._first_guess(total, float(self._chances[row]), charges, sign)
+        stride, late_step, depth = self._first_guess(total, float(self._chances[row]), charges, sign)
         low, high = self._band(total, depth)
         while True:
-            mixture = self._mixture(total, _rows(low, high, stride), stride)
+            mixture = self._mixture(total, _rows(low, high, stride, late_step), stride)
             self._summaries[:, row] = mixture.summary
             logs, extra = compute(mixture)
             depth = min(_MARGIN - min(logs.min(initial=0.0), mixture.summary[0]), _DEEP)
             least, most = self._band(total, depth)
             alive = mixture.log_edge_shares > _DEAD_EDGE
-            if mixture.aliasing > _MAX_ALIASING and not (alive[1] or (alive[0] and low > 0)):
-                stride //= 2
-            elif least < low or most > high or alive[1] or (alive[0] and low > 0):
+            cut_short = alive[1] or (alive[0] and low > 0)
+            coarse = mixture.aliasing > _MAX_ALIASING
+            if coarse.any() and not cut_short:
+                if coarse[1]:
+                    late_step = mixture.components.late_step * 3 // 4
+                if coarse[0] or late_step < stride:
+                    stride //= 2
+            elif least < low or most > high or cut_short:
                 growth = (high - low) / 2 * alive
                 low, high = max(min(least, low - growth[0]), 0.0), max(most, high + growth[1])
             else:
@@ -127,7 +148,7 @@ class ChargeSlice(Slice):
 
     def _mixture(self, total: float, rows: Indices, stride: int) -> Mixture:
         components = Components(self._readout, total, rows, stride)
-        self._latest = Mixture(components, count_rows(self._response, stride, int(rows[0]), int(rows[-1])))
+        self._latest = Mixture(components, count_rows(self._response, stride, rows))
         return self._latest
 
     @cached_property
@@ -135,40 +156,39 @@ class ChargeSlice(Slice):
         """Roughly the prompt fraction at each total."""
         return self._response.scaled_light(np.maximum(self._totals, 1.0) / self._response.light_yield).fraction
 
-    def _first_guess(self, total: float, chance: float, charges: Floats, sign: float) -> tuple[int, float]:
-        """A stride and a depth from a Gaussian picture. Both are checked afterwards."""
+    def _first_guess(self, total: float, chance: float, charges: Floats, sign: float) -> tuple[int, int, float]:
+        """Steps in prompt and in late counts, and a depth, from a Gaussian picture. All are checked afterwards."""
         readout, size = self._readout, max(total, 1.0)
         variance = size * chance * (1 - chance) * (1 + readout.per_count)
         variance += (1 - chance) ** 2 * readout.prompt + chance**2 * readout.late
-        offsets = np.append(charges - chance * total, 0.0)
-        offsets = offsets[sign * offsets >= 0]
-        depth = min(_MARGIN + 10 + 0.5 * np.max(offsets**2) / variance, _DEEP)
+        offsets = [offset for offset in (charges - chance * total).tolist() if sign * offset >= 0]
+        below, above = min([0.0, *offsets]), max([0.0, *offsets])
+        depth = min(_MARGIN + 10 + 0.5 * max(-below, above) ** 2 / variance, _DEEP)
 
-        prompt = chance * total + np.array([offsets.min(), offsets.max()])
-        fewest = np.maximum([prompt[0], total - prompt[1]], 0.0)
+        fewest = np.maximum([chance * total + below, (1 - chance) * total - above], 0.0)
         fewest = np.maximum(fewest - 3 * np.sqrt(fewest), 0.0)
+        curvature = readout.curvature(fewest, fewest, np.array([readout.prompt, readout.late]))
+        prompt_step, late_step = (int(step) for step in longest_step(curvature, _MAX_ALIASING / 2))
         # Small totals are cheap in full, and then share one table with the deep tails that need it.
-        for stride in (16, 8, 4, 2) if total > 250 else ():
-            error = readout.aliasing(fewest[0], fewest[0], readout.prompt, stride)
-            if error + readout.aliasing(fewest[1], fewest[1], readout.late, stride) < _MAX_ALIASING:
-                return stride, depth
-        return 1, depth
+        longest = max(min(prompt_step, late_step, 16), 1) if total > 250 else 1
+        return 1 << (longest.bit_length() - 1), late_step, depth
 
     def _band(self, total: float, depth: float) -> tuple[float, float]:
         """The counts that give this total with a log density within `depth` of 0, less what the edges foresee."""
         readout = self._readout
-        depth = max(np.sqrt(2 * depth) - _FORESIGHT, 7.0) ** 2 / 2
+        depth = max(math.sqrt(2 * depth) - _FORESIGHT, 7.0) ** 2 / 2
         # The roots of (total − n)² = 2 depth (per_count · n + baselines).
         centre = total + depth * readout.per_count
-        half = np.sqrt(max(centre**2 - total**2 + 2 * depth * (readout.prompt + readout.late), 0.0))
+        half = math.sqrt(max(centre**2 - total**2 + 2 * depth * (readout.prompt + readout.late), 0.0))
         return max(centre - half - 1, 0.0), max(centre + half, 0.0) + 2
 
 
-def _rows(low: float, high: float, stride: int, *, dense: bool = True) -> Indices:
+def _rows(low: float, high: float, stride: int, late_step: int, *, dense: bool = True) -> Indices:
     first, last = int(low // stride), int(high // stride) + 1
     if (last - first + 1) * (last + 1 if dense else 64) > _MAX_CELLS:
         raise AccuracyError(
             "The photoelectron model would need too many counts here: the cut or the prior is very far from "
             "the total, or the baseline noise is very large. Use Gaussian noise."
         )
-    return np.arange(first, last + 1)
+    step = max(late_step // stride, 1)
+    return np.arange(first, last + step, step)

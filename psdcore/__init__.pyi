@@ -1,0 +1,137 @@
+from .analysis.acceptance import Band, Evaluation, Scan, default_edges, default_totals, evaluate, scan, total_range
+from .analysis.assumptions import rival_results
+from .analysis.curves import Fractions, prompt_fractions
+from .analysis.energy import at_energy, scaled_energy
+from .analysis.paper import CITATION, RECOVERY, PaperEntry, paper_scenario, paper_tables
+from .analysis.photons import check_throwable, throw
+from .analysis.posterior import Posterior, Posteriors, posterior
+from .analysis.progress import Progress, stage
+from .analysis.simulate import Sample, sample
+from .analysis.spectrum import Spectrum, spectrum
+from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
+from .data.checks import Classified, CutCheck, FitSlice, check_cut, classify, fit_slice
+from .data.columns import suggested as suggested_columns
+from .data.curves import Tabulated, format_curve, parse_curve, read_curve
+from .data.events import Events, open_run, read_events
+from .data.fitting import Fit, fit
+from .data.readers import File, Table
+from .errors import AccuracyError, DataError, FitError, Problem, PsdError, ScenarioError
+from .model.changes import value_at
+from .model.describe import FieldNode, describe, fields_of
+from .model.scenario import ROLES, Scenario
+from .numerics.arrays import Floats
+from .planning.budget import Budget, budget
+from .planning.efficiency import Efficiency, efficiency
+from .planning.gates import GateSearch, PulseShapes, best_gates, pulse_shapes
+from .planning.optimal import optimal_cut
+from .planning.simulation import Simulation, Tally, simulate
+from .planning.systematics import QUANTILES, CredibleBand, Effect, Systematics, systematics, uncertain_fields
+from .planning.trade import Hold, Solution, Sweep, differences, numeric_fields, solve, sweep, typical_range
+from .storage.files import MAX_FILE_BYTES, dumps, load, loads, preset, presets
+from .storage.links import DEFAULT_PRESET, from_query, number_text, to_query
+
+__version__: str
+
+__all__ = [
+    "CITATION",
+    "DEFAULT_PRESET",
+    "MAX_FILE_BYTES",
+    "QUANTILES",
+    "RECOVERY",
+    "ROLES",
+    "AccuracyError",
+    "Band",
+    "Budget",
+    "Classified",
+    "CredibleBand",
+    "CutCheck",
+    "DataError",
+    "Distribution",
+    "Effect",
+    "Efficiency",
+    "Evaluation",
+    "Events",
+    "FieldNode",
+    "File",
+    "Fit",
+    "FitError",
+    "FitSlice",
+    "Floats",
+    "Fractions",
+    "GateSearch",
+    "Hold",
+    "PaperEntry",
+    "Posterior",
+    "Posteriors",
+    "Problem",
+    "Progress",
+    "PsdError",
+    "PulseShapes",
+    "Roc",
+    "Sample",
+    "Scan",
+    "Scenario",
+    "ScenarioError",
+    "Simulation",
+    "Solution",
+    "Spectrum",
+    "Sweep",
+    "Systematics",
+    "Table",
+    "Tabulated",
+    "Tally",
+    "at_energy",
+    "best_gates",
+    "budget",
+    "check_cut",
+    "check_throwable",
+    "classify",
+    "default_edges",
+    "default_thresholds",
+    "default_totals",
+    "describe",
+    "differences",
+    "distribution",
+    "dumps",
+    "efficiency",
+    "evaluate",
+    "fields_of",
+    "fit",
+    "fit_slice",
+    "format_curve",
+    "from_query",
+    "load",
+    "loads",
+    "number_text",
+    "numeric_fields",
+    "open_run",
+    "optimal_cut",
+    "paper_scenario",
+    "paper_tables",
+    "parse_curve",
+    "posterior",
+    "preset",
+    "presets",
+    "prompt_fractions",
+    "pulse_shapes",
+    "read_curve",
+    "read_events",
+    "rival_results",
+    "roc",
+    "sample",
+    "scaled_energy",
+    "scan",
+    "simulate",
+    "solve",
+    "spectrum",
+    "stage",
+    "suggested_columns",
+    "sweep",
+    "systematics",
+    "throw",
+    "to_query",
+    "total_range",
+    "typical_range",
+    "uncertain_fields",
+    "value_at",
+]

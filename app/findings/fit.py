@@ -44,6 +44,7 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     """`scenario` is the fitted one, perhaps with other names or another cut."""
     result, check, unit = psdcore.evaluate(scenario), psdcore.check_cut(fit, runs[-1], scenario), scenario.units.total
     merit, error = (float(each[0]) for each in fit.figure_of_merit(np.array([scenario.total])))
+    digits = int(np.clip(-np.floor(np.log10(max(error, 1e-4))), 2, 4))
     band_alone = (
         f" ({from_log(result.log_background_band)} from its band alone)" if scenario.background.outliers else ""
     )
@@ -64,7 +65,7 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     }
     cut = {"total": totals, "threshold": scan.threshold, "prompt_fraction": scan.threshold / totals}
     return Finding(
-        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.2f} ± {error:.2f}. "
+        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.{digits}f} ± {error:.{digits}f}. "
         f"The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and passes "
         f"{share(result.log_background)} of {scenario.label('background')}{band_alone}.",
         (

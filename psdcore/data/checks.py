@@ -14,9 +14,10 @@ from .fitting import Fit
 from .fitting.convert import class_counts
 from .fitting.histogram import FRACTION_EDGES
 from .fitting.likelihood import bin_masses
+from .parallel import in_parallel
 
 _BINS = 14
-_CHUNK = 1 << 20
+_CHUNK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +104,16 @@ def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> Cut
     outer = background + 3 * side * background_sd
     inner = side * np.maximum(side * (signal - 3 * side * signal_sd), side * outer)
 
-    passes, counts = cut_test(scenario, fit.low, fit.high), np.zeros((2, edges.size - 1), dtype=np.intp)
-    for part in slices(len(events), _CHUNK):
+    passes = cut_test(scenario, fit.low, fit.high)
+
+    def counted(part: slice) -> list[Indices]:
         inside = (events.total[part] >= fit.low) & (events.total[part] < fit.high)
         prompt, total = events.prompt[part][inside], events.total[part][inside]
-        past, short = (side * (prompt / total - np.interp(total, grid, limit)) > 0 for limit in (outer, inner))
-        counts += [np.histogram(total[chosen], edges)[0] for chosen in (passes(prompt, total), past & ~short)]
+        past = side * (prompt / total - np.interp(total, grid, outer)) > 0
+        short = side * (prompt[past] / total[past] - np.interp(total[past], grid, inner)) <= 0
+        return [np.histogram(chosen, edges)[0] for chosen in (total[passes(prompt, total)], total[past][short])]
+
+    counts = sum(in_parallel(counted, slices(len(events), _CHUNK)), np.zeros((2, edges.size - 1), dtype=np.intp))
 
     def expected(of: Scenario, limit: Floats | None = None) -> Floats:
         """Shape (classes, bins), with the background last."""
@@ -143,7 +148,8 @@ def classify(fit: Fit, events: Events, scenario: Scenario | None = None) -> Clas
         parts.append([(number, *fit.band(role, grid)), (stray, *model.floor(index * (len(model.runs) - 1), grid)[1:])])
 
     passes, probability = np.empty(len(events), dtype=bool), np.empty(len(events))
-    for part in slices(len(events), _CHUNK):
+
+    def fill(part: slice) -> None:
         prompt, total = events.prompt[part], events.total[part]
         inside = (total >= fit.low) & (total <= fit.high)
         fraction, logs = prompt / np.where(inside, total, 1), []
@@ -152,4 +158,6 @@ def classify(fit: Fit, events: Events, scenario: Scenario | None = None) -> Clas
             logs.append(np.logaddexp(*(log(number) + log_normal(fraction - mean, sd**2) for number, mean, sd in local)))
         passes[part] = test(prompt, total)
         probability[part] = np.where(inside, np.exp(logs[0] - np.logaddexp(*logs)), np.nan)
+
+    list(in_parallel(fill, slices(len(events), _CHUNK)))
     return Classified(passes, probability)

@@ -127,23 +127,29 @@ def _events(columns: dict[str, Array], channel: int | str | None, gain: float, o
         for reason, bits in _FLAGS.items():
             drop(reason, flags & bits != 0)
     with np.errstate(all="ignore"):
-        values = {role: np.array(columns.pop(role), dtype=float) for role in list(columns)}
-        prompt, total = _integrals(values)
-        if np.nanmax(total, initial=0) == _FULL_SCALE:
+        prompt, total = _integrals(columns)
+        if float(np.nanmax(total, initial=0)) == _FULL_SCALE:
             drop("saturated", total == _FULL_SCALE)
         drop("non-positive total", total <= 0)
         drop("missing or infinite", ~(np.isfinite(prompt) & np.isfinite(total)))
         if (gain, offset) != (1, 0):
-            calibrated = gain * total + offset
+            calibrated = gain * total.astype(float) + offset
             prompt, total = prompt * (calibrated / total), calibrated
             drop("non-positive total", total <= 0)
     if not kept.any():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
         raise DataError(f"No event is left: {reasons or 'there were none'}.")
-    return Events(prompt[kept], total[kept], dropped) if dropped else Events(prompt, total)
+    # Short integers become floats last, which takes the least memory.
+    prompt, total = (
+        np.asarray(each[kept], dtype=float) if dropped else np.array(each, dtype=float) for each in (prompt, total)
+    )
+    return Events(prompt, total, dropped)
 
 
-def _integrals(values: dict[str, Floats]) -> tuple[Floats, Floats]:
+def _integrals(columns: dict[str, Array]) -> tuple[Array, Array]:
+    if columns.keys() == {"prompt", "total"} and all(each.dtype.kind in "iuf" for each in columns.values()):
+        return columns.pop("prompt"), columns.pop("total")
+    values = {role: np.asarray(columns.pop(role), dtype=float) for role in list(columns)}
     for role in values.keys() & {"fraction", "tail_fraction"}:
         finite = values[role][:: 1 + values[role].size // 100_000]
         finite = finite[np.isfinite(finite)]

@@ -7,6 +7,7 @@ import numpy as np
 from ...analysis.progress import Progress, silent
 from ...numerics.arrays import Floats, Indices, slices
 from ..events import Events
+from ..parallel import in_parallel
 
 STEP = 1 / 2048
 # The first and last columns hold all that lies beyond. The odd start keeps simple ratios off the edges.
@@ -66,14 +67,24 @@ def histogram(events: Events, edges: Floats, progress: Progress = silent) -> His
     row_of = np.concatenate(
         [[rows], edges.searchsorted(edges[0] * np.exp((np.arange(_ROWS) + 0.5) / per_log)) - 1, [rows]]
     )
+
+    def binned(block: slice) -> tuple[Floats, Floats]:
+        prompts, totals = events.prompt[block], events.total[block]
+        cells, sums = np.zeros((rows + 1) * columns), np.zeros((2, rows + 1))
+        for part in slices(totals.size, 1 << 16):
+            total = np.maximum(totals[part], edges[0] / 2)
+            row = row_of[np.clip(np.log(total / edges[0]) * per_log + 1, 0, _ROWS + 1).astype(np.intp)]
+            column = np.clip((prompts[part] / total - (FRACTION_EDGES[1] - STEP)) / STEP, 0, columns - 1)
+            np.add.at(cells, row * columns + column.astype(np.intp), 1.0)
+            sums += [np.bincount(row, total, rows + 1), np.bincount(row, total * total, rows + 1)]
+        return cells, sums
+
     cells, sums = np.zeros((rows + 1) * columns), np.zeros((2, rows + 1))
-    for part in slices(len(events), 1 << 15):
-        progress(part.start / len(events))
-        total = np.maximum(events.total[part], edges[0] / 2)
-        row = row_of[np.clip(np.log(total / edges[0]) * per_log + 1, 0, _ROWS + 1).astype(np.intp)]
-        column = np.clip((events.prompt[part] / total - (FRACTION_EDGES[1] - STEP)) / STEP, 0, columns - 1)
-        np.add.at(cells, row * columns + column.astype(np.intp), 1.0)
-        sums += [np.bincount(row, total, rows + 1), np.bincount(row, total * total, rows + 1)]
+    blocks = slices(len(events), 1 << 20)
+    for done, (more_cells, more_sums) in enumerate(in_parallel(binned, blocks), 1):
+        cells += more_cells
+        sums += more_sums
+        progress(done / len(blocks))
     counts = cells.reshape(-1, columns)[:rows]
     number = counts.sum(axis=1)
     first, second = sums[:, :rows] / np.maximum(number, 1)

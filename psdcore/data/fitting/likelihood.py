@@ -282,11 +282,8 @@ class BandModel:
             if self.values[weakest] > _SIGNIFICANT * np.sqrt(covariance[weakest, weakest]):
                 break
             self.values -= covariance[weakest] * self.values[weakest] / covariance[weakest, weakest]
-            self.values[weakest], self.free[weakest], errors[weakest] = (
-                0.0,
-                False,
-                np.sqrt(covariance[weakest, weakest]),
-            )
+            self.values[weakest], self.free[weakest] = 0.0, False
+            errors[weakest] = np.sqrt(covariance[weakest, weakest])
         self.values[terms] = np.maximum(self.values[terms], 1e-4 * self._typical)
         # A spread does not vanish where events are merely too few to show it.
         for block in self.spreads:

@@ -3,18 +3,20 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
 
 from ...analysis.progress import Progress
 from ...errors import DataError
+from ..parallel import in_parallel
 from .layout import COMMENT, SPACES, Layout, layout_of
 from .table import Array, Table
 
 _COMMENT = re.compile(COMMENT.encode())
 _HEAD = 1 << 20
-_BLOCK = 1 << 24
+_BLOCK = 1 << 22
 
 
 def read_text(opener: Callable[[], IO[bytes]]) -> Table:
@@ -32,18 +34,19 @@ def read_text(opener: Callable[[], IO[bytes]]) -> Table:
     header = b"" if layout.header_line is None else lines[layout.header_line].removeprefix(b"\xef\xbb\xbf")
 
     def load(columns: Sequence[int], progress: Progress) -> list[Array]:
-        parts: list[list[Array]] = [[] for _ in columns]
-        with opener() as file:
-            file.seek(start)
-            for block in _blocks(file, size):
-                progress(file.tell() / size)
-                try:
-                    arrays = _parsed(block, layout, columns, header)
-                except _Unreadable as fault:
-                    raise DataError(_located(opener, layout, *fault.args)) from None
-                for part, array in zip(parts, arrays, strict=True):
-                    part.append(array)
-        return [np.concatenate(parts.pop(0)) for _ in columns]
+        def read(span: tuple[int, int]) -> list[Array]:
+            with opener() as file:
+                file.seek(span[0])
+                return _parsed(file.read(span[1] - span[0]), layout, columns, header)
+
+        spans, blocks = list(pairwise(_block_starts(opener, start, size))), []
+        try:
+            for arrays in in_parallel(read, spans):
+                blocks.append(arrays)
+                progress(len(blocks) / len(spans))
+        except _Unreadable as fault:
+            raise DataError(_located(opener, layout, *fault.args)) from None
+        return [np.concatenate([arrays.pop(0) for arrays in blocks]) for _ in columns]
 
     return Table(layout.names, layout.preview, len(lines) * size // len(head), load)
 
@@ -52,18 +55,19 @@ class _Unreadable(Exception):
     """Holds the text at fault, and what is wrong with it."""
 
 
-def _blocks(file: IO[bytes], size: int) -> Iterator[memoryview]:
-    """Whole lines, in one buffer that each block overwrites."""
-    buffer = bytearray(min(size, _BLOCK) + 1)
-    while filled := file.readinto(buffer):  # type: ignore[attr-defined]
-        end = filled
-        if filled == len(buffer):
-            end = max(buffer.rfind(b"\n"), buffer.rfind(b"\r", -_HEAD)) + 1 or filled
-            file.seek(end - filled, io.SEEK_CUR)
-        yield memoryview(buffer)[:end]
+def _block_starts(opener: Callable[[], IO[bytes]], start: int, size: int) -> Iterator[int]:
+    """The offsets of lines about a block apart, and the file's end."""
+    with opener() as file:
+        while start < size:
+            yield start
+            file.seek(start + _BLOCK)
+            line = file.readline(_HEAD)
+            # A line without its end is the file's last, or many that end in a lone carriage return.
+            start += _BLOCK + (len(line) if line.endswith(b"\n") else line.rfind(b"\r") + 1 or len(line))
+    yield size
 
 
-def _parsed(block: memoryview | bytes, layout: Layout, columns: Sequence[int], header: bytes) -> list[Array]:
+def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes) -> list[Array]:
     import pyarrow  # Only readers pay for these imports.
     from pyarrow import csv
 
@@ -89,24 +93,28 @@ def _parsed(block: memoryview | bytes, layout: Layout, columns: Sequence[int], h
         misfits.append(row)
         return "error"
 
-    def parse(text: memoryview | bytes, types: dict[str, Any]) -> Any:
+    def parse(text: bytes, types: dict[str, Any]) -> Any:
         misfits.clear()
         return csv.read_csv(
             pyarrow.py_buffer(text or b"\n"),
-            csv.ReadOptions(column_names=names),
-            csv.ParseOptions(delimiter="\t" if delimiter == SPACES else delimiter, invalid_row_handler=on_misfit),
+            csv.ReadOptions(column_names=names, use_threads=False),
+            csv.ParseOptions(
+                delimiter="\t" if delimiter == SPACES else delimiter,
+                quote_char=b'"' in text and '"',
+                invalid_row_handler=on_misfit,
+            ),
             csv.ConvertOptions(column_types=types, include_columns=list(kinds), decimal_point=layout.decimal),
         )
 
     if layout.has_waveforms:
         mark = delimiter.encode()
-        block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in bytes(block).splitlines())
+        block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in block.splitlines())
     try:
-        table = parse(block if delimiter != SPACES else _tidied(bytes(block), layout, header), kinds | narrow)
+        table = parse(block if delimiter != SPACES else _tidied(block, layout, header), kinds | narrow)
     except pyarrow.ArrowInvalid:
         # Tidying costs more than parsing, so a clean block is spared it.
         try:
-            table = parse(_tidied(bytes(block), layout, header), kinds)
+            table = parse(_tidied(block, layout, header), kinds)
         except pyarrow.ArrowInvalid as error:
             if misfits:
                 problem = f"has {misfits[0].actual_columns} values where {width} are expected"

@@ -1,0 +1,16 @@
+"""Work on the blocks of a long run, side by side. numpy and Arrow release the interpreter's lock for it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+_Block = TypeVar("_Block")
+_Result = TypeVar("_Result")
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+def in_parallel(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> Iterator[_Result]:
+    """The results in order. If the caller stops early, blocks that have not started are dropped."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        yield from pool.map(work, blocks)

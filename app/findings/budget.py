@@ -96,7 +96,7 @@ def _gain(best: Budget, flat: Budget) -> str:
     if not best.reached:
         leaked = from_log(best.log_background_events)
         return f"No cut curve that keeps some signal meets the budget. The nearest leaks {leaked} events."
-    start = f"The best cut curve starts at a total of {number(best.low)} and keeps {_kept(best)}"
+    start = f"The best cut curve, between totals of {number(best.low)} and {number(best.high)}, keeps {_kept(best)}"
     if not flat.reached:
         return f"{start}. A constant acceptance cannot meet the budget."
     acceptance = psdcore.value_at(flat.scenario, "cut.acceptance")

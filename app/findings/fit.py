@@ -65,7 +65,8 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     }
     cut = {"total": totals, "threshold": scan.threshold, "prompt_fraction": scan.threshold / totals}
     return Finding(
-        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.{digits}f} ± {error:.{digits}f}. "
+        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is "
+        f"{merit:.{digits}f} ± {error:.{digits}f}. "
         f"The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and passes "
         f"{share(result.log_background)} of {scenario.label('background')}{band_alone}.",
         (

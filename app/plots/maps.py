@@ -8,7 +8,7 @@ from contourpy import contour_generator
 from psdcore import Floats
 
 from ..words import decade, number
-from .chart import Axis, Chart, Column, Image, Note, Series, linear_axis
+from .chart import Axis, Chart, Column, Image, Note, Series
 
 
 def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Series] = ()) -> Chart:
@@ -18,11 +18,12 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
     # Less than a decade has no power of ten to label.
     if z.log and high - low < 1.5 and low > -300:
         return map_chart(title, x, y, Column(z.label, 10**z.values), marks)
-    rounded = linear_axis("", low, high, parts=4)
     step = _step(low, high, z.log)
+    # A map that differs only by rounding has no contours.
+    levels = np.arange(np.ceil(low / step), high / step) * step if high - low > 1e-6 * abs(high) else np.empty(0)
     generator = contour_generator(x.values, y.values, np.ma.masked_invalid(z.values), line_type="Separate")
     paths, notes = [np.empty((0, 2))], []
-    for level in np.arange(np.floor(rounded.low / step), np.ceil(rounded.high / step) + 1) * step:
+    for level in levels:
         found = [np.asarray(path) for path in generator.lines(level)] if low < level < high else []
         paths += [np.vstack([path, [np.nan, np.nan]]) for path in found]
         if found and len(longest := max(found, key=len)) > 3:

@@ -18,6 +18,7 @@ from .budget import Budget, log_goal, outcome, window
 _TOTALS = 22
 _THRESHOLDS = 20
 _FINE = 2000
+_ZOOMS = 4
 # Totals at which the best cut keeps less of the signal than this are left out of the window.
 _LEAST_KEPT = np.log(2e-3)
 # The exact leakage is brought within this much of the budget, in the log.
@@ -40,8 +41,12 @@ class _Choices:
         gain = np.exp(self.log_signal - peak) - np.exp(np.minimum(log_level + self.log_background - peak, 300))
         best, columns = gain.argmax(axis=0), np.arange(self.totals.size)
         worth = (self.log_kept[best, columns] > _LEAST_KEPT) & (gain[best, columns] > 0)
-        first, last = np.flatnonzero(worth)[[0, -1]] if worth.any() else (columns[-1], columns[-1])
-        columns = columns[min(first, columns.size - 2) : max(last, 1) + 1]
+        if not worth.any():
+            ratio = np.where(self.log_kept > _LEAST_KEPT, self.log_signal - self.log_background, -np.inf)
+            best, worth = ratio.argmax(axis=0), columns == ratio.max(axis=0).argmax()
+        first, last = np.flatnonzero(worth)[[0, -1]]
+        first = min(first, columns.size - 2)
+        columns = columns[first : max(last, first + 1) + 1]
         return best[columns], columns
 
     def level_for(self, log_share: float) -> float:
@@ -66,7 +71,7 @@ def optimal_cut(
     """The best cut as a table of fractions, with its window. Its results are exact for that table."""
     goal = log_goal(scenario, events)
     bottom, top = window(scenario, low, high)
-    choices = _choices(scenario, max(bottom, top / 1000), top, goal, stage(progress, 0, 0.45))
+    choices = _zoomed_choices(scenario, max(bottom, top / 1000), top, goal, stage(progress, 0, 0.45))
 
     # The coarse sum over totals picks the level, and the exact integral corrects what it aims at.
     aim, tried = goal - _SLACK / 2, []
@@ -83,6 +88,17 @@ def optimal_cut(
         aim += np.clip(goal - _SLACK / 2 - leaked, -30, 30) - _SLACK * attempt * (leaked > goal)
     leaked, designed, totals = max(tried, key=lambda each: (each[0] <= goal, -abs(each[0] - goal)))
     return outcome(designed, events, totals[0], totals[-1], leaked, stage(progress, 0.85, 1))
+
+
+def _zoomed_choices(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:
+    """Over a floor of outliers the budget may buy only a narrow window, which a grid across the range would miss."""
+    for zoom in range(_ZOOMS):
+        choices = _choices(scenario, low, high, goal, stage(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
+        _, columns = choices.at_level(choices.level_for(goal) - _SLACK)
+        low, high = choices.totals[np.clip(columns[[0, -1]] + [-1, 1], 0, choices.totals.size - 1)]
+        if columns.size > _TOTALS // 4 or (scenario.noise.whole and (np.diff(choices.totals) == 1).all()):
+            break
+    return choices
 
 
 def _choices(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:

@@ -49,6 +49,13 @@ def test_the_best_cut_is_a_level_set_and_beats_every_constant_acceptance():
         assert psdcore.budget(PAPER.with_changes({"cut.acceptance": acceptance}), 0.1).log_signal < best.log_signal
 
 
+def test_over_a_floor_of_outliers_the_best_cut_spends_the_budget_on_a_narrow_window():
+    measured = psdcore.load("ej301")
+    best = psdcore.optimal_cut(measured, 10)
+    assert math.log(8) < best.log_background_events <= math.log(10)
+    assert best.log_signal > psdcore.budget(measured, 10).log_signal
+
+
 def test_an_unreachable_budget_says_so_and_a_loose_one_takes_the_whole_window():
     plan = psdcore.budget(OUTLIERS, 0.1)
     assert not plan.reached and plan.log_background_events > math.log(0.1)

@@ -1,11 +1,11 @@
 """The state of one visitor's page. It holds no widgets, and works without a browser."""
 
+import math
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import lru_cache
-from typing import Any, ClassVar
-from urllib.parse import parse_qsl, quote_plus
+from typing import Any
 
 import param
 
@@ -13,7 +13,6 @@ import psdcore
 from psdcore import Problem, PsdError, Scenario, ScenarioError
 
 from .catalogue import Catalogue
-from .findings.trade import alongside
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
 _FIELDS = {node.path: node for node in psdcore.fields_of(_DEFAULT)}
@@ -27,11 +26,7 @@ _MIRRORS = {
     "signal_prior": "signal.prior.kind",
     "background_prior": "background.prior.kind",
 }
-_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "lesson", "study", "hold")
-# Chat programs and mailers add these to links.
-_FOREIGN_KEYS = ("theme", "kept", "fbclid", "gclid", "utm_source", "utm_medium", "utm_campaign", "utm_content")
-MAX_PINNED = 4
-_PIN_KEYS = tuple(f"pin_{letter}" for letter in "ABCD")
+PIN_LETTERS = "ABCD"
 _UNDO_DEPTH = 50
 _GESTURE_SECONDS = 1.5
 
@@ -46,11 +41,6 @@ def _number(path: str) -> Any:
     return param.Number(default=node.value, softbounds=node.slider, label=node.label, doc=node.help)
 
 
-@lru_cache(maxsize=64)
-def _pin_text(scenario: Scenario, preset: str, catalogue: Catalogue) -> str:
-    return quote_plus(psdcore.to_query(scenario, preset, catalogue.presets), safe=",")
-
-
 class State(param.Parameterized):
     """`scenario` is always valid. An invalid change leaves it alone and fills `problems`.
 
@@ -61,9 +51,6 @@ class State(param.Parameterized):
     >>> round(state.result.log_background, 2)
     -42.88
     """
-
-    linked: ClassVar[tuple[str, ...]] = ("scenario", "preset", "pinned", *_VIEW_KEYS)
-    """The parameters that a link holds."""
 
     scenario = param.ClassSelector(class_=Scenario, default=_DEFAULT, instantiate=False)
     preset = param.String(default=psdcore.DEFAULT_PRESET, doc="The preset that links count changes from.")
@@ -95,6 +82,7 @@ class State(param.Parameterized):
         self._history: list[tuple[str, Scenario]] = []
         self._gesture: tuple[object, float] = (None, 0.0)
         self._evaluated: tuple[Scenario, psdcore.Evaluation] | None = None
+        self._evaluating = threading.Lock()
         self._mirror()
         self.param.watch(self._mirror, "scenario")
         self.param.watch(self._on_mirror_set, list(_MIRRORS))
@@ -107,10 +95,16 @@ class State(param.Parameterized):
 
     def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
         """Lets the views, which may lag behind `scenario`, share one evaluation."""
-        known = self._evaluated
-        if known is None or known[0] is not scenario:
-            known = self._evaluated = scenario, psdcore.evaluate(scenario)
-        return known[1]
+        with self._evaluating:
+            if self._evaluated is None or self._evaluated[0] is not scenario:
+                self._evaluated = scenario, psdcore.evaluate(scenario)
+            return self._evaluated[1]
+
+    def cost_class(self) -> object:
+        """States that share this take about as long to compute: they differ by a small move of the total or the cut."""
+        scenario = self.scenario
+        detector = scenario.noise, scenario.signal, scenario.background, scenario.light_yield, scenario.gates
+        return detector, scenario.cut.kind, round(math.log2(abs(scenario.total) + 1))
 
     def change(self, changes: Mapping[str, Any]) -> bool:
         """Apply changes at dotted paths, and say whether they were valid."""
@@ -118,10 +112,26 @@ class State(param.Parameterized):
             self._adopt(self.preset, self.scenario.with_changes(changes), gesture=tuple(changes))
         return not self.problems
 
-    def choose_noise(self, kind: str) -> bool:
-        """Change the noise model, and with it the total to a whole number if that is needed."""
-        whole = {"total": max(round(self.scenario.total), 0)} if kind == "poisson" else {}
-        return self.change({"noise.kind": kind, **whole})
+    def edit(self, changes: Mapping[str, Any]) -> bool:
+        """`change`, with what a person who picks a noise model or a cut rule expects to go with it."""
+        with self.refusing():
+            return self.change(self._companions(changes) | dict(changes))
+        return False
+
+    def _companions(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Counting rounds the total, and a fixed cut starts where the present one is."""
+        scenario = self.scenario
+        more: dict[str, Any] = {}
+        whole = {"total": float(max(round(scenario.total), 0))}
+        if "noise.kind" in changes and scenario.with_changes({**whole, **changes}).noise.whole:
+            more |= whole
+        kind = changes.get("cut.kind")
+        if kind in ("threshold", "fraction") and kind != scenario.cut.kind and scenario.total > 0:
+            with suppress(PsdError):
+                threshold = self.result.threshold
+                value = threshold if kind == "threshold" else min(max(threshold / scenario.total, -1), 2)
+                more[f"cut.{kind}"] = float(f"{value:.4g}")
+        return more
 
     def drag(self, key: str, position: float) -> bool:
         """Follow a plot's handle: "threshold", or a field's path. One dragged past a bound stops there."""
@@ -152,31 +162,6 @@ class State(param.Parameterized):
             self.open(psdcore.loads(content))
         return not self.problems
 
-    def open_link(self, query: str) -> bool:
-        with self.refusing():
-            preset, scenario = psdcore.from_query(
-                query, ignore=_VIEW_KEYS + _PIN_KEYS + _FOREIGN_KEYS, own=self.catalogue.presets
-            )
-            pairs = dict(parse_qsl(query.removeprefix("?")))
-            pinned = {
-                key[-1]: psdcore.from_query(pairs[key], own=self.catalogue.presets)[1]
-                for key in _PIN_KEYS
-                if key in pairs
-            }
-            view = {key: value for key, value in pairs.items() if key in _VIEW_KEYS}
-            for key, value in view.items():
-                choices = getattr(self.param[key], "objects", [value])
-                if value not in choices:
-                    raise ScenarioError([Problem(key, f"must be {' or '.join(choices)}.")])
-            with param.parameterized.batch_call_watchers(self):
-                # A link that says nothing of the scenario opens the lesson's, or leaves the first preset.
-                if pairs.keys() - {*_VIEW_KEYS, *_FOREIGN_KEYS}:
-                    self.open(scenario, preset)
-                elif "lesson" in view:
-                    self.open_lesson(view["lesson"])
-                self.param.update(pinned=pinned or self.pinned, problems=(), **view)
-        return not self.problems
-
     def open_lesson(self, key: str) -> None:
         """With its scenario. Any other key shows the index."""
         with param.parameterized.batch_call_watchers(self):
@@ -184,22 +169,9 @@ class State(param.Parameterized):
                 self.open(lesson.scenario, lesson.settings.preset)
             self.param.update(lesson=key, tab="learn")
 
-    def link(self) -> str:
-        """The query, without its question mark, that `open_link` turns back into this state."""
-        view = [
-            f"{key}={quote_plus(getattr(self, key))}"
-            for key in _VIEW_KEYS
-            if getattr(self, key) != self.param[key].default
-        ]
-        pins = [
-            f"pin_{letter}={_pin_text(scenario, self.preset, self.catalogue)}"
-            for letter, scenario in self.pinned.items()
-        ]
-        return "&".join([psdcore.to_query(self.scenario, self.preset, self.catalogue.presets), *view, *pins])
-
     def pin(self) -> None:
         """Keep the present scenario to compare with, if there is room."""
-        if free := [key[-1] for key in _PIN_KEYS if key[-1] not in self.pinned]:
+        if free := [letter for letter in PIN_LETTERS if letter not in self.pinned]:
             self.pinned = dict(sorted((self.pinned | {free[0]: self.scenario}).items()))
 
     def unpin(self, letter: str) -> None:
@@ -213,7 +185,7 @@ class State(param.Parameterized):
         pins = []
         for name, scenario in self.named_pins():
             with suppress(PsdError):
-                pins.append((name, alongside(scenario, self.scenario, self.hold)))
+                pins.append((name, psdcore.alongside(scenario, self.scenario, self.hold)))
         return pins
 
     def forget(self) -> None:
@@ -256,5 +228,5 @@ class State(param.Parameterized):
         }
         if "cut.threshold" in changes:
             changes["cut.kind"] = "threshold"
-        if changes and not self.change(changes):
+        if changes and not self.edit(changes):
             self._mirror()

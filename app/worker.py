@@ -1,7 +1,6 @@
 """Runs a view's computation so that slow work freezes no one's page."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from typing import Any, TypeVar
 import panel as pn
 from panel.io.state import set_curdoc
 
-from psdcore import Progress, PsdError, Scenario
+from psdcore import Progress, PsdError
 
 _T = TypeVar("_T")
 _LOG = logging.getLogger(__name__)
@@ -21,20 +20,6 @@ _LOG = logging.getLogger(__name__)
 # A result this quick is shown in the same breath as the edit that asked for it.
 _QUICK_SECONDS = 0.03
 _PROGRESS_SECONDS = 0.2
-
-
-def cost_class(scenario: Scenario) -> object:
-    """Scenarios that share this take about as long to compute: they differ by a small move of the total or the cut."""
-    size = round(math.log2(abs(scenario.total) + 1))
-    return (
-        scenario.noise,
-        scenario.signal,
-        scenario.background,
-        scenario.light_yield,
-        scenario.gates,
-        scenario.cut.kind,
-        size,
-    )
 
 
 class _Cancelled(Exception):

@@ -10,7 +10,7 @@ from .analysis.simulate import Sample, sample
 from .analysis.spectrum import Spectrum, spectrum
 from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
 from .data.checks import Classified, CutCheck, FitSlice, check_cut, classify, fit_slice
-from .data.columns import suggested as suggested_columns
+from .data.columns import suggested_columns
 from .data.curves import Tabulated, format_curve, parse_curve, read_curve
 from .data.events import Events, open_run, read_events
 from .data.fitting import Fit, fit
@@ -26,7 +26,7 @@ from .planning.gates import GateSearch, PulseShapes, best_gates, pulse_shapes
 from .planning.optimal import optimal_cut
 from .planning.simulation import Simulation, Tally, simulate
 from .planning.systematics import QUANTILES, CredibleBand, Effect, Systematics, systematics, uncertain_fields
-from .planning.trade import Hold, Solution, Sweep, differences, numeric_fields, solve, sweep, typical_range
+from .planning.trade import Hold, Solution, Sweep, alongside, differences, numeric_fields, solve, sweep, typical_range
 from .storage.files import MAX_FILE_BYTES, dumps, load, loads, preset, presets
 from .storage.links import DEFAULT_PRESET, from_query, number_text, to_query
 
@@ -80,6 +80,7 @@ __all__ = [
     "Table",
     "Tabulated",
     "Tally",
+    "alongside",
     "at_energy",
     "best_gates",
     "budget",

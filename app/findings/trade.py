@@ -151,17 +151,10 @@ def solve_finding(
     return finding, found.scenario
 
 
-def alongside(other: Scenario, present: Scenario, hold: str) -> Scenario:
-    """`other` at the present scenario's scaled energy, or at its total."""
-    if hold == "energy" and present.total > 0:
-        return psdcore.at_energy(other, psdcore.scaled_energy(present))
-    return other.with_changes({"total": max(round(present.total), 0) if other.noise.whole else present.total})
-
-
-def compare_finding(named: Sequence[tuple[str, Scenario]], hold: str) -> Finding:
+def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Finding:
     """The first scenario sets the energy or the total."""
     names = [name for name, _ in named]
-    scenarios = [named[0][1], *(alongside(scenario, named[0][1], hold) for _, scenario in named[1:])]
+    scenarios = [named[0][1], *(psdcore.alongside(scenario, named[0][1], hold) for _, scenario in named[1:])]
     results = [psdcore.evaluate(scenario) for scenario in scenarios]
     quantities = "total", "threshold", "log_signal", "log_background", "figure_of_merit"
     differing = {path: row for path, row in psdcore.differences(scenarios).items() if path != "total"}

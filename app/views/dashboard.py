@@ -4,6 +4,7 @@ from typing import Any
 
 from panel.viewable import Viewer
 
+from ..address import LINKED, link_of, open_link
 from ..markup import alert
 from ..state import State
 from ..widgets.base import stack
@@ -42,7 +43,7 @@ class Dashboard(Viewer):
             content=stack(gap=0),
         )
         self.state.param.watch(self._show_tab, "tab")
-        self.state.param.watch(self._show_link, [*State.linked, "can_undo"])
+        self.state.param.watch(self._show_link, [*LINKED, "can_undo"])
         self.state.param.watch(lambda _: self._banner.param.update(html=""), "scenario")
         self._show_tab()
         self._show_link()
@@ -55,7 +56,7 @@ class Dashboard(Viewer):
             tab.close()
 
     def _open_link(self, link: str) -> None:
-        if not self.state.open_link(link):
+        if not open_link(self.state, link):
             problems = "\n".join(map(str, self.state.problems))
             self._complain(f"This link could not be opened, so the page shows the default scenario.\n{problems}")
 
@@ -87,5 +88,5 @@ class Dashboard(Viewer):
         self._shell.tab = key
 
     def _show_link(self, *_: object) -> None:
-        self._shell.show_link(self.state.link())
+        self._shell.show_link(link_of(self.state))
         self._shell.param.update(can_undo=self.state.can_undo, place=self.state.lesson)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import psdcore
-from psdcore import FieldNode, PsdError, Scenario
+from psdcore import FieldNode, Scenario
 
 from ..state import State
 from ..widgets.form import Control, Form, control, file_control
@@ -123,10 +123,7 @@ class FieldForm:
     def on_edit(self, key: str, value: Any) -> None:
         before = self.state.scenario
         with self.state.refusing():
-            if key == "noise.kind":
-                self.state.choose_noise(value)
-            else:
-                self.state.change(self._changes(key, value))
+            self.state.edit(_changes(key, value))
         if self.state.problems:
             self.refuse(key, psdcore.value_at(before, key) if " " not in key else None)
         else:
@@ -142,25 +139,13 @@ class FieldForm:
         lines[-1] += f" Still using {number(kept, 6)}." if isinstance(kept, float) else " Nothing was changed."
         self.form.errors = {key: "\n".join(lines)}
 
-    def _changes(self, key: str, value: Any) -> dict[str, Any]:
-        if key.startswith((_ADD, _REMOVE)):
-            path = key.partition(" ")[2]
-            return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
-        if " " in key:
-            read = psdcore.read_curve(psdcore.File(*value[0])) if key.startswith(_LOAD) else psdcore.parse_curve(value)
-            owner, _, column = key.rpartition(" ")[2].rpartition(".")
-            return {owner: read.as_curve() if column == "y" else read.as_prior(lines=column == "weight")}
-        changes: dict[str, Any] = {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}
-        scenario = self.state.scenario
-        if key == "cut.kind" and value in ("threshold", "fraction") and scenario.total > 0:
-            changes |= self._same_cut(value)
-        return changes
 
-    def _same_cut(self, kind: str) -> dict[str, float]:
-        """A fixed cut starts where the present one is."""
-        try:
-            threshold = self.state.result.threshold
-        except PsdError:
-            return {}
-        value = threshold if kind == "threshold" else min(max(threshold / self.state.scenario.total, -1), 2)
-        return {f"cut.{kind}": float(f"{value:.4g}")}
+def _changes(key: str, value: Any) -> dict[str, Any]:
+    if key.startswith((_ADD, _REMOVE)):
+        path = key.partition(" ")[2]
+        return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
+    if " " in key:
+        read = psdcore.read_curve(value[0]) if key.startswith(_LOAD) else psdcore.parse_curve(value)
+        owner, _, column = key.rpartition(" ")[2].rpartition(".")
+        return {owner: read.as_curve() if column == "y" else read.as_prior(lines=column == "weight")}
+    return {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}

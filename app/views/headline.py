@@ -12,7 +12,7 @@ from ..markup import alert, text
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.markup import Markup
-from ..worker import Worker, cost_class
+from ..worker import Worker
 from .fields import FieldForm, total_field
 
 
@@ -35,7 +35,7 @@ class Headline(Viewer):
         cut = [node for node in fields["cut"].walk() if node.form == "number"]
         self._sliders.show(self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]]))
         self._worker.request(
-            lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, cost_class(scenario)
+            lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, self._state.cost_class()
         )
 
     def _show(self, parts: tuple[str, str]) -> None:

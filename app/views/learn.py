@@ -104,7 +104,7 @@ class Learn(Tab):
         lesson = self._lesson()
         if key == "open":
             self.state.open_lesson(str(value))
-        elif key == "noise" and self.state.choose_noise(str(value)):
+        elif key == "noise" and self.state.edit({"noise.kind": str(value)}):
             self.state.tab = Explore.key
         elif key == "noise":
             self._problem.html = alert(str(self.state.problems[0]))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import PaperEntry
 
+from ..address import open_link
 from ..markup import alert, button, card, scrollable, text
 from ..widgets.markup import Markup
 from ..words import from_log
@@ -39,7 +40,7 @@ class Paper(Tab):
 
     def _on_edit(self, _: str, figure: Any) -> None:
         if figure in _FIGURES:
-            self.state.open_link(_FIGURES[figure][1])
+            open_link(self.state, _FIGURES[figure][1])
 
 
 @cache

@@ -80,7 +80,7 @@ class Sidebar(FieldForm):
         elif key == "python":
             self.form.copy("scenario.py", as_python(self.state.scenario))
         elif key in ("preset", "upload"):
-            if self.state.open_preset(value) if key == "preset" else self.state.open_file(value[0][1].read_bytes()):
+            if self.state.open_preset(value) if key == "preset" else self.state.open_file(value[0].path.read_bytes()):
                 self.form.errors = {}
             else:
                 self.refuse(key)

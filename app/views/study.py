@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from panel.viewable import Viewer
 
@@ -21,6 +21,8 @@ from ..widgets.form import Control, Form, control
 from ..widgets.markup import Markup
 from ..words import capitalised, file_name
 from ..worker import Worker
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -129,10 +131,14 @@ class Study(Viewer):
             work = (prepare or self.computation)()
         except psdcore.PsdError as error:
             self.fail(str(error))
-            return
+        else:
+            self.start(work, partial(self.present, asked_of=self.state.scenario))
+
+    def start(self, work: Callable[[Progress], _T], show: Callable[[_T], None]) -> None:
+        """In place of any work that is under way. `show` must end in `present`."""
         self._running = True
         self._worker.cancel()
-        self._worker.request(work, partial(self.present, asked_of=self.state.scenario))
+        self._worker.request(work, show)
 
     def present(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
         self._answer, self._asked_of, self._running = answer, asked_of, False

@@ -13,7 +13,7 @@ from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
 from ..widgets.markup import Markup
-from ..worker import Worker, cost_class
+from ..worker import Worker
 
 
 class Tab(Viewer):
@@ -65,7 +65,7 @@ class ChartTab(Tab):
 
     def likeness(self) -> object:
         """Equal for states that take about as long to draw."""
-        return cost_class(self.state.scenario), self.state.pinned
+        return self.state.cost_class(), self.state.pinned
 
     def on_edit(self, key: str, value: Any) -> None:
         self.state.drag(key, float(value))

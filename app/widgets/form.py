@@ -1,11 +1,5 @@
 """A group of labelled inputs as one widget, which costs far less to build and send than one widget each."""
 
-import base64
-import binascii
-import shutil
-import tempfile
-import weakref
-from pathlib import Path
 from typing import Any, ClassVar
 
 import param
@@ -13,15 +7,15 @@ from panel.widgets.base import WidgetBase
 
 from ..assets import asset
 from .base import Component, OnEdit
+from .upload import Upload
 
 Control = dict[str, Any]
-_MAX_FILES = 64
 
 
 class Form(Component, WidgetBase):
     """`inputs` describes the controls; `value`, `tables`, `errors` and `marks` fill them in by key.
 
-    An edit reaches `on_edit` as text. An upload reaches it as a list of (name, path) of private temporary
+    An edit reaches `on_edit` as text. An upload reaches it as a list of private temporary
     files, which last until the next upload or until the visitor leaves.
     """
 
@@ -37,7 +31,7 @@ class Form(Component, WidgetBase):
 
     def __init__(self, on_edit: OnEdit, **params: Any) -> None:
         super().__init__(on_edit, **params)
-        self._uploads: dict[str, _Upload] = {}
+        self._uploads: dict[str, Upload] = {}
 
     def discard_uploads(self) -> None:
         for upload in self._uploads.values():
@@ -51,7 +45,7 @@ class Form(Component, WidgetBase):
             super()._edited(key, str(value))
             return
         if value.get("first"):
-            self._uploads[key] = _Upload(control["limit"])
+            self._uploads[key] = Upload(control["limit"])
         if key not in self._uploads:
             return
         upload = self._uploads[key]
@@ -60,28 +54,6 @@ class Form(Component, WidgetBase):
             self.errors = {key: control["refusal"]}
         elif value.get("last"):
             super()._edited(key, upload.files)
-
-
-class _Upload:
-    def __init__(self, limit: int) -> None:
-        self._room, self._folder = limit, Path(tempfile.mkdtemp(prefix="psdcore-"))
-        self.discard = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        self.files: list[tuple[str, Path]] = []
-
-    def append(self, chunk: dict[str, Any]) -> bool:
-        try:
-            content = base64.b64decode(chunk["data"], validate=True)
-        except (binascii.Error, TypeError):
-            return False
-        self._room -= len(content)
-        if chunk.get("name") is not None:
-            # The visitor's name for the file never becomes a path.
-            self.files.append((str(chunk["name"])[:200], self._folder / str(len(self.files))))
-        if self._room < 0 or not 0 < len(self.files) <= _MAX_FILES:
-            return False
-        with self.files[-1][1].open("ab") as file:
-            file.write(content)
-        return True
 
 
 def _find(controls: list[Control], key: str) -> Control | None:

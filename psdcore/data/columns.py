@@ -41,7 +41,7 @@ def recognised(table: Table, role: str) -> int | None:
     return None
 
 
-def suggested(table: Table) -> dict[str, int]:
+def suggested_columns(table: Table) -> dict[str, int]:
     """The pair of columns that the names point to, or as much of it as they do."""
     found = {role: index for role in SIZES + SHAPES if (index := recognised(table, role)) is not None}
     size, shape = (next((role for role in roles if role in found), None) for roles in (SIZES, SHAPES))
@@ -53,7 +53,7 @@ def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
     chosen = {role: _index(table, role, choice) for role, choice in given.items() if choice is not None}
     if len(chosen) > 2 or len(chosen.keys() & set(SHAPES)) > 1:
         raise DataError("Give two columns: total, or late, with one of prompt, fraction and tail_fraction.")
-    for role, index in suggested(table).items():
+    for role, index in suggested_columns(table).items():
         clashes = role in chosen or index in chosen.values() or (role in SHAPES and chosen.keys() & set(SHAPES))
         if len(chosen) < 2 and not clashes and not (role in SIZES and "total" in chosen and role != "late"):
             chosen[role] = index

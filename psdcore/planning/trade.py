@@ -221,6 +221,13 @@ def _wide_range(node: FieldNode) -> tuple[float, float]:
     return min(low, node.value), max(high, node.value)
 
 
+def alongside(other: Scenario, present: Scenario, hold: Hold = "energy") -> Scenario:
+    """`other` at the present scenario's scaled energy, or at its total."""
+    if hold == "energy" and present.total > 0:
+        return at_energy(other, scaled_energy(present))
+    return other.with_changes({"total": max(round(present.total), 0) if other.noise.whole else present.total})
+
+
 def differences(scenarios: Sequence[Scenario]) -> dict[str, tuple[Any, ...]]:
     """Each path at which the scenarios differ, with their values: None where one has no such field."""
     tables = [

@@ -152,3 +152,10 @@ def test_fit(run, tmp_path):
     assert psdcore.load(tmp_path / "fitted.toml").units.total == "pe"
     table = np.genfromtxt(tmp_path / "events.csv", delimiter=",", skip_header=1)
     assert table[:10_000, 2].mean() > 0.9 > 0.2 > table[10_000:, 2].mean()
+
+
+def test_a_map_that_is_flat_is_still_drawn(run, tmp_path):
+    run(
+        "sweep", "paper-gaussian", "total=100:200:3", "light_yield=1:2:3", "--set=cut.kind=leakage", "--plots", tmp_path
+    )
+    assert (tmp_path / "map.svg").stat().st_size

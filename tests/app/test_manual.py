@@ -33,6 +33,11 @@ def test_code_and_commands(page, tmp_path, monkeypatch):
     assert [main(shlex.split(command)[1:]) for command in commands] == [0] * len(commands)
 
 
+def test_every_declared_name_loads():
+    declared = re.findall(r'"(\w+)"', (ROOT / "psdcore/__init__.pyi").read_text())
+    assert len(declared) > 50 and [name for name in declared if not hasattr(psdcore, name)] == []
+
+
 def test_the_scenario_and_the_lesson(tmp_path):
     whole, additions = blocks("docs/scenarios.md", "toml")
     assert psdcore.loads(whole) == psdcore.load("paper-gaussian")

@@ -8,6 +8,7 @@ import pytest
 import psdcore
 import psdcore_app.state
 from psdcore_app import words
+from psdcore_app.address import open_link
 from psdcore_app.state import State
 
 
@@ -34,10 +35,21 @@ def test_an_invalid_change_keeps_the_last_good_state():
     state.total = 200.5
     assert state.total == 200 and state.problems[0].path == "total"
     assert (
-        not state.open_link("preset=/etc/passwd") and not state.open_file(b"[") and not state.open_link("roc_scale=x")
+        not open_link(state, "preset=/etc/passwd") and not state.open_file(b"[") and not open_link(state, "roc_scale=x")
     )
     assert state.scenario == psdcore.load("paper-poisson")
     assert state.change({"total": 100}) and state.problems == ()
+
+
+def test_a_new_kind_brings_a_whole_total_or_keeps_the_cut_where_it_is():
+    state = State(total=200.4)
+    before = state.result.threshold
+    state.cut = "threshold"
+    assert state.threshold == pytest.approx(before, abs=0.05)
+    state.noise = "photoelectron"
+    assert state.total == 200.4
+    state.noise = "poisson"
+    assert (state.total, state.noise) == (200, "poisson")
 
 
 def test_a_drag_is_undone_at_once():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import psdcore
+from psdcore_app.address import open_link
 from psdcore_app.state import State
 
 from ..helpers import assert_logs, logs_of
@@ -23,7 +24,7 @@ RELEASED_PRESETS = {
 
 def test_format_1():
     scenario, state = psdcore.load(STORED / "format-1.toml"), State()
-    assert state.open_link((STORED / "format-1.link").read_text().strip())
+    assert open_link(state, (STORED / "format-1.link").read_text().strip())
     assert (state.scenario, state.pinned) == (scenario, {"A": psdcore.load("paper-poisson")})
     assert (state.tab, state.study, state.roc_scale, state.hold) == ("plan", "compare", "linear", "total")
     assert_logs(logs_of(psdcore.evaluate(scenario)), [-1.110944405, -16.484956908])

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from psdcore import Progress
 
 from ...findings.trade import compare_finding
-from ...state import MAX_PINNED
+from ...state import PIN_LETTERS
 from ...widgets.form import Control, control
 from ..study import Answer, Study, choice
 
@@ -19,7 +19,7 @@ class CompareStudy(Study):
     verb: ClassVar[str] = "Pin this scenario"
     uses_scenario: ClassVar[bool] = False
     introduction: ClassVar[str] = (
-        f"<h2>What does a change buy?</h2><p>Pin this scenario, then change it. Up to {MAX_PINNED} pins are "
+        f"<h2>What does a change buy?</h2><p>Pin this scenario, then change it. Up to {len(PIN_LETTERS)} pins are "
         "drawn on every plot of Explore, Bands and Pulses, and a table here says what differs.</p>"
     )
 
@@ -32,7 +32,7 @@ class CompareStudy(Study):
     def buttons(self) -> list[Control]:
         pinned = self.state.pinned
         return [
-            control("button", "pin", self.verb, style="primary", disabled=len(pinned) >= MAX_PINNED),
+            control("button", "pin", self.verb, style="primary", disabled=len(pinned) >= len(PIN_LETTERS)),
             *(
                 control(
                     "group",

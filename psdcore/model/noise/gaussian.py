@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from ...numerics.arrays import SAFE_LINEAR, Floats, log_normal
+from ..energy_slice import EnergySlice
 from ..fields import NON_NEGATIVE, FieldError, Number, Spec
 from ..response import Light, Response
-from ..slices import EnergySlice, Slice
+from ..slices import Slice
 from .base import BaselineNoise
 
 PromptVariance = Annotated[

@@ -6,8 +6,9 @@ import numpy as np
 
 from ...numerics.arrays import SAFE_LINEAR, Floats
 from ...numerics.counts import log_binomial, log_binomial_tail, log_negative_binomial, log_poisson
+from ..energy_slice import EnergySlice
 from ..response import Light, Response
-from ..slices import EnergySlice, Slice
+from ..slices import Slice
 from .base import NoiseModel
 
 # A smaller spread changes no probability by 1e-9 at any allowed total.

@@ -1,0 +1,60 @@
+"""The state as the query of the page's address: the scenario, the view and the pinned scenarios."""
+
+from functools import lru_cache
+from urllib.parse import parse_qsl, quote_plus
+
+import param
+
+import psdcore
+from psdcore import Problem, Scenario, ScenarioError
+
+from .catalogue import Catalogue
+from .state import PIN_LETTERS, State
+
+_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "lesson", "study", "hold")
+# Chat programs and mailers add these to links.
+_FOREIGN_KEYS = ("theme", "kept", "fbclid", "gclid", "utm_source", "utm_medium", "utm_campaign", "utm_content")
+_PIN_KEYS = tuple(f"pin_{letter}" for letter in PIN_LETTERS)
+LINKED = ("scenario", "preset", "pinned", *_VIEW_KEYS)
+"""The state's parameters that a link holds."""
+
+
+def link_of(state: State) -> str:
+    """The query, without its question mark, that `open_link` turns back into this state."""
+    view = [
+        f"{key}={quote_plus(getattr(state, key))}"
+        for key in _VIEW_KEYS
+        if getattr(state, key) != state.param[key].default
+    ]
+    pins = [
+        f"pin_{letter}={_pin_text(scenario, state.preset, state.catalogue)}"
+        for letter, scenario in state.pinned.items()
+    ]
+    return "&".join([psdcore.to_query(state.scenario, state.preset, state.catalogue.presets), *view, *pins])
+
+
+@lru_cache(maxsize=64)
+def _pin_text(scenario: Scenario, preset: str, catalogue: Catalogue) -> str:
+    return quote_plus(psdcore.to_query(scenario, preset, catalogue.presets), safe=",")
+
+
+def open_link(state: State, query: str) -> bool:
+    """Whether the link was valid. If not, only the state's `problems` change."""
+    with state.refusing():
+        own = state.catalogue.presets
+        preset, scenario = psdcore.from_query(query, ignore=_VIEW_KEYS + _PIN_KEYS + _FOREIGN_KEYS, own=own)
+        pairs = dict(parse_qsl(query.removeprefix("?")))
+        pinned = {key[-1]: psdcore.from_query(pairs[key], own=own)[1] for key in _PIN_KEYS if key in pairs}
+        view = {key: value for key, value in pairs.items() if key in _VIEW_KEYS}
+        for key, value in view.items():
+            choices = getattr(state.param[key], "objects", [value])
+            if value not in choices:
+                raise ScenarioError([Problem(key, f"must be {' or '.join(choices)}.")])
+        with param.parameterized.batch_call_watchers(state):
+            # A link that says nothing of the scenario opens the lesson's, or leaves the first preset.
+            if pairs.keys() - {*_VIEW_KEYS, *_FOREIGN_KEYS}:
+                state.open(scenario, preset)
+            elif "lesson" in view:
+                state.open_lesson(view["lesson"])
+            state.param.update(pinned=pinned or state.pinned, problems=(), **view)
+    return not state.problems

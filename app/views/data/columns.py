@@ -1,0 +1,65 @@
+"""Asks which columns of a file to read, and how."""
+
+from typing import Any
+
+import psdcore
+from psdcore import DataError, Table
+
+from ...findings import Finding
+from ...widgets.form import Control
+from ..study import Study, choice, entry, halves, refusal
+
+_SIZES = {"total": "The total", "late": "The late integral"}
+_SHAPES = {
+    "": "Choose…",
+    "prompt": "The prompt integral",
+    "late": "The late integral",
+    "fraction": "Prompt over total",
+    "tail_fraction": "Tail over total",
+}
+
+
+def preview_finding(table: Table) -> Finding:
+    rows = {
+        f"{index}: {name}": [row[index] for row in table.preview] for index, name in enumerate(table.headings()[:24])
+    }
+    advice = (
+        "Say which column holds the total, and which the prompt integral or a fraction, then fit. "
+        "A column called “PSD” is prompt over total in some files and tail over total in others."
+    )
+    return Finding("Which columns should be used?", (advice,), tables={"The first rows": rows})
+
+
+def column_controls(table: Table | None) -> list[Control]:
+    columns = {"": "Choose…"} | {str(index): name for index, name in enumerate(table.headings() if table else [])}
+    found = psdcore.suggested_columns(table) if table else {}
+    size = next((role for role in _SIZES if role in found), "total")
+    shape = next((role for role in _SHAPES if role in found and role != size), "")
+    return [
+        halves(
+            choice("size column", "First column", columns, str(found.get(size, ""))),
+            choice("size", "holds", _SIZES, size, name="The first column holds"),
+            choice("shape column", "Second column", columns, str(found.get(shape, ""))),
+            choice("shape", "holds", _SHAPES, shape, name="The second column holds"),
+        ),
+        halves(
+            entry("channel", "Channel", "", placeholder="if several"),
+            entry("table", "Tree or sheet", "", placeholder="if several"),
+        ),
+        halves(entry("gain", "Energy per count", 1), entry("offset", "Energy offset", 0)),
+        entry("unit", "Unit of the total", "", placeholder="keVee"),
+    ]
+
+
+def reading_options(study: Study) -> dict[str, Any]:
+    """For `read_events`, from what the controls now hold."""
+    for key in ("size column", "shape column", "shape"):
+        if not study.text_of(key):
+            raise refusal(key, "needs a choice.")
+    if study.text_of("size") == study.text_of("shape"):
+        raise refusal("shape", "must differ from what the first column holds.")
+    roles = {study.text_of(key): int(study.text_of(f"{key} column")) for key in ("size", "shape")}
+    if not roles.keys() <= _SIZES.keys() | _SHAPES.keys():
+        raise DataError("Choose what each column holds from the lists.")
+    chosen = {key: study.text_of(key) or None for key in ("channel", "table")}
+    return roles | chosen | {key: study.number_of(key) for key in ("gain", "offset")}

@@ -1,0 +1,193 @@
+"""The slice of a noise model that has a closed form at each energy."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Protocol, Self
+
+import numpy as np
+
+from ..numerics.arrays import Floats, Indices, Mask, log, slices
+from ..numerics.panels import Panels
+from ..numerics.quadrature import TOLERANCE, Integrals, integrate
+from ..numerics.rules import lobatto_kronrod
+from .mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
+from .response import Light, Response
+from .slices import Slice
+
+_PROBES = 8
+_NEGLIGIBLE = np.log(1e-9)
+# Probes further apart than this, in the log, say too little about the thresholds between them.
+_PROBE_GAP = 60.0
+_MAX_PANELS = 400_000
+
+
+class Conditional(Protocol):
+    """The law of the total given the energy, and of the prompt integral given both. Arrays broadcast."""
+
+    def log_likelihood(self) -> Floats: ...
+
+    def log_pass(self, threshold: Floats, sign: Floats) -> Floats: ...
+
+    def log_density(self, prompt: Floats) -> Floats: ...
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean and the variance."""
+
+    def mixed_pass(self, weights: Floats, thresholds: Floats, sign: float) -> Floats:
+        """Shape (W, K): W weighted sums over M energies at one total, for K thresholds.
+
+        This shortcut is linear. Its value may be NaN where underflow would spoil it.
+        """
+
+
+class EnergySlice(Slice):
+    """One adaptive integral over energy for each total."""
+
+    def __init__(
+        self, law: Callable[[Light, Floats], Conditional], response: Response, totals: Floats, sd: Floats
+    ) -> None:
+        self._law, self._response, self._totals, self._sd = law, response, totals, sd
+        self._rule = rule_for(response, sd)
+        self._first: list[tuple[slice, Integrals]] = []
+
+    @property
+    def log_evidence(self) -> Floats:
+        return np.concatenate([integrals.log_total for _, integrals in self._any_integrals()])
+
+    def select(self, rows: Indices) -> "EnergySlice":
+        if rows.size == self._totals.size:
+            return self
+        return EnergySlice(self._law, self._response, self._totals[rows], self._sd[rows])
+
+    def log_pass(self, thresholds: Floats, sign: Floats) -> Floats:
+        if len(thresholds) > 2 * _PROBES and self._totals.size == 1:
+            return self._log_pass_at_many(thresholds[:, 0], sign)[:, None]
+        return self._means(self._passing(thresholds, sign))
+
+    @classmethod
+    def log_pass_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
+        """One integration with a row for each, since a lone integral's time is mostly bookkeeping."""
+        if any(one._response.cells or one._rule is not lobatto_kronrod(11) for one in each):
+            return super().log_pass_of_each(each, thresholds, sign)
+        means = means_around(
+            *(np.concatenate(part) for part in zip(*((one._totals, one._sd) for one in each), strict=True))
+        )
+        meshes = [energy_panels(one._response, means[[row]]) for row, one in enumerate(each)]
+        rows = np.arange(len(each)).repeat([len(mesh) for mesh in meshes])
+        panels = Panels(rows, *(np.concatenate([getattr(mesh, end) for mesh in meshes]) for end in ("low", "high")))
+
+        def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
+            log_weight, log_pass = np.empty((2, *energy.shape))
+            for start, stop in pairwise([0, *(np.flatnonzero(np.diff(some.row)) + 1), len(some)]):
+                row, nodes = some.row[start], energy[..., start:stop].copy()
+                one = each[row]
+                law = one._law(one._response.light(nodes), one._totals[0])
+                log_weight[..., start:stop] = law.log_likelihood() + log_prior(one._response, some[start:stop], nodes)
+                log_pass[..., start:stop] = law.log_pass(thresholds[row], sign[row])
+            return log_weight, log_pass
+
+        return np.asarray(np.minimum(integrate(integrand, panels, 1).log_means[0], 0.0))
+
+    def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+        batches = self._passing(threshold[None], sign)
+        beyond = np.zeros_like(threshold)
+        if self._response.tables:
+            for rows, integrals in batches:
+                panels = integrals.panels
+                outside = self._response.beyond_tables((panels.low + panels.high) / 2)
+                beyond[rows] = np.bincount(panels.row, np.exp(integrals.log_shares[1]) * outside)
+        log_pass = self._means(batches)[0]
+        return log_pass, beyond * (log_pass > -np.inf)
+
+    def log_density(self, prompt: Floats) -> Floats:
+        batches = self._integrate(lambda law, row: law.log_density(prompt[:, row]), len(prompt))
+        return np.concatenate([integrals.log_means for _, integrals in batches], axis=1)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        mean, variance = np.empty((2, self._totals.size))
+        for rows, integrals in self._any_integrals():
+            kept = integrals.log_shares[0] > 1.5 * _NEGLIGIBLE
+            panels = integrals.panels[kept]
+            law, log_weight = self._weigh(panels, panels.nodes(self._rule), self._totals[rows])
+            weight = np.exp(log_weight - log_weight.max(axis=0))
+            weight *= node_weights(self._response, panels, self._rule)[0][:, None]
+            weight *= np.exp(integrals.log_shares[0, kept]) / weight.sum(axis=0)
+            means, variances = law.moments()
+            mass = np.bincount(panels.row, weight.sum(axis=0)[0])
+            mean[rows] = np.bincount(panels.row, (weight * means).sum(axis=0)[0]) / mass
+            scatter = variances + (means - mean[rows][panels.row]) ** 2
+            variance[rows] = np.bincount(panels.row, (weight * scatter).sum(axis=0)[0]) / mass
+        return mean, np.sqrt(variance)
+
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        return self._law(self._response.light(energy), self._totals).log_likelihood()
+
+    def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        law = self._law(self._response.light(energy), self._totals)
+        return law.log_pass(np.array([threshold]), np.array([sign]))
+
+    def _weigh(self, panels: Panels, energy: Floats, totals: Floats) -> tuple[Conditional, Floats]:
+        """The conditional law at the panels' nodes, and the unnormalised log posterior (Eqs. 14, 30)."""
+        law = self._law(self._response.light(energy), totals[panels.row])
+        return law, law.log_likelihood() + log_prior(self._response, panels, energy)
+
+    def _passing(self, thresholds: Floats, sign: Floats) -> list[tuple[slice, Integrals]]:
+        return self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), len(thresholds))
+
+    @staticmethod
+    def _means(batches: list[tuple[slice, Integrals]]) -> Floats:
+        return np.asarray(np.minimum(np.concatenate([integrals.log_means for _, integrals in batches], axis=1), 0.0))
+
+    def _any_integrals(self) -> list[tuple[slice, Integrals]]:
+        """Every integral resolves the posterior too, so the first one serves."""
+        return self._first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
+
+    def _integrate(self, factor: Callable[[Conditional, Indices], Floats], count: int) -> list[tuple[slice, Integrals]]:
+        """The posterior means of `count` factors, in batches of totals that bound the memory."""
+        response, batches = self._response, []
+        size = 16 + (len(response.cells.widest) + 32 if response.cells else response.knots.size)
+        size += response.events.prior.lines().x.size
+        for rows in slices(self._totals.size, _MAX_PANELS // (size * (1 + count))):
+
+            def integrand(panels: Panels, energy: Floats, rows: slice = rows) -> tuple[Floats, Floats]:
+                law, log_weight = self._weigh(panels, energy, self._totals[rows])
+                return log_weight, factor(law, panels.row + rows.start)
+
+            def log_likelihood(light: Light, row: Indices, rows: slice = rows) -> Floats:
+                return self._law(light, self._totals[rows][row]).log_likelihood()
+
+            panels = energy_panels(response, means_around(self._totals[rows], self._sd[rows]))
+            ceilings = log_ceilings(response, panels, log_likelihood, count)
+            found = integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings, cells=response.cells)
+            batches.append((rows, found))
+        self._first = self._first or batches
+        return batches
+
+    def _log_pass_at_many(self, thresholds: Floats, sign: Floats) -> Floats:
+        """Find the nodes with a few of the thresholds, then apply them to all and check each result."""
+        order = np.argsort(sign[0] * thresholds)
+        ordered = thresholds[order]
+        probes = np.arange(_PROBES) * (ordered.size - 1) // (_PROBES - 1)
+        [(_, integrals)] = self._passing(ordered[probes, None], sign)
+
+        # Between two probes a panel gives no more than at the looser, and the sum no less than at the tighter.
+        at_probes = np.maximum(integrals.log_means[:, 0], -1e6)
+        drops = at_probes[:-1] - at_probes[1:]
+        share = integrals.log_shares[1:-1] + np.minimum(drops, _PROBE_GAP)[:, None]
+        panels = integrals.panels[np.maximum(share.max(axis=0), integrals.log_shares[0]) > _NEGLIGIBLE]
+        energy = panels.nodes(self._rule)
+        log_weight = self._weigh(panels, energy, self._totals)[1][:, 0]
+        log_weight = log_weight - log_weight.max() + panels.log_widths()
+        weights = node_weights(self._response, panels, self._rule) * np.exp(log_weight - log_weight.max())
+        law = self._law(self._response.light(energy.reshape(-1, 1)), self._totals)
+        fine, coarse = law.mixed_pass(weights.reshape(2, -1) / weights[0].sum(), ordered, sign[0])
+
+        result = np.minimum(log(fine), 0.0)
+        close_probes = (drops < _PROBE_GAP) | (at_probes[1:] == -1e6)
+        trusted: Mask = np.abs(fine - coarse) <= TOLERANCE * fine
+        trusted &= close_probes[probes[1:].searchsorted(np.arange(ordered.size))]
+        if not trusted.all():
+            result[~trusted] = self._means(self._passing(ordered[~trusted, None], sign))[:, 0]
+        unsorted = np.empty_like(result)
+        unsorted[order] = result
+        return unsorted

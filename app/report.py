@@ -56,7 +56,8 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
         ),
     }
     if scenario.background.rate:
-        sections["Background budget"] = budget_finding(scenario, options.budget, None, stage(progress, 0.25, 0.45))[0]
+        plan = psdcore.budget(scenario, options.budget, progress=stage(progress, 0.25, 0.3))
+        sections["Background budget"] = budget_finding(plan, stage(progress, 0.3, 0.45))[0]
         script += "for study in (psdcore.budget, psdcore.optimal_cut):\n"
         script += f"    plan = study(scenario, {options.budget!r})\n"
         script += "    print(plan.low, plan.high, plan.log_background_events, plan.log_signal)\n"

@@ -13,6 +13,7 @@ import psdcore
 from psdcore import Problem, PsdError, Scenario, ScenarioError
 
 from .catalogue import Catalogue
+from .lineage import Lineage
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
 _FIELDS = {node.path: node for node in psdcore.fields_of(_DEFAULT)}
@@ -77,11 +78,15 @@ class State(param.Parameterized):
 
     def __init__(self, scenario: Scenario | None = None, *, catalogue: Catalogue | None = None, **params: Any) -> None:
         self.catalogue = catalogue or Catalogue()
-        preset = next(iter(self.catalogue.presets))
+        names = list(self.catalogue.presets)
+        preset = next(
+            (name for name in names if scenario and self.catalogue.presets[name].title == scenario.title), names[0]
+        )
         super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
         self._history: list[tuple[str, Scenario]] = []
         self._gesture: tuple[object, float] = (None, 0.0)
         self._evaluated: tuple[Scenario, psdcore.Evaluation] | None = None
+        self._lineage = Lineage(self.scenario)
         self._evaluating = threading.Lock()
         self._mirror()
         self.param.watch(self._mirror, "scenario")
@@ -109,19 +114,20 @@ class State(param.Parameterized):
     def change(self, changes: Mapping[str, Any]) -> bool:
         """Apply changes at dotted paths, and say whether they were valid."""
         with self.refusing():
-            self._adopt(self.preset, self.scenario.with_changes(changes), gesture=tuple(changes))
+            changed = self._present_lineage().changed(changes)
+            self._adopt(self.preset, changed, gesture=tuple(changes))
         return not self.problems
 
     def edit(self, changes: Mapping[str, Any]) -> bool:
-        """`change`, with what a person who picks a noise model or a cut rule expects to go with it."""
+        """`change`, with what a person who picks another kind of model expects to go with it."""
         with self.refusing():
             return self.change(self._companions(changes) | dict(changes))
         return False
 
     def _companions(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """Counting rounds the total, and a fixed cut starts where the present one is."""
+        """A kind gets its earlier values back, counting rounds the total, and a fixed cut starts at the present one."""
         scenario = self.scenario
-        more: dict[str, Any] = {}
+        more = self._present_lineage().remembered(changes)
         whole = {"total": float(max(round(scenario.total), 0))}
         if "noise.kind" in changes and scenario.with_changes({**whole, **changes}).noise.whole:
             more |= whole
@@ -205,6 +211,11 @@ class State(param.Parameterized):
             yield
         except PsdError as error:
             self.problems = error.problems if isinstance(error, ScenarioError) else (Problem("", str(error)),)
+
+    def _present_lineage(self) -> Lineage:
+        if self._lineage.latest != self.scenario:
+            self._lineage = Lineage(self.scenario)
+        return self._lineage
 
     def _adopt(self, preset: str, scenario: Scenario, gesture: object = None) -> None:
         if scenario == self.scenario:

@@ -51,7 +51,7 @@ def one_in(log_value: float) -> str:
     if not -15 * LN10 < log_value < -LN10:
         return ""
     for power, name in ((12, "trillion"), (9, "billion"), (6, "million")):
-        if -log_value >= power * LN10:
+        if -log_value >= power * LN10 + math.log(0.9995):
             return f"1 in {from_log(-log_value - power * LN10)} {name}"
     return f"1 in {from_log(-log_value)}"
 
@@ -99,10 +99,19 @@ def file_name(title: str, extension: str) -> str:
     return (re.sub(r"\W+", "-", title.lower()).strip("-")[:60] or "scenario") + f".{extension}"
 
 
+def events_name(scenario: Scenario, role: str) -> str:
+    """What to count a class in: "neutrons", or without a label "signal events"."""
+    return str(getattr(scenario, role).label) or f"{role} events"
+
+
+def energy_in_words(scenario: Scenario, energy: float) -> str:
+    return f"a scaled energy of {with_unit(energy, scenario.units.names()['scaled_energy'], 3)}"
+
+
 def events_in_words(scenario: Scenario, result: Evaluation) -> str:
     """The expected events that pass, for the classes that have a rate."""
     counts = [
-        f"{from_log(log_events)} {scenario.label(role)}"
+        f"{from_log(log_events)} {events_name(scenario, role)}"
         for role in psdcore.ROLES
         if (log_events := getattr(result, f"log_{role}_events")) is not None
     ]
@@ -126,6 +135,8 @@ def result_in_words(
 
 def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
     facts = f"Events pass with a {cut_in_words(scenario, result)}. Figure of merit {result.figure_of_merit:.2f}."
+    if not math.isclose(energy := psdcore.scaled_energy(scenario), scenario.total, rel_tol=1e-3) and energy:
+        facts += f" The total stands for {energy_in_words(scenario, energy)}."
     return f"{facts} {events_in_words(scenario, result)}".strip()
 
 

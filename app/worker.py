@@ -20,6 +20,7 @@ _LOG = logging.getLogger(__name__)
 # A result this quick is shown in the same breath as the edit that asked for it.
 _QUICK_SECONDS = 0.03
 _PROGRESS_SECONDS = 0.2
+FAULT = "This failed through a fault in psdcore. The server's log has the details."
 
 
 class _Cancelled(Exception):
@@ -121,9 +122,7 @@ class Worker:
             job.outcome = partial(self._on_error, str(error))
         except Exception:
             _LOG.exception("A computation failed")
-            job.outcome = partial(
-                self._on_error, "This failed through a fault in psdcore. The server's log has the details."
-            )
+            job.outcome = partial(self._on_error, FAULT)
         job.seconds = time.thread_time() - started
 
     def _finish(self, job: _Job) -> None:

@@ -9,6 +9,8 @@ function element(tag, attributes = {}, ...children) {
   return node
 }
 
+const say = (detail) => window.dispatchEvent(new CustomEvent("psdcore-say", {detail}))
+
 // Sends one edit at a time. While one is unanswered, a newer edit of a key replaces its waiting one.
 function editor(model, onIdle = () => {}) {
   const waiting = new Map()
@@ -21,7 +23,8 @@ function editor(model, onIdle = () => {}) {
     model.send_msg({key: sent.key, value: sent.value})
   }
   model.on("msg:custom", (message) => {
-    if (message.copy) copy(message.download, message.content)
+    if (message.say) say(message.say)
+    else if (message.copy) copy(message.download, message.content)
     else if (message.download) save(message.download, message.content)
     if (!message.answered) return
     sent?.done()
@@ -54,7 +57,7 @@ function save(name, content) {
 async function copy(name, content) {
   try {
     await navigator.clipboard.writeText(new TextDecoder().decode(bytesOf(content)))
-    window.dispatchEvent(new CustomEvent("psdcore-say", {detail: "Copied to the clipboard."}))
+    say("Copied to the clipboard.")
   } catch {
     save(name, content)
   }

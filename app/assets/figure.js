@@ -119,7 +119,8 @@ function legend(frame) {
   const entries = frame.series.filter(({label, empty}) => label && !empty).map(({mark, colour, dash, label, size}) => {
     const swatch = element("i", {class: `${mark} ${dash}`})
     swatch.style.cssText = `--colour: var(--${colour}); --opacity: ${mark === "area" ? Math.min(size * 1.5, 1) : 1}`
-    return element("span", {}, swatch, label)
+    const isClass = mark === "line" && dash !== "dotted" && ["signal", "background"].includes(colour)
+    return element("span", {class: isClass && "class"}, swatch, label)
   })
   return [...entries, frame.caption && element("span", {class: "caption"}, frame.caption)].filter(Boolean)
 }

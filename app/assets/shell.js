@@ -28,7 +28,7 @@ export function render({model}) {
   const asked = new URLSearchParams(model.embedded ? "" : location.search)
   const narrow = matchMedia("(max-width: 900px)")
   const toast = element("div", {class: "toast", role: "status"})
-  const say = (...parts) => {
+  const tell = (...parts) => {
     toast.replaceChildren(...parts)
     clearTimeout(toast.timer)
     if (parts.length === 1) toast.timer = setTimeout(() => toast.replaceChildren(), 5000)
@@ -71,13 +71,13 @@ export function render({model}) {
     toast.linkTimer = setTimeout(showLink, 120)
   }
   const copyLink = async () => {
-    if (!fits()) return say("This scenario's tables are too long for a link. Download its file and share that.")
+    if (!fits()) return tell("This scenario is too long for a link. Press “Save TOML” and share the file.")
     showLink()
     try {
       await navigator.clipboard.writeText(address())
-      say("Link copied. It opens this exact state.")
+      tell("Link copied. It opens this exact state.")
     } catch {
-      say("Copy the address from the address bar. It opens this exact state.")
+      tell("Copy the address from the address bar. It opens this exact state.")
     }
   }
 
@@ -118,11 +118,11 @@ export function render({model}) {
   model.on("place", () => (main.scrollTop = 0))
   model.on("can_undo", showUndo)
   model.on(["query", "query_bulk"], linkSoon)
-  window.addEventListener("psdcore-say", (event) => say(event.detail))
+  window.addEventListener("psdcore-say", (event) => tell(event.detail))
   window.addEventListener("pagehide", showLink)
   model.document.on_event("connection_lost", () => {
     showLink()
-    say("The connection to the server was lost. Your scenario is kept. ", element("button", {type: "button", onclick: () => location.reload()}, "Reconnect"))
+    tell("The connection to the server was lost. Your scenario is kept. ", element("button", {type: "button", onclick: () => location.reload()}, "Reconnect"))
   })
   if (asked.has("kept")) edits.send("restore", remember("sessionStorage", "psdcore-scenario"))
 

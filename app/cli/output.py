@@ -71,10 +71,12 @@ def print_finding(arguments: Namespace, finding: Finding) -> None:
     elif arguments.csv:
         write_csv(sys.stdout, listed(next(iter(finding.tables.values()))))
     else:
-        print(finding.lead, *filter(None, finding.remarks), *(f"Note: {caution}" for caution in cautions), sep="\n")
         for title, columns in finding.tables.items():
-            print(f"\n{title}")
+            print(title)
             print_aligned(readable_rows(columns, ascii_only=True))
+            print()
+        # Last, where a long table cannot push it off the screen.
+        print(finding.lead, *filter(None, finding.remarks), *(f"Note: {caution}" for caution in cautions), sep="\n")
     if arguments.plots:
         save_charts(arguments, finding.charts)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import psdcore
-from psdcore import Floats
+from psdcore import Floats, stage
 
 from .arguments import assignment, command, numbers, scenario_of, whole_number
 from .output import add_finding_options, print_finding, progress_bar, save_charts, write_files
@@ -104,10 +104,11 @@ def budget(arguments: Namespace) -> None:
     """The lowest threshold in total that meets a background budget, and the signal's efficiency."""
     from ..findings.budget import budget_finding
 
-    finding, _ = budget_finding(
-        scenario_of(arguments), arguments.events, arguments.high, progress_bar(), optimal=arguments.optimal
+    progress = progress_bar()
+    plan = psdcore.budget(
+        scenario_of(arguments), arguments.events, high=arguments.high, progress=stage(progress, 0, 0.2)
     )
-    print_finding(arguments, finding)
+    print_finding(arguments, budget_finding(plan, stage(progress, 0.2, 1), optimal=arguments.optimal)[0])
 
 
 def compare(arguments: Namespace) -> None:

@@ -10,34 +10,49 @@ import psdcore
 from psdcore import Budget, Progress, Scenario, stage
 
 from ..plots.chart import Axis, Chart, Column, Series, decades, guide, line, linear_axis, log_axis
-from ..words import axis_label, capitalised, fraction_name, from_log, number, share, shown_fraction, with_unit
+from ..words import (
+    axis_label,
+    capitalised,
+    events_name,
+    fraction_name,
+    from_log,
+    number,
+    share,
+    shown_fraction,
+    with_unit,
+)
 from . import Finding
 
 _CONSTANT = "nominal", "acceptance"
 
 
-def budget_finding(
-    scenario: Scenario, events: float, high: float | None, progress: Progress, *, optimal: bool = True
-) -> tuple[Finding, Scenario | None]:
+def threshold_finding(plan: Budget) -> Finding:
+    """The first part of the answer, which is ready long before the rest."""
+    return Finding(_lead(plan))
+
+
+def budget_finding(own: Budget, progress: Progress, *, optimal: bool = True) -> tuple[Finding, Scenario | None]:
     """Also gives the scenario with the best cut curve, if one was designed."""
-    plans = {"This cut": psdcore.budget(scenario, events, high=high, progress=stage(progress, 0, 0.2))}
-    own, remarks = plans["This cut"], []
+    scenario, events, high = own.scenario, own.events, own.high
+    plans, remarks = {"This cut": own}, []
     if optimal:
         best = plans["Best cut curve"] = psdcore.optimal_cut(
-            scenario, events, high=high, progress=stage(progress, 0.2, 0.4)
+            scenario, events, high=high, progress=stage(progress, 0, 0.3)
         )
         flat = own
         if scenario.cut.kind not in _CONSTANT:
             halved = scenario.with_changes({"cut": {"kind": "nominal", "acceptance": 0.5}})
             flat = plans["Constant 50% acceptance"] = psdcore.budget(
-                halved, events, high=high, progress=stage(progress, 0.4, 0.5)
+                halved, events, high=high, progress=stage(progress, 0.3, 0.4)
             )
         remarks.append(_gain(best, flat))
 
+    if unit := scenario.units.energy:
+        remarks.append(f"The table of efficiencies gives deposited energies in {unit}.")
     shown = dict(list(plans.items())[:2])
     efficiencies = [
         psdcore.efficiency(
-            plan.scenario, plan.low, plan.high, progress=stage(progress, 0.5 + 0.22 * index, 0.72 + 0.22 * index)
+            plan.scenario, plan.low, plan.high, progress=stage(progress, 0.4 + 0.27 * index, 0.67 + 0.27 * index)
         )
         for index, plan in enumerate(shown.values())
     ]
@@ -79,7 +94,7 @@ def _kept(plan: Budget) -> str:
 
 
 def _lead(plan: Budget) -> str:
-    unit, background = plan.scenario.units.total, plan.scenario.label("background")
+    unit, background = plan.scenario.units.total, events_name(plan.scenario, "background")
     leaked = from_log(plan.log_background_events)
     if not plan.reached:
         return (
@@ -116,7 +131,7 @@ def _leak_chart(plan: Budget) -> Chart:
     edges, leaked = edges[: logs.size], decades(np.logaddexp.accumulate(logs[::-1])[::-1])[: edges.size]
     goal = math.log10(plan.events)
     x = linear_axis(axis_label("Threshold in total", scenario.units.total), edges, parts=25)
-    y = log_axis(f"{capitalised(scenario.label('background'))} that leak", np.maximum(leaked, goal - 6), goal)
+    y = log_axis(f"{capitalised(events_name(scenario, 'background'))} that leak", np.maximum(leaked, goal - 6), goal)
     return Chart(
         "The threshold sets the leaked background",
         x,

@@ -46,7 +46,8 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     merit, error = (float(each[0]) for each in fit.figure_of_merit(np.array([scenario.total])))
     digits = int(np.clip(-np.floor(np.log10(max(error, 1e-4))), 2, 4))
     band_alone = (
-        f" ({from_log(result.log_background_band)} from its band alone)" if scenario.background.outliers else ""
+        f", counting a floor of outliers. Its band alone would leak {from_log(result.log_background_band)}"
+        * bool(scenario.background.outliers)
     )
     tested = (
         "In a mixed run, leaked events hide among the signal, so their number is inferred." if len(runs) == 1 else ""

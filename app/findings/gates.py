@@ -6,22 +6,23 @@ import psdcore
 from psdcore import Progress, Scenario
 
 from ..plots.pulses import gate_map
-from ..words import from_log, number, with_unit
+from ..words import energy_in_words, from_log, number
 from . import Finding
 
 
 def gates_finding(
     scenario: Scenario, energy: float | None, acceptance: float, progress: Progress
 ) -> tuple[Finding, Scenario]:
-    found = psdcore.best_gates(scenario, energy=energy, acceptance=acceptance, progress=progress)
+    points = 7 if scenario.noise.costly else 9
+    found = psdcore.best_gates(scenario, energy=energy, acceptance=acceptance, map_points=points, progress=progress)
     gates = found.scenario.gates
     assert gates is not None
-    held = with_unit(found.scaled_energy, scenario.units.names()["scaled_energy"], 3)
+    held = energy_in_words(scenario, found.scaled_energy)
     prompt, total = (grid.ravel() for grid in np.meshgrid(found.prompt_gates, found.total_gates))
     valid = ~np.isnan(logs := found.log_background_map.ravel())
     names = "scaled_energy", "acceptance", "log_background", "log_background_before", "at_limit"
     finding = Finding(
-        f"At a scaled energy of {held} and {acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
+        f"At {held} and {acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
         f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
         f"{from_log(found.log_background_before)} before.",
         ("The pulses rise at once, and the fraction spreads do not change with the gates.",),

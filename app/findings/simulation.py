@@ -31,7 +31,7 @@ def simulation_finding(scenario: Scenario, events: int, edges: Floats | None, se
         }
     return Finding(
         f"With {events:,} events of each class, the exact 95% interval holds the prediction in {covered} of the "
-        f"{sum(int(bins.sum()) for bins in tested)} bins that expect at least one.",
+        f"{sum(int(bins.sum()) for bins in tested)} bins, of both classes, that expect at least one.",
         (
             reach,
             f"To measure the leakage between {number(bounds[here])} and {with_unit(bounds[here + 1], unit)} to 10% "

@@ -24,12 +24,13 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
     names = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid"
     return Finding(
         f"Averaged over the uncertainties the leakage is {from_log(result.log_mean)}, against "
-        f"{from_log(result.log_central)} without them. {effect_name(scenario, effects[0].field)} matters most.",
+        f"{from_log(result.log_central)} without them."
+        + f" {effect_name(scenario, effects[0].field)} matters most."
+        * (len(effects) > 1),
         (
             f"With 68% credibility it lies between {low} and {high}, and with 95% between {least} and {most}.",
             f"The total stays at {with_unit(scenario.total, unit)} and the cut at {with_unit(result.threshold, unit)}. "
-            f"{draws:,} draws with seed {seed} fix the average to about "
-            f"{max(result.mean_error, 0.01):.0%}.",
+            f"The average is good to about {max(result.mean_error, 0.01):.0%}, from {draws:,} draws with seed {seed}.",
         ),
         (
             f"{result.share_invalid:.0%} of the draws left a field's bounds and were dropped."

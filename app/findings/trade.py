@@ -13,7 +13,7 @@ from psdcore import Floats, Hold, Progress, Scenario, Sweep
 
 from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
 from ..plots.maps import map_chart
-from ..words import axis_label, from_log, number, share, with_unit
+from ..words import axis_label, energy_in_words, from_log, number, share, with_unit
 from . import Finding
 
 
@@ -43,7 +43,7 @@ def _column(scenario: Scenario, path: str, values: Floats) -> Column:
 
 def _held(scenario: Scenario, result: Sweep) -> str:
     if result.scaled_energy is not None:
-        return f"at a scaled energy of {with_unit(result.scaled_energy, scenario.units.names()['scaled_energy'])}"
+        return f"at {energy_in_words(scenario, result.scaled_energy)}"
     if {"total", "energy"} & set(result.fields):
         return "with all else held"
     return f"at a total of {with_unit(scenario.total, scenario.units.total)}"
@@ -105,7 +105,7 @@ def sweep_finding(
     blank = int(np.isnan(result.total).sum())
     return Finding(
         f"The leakage {_held(scenario, result)} runs from {from_log(np.nanmax(result.log_background))} down to "
-        f"{from_log(result.log_background[least])}, with {where}.",
+        f"{from_log(result.log_background[least])}. It is least with {where}.",
         ("The total follows the light." * (result.scaled_energy is not None),),
         (f"{blank:,} of the points are left blank. {result.problem}" * bool(blank),),
         charts,
@@ -162,10 +162,15 @@ def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Findin
     def shown(value: object) -> object:
         return f"{len(value)} rows, {number(min(value))} to {number(max(value))}" if isinstance(value, tuple) else value
 
+    first = scenarios[0]
+    held = f"a total of {with_unit(first.total, first.units.total)}"
+    if hold == "energy" and first.total > 0:
+        held = energy_in_words(first, psdcore.scaled_energy(first))
     best = min(range(len(results)), key=lambda index: results[index].log_background)
     return Finding(
-        f"At the same {'scaled energy' if hold == 'energy' else 'total'}, {names[best]} leaks least: "
+        f"At {held}, {names[best]} leaks least: "
         f"{from_log(results[best].log_background)}, keeping {share(results[best].log_signal)}.",
+        (f"The total of {names[0]} sets that energy." * (hold == "energy"),),
         tables={
             "Results": {"scenario": names} | {key: [getattr(result, key) for result in results] for key in quantities},
             "What differs": {"field": list(differing)}

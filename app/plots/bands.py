@@ -14,6 +14,8 @@ from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, li
 def band_totals(scenario: Scenario) -> Floats:
     """What the priors give, stretched to hold the scenario's total."""
     low, high = psdcore.total_range(scenario)
+    # Where the total is all baseline noise, a fraction of it means nothing.
+    low = max(low, min(2 * float(np.sqrt(scenario.effective_noise.total_variance(np.zeros(1), 0.0)[0])), high / 4))
     # Stretching by powers of two lets a drag reuse one scan.
     if scenario.total > high:
         high = min(high * 2 ** np.ceil(np.log2(scenario.total / high)), scenario.noise.max_total)
@@ -55,9 +57,9 @@ def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
     }
 
 
-def _traces(scenario: Scenario, role: str, x: Floats, y: Floats, label: str = "") -> list[Series]:
+def _traces(scenario: Scenario, role: str, x: Floats, y: Floats) -> list[Series]:
     """Whole-number cuts make results jump from one total to the next, so counts are points on a thin line."""
-    count = x.size * scenario.noise.whole
+    count, label = x.size * scenario.noise.whole, capitalised(scenario.label(role))
     return [line(role, x, y, label, size=2 if count else 2.25), points(role, x[:count], y[:count], size=4)]
 
 
@@ -93,7 +95,7 @@ def fractions(scenario: Scenario, scan: Scan) -> Chart:
         f"Mean {fraction_name(scenario)} against energy",
         x,
         linear_axis(capitalised(fraction_name(scenario)), *values.values(), headroom=0.15),
-        tuple(line(role, curves.scaled_energy, values[role]) for role in ROLES),
+        tuple(line(role, curves.scaled_energy, values[role], capitalised(scenario.label(role))) for role in ROLES),
         (
             Column(x.label, curves.scaled_energy),
             *(Column(capitalised(scenario.label(role)), values[role]) for role in ROLES),

@@ -124,7 +124,11 @@ class Chart:
             ]
             x = replace(x, low=min(x.low, other.x.low), high=max(x.high, other.x.high))
             y = replace(y, low=min(y.low, other.y.low), high=max(y.high, other.y.high))
-        return replace(self, x=x, y=y, series=(*self.series, *added))
+        full_height = [self.y.low, self.y.high]
+        own = (
+            replace(each, y=floats([y.low, y.high])) if each.y.tolist() == full_height else each for each in self.series
+        )
+        return replace(self, x=x, y=y, series=(*own, *added))
 
 
 def floats(values: ArrayLike) -> Floats:

@@ -129,7 +129,9 @@ def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Poster
         shown = (events.line_energy >= x.low) & (events.line_energy <= x.high)
         along, up = stems(events.line_energy[shown], 0, np.exp(events.log_line_probability[shown]) * (peak or 1))
         curve = density if density.any() else density * np.nan
-        series.append(line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up]))
+        series.append(
+            line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up], capitalised(scenario.label(role)))
+        )
     return Chart(
         "Many energies give this total",
         x,
@@ -142,7 +144,8 @@ def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Poster
 def against_energy(scenario: Scenario, result: Evaluation, posteriors: psdcore.Posteriors) -> Chart:
     x, classes = _energy_axis(scenario, posteriors), (posteriors.signal, posteriors.background)
     lines = [
-        line(role, events.energy, decades(events.log_acceptance)) for role, events in zip(ROLES, classes, strict=True)
+        line(role, events.energy, decades(events.log_acceptance), capitalised(scenario.label(role)))
+        for role, events in zip(ROLES, classes, strict=True)
     ]
     mean = guide("background", [x.low, x.high], decades([result.log_background] * 2), "Posterior mean leakage")
     return Chart(
@@ -163,7 +166,8 @@ def against_threshold(scenario: Scenario, result: Evaluation, curve: psdcore.Roc
     x, y = _prompt_axis("Threshold", scenario, curve.threshold), log_axis("Acceptance", 0, logs)
     offset = 0 if result.signal_side == "above" else -1
     lines = [
-        line(role, *_outline(scenario, curve.threshold, each, offset)) for role, each in zip(ROLES, logs, strict=True)
+        line(role, *_outline(scenario, curve.threshold, each, offset), capitalised(scenario.label(role)))
+        for role, each in zip(ROLES, logs, strict=True)
     ]
     cut = guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")
     return Chart(

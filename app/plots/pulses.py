@@ -5,7 +5,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, GateSearch, Scenario
 
-from ..words import capitalised, number, with_unit
+from ..words import capitalised, energy_in_words, number
 from .chart import Axis, Chart, Column, Handle, area, decades, guide, line, log_axis, points
 from .maps import map_chart
 
@@ -37,7 +37,7 @@ def pulses(scenario: Scenario) -> Chart:
             Handle("gates.prompt", prompt, f"Prompt {number(scenario.gates.prompt)} ns"),
             Handle("gates.total", total, f"Total {number(scenario.gates.total)} ns"),
         ),
-        caption=f"At a scaled energy of {with_unit(shapes.scaled_energy, scenario.units.names()['scaled_energy'], 3)}.",
+        caption=f"At {energy_in_words(scenario, shapes.scaled_energy)}.",
     )
 
 

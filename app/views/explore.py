@@ -8,6 +8,7 @@ from psdcore import Progress
 
 from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
+from ..words import number
 from .tab import ChartTab
 
 _SWITCHES = {
@@ -35,7 +36,7 @@ class Explore(ChartTab):
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         state, scenario = self.state, self.state.scenario
         scales = {key: getattr(state, key) for key, _, _ in _SWITCHES.values()}
-        pins = state.pins_alongside()
+        pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
         return lambda _: with_pins(
             explore_charts(scenario, state.result_of(scenario), **scales),
             [(name, explore_charts(other, psdcore.evaluate(other), **scales)) for name, other in pins],

@@ -43,8 +43,8 @@ class Learn(Tab):
         self._throws, self._worker = Throws(self.refresh), Worker(self._fail)
         self._guesses: dict[str, int] = {}
         reading, trying = (
-            stack(self._body, self._question),
-            stack(self._buttons, self._plots, self._controls.form, self._challenge),
+            stack(self._body, self._question, self._challenge),
+            stack(self._buttons, self._plots, self._controls.form),
         )
         self._lesson_box = stack(grid(reading, trying, style="lesson"))
         return stack(self._top, self._problem, self._lesson_box)

@@ -1,6 +1,7 @@
 """The Pulses tab: pulses with gates to drag, and the search for the best gates."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import psdcore
@@ -45,7 +46,10 @@ class GateStudy(Study):
 
         def search(progress: Progress) -> Answer:
             finding, best = gates_finding(scenario, energy, acceptance, progress)
-            changes = {path: psdcore.value_at(best, path) for path in ("gates.prompt", "gates.total", "total", "cut")}
+            changes = {path: psdcore.value_at(best, path) for path in ("gates.prompt", "gates.total", "cut")}
+            changes["total"] = best.total if best.noise.whole else f"{best.total:.5g}"
+            remark = "Using these gates also sets the total to this energy, and the cut to this acceptance."
+            finding = replace(finding, remarks=(*finding.remarks, remark))
             return Answer(finding, {"Use these gates": lambda: self.state.change(changes)})
 
         return search

@@ -17,7 +17,7 @@ class Sidebar(FieldForm):
     def __init__(self, state: State) -> None:
         super().__init__(state, "sidebar")
         self._shown: object = None
-        state.param.watch(self.refresh, ["scenario", "preset"])
+        state.param.watch(self.refresh, ["scenario", "preset", "pinned"])
         self.refresh()
 
     def refresh(self, *_: object) -> None:
@@ -25,7 +25,7 @@ class Sidebar(FieldForm):
         original = state.catalogue.presets[state.preset]
         edited = scenario.model_copy(update={"total": original.total}) != original
         # The total is not here, and it moves most.
-        shown = scenario.model_copy(update={"total": 0.0}), state.preset
+        shown = scenario.model_copy(update={"total": 0.0}), state.preset, tuple(state.pinned)
         if shown == self._shown:
             self.form.errors = {}
             return
@@ -67,16 +67,20 @@ class Sidebar(FieldForm):
             control("button", "download", "Save TOML"),
             control("button", "python", "Copy as Python"),
         ]
+        unpins = [control("button", f"unpin {letter}", f"Remove pin {letter}") for letter in self.state.pinned]
         presets = control("choice", "preset", "Preset", options=own * edited + options)
         return [
             self.with_value(presets, "" if edited else self.state.preset),
             control("group", "", "", style="row", children=buttons),
+            *[control("group", "", "", style="row", children=unpins)] * bool(unpins),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:
         if key == "download":
             scenario = self.state.scenario
             self.form.download(file_name(scenario.title or self.state.preset, "toml"), psdcore.dumps(scenario).encode())
+        elif key.startswith("unpin "):
+            self.state.unpin(key[-1])
         elif key == "python":
             self.form.copy("scenario.py", as_python(self.state.scenario))
         elif key in ("preset", "upload"):

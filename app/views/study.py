@@ -32,6 +32,14 @@ class Answer:
     """Buttons under the text, by label. One that returns False was refused by the state."""
     files: Mapping[str, tuple[str, Callable[[], bytes]]] = field(default_factory=dict)
     """Buttons that save a file, by label: its name, and how to make it."""
+    rest: "Callable[[Progress], Answer] | None" = None
+    """The work for a fuller answer, which starts once this one is shown."""
+
+
+@dataclass(frozen=True)
+class Question:
+    scenario: Scenario
+    inputs: Mapping[str, str]
 
 
 class Study(Viewer):
@@ -50,7 +58,7 @@ class Study(Viewer):
         """What the visitor has entered. Every other input follows the scenario."""
         self.form = Form(self.on_edit, layout_name="boxed")
         self._answer: Answer | None = None
-        self._asked_of: Scenario | None = None
+        self._question: Question | None = None
         self._running = False
         self._text, self._tables = Markup(self._on_button), Markup(self._on_button)
         self._figures: dict[str, Figure] = {}
@@ -132,7 +140,7 @@ class Study(Viewer):
         except psdcore.PsdError as error:
             self.fail(str(error))
         else:
-            self.start(work, partial(self.present, asked_of=self.state.scenario))
+            self.start(work, partial(self.present, question=self._present_question()))
 
     def start(self, work: Callable[[Progress], _T], show: Callable[[_T], None]) -> None:
         """In place of any work that is under way. `show` must end in `present`."""
@@ -140,8 +148,8 @@ class Study(Viewer):
         self._worker.cancel()
         self._worker.request(work, show)
 
-    def present(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
-        self._answer, self._asked_of, self._running = answer, asked_of, False
+    def present(self, answer: Answer | None, question: Question | None = None) -> None:
+        self._answer, self._question, self._running = answer, question, False
         finding = answer.finding if answer else Finding("")
         for index, (name, chart) in enumerate(finding.charts.items()):
             figure = self._figures.get(name) or self._figures.setdefault(name, Figure())
@@ -154,6 +162,8 @@ class Study(Viewer):
             html.tables(finding, opened=self.opens_tables()), f'<div class="buttons">{saves}</div>'
         )
         self._show_text()
+        if answer and answer.rest:
+            self.start(answer.rest, partial(self.present, question=question))
 
     def fail(self, message: str) -> None:
         """Beside the input that the message names, if it names one."""
@@ -165,17 +175,29 @@ class Study(Viewer):
         else:
             self._show_text(alert(message))
 
+    def _present_question(self) -> Question:
+        return Question(self.state.scenario, self.form.value)
+
+    def _what_changed(self) -> str:
+        """Since the answer was asked for. Empty if it still holds."""
+        if self._question is None:
+            return ""
+        if self.uses_scenario and self._question.scenario != self.state.scenario:
+            return "The scenario has"
+        asked, now = self._question.inputs, self.form.value
+        return "The inputs have" * any(asked[key] != now[key] for key in self.typed.keys() & asked.keys() & now.keys())
+
     def _show_text(self, above: str = "") -> None:
-        answer = self._answer
-        stale = answer is not None and self.uses_scenario and self._asked_of != self.state.scenario
+        answer, stale = self._answer, self._what_changed()
         for figure in self._figures.values():
-            figure.stale = stale or bool(above)
+            figure.stale = bool(stale or above)
         if answer is None:
             self._text.html = above + card(self.introduction)
             return
         if stale and not above:
-            above = alert(f"The scenario has changed since this answer. Press “{self.verb}” to renew it.", "caution")
-        buttons = "".join(button(label, "action", label) for label in [*answer.actions, *answer.files])
+            above = alert(f"{stale} changed since this answer. Press “{self.verb}” to renew it.", "caution")
+        labels = [*(() if stale else answer.actions), *answer.files]
+        buttons = "".join(button(label, "action", label) for label in labels)
         self._text.html = above + card(
             html.summary(answer.finding), buttons and f'<div class="buttons">{buttons}</div>'
         )
@@ -196,13 +218,12 @@ class Study(Viewer):
             self._save(file_name(label, "csv"), lambda: csv_bytes(listed(answer.finding.tables[label])))
         elif answer and label in answer.files:
             self._save(*answer.files[label])
-        elif answer and label in answer.actions:
-            fresh = self._asked_of == self.state.scenario
+        elif answer and label in answer.actions and not self._what_changed():
             if answer.actions[label]() is False:
                 self.fail("\n".join(map(str, self.state.problems)))
-            elif fresh:
+            else:
                 # Taking up an answer does not make it out of date.
-                self._asked_of = self.state.scenario
+                self._question = self._present_question()
                 self._show_text()
 
     def _save(self, name: str, make: Callable[[], bytes]) -> None:

@@ -1,6 +1,7 @@
 """What the components share: their script and styles, and edits that cannot pile up."""
 
 import base64
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import panel as pn
 from panel.custom import JSComponent
 
 from ..assets import asset
+from ..worker import FAULT
 
 OnEdit = Callable[[str, Any], object]
 
@@ -54,6 +56,10 @@ class Component(JSComponent):
         try:
             with pn.io.hold():
                 self._edited(str(data["key"]), data.get("value"))
+        except Exception:
+            # Bokeh would log the whole message, and with it part of a visitor's upload.
+            logging.getLogger(__name__).exception("An edit failed")
+            self._send_msg({"say": FAULT})
         finally:
             self._send_msg({"answered": True})
 

@@ -15,6 +15,7 @@ Side = Literal["above", "below"]
 
 _FWHM_PER_SD = 2.3548
 _NOTED_SHARE = 0.01
+_NOTED_DISTANCE = 4.0
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,13 @@ def _log_events(scenario: Scenario, result: Scan, role: str) -> float | None:
 def _notes(scenario: Scenario, result: Scan) -> tuple[str, ...]:
     notes = []
     for role, response in zip(ROLES, scenario.responses, strict=True):
+        nearest = response.nearest_mean(scenario.total)
+        sd = scenario.effective_noise.total_sd(np.array([max(nearest, scenario.total)]), response.events.yield_spread)
+        if abs(scenario.total - nearest) > _NOTED_DISTANCE * sd[0]:
+            notes.append(
+                f"The {role}'s spectrum hardly ever gives this total: its nearest energy gives {nearest:.3g} on "
+                "average. Check the prior's range and units."
+            )
         share = getattr(result, role).share_beyond_tables[0]
         if share > _NOTED_SHARE:
             tables = " or ".join(f"{role}.{key}" for key in response.tables)

@@ -49,7 +49,7 @@ def over_totals(
     def in_batches(totals: Floats) -> Floats:
         nonlocal done
         logs = np.empty((count, totals.size))
-        for part in slices(totals.size, scenario.noise.batch):
+        for part in slices(totals.size, 32 if scenario.noise.costly else 4096):
             progress(min(done / expected, 0.98))
             logs[:, part] = log_densities(totals[part])
             done += totals[part].size

@@ -113,7 +113,7 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
 
 
 def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value: Any, path: str) -> list[Any]:
-    """A list with one item changed. The index just past its end adds an item, and None removes one."""
+    """A list with one item changed. The index just past its end adds an item, and None or "none" removes one."""
     items = list(old) if isinstance(old, list | tuple) else []
     index = int(keys[0]) if keys[0].isdecimal() and len(keys[0]) < 9 else -1
     path = f"{path}.{keys[0]}"[:80]
@@ -124,7 +124,7 @@ def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value
     if len(keys) > 1:
         items[index] = _as_draft(items[index], options, path)
         _set(items[index], keys[1:], value, path)
-    elif value is None:
+    elif value is None or (isinstance(value, str) and value == "none"):
         del items[index]
     elif value != {}:
         items[index] = _parsed(value, path, listed=False) if options and isinstance(value, str) else value

@@ -77,6 +77,16 @@ class Response:
             guess = np.maximum(guess - (self.scaled_light(guess).mean - np.maximum(total, 0.0)) * slope, 0.0)
         return np.asarray(guess)
 
+    def nearest_mean(self, total: float) -> float:
+        """Of the mean totals that the prior's range and its lines give, the nearest to this total."""
+        across, lines = self._means_given
+        means = np.append(lines, np.clip(total, across.min(), across.max())) if across.size else lines
+        return float(means[np.abs(means - total).argmin()])
+
+    @cached_property
+    def _means_given(self) -> tuple[Floats, Floats]:
+        return self.light(self.knots).mean, self.light(self.events.prior.lines().x).mean
+
     def deposits_giving(self, mean: Floats) -> Floats:
         """Roughly where the mean total is `mean`. The last axis repeats for each monotone branch."""
         if self._gain is not None:

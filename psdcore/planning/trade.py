@@ -99,7 +99,7 @@ def sweep(
 
     points = [dict(zip(axes, point, strict=True)) for point in product(*(each.tolist() for each in values))]
     results, problems = np.full((4, len(points)), np.nan), []
-    for part in slices(len(points), max(scenario.noise.batch // 32, 1)):
+    for part in slices(len(points), 1 if scenario.noise.costly else 128):
         progress(part.start / len(points))
         valid = {}
         for index, point in enumerate(points[part], part.start):

@@ -24,7 +24,7 @@ def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, S
     changes = {path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")}
     # Changing a field drops its source, so most links need not mention sources at all.
     if (original.sources or scenario.sources) and original.with_changes(changes).sources != scenario.sources:
-        changes |= _differences(None, scenario.sources, "sources")
+        changes |= _source_changes(original, scenario)
     pairs = {"preset": base, **changes, "format": str(FORMAT)}
     return "&".join(f"{path}={quote_plus(text, safe=',')}" for path, text in pairs.items())
 
@@ -42,6 +42,14 @@ def from_query(
     base = changes.pop("preset", DEFAULT_PRESET)
     original = (own or {}).get(base) or preset(base)
     return base, original.with_changes({path: text for path, text in changes.items() if path not in ignore})
+
+
+def _source_changes(original: Scenario, scenario: Scenario) -> Iterator[tuple[str, str]]:
+    """Those that are missing from the preset's, the last first; or else all of them."""
+    missing = [index for index, source in enumerate(original.sources) if source not in scenario.sources]
+    if missing and tuple(source for source in original.sources if source in scenario.sources) == scenario.sources:
+        return ((f"sources.{index}", "none") for index in reversed(missing))
+    return _differences(None, scenario.sources, "sources")
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:

@@ -78,3 +78,33 @@ def test_probabilities_in_words(log_value, text):
 
 def test_nearly_all_is_not_called_all():
     assert words.share(math.log1p(-3e-5)) == "99.997%"
+
+
+@pytest.mark.parametrize(
+    ("preset", "path", "detour"),
+    [
+        ("liquid-argon", "noise.kind", ["poisson", "gaussian"]),
+        ("ej301", "noise.kind", ["poisson", "photoelectron"]),
+        ("ej301", "background.prior.kind", ["uniform"]),
+        ("liquid-argon", "light_yield", [9]),
+    ],
+)
+def test_changing_a_field_and_back_loses_nothing(preset, path, detour):
+    original = psdcore.load(preset)
+    state = State(original)
+    for value in (*detour, psdcore.value_at(original, path)):
+        assert state.edit({path: value}), state.problems
+    assert state.scenario == original
+
+
+def test_gaussian_noise_starts_as_the_photoelectron_models_match():
+    state = State(psdcore.load("liquid-argon"), noise="gaussian")
+    assert state.scenario.noise.variance_per_count == pytest.approx(1.16)
+
+
+def test_a_link_stays_short_when_a_source_was_dropped_for_good():
+    reverted = (
+        psdcore.load("liquid-argon").with_changes({"light_yield": 9, "exposure": 2}).with_changes({"light_yield": 8})
+    )
+    query = psdcore.to_query(reverted, "liquid-argon")
+    assert len(query) < 100 and psdcore.from_query(query)[1] == reverted

@@ -186,6 +186,15 @@ def test_a_result_says_when_it_leans_on_the_flat_end_of_a_table():
     assert notes(400) == ()
 
 
+def test_a_result_says_when_a_spectrum_hardly_gives_its_total():
+    def notes(prior):
+        return psdcore.evaluate(PAPER.with_changes({"background.prior": prior})).notes
+
+    assert "background's spectrum hardly" in notes({"kind": "uniform", "low": 0.01, "high": 1})[0]
+    assert "gives 400" in notes({"kind": "lines", "energy": [400, 900], "weight": [1, 1]})[0]
+    assert notes({"kind": "uniform", "low": 10, "high": 180}) == ()
+
+
 def test_the_side_is_decided_at_each_total():
     crossing = PAPER.with_changes({"signal.prompt_fraction": 0.45, "cut": {"kind": "fraction", "fraction": 0.48}})
     assert psdcore.scan(crossing, [100, 200]).signal_above.tolist() == [False, True]

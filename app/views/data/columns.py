@@ -46,7 +46,7 @@ def column_controls(table: Table | None) -> list[Control]:
             entry("channel", "Channel", "", placeholder="if several"),
             entry("table", "Tree or sheet", "", placeholder="if several"),
         ),
-        halves(entry("gain", "Energy per count", 1), entry("offset", "Energy offset", 0)),
+        halves(entry("gain", "Gain", 1), entry("offset", "Offset", 0)),
         entry("unit", "Unit of the total", "", placeholder="keVee"),
     ]
 

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import File, Progress, Scenario, Table
+from psdcore import File, Progress, Table
 
 from ...findings.fit import events_csv, with_slice
 from ...widgets.form import Control, control, file_control
-from ..study import Answer, Study, choice, entry, halves
+from ..study import Answer, Question, Study, choice, entry, halves
 from .calibration import Calibration, Fitted
 from .columns import column_controls, preview_finding, reading_options
 
@@ -101,9 +101,9 @@ class FitStudy(Study):
         if self.text_of("size column") and self.text_of("shape column"):
             self.run()
 
-    def present(self, answer: Answer | None, asked_of: Scenario | None = None) -> None:
+    def present(self, answer: Answer | None, question: Question | None = None) -> None:
         self._fitted = answer.fitted if isinstance(answer, _FitAnswer) else None
-        super().present(answer, asked_of)
+        super().present(answer, question)
         self.refresh()
 
     def opens_tables(self) -> bool:

@@ -1,13 +1,15 @@
 """The background budget."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import psdcore
 from psdcore import Progress
 
-from ...findings.budget import budget_finding
+from ...findings.budget import budget_finding, threshold_finding
 from ...widgets.form import Control
+from ...words import number
 from ..study import Answer, Study, entry
 
 _SCENARIO_KEYS = "exposure", "background.rate"
@@ -25,7 +27,7 @@ class BudgetStudy(Study):
 
     def controls(self) -> list[Control]:
         scenario = self.state.scenario
-        units = scenario.units
+        units, top = scenario.units, number(psdcore.total_range(scenario)[1])
         return [
             entry("events", "Budget, in events", 0.1, help="The expected background that may leak."),
             entry("exposure", "Exposure", scenario.exposure, unit=units.exposure),
@@ -35,7 +37,7 @@ class BudgetStudy(Study):
                 scenario.background.rate,
                 help="Over its whole prior, per unit of exposure.",
             ),
-            entry("high", "Top of the window", float(f"{psdcore.total_range(scenario)[1]:.3g}"), unit=units.total),
+            entry("high", "Top of the window", "", unit=units.total, placeholder=top),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:
@@ -45,12 +47,16 @@ class BudgetStudy(Study):
             super().on_edit(key, value)
 
     def computation(self) -> Callable[[Progress], Answer]:
-        scenario, events, high = self.state.scenario, self.number_of("events"), self.number_of("high")
+        scenario, events = self.state.scenario, self.number_of("events")
+        high = self.number_of("high") if self.text_of("high") else None
 
-        def plan(progress: Progress) -> Answer:
-            finding, best = budget_finding(scenario, events, high, progress)
-            return Answer(
-                finding, {"Use the best cut curve": lambda: self.state.change({"cut": (best or scenario).cut})}
-            )
+        def threshold(progress: Progress) -> Answer:
+            plan = psdcore.budget(scenario, events, high=high, progress=progress)
+            return Answer(threshold_finding(plan), rest=partial(self._whole_answer, plan))
 
-        return plan
+        return threshold
+
+    def _whole_answer(self, plan: psdcore.Budget, progress: Progress) -> Answer:
+        finding, best = budget_finding(plan, progress)
+        cut = (best or plan.scenario).cut
+        return Answer(finding, {"Use the best cut curve": lambda: self.state.change({"cut": cut})})

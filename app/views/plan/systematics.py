@@ -42,9 +42,7 @@ class SystematicsStudy(Study):
         return [
             choice("add", "Add an uncertainty to", {"": "Choose a field…"} | choices),
             *rows,
-            halves(
-                entry("draws", "Draws", 64 if scenario.noise.kind == "photoelectron" else 256), entry("seed", "Seed", 0)
-            ),
+            halves(entry("draws", "Draws", 64 if scenario.noise.costly else 256), entry("seed", "Seed", 0)),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:

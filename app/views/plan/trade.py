@@ -70,7 +70,7 @@ class SweepStudy(_FieldStudy):
                 ends = (entry(f"{axis} {key}", label, value, name=f"{name}: {label.lower()}")
                         for key, label, value in (("low", "From", low), ("high", "To", high)))  # fmt: skip
                 controls.append(halves(*ends))
-        slow = self.state.scenario.noise.kind == "photoelectron"
+        slow = self.state.scenario.noise.costly
         points = entry("points", "Points along each", (10 if slow else 40) if paths["y"] else 25)
         spacing = choice("spacing", "Spacing", {"linear": "Even steps", "log": "Steps of equal ratio"})
         return [*controls, points, spacing, *self.hold_controls(*paths.values())]
@@ -96,7 +96,7 @@ class SolveStudy(_FieldStudy):
     verb: ClassVar[str] = "Solve for it"
     introduction: ClassVar[str] = (
         "<h2>What would it take?</h2><p>Finds the value of one number that gives a target leakage, such as the light "
-        "yield that gives 10⁻⁹ at 15 keV. If none does, it gives the nearest.</p>"
+        "yield that gives 10⁻⁹ at 15 keVee. If none does, it gives the nearest.</p>"
     )
 
     def controls(self) -> list[Control]:
@@ -125,6 +125,8 @@ class SolveStudy(_FieldStudy):
 
         def search(progress: Progress) -> Answer:
             finding, found = solve_finding(scenario, path, leakage, bounds, hold, energy, progress)
-            return Answer(finding, {"Use this value": lambda: self.state.open(found)})
+            values = {key: psdcore.value_at(found, key) for key in {path, "total"} - {"energy"}}
+            changes = {key: f"{getattr(value, 'value', value):.6g}" for key, value in values.items()}
+            return Answer(finding, {"Use this value": lambda: self.state.change(changes)})
 
         return search

@@ -19,8 +19,8 @@ class NoiseModel(Model):
     counts_photons: ClassVar[bool] = False
     """Whether the prompt fraction is a chance, which bounds its spread."""
     max_total: ClassVar[float] = 1e7
-    batch: ClassVar[int] = 4096
-    """How many totals to compute between two reports of progress."""
+    costly: ClassVar[bool] = False
+    """Whether a total takes milliseconds, so that studies should default to fewer points and report more often."""
     story: ClassVar[str] = ""
 
     def slice(self, response: Response, totals: Floats) -> Slice:

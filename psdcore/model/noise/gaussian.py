@@ -34,7 +34,7 @@ class Gaussian(BaselineNoise):
     kind: Literal["gaussian"] = "gaussian"
     variance_per_count: Annotated[
         Number,
-        Spec("Variance per count", "1 matches ideal counting; more is noisier.", NON_NEGATIVE, (0.1, 5),
+        Spec("Variance per count", "For a total in photoelectrons, 1 is ideal counting.", NON_NEGATIVE, (0.1, 5),
              unit="{total}", start=2),
     ]  # fmt: skip
     prompt_variance: PromptVariance

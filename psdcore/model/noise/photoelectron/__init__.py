@@ -23,7 +23,7 @@ class Photoelectron(BaselineNoise):
     )
     counts_photons: ClassVar[bool] = True
     max_total: ClassVar[float] = 5000
-    batch: ClassVar[int] = 32
+    costly: ClassVar[bool] = True
     kind: Literal["photoelectron"] = "photoelectron"
     charge_spread: Annotated[
         Number, Spec("Charge spread", "Relative sd of one photoelectron's charge.", Domain(0, 2), (0, 1), start=0.4)

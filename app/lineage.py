@@ -1,0 +1,49 @@
+"""What a run of edits has displaced, so that changing a field back loses nothing."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from psdcore import Scenario, ScenarioError, value_at
+
+
+class Lineage:
+    def __init__(self, first: Scenario) -> None:
+        self.latest = self._first = first
+        self._displaced: dict[tuple[str, str], Any] = {}
+        self._as_chosen: dict[str, Any] = {}
+
+    def changed(self, changes: Mapping[str, Any]) -> Scenario:
+        """`latest` after these changes. A field that has its first value again has its source again."""
+        before, after = self.latest, self.latest.with_changes(changes)
+        for owner in _owners(changes):
+            if kind := value_at(before, f"{owner}.kind"):
+                self._displaced[owner, kind] = value_at(before, owner)
+                self._as_chosen[owner] = value_at(after, owner)
+        if any(path.startswith("sources") for path in changes):
+            self._first = after
+        first = self._first
+        sources = tuple(each for each in first.sources if value_at(first, each.field) == value_at(after, each.field))
+        self.latest = after if sources == after.sources else after.model_copy(update={"sources": sources})
+        return self.latest
+
+    def remembered(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """For each change of kind: the values that the kind had last, or for noise those of its nearest match."""
+        more: dict[str, Any] = {}
+        for owner in _owners(changes):
+            kind, present = changes[f"{owner}.kind"], value_at(self.latest, owner)
+            matches = {("noise", value_at(rival, "kind")): rival for rival in self.latest.noise.rivals().values()}
+            earlier = (matches | self._displaced).get((owner, kind)) if isinstance(kind, str) else None
+            if earlier is None or present is None:
+                continue
+            # Once the present kind has been edited, the fields that both kinds have keep their present values.
+            shared = () if present == self._as_chosen.get(owner) else type(present).model_fields
+            own = {f"{owner}.{key}": getattr(earlier, key) for key in type(earlier).model_fields if key not in shared}
+            with suppress(ScenarioError):
+                self.latest.with_changes({**own, **changes})
+                more |= own
+        return more
+
+
+def _owners(changes: Mapping[str, Any]) -> list[str]:
+    return [path.removesuffix(".kind") for path in changes if path.endswith(".kind")]

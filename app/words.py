@@ -116,7 +116,8 @@ def events_in_words(scenario: Scenario, result: Evaluation) -> str:
         if (log_events := getattr(result, f"log_{role}_events")) is not None
     ]
     exposure = with_unit(scenario.exposure, scenario.units.exposure, 6)
-    return f"An exposure of {exposure} passes {' and '.join(counts)} per unit of total here." if counts else ""
+    within = exposure if scenario.units.exposure else f"an exposure of {exposure}"
+    return f"In {within}, {' and '.join(counts)} pass per unit of total." if counts else ""
 
 
 def result_in_words(
@@ -136,7 +137,7 @@ def result_in_words(
 def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
     facts = f"Events pass with a {cut_in_words(scenario, result)}. Figure of merit {result.figure_of_merit:.2f}."
     if not math.isclose(energy := psdcore.scaled_energy(scenario), scenario.total, rel_tol=1e-3) and energy:
-        facts += f" The total stands for {energy_in_words(scenario, energy)}."
+        facts += f" Scaled energy {with_unit(energy, scenario.units.names()['scaled_energy'], 3)}."
     return f"{facts} {events_in_words(scenario, result)}".strip()
 
 

@@ -30,7 +30,11 @@ def explore_charts(
     scenario: Scenario, result: Evaluation, *, roc_scale: str = "log", density_scale: str = "linear"
 ) -> dict[str, Chart]:
     curve = psdcore.roc(scenario, _prompt_grid(scenario, result))
-    posteriors = psdcore.posterior(scenario, points=_POINTS // 2 + 20)
+    # Spares solving for the cut a second time.
+    fixed = {"cut": {"kind": "threshold", "threshold": result.threshold}}
+    posteriors = psdcore.posterior(
+        scenario.with_changes(fixed) if scenario.cut.solved else scenario, points=_POINTS // 2 + 20
+    )
     return {
         "distributions": distributions(scenario, result, curve.threshold, log=density_scale == "log"),
         "posterior": posterior(scenario, result, posteriors),

@@ -7,6 +7,7 @@ import logging
 import signal
 import socket
 import sys
+import warnings
 import webbrowser
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -50,6 +51,8 @@ def serve(options: Options) -> None:
     sys.setswitchinterval(2e-4)
     # Once it has freed a block this large, glibc keeps smaller ones for reuse instead of faulting them in anew.
     bytes(8 << 20)
+    # Browsers describe some of our own models back to the server, which ignores them.
+    warnings.filterwarnings("ignore", "reference already known")
     asyncio.run(_serve(options))
 
 

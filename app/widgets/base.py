@@ -7,6 +7,7 @@ from typing import Any
 
 import panel as pn
 from panel.custom import JSComponent
+from panel.io.state import set_curdoc
 
 from ..assets import asset
 from ..worker import FAULT
@@ -51,6 +52,11 @@ class Component(JSComponent):
             model.data.update(**msg)
         else:
             super()._update_model(events, msg, root, model, *args)
+
+    def _process_bokeh_event(self, doc: Any, event: Any) -> None:
+        """Without Panel's busy flag, which all visitors share and which costs a tenth of a move."""
+        with set_curdoc(doc):
+            self._process_event(event)
 
     def _handle_msg(self, data: Any) -> None:
         try:

@@ -118,7 +118,7 @@ export function render({model}) {
       }
       parts = [field.input, element("label", {for: id, class: `button ${control.style ?? ""}`, ondragover: (event) => event.preventDefault(), ondrop: drop}, label)]
     } else if (type === "choice") {
-      field.input = element("select", typed, ...control.options.map(([value, name]) => element("option", {value}, name)))
+      field.input = element("select", typed, ...control.options.map(([value, name]) => element("option", {value, hidden: control.unlisted?.includes(value)}, name)))
       parts = [caption, field.input]
     } else if (type === "table") {
       field.input = element("textarea", {...typed, rows: 6, wrap: "off"})

@@ -68,7 +68,8 @@ class Sidebar(FieldForm):
             control("button", "python", "Copy as Python"),
         ]
         unpins = [control("button", f"unpin {letter}", f"Remove pin {letter}") for letter in self.state.pinned]
-        presets = control("choice", "preset", "Preset", options=own * edited + options)
+        # Always there, since adding it would rebuild the whole sidebar in the middle of a first move.
+        presets = control("choice", "preset", "Preset", options=own + options, unlisted=[""])
         return [
             self.with_value(presets, "" if edited else self.state.preset),
             control("group", "", "", style="row", children=buttons),

@@ -17,6 +17,8 @@ _DEGREE = 20
 _LEAST_PIECES = 8
 # A piece whose own mass is less sure than this stays out of every cell.
 _RESOLVED = 1e-10
+# An uneven density makes some weights negative. Past this sum of their sizes, too much would cancel.
+_MOST_WEIGHT = 1.3
 
 
 class Cells:
@@ -59,8 +61,8 @@ class Cells:
             both = rule.from_moments @ moments.T
             resolved = np.logical_and.reduceat(resolved, starts)
 
-            # Where weights turn negative the density is too uneven, and its sums would cancel.
-            usable = resolved & (both >= 0).all(axis=(0, 1)) & (fixed_before[last] == fixed_before[first + 1])
+            even = np.abs(both).sum(axis=1).max(axis=0) < _MOST_WEIGHT
+            usable = resolved & even & (fixed_before[last] == fixed_before[first + 1])
             index = first + span // 2
             self._moments[index], self._log_mean[index], self._usable[index] = moments, scale - np.log(width), usable
             x, weights, group = low + width * rule.nodes[:, None], both[0], 2

@@ -26,6 +26,8 @@ _CHUNK = 1 << 16
 _RESOLVED_RISE = 1.0
 # Panels whose ceiling is within this log of their row's highest are evaluated from the start.
 _AWAKE_DEPTH = 36.0
+# On a cell the fine rule gains less over the coarse one.
+_CELL_MARGIN = 16.0
 
 
 Integrand = Callable[[Panels, Floats], tuple[Floats, Floats]]
@@ -131,7 +133,7 @@ def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cel
         rise = np.minimum(lines[: count - 1], lines[count - 1 :]).max(axis=0, initial=_RESOLVED_RISE)
         if cells:
             value, coarse = np.einsum("wnp,nkp->wkp", cells.weights(some, rule), np.exp(logs))
-            value, error = np.abs(value), np.abs(value - coarse)
+            value, error = np.abs(value), np.abs(value - coarse) * _CELL_MARGIN
         else:
             value, error = np.abs(rule.readings @ np.exp(flat)).reshape(2, *peak.shape)
         error *= error > value * (_ROUNDING * np.abs(scale) + _ROUNDING * np.abs(peak))

@@ -95,7 +95,7 @@ def mirrored(scenario):
 
 
 def with_long_tables(scenario, seed, most=10_000):
-    """Both priors as long tables: smooth, rough, steep or spiky, with gaps, on even or uneven rows."""
+    """Both priors as long tables: smooth, rough, steep, spiky or sparse, with gaps, on even or uneven rows."""
     rng = np.random.default_rng(seed)
     size, classes = scenario["total"] / scenario["light_yield"], {}
     for role in ("signal", "background"):
@@ -103,6 +103,7 @@ def with_long_tables(scenario, seed, most=10_000):
         share = [np.linspace(0, 1, rows), np.geomspace(1e-3, 1, rows), np.sort(rng.random(rows))][rng.integers(3)]
         density = np.exp(-share * rng.choice([0, 5, 200])) * (1 + rng.choice([0, 0.2, 5]) * rng.random(rows))
         density[rng.integers(rows, size=rng.integers(4))] *= 10 ** rng.uniform(0, 8)
+        density[1:] *= rng.random(rows - 1) < rng.choice([1, 1, 0.1])
         density[1:] *= np.abs(share[1:] - rng.random()) > rng.choice([0, 0.1])
         prior = {"kind": "table", "energy": (share * size * rng.uniform(1.15, 4)).tolist(), "density": density.tolist()}
         classes[role] = scenario[role] | {"prior": prior}

@@ -11,7 +11,7 @@ from ....numerics.arrays import LOG_2PI, LOG_ZERO, SAFE_LINEAR, Floats, Indices,
 from .counts import Block
 
 # Terms this far below the largest, in the log, are dropped. There are thousands, but they fall fast.
-_DROP = 20.0
+_DROP = 22.5
 _GROUP = 7
 _SHEAR_WIDTH = 64
 

@@ -81,12 +81,13 @@ class CountFactors:
         weighted = self.linear[0][:, None, :] * weights.T
         for index, row in enumerate(self.rows):
             sums[index, : row + 1] = self._windows(row) @ weighted[index].T
-        logs = log(sums)
+        # A cell's weights may be negative. A sum that turns so fails the check of fine against coarse.
+        logs = log(np.abs(sums, out=sums))
         deep, column = np.nonzero(sums[..., 0] < SAFE_LINEAR)
         for part in slices(deep.size, (1 << 18) // len(weights)):
             each = self._logs_at(deep[part], column[part])
             peak = each.max(axis=1, keepdims=True, initial=LOG_ZERO)
-            logs[deep[part], column[part]] = log(np.exp(each - peak) @ weights) + peak
+            logs[deep[part], column[part]] = log(np.abs(np.exp(each - peak) @ weights)) + peak
         return np.asarray(logs + self.offset[..., None])
 
     def summed_over_counts(self, log_values: Floats) -> Floats:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import panel as pn
 from panel.io.state import set_curdoc
@@ -20,6 +21,9 @@ _LOG = logging.getLogger(__name__)
 # A result this quick is shown in the same breath as the edit that asked for it.
 _QUICK_SECONDS = 0.03
 _PROGRESS_SECONDS = 0.2
+_POLL_SECONDS = 0.02
+_START_SECONDS = 3.0
+_CONNECTED_AT: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
 FAULT = "This failed through a fault in psdcore. The server's log has the details."
 
 
@@ -48,9 +52,25 @@ class _Job:
             with set_curdoc(self.document), pn.io.hold(self.document):
                 callback()
 
-        with suppress(AttributeError):
-            if self.is_served():
+        def when_heard() -> None:
+            if not self.is_served():
+                return
+            if _is_starting(self.document):
+                loop.call_later(_POLL_SECONDS, when_heard)
+            else:
                 self.document.add_next_tick_callback(in_document)
+
+        with suppress(AttributeError):
+            loop = self.document.session_context.server_context.application_context.io_loop
+            loop.add_callback(when_heard)
+
+
+def _is_starting(document: Any) -> bool:
+    """A browser drops the changes that reach it while it builds the page. Other clients never report back."""
+    with set_curdoc(document):
+        if pn.state.loaded or not getattr(document.session_context.session, "connection_count", 0):
+            return False
+    return time.monotonic() - _CONNECTED_AT.setdefault(document, time.monotonic()) < _START_SECONDS
 
 
 class Worker:

@@ -37,6 +37,7 @@ class Visitor:
         await self._until("ACK", 1)
         await self._send("PULL-DOC-REQ", {})
         self.document = await self._until("layout_name", 1)
+        await self._tell("document_ready", [])
         return self
 
     def form(self, layout: str) -> str:
@@ -46,7 +47,10 @@ class Visitor:
 
     async def edit(self, form: str, key: str, value: str) -> None:
         entries = [["model", {"id": form}], ["data", {"type": "map", "entries": [["key", key], ["value", value]]}]]
-        event = {"type": "event", "name": "data_event", "values": {"type": "map", "entries": entries}}
+        await self._tell("data_event", entries)
+
+    async def _tell(self, name: str, entries: list[Any]) -> None:
+        event = {"type": "event", "name": name, "values": {"type": "map", "entries": entries}}
         await self._send(
             "PATCH-DOC", {"events": [{"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}]}
         )

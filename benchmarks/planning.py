@@ -57,6 +57,15 @@ def main() -> None:
         {"Argon budget": budget, "Argon best cut": lambda: psdcore.optimal_cut(argon, 0.1)}, 5
     ).items():
         print(f"{name}: {time:.0f} ms")
+    uncertain = {"uncertainties": [{"field": "background.prompt_fraction", "sd": 0.01}]}
+    studies = {
+        "Gate search, alpha-beta": lambda: psdcore.best_gates(psdcore.load("alpha-beta")),
+        "Gate search, argon": lambda: psdcore.best_gates(argon),
+        "Systematics, paper": lambda: psdcore.systematics(_PAPER.with_changes(uncertain)),
+        "Systematics, argon": lambda: psdcore.systematics(argon.with_changes(uncertain)),
+    }
+    for name, time in race(studies, 1).items():
+        print(f"{name}: {time:.0f} ms")
 
 
 if __name__ == "__main__":

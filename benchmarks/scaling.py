@@ -60,6 +60,11 @@ def main() -> None:
         cases |= {f"{noise}, total {total:g}": scenario_at(noise, total) for total in totals}
         cases |= {f"{noise}, {rows:,} rows": scenario_at(noise, 200, prior=table(rows)) for rows in (566, 10_000)}
         cases[f"{noise}, both spreads"] = scenario_at(noise, 200, fraction_spread=0.02, yield_spread=0.05)
+    energy = np.linspace(10, 1000, 10_000)
+    lines = {"kind": "lines", "energy": energy, "weight": np.ones_like(energy)}
+    curve = {"kind": "table", "x": energy, "y": 0.5 + np.sqrt(energy) / 300}
+    for name, path, value in (("lines", "prior", lines), ("curve rows", "prompt_fraction", curve)):
+        cases[f"gaussian, 10,000 {name}"] = scenario_at("gaussian", 200).with_changes({f"background.{path}": value})
     cases["poisson, spread, total 1e6"] = scenario_at("poisson", 1e6, fraction_spread=0.02)
     cases |= {name: psdcore.load(name) for name in psdcore.presets()[2:]}
     psdcore.roc(psdcore.load("paper-gaussian"))

@@ -166,4 +166,6 @@ async def _serve(options: Options) -> None:
     if options.open_browser:
         loop.run_in_executor(None, webbrowser.open, url)
     await stopped.wait()
+    # Bokeh reports each connection that is cut from here on as a fault.
+    logging.getLogger("tornado.application").disabled = True
     server.stop(wait=False)

@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -154,3 +155,18 @@ def test_gates_can_be_dragged_and_optimised(visit):
     expect(figure(page, "Leakage around the best gates")).to_be_visible()
     press(page, "Use these gates")
     expect(page).to_have_url(re.compile("gates.total="))
+
+
+def test_a_slow_first_result_waits_until_the_browser_has_built_the_page(visit):
+    page, frames = visit(), []
+
+    def record(socket):
+        for event in ("framesent", "framereceived"):
+            socket.on(event, lambda frame: frames.append(str(frame)))
+
+    page.on("websocket", record)
+    page.goto(page.url.partition("?")[0] + "?preset=liquid-argon&light_yield=8.37&total=300")
+    expect(figure(page, "ROC curve")).to_be_visible()
+    wait_until_drawn(page)
+    early = itertools.takewhile(lambda frame: "document_ready" not in frame, frames)
+    assert frames and not any('"attr":"frame"' in frame for frame in early)

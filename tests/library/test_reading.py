@@ -243,3 +243,14 @@ def test_the_measured_files(shared_data):
 def test_a_faulty_first_row_is_not_taken_for_a_heading(first):
     with pytest.raises(DataError, match="The table"):
         psdcore.parse_curve(f"energy,density\n{first},5\n1,4\n2,3\n3,2")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block", [7, 64, 1000])
+def test_no_line_is_lost_or_split_between_blocks(ending, block, tmp_path, monkeypatch):
+    monkeypatch.setattr("psdcore.data.readers.text._BLOCK", block)
+    totals = np.arange(100, 400)
+    path = tmp_path / "run.csv"
+    path.write_bytes(ending.join(["total,prompt", *(f"{total},{total / 4}" for total in totals)]).encode())
+    events = psdcore.read_events(path)
+    assert events.total.tolist() == totals.tolist() and events.prompt.tolist() == (totals / 4).tolist()

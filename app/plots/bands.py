@@ -23,7 +23,8 @@ def band_totals(scenario: Scenario) -> Floats:
         low /= 2 ** np.ceil(np.log2(low / scenario.total))
     # Nothing changes faster than the noise of the total allows, so a short range needs fewer points.
     resolved = (high - low) / scenario.effective_noise.total_sd(np.array([(low + high) / 2]), 0.0)[0]
-    return psdcore.default_totals(scenario, low, high, int(np.clip(2 * resolved, 48, 80)))
+    points = np.clip(1.5 * resolved, 30, 60) if scenario.noise.costly else np.clip(2 * resolved, 48, 80)
+    return psdcore.default_totals(scenario, low, high, int(points))
 
 
 def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:

@@ -42,6 +42,19 @@ def _number(path: str) -> Any:
     return param.Number(default=node.value, softbounds=node.slider, label=node.label, doc=node.help)
 
 
+class _Evaluated:
+    """A thread waits only for an evaluation of the same scenario, never for a slower one that it has left behind."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self._lock = scenario, threading.Lock()
+        self._result: psdcore.Evaluation | None = None
+
+    def result(self) -> psdcore.Evaluation:
+        with self._lock:
+            self._result = self._result or psdcore.evaluate(self.scenario)
+            return self._result
+
+
 class State(param.Parameterized):
     """`scenario` is always valid. An invalid change leaves it alone and fills `problems`.
 
@@ -85,9 +98,8 @@ class State(param.Parameterized):
         super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
         self._history: list[tuple[str, Scenario]] = []
         self._gesture: tuple[object, float] = (None, 0.0)
-        self._evaluated: tuple[Scenario, psdcore.Evaluation] | None = None
+        self._evaluated = _Evaluated(self.scenario)
         self._lineage = Lineage(self.scenario)
-        self._evaluating = threading.Lock()
         self._mirror()
         self.param.watch(self._mirror, "scenario")
         self.param.watch(self._on_mirror_set, list(_MIRRORS))
@@ -100,10 +112,10 @@ class State(param.Parameterized):
 
     def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
         """Lets the views, which may lag behind `scenario`, share one evaluation."""
-        with self._evaluating:
-            if self._evaluated is None or self._evaluated[0] is not scenario:
-                self._evaluated = scenario, psdcore.evaluate(scenario)
-            return self._evaluated[1]
+        known = self._evaluated
+        if known.scenario is not scenario:
+            known = self._evaluated = _Evaluated(scenario)
+        return known.result()
 
     def cost_class(self) -> object:
         """States that share this take about as long to compute: they differ by a small move of the total or the cut."""

@@ -55,10 +55,8 @@ class ChargeSlice(Slice):
             return self.log_pass_and_beyond(thresholds[0], sign)[0][None]
 
         def at(row: int) -> Floats:
-            cuts = thresholds[:, row]
-            return self._settled(row, cuts, lambda mixture: (mixture.log_pass_at_many(cuts, sign[row]), 0), sign[row])[
-                0
-            ]
+            cuts, side = thresholds[:, row], sign[row]
+            return self._settled(row, cuts, lambda mixture: (mixture.log_pass_at_many(cuts, side), 0), side)[0]
 
         return np.minimum(np.stack([at(row) for row in range(self._totals.size)], axis=1), 0.0)
 

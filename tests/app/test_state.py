@@ -10,6 +10,7 @@ import psdcore_app.state
 from psdcore_app import words
 from psdcore_app.address import open_link
 from psdcore_app.state import State
+from psdcore_app.views.plan.trade import SolveStudy
 
 
 @pytest.mark.parametrize("module", [psdcore, psdcore_app.state])
@@ -108,3 +109,14 @@ def test_a_link_stays_short_when_a_source_was_dropped_for_good():
     )
     query = psdcore.to_query(reverted, "liquid-argon")
     assert len(query) < 100 and psdcore.from_query(query)[1] == reverted
+
+
+@pytest.mark.parametrize("leakage", [1e-8, 1e-12, 1e-15])
+def test_using_a_solved_value_meets_the_target_with_counts(leakage):
+    state = State(psdcore.load("paper-poisson"))
+    study = SolveStudy(state)
+    study.on_edit("x field", "signal.prompt_fraction.change")
+    study.on_edit("leakage", str(leakage))
+    study.on_edit("run", "")
+    study._on_button("action", "Use this value")
+    assert math.log(leakage) - 3 < state.result.log_background <= math.log(leakage)

@@ -125,8 +125,10 @@ class SolveStudy(_FieldStudy):
 
         def search(progress: Progress) -> Answer:
             finding, found = solve_finding(scenario, path, leakage, bounds, hold, energy, progress)
-            values = {key: psdcore.value_at(found, key) for key in {path, "total"} - {"energy"}}
-            changes = {key: f"{getattr(value, 'value', value):.6g}" for key, value in values.items()}
+            # With counts the answer lies at a step of the leakage, and rounding could take it across.
+            digits = 17 if found.noise.whole else 6
+            fields = psdcore.numeric_fields(found)
+            changes = {key: f"{fields[key].value:.{digits}g}" for key in {path, "total"} - {"energy"}}
             return Answer(finding, {"Use this value": lambda: self.state.change(changes)})
 
         return search

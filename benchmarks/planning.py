@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 
 import psdcore
-from psdcore.model.noise.photoelectron.counts import count_block
+from psdcore.laws.noise.photoelectron.counts import count_block
 
 from . import baselines
 from .timing import heading, race, report

@@ -1,11 +1,15 @@
-from .analysis.acceptance import Band, Evaluation, Scan, default_edges, default_totals, evaluate, scan, total_range
+from .analysis.acceptance import Evaluation, PopulationResult, evaluate
 from .analysis.assumptions import rival_results
 from .analysis.curves import Fractions, prompt_fractions
 from .analysis.energy import at_energy, scaled_energy
+from .analysis.expected import Expected, PopulationCount, expected
+from .analysis.leaks import MainLeak
 from .analysis.paper import CITATION, RECOVERY, PaperEntry, paper_scenario, paper_tables
 from .analysis.photons import check_throwable, throw
 from .analysis.posterior import Posterior, Posteriors, posterior
 from .analysis.progress import Progress, stage
+from .analysis.ranges import counted_range, default_edges, default_totals, total_range
+from .analysis.scan import Band, PopulationScan, Scan, scan
 from .analysis.simulate import Sample, sample
 from .analysis.spectrum import Spectrum, spectrum
 from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
@@ -16,17 +20,20 @@ from .data.events import Events, open_run, read_events
 from .data.fitting import Fit, fit
 from .data.readers import File, Table
 from .errors import AccuracyError, DataError, FitError, Problem, PsdError, ScenarioError
-from .model.changes import value_at
-from .model.describe import FieldNode, describe, fields_of
-from .model.scenario import ROLES, Scenario
+from .model.paths import ROLES, value_at
+from .model.toml import parse_toml
 from .numerics.arrays import Floats
 from .planning.budget import Budget, budget
 from .planning.efficiency import Efficiency, efficiency
 from .planning.gates import GateSearch, PulseShapes, best_gates, pulse_shapes
 from .planning.optimal import optimal_cut
 from .planning.simulation import Simulation, Tally, simulate
-from .planning.systematics import QUANTILES, CredibleBand, Effect, Systematics, systematics, uncertain_fields
+from .planning.systematics import QUANTILES, CredibleBand, Effect, Spread, Systematics, systematics, uncertain_fields
 from .planning.trade import Hold, Solution, Sweep, alongside, differences, numeric_fields, solve, sweep, typical_range
+from .scenario.context import Member
+from .scenario.describe import FieldNode, describe, fields_of
+from .scenario.remarks import sourced_values
+from .scenario.scenario import Scenario
 from .storage.files import MAX_FILE_BYTES, dumps, load, loads, preset, presets
 from .storage.links import DEFAULT_PRESET, from_query, number_text, to_query
 
@@ -51,6 +58,7 @@ __all__ = [
     "Efficiency",
     "Evaluation",
     "Events",
+    "Expected",
     "FieldNode",
     "File",
     "Fit",
@@ -60,7 +68,12 @@ __all__ = [
     "Fractions",
     "GateSearch",
     "Hold",
+    "MainLeak",
+    "Member",
     "PaperEntry",
+    "PopulationCount",
+    "PopulationResult",
+    "PopulationScan",
     "Posterior",
     "Posteriors",
     "Problem",
@@ -75,6 +88,7 @@ __all__ = [
     "Simulation",
     "Solution",
     "Spectrum",
+    "Spread",
     "Sweep",
     "Systematics",
     "Table",
@@ -87,6 +101,7 @@ __all__ = [
     "check_cut",
     "check_throwable",
     "classify",
+    "counted_range",
     "default_edges",
     "default_thresholds",
     "default_totals",
@@ -96,6 +111,7 @@ __all__ = [
     "dumps",
     "efficiency",
     "evaluate",
+    "expected",
     "fields_of",
     "fit",
     "fit_slice",
@@ -110,6 +126,7 @@ __all__ = [
     "paper_scenario",
     "paper_tables",
     "parse_curve",
+    "parse_toml",
     "posterior",
     "preset",
     "presets",
@@ -124,6 +141,7 @@ __all__ = [
     "scan",
     "simulate",
     "solve",
+    "sourced_values",
     "spectrum",
     "stage",
     "suggested_columns",

@@ -1,6 +1,6 @@
 """How much the leakage depends on the choice of noise model."""
 
-from ..model.scenario import Scenario
+from ..scenario.scenario import Scenario
 from .acceptance import Evaluation, evaluate
 
 
@@ -15,7 +15,7 @@ def rival_results(scenario: Scenario, result: Evaluation | None = None) -> dict[
         result = result or evaluate(scenario)
         total = max(round(scenario.total), 0) if noise.whole else scenario.total
         threshold = result.threshold * (total / scenario.total if scenario.total else 1)
-        cut = {"kind": "threshold", "threshold": threshold}
-        changes = {"noise": noise, "total": total, "cut": cut, "signal_side": result.signal_side}
+        cut = {"cut.kind": "threshold", "cut.threshold": threshold}
+        changes = {"noise": noise, "total": total, "signal_side": result.signal_side, **cut}
         results[name] = evaluate(scenario.with_changes(changes))
     return results

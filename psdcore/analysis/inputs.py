@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from ..errors import invalid
 from ..model.fields import HUGE
-from ..model.scenario import Scenario
 from ..numerics.arrays import Floats
+from ..scenario.scenario import Scenario
 
 MAX_POINTS = 100_000
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import product
 
-from ..model.scenario import ROLES, Scenario
+from ..model.paths import ROLES
+from ..scenario.scenario import Scenario
 from ..storage.files import preset
 from .acceptance import evaluate
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..errors import invalid
+from ..model.paths import ROLES
 from ..model.pulses import Pulse
-from ..model.scenario import ROLES, Scenario
 from ..numerics.arrays import Floats
+from ..scenario.scenario import Scenario
 from .inputs import checked_count
 from .posterior import posterior
 
@@ -15,14 +16,14 @@ MAX_PHOTONS = 2000
 def check_throwable(scenario: Scenario) -> None:
     """Raise unless each event is just its photons' arrival times."""
     for role in ROLES:
-        events = getattr(scenario, role)
-        plain = isinstance(events.prompt_fraction, Pulse) and not events.prompt_fraction.offset and not events.outliers
-        if (
-            not (plain and scenario.noise.whole)
-            or scenario.responses[ROLES.index(role)].light(np.ones(1)).fraction_spread is not None
-        ):
+        member, *others = scenario.members(role)
+        pulse, spread = member.response.prompt_fraction, member.response.light(np.ones(1)).fraction_spread
+        plain = isinstance(pulse, Pulse) and not pulse.offset and not member.population.outliers and spread is None
+        if others or not (plain and scenario.noise.whole):
             raise invalid(
-                role, "needs a pulse and Poisson noise, with no fraction spread or outliers, for photons to be thrown."
+                role,
+                "needs one population with a pulse and Poisson noise, and no fraction spread or outliers, "
+                "for photons to be thrown.",
             )
     if not 1 <= scenario.total <= MAX_PHOTONS:
         raise invalid("total", f"must be from 1 to {MAX_PHOTONS:,} for photons to be thrown.")
@@ -31,8 +32,8 @@ def check_throwable(scenario: Scenario) -> None:
 def throw(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Floats:
     """Shape (count, total): the arrival times, in ns, of the photons of events that have the scenario's total."""
     check_throwable(scenario)
-    response, found = scenario.responses[ROLES.index(role)], getattr(posterior(scenario), role)
-    pulse = response.events.prompt_fraction
+    response, found = scenario.first_response(role), getattr(posterior(scenario), role)
+    pulse = response.prompt_fraction
     assert isinstance(pulse, Pulse) and scenario.gates is not None
     weights = np.concatenate(
         [np.exp(found.log_density) * np.gradient(found.energy), np.exp(found.log_line_probability)]

@@ -6,12 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import invalid
-from ..model.mesh import energy_panels, means_around
+from ..laws.base import PassingSide
+from ..laws.mesh import energy_panels, means_around
+from ..laws.population import PopulationLaw
+from ..model.paths import ROLES
+from ..model.priors.base import merged_lines
 from ..model.response import Response
-from ..model.scenario import Scenario
-from ..model.slices import Slice
-from ..numerics.arrays import Floats, Mask
+from ..numerics.arrays import LOG_ZERO, Floats, Mask, log_sum
+from ..scenario.context import CutContext
+from ..scenario.scenario import Scenario
 from .inputs import checked_count, checked_numbers
+
+_Cut = tuple[float, PassingSide]
 
 # The default energies cover the posterior, and its product with the acceptance, down to this log.
 _DEPTH = 8.0
@@ -19,7 +25,7 @@ _DEPTH = 8.0
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """One class against deposited energy, at the scenario's total."""
+    """A class or a population against deposited energy, at the scenario's total."""
 
     energy: Floats
     log_density: Floats
@@ -34,6 +40,8 @@ class Posterior:
 class Posteriors:
     signal: Posterior
     background: Posterior
+    populations: tuple[Posterior, ...]
+    """Each one's own, at its class's energies: the signal's, then the background's."""
 
 
 def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: int = 200) -> Posteriors:
@@ -42,26 +50,58 @@ def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: 
     if given is not None and given.min() < 0:
         raise invalid("energies", f"must be 0 or more, but one is {given.min():g}.")
     points = checked_count("points", points, 2)
-    setting = scenario.setting(np.array([scenario.total]))
-    cut = float(scenario.cut.thresholds(setting)[0]), float(setting.sign[0])
-    results = []
-    for response, events in zip(scenario.responses, (setting.signal, setting.background), strict=True):
-        prior, lines = response.events.prior, response.events.prior.lines()
-        energy = _default_energies(scenario, response, events, cut, points) if given is None else given
-        log_acceptance = events.log_pass_at(energy, *cut)
-        log_likelihood = events.log_likelihood_at(np.concatenate([energy, lines.x]))
-        log_weight = np.concatenate([prior.log_density_anywhere(energy), lines.y])
-        logs = log_weight + (log_likelihood - events.log_evidence[0])
-        count = energy.size
-        results.append(Posterior(energy, logs[:count], log_acceptance, lines.x, logs[count:]))
-    return Posteriors(*results)
+    context = scenario.context(np.array([scenario.total]))
+    cut = float(scenario.cut.thresholds(context)[0]), context.side
+    classes, populations = [], []
+    for role in ROLES:
+        energy = _class_energies(scenario, context, role, cut, points) if given is None else given
+        pairs = zip(context.members[role], context.law(role).parts, strict=True)
+        found = [_own(member.response, law, energy, cut) for member, law in pairs]
+        classes.append(_mixed(found, context.law(role).log_shares) if len(found) > 1 else found[0])
+        populations += found
+    return Posteriors(classes[0], classes[1], tuple(populations))
 
 
-def _default_energies(
-    scenario: Scenario, response: Response, events: Slice, cut: tuple[float, float], points: int
-) -> Floats:
-    prior, total = response.events.prior, np.array([scenario.total])
-    sd = scenario.effective_noise.total_sd(total, response.events.yield_spread)
+def _own(response: Response, events: PopulationLaw, energy: Floats, cut: _Cut) -> Posterior:
+    prior, lines = response.prior, response.prior.lines()
+    log_acceptance = events.log_pass_at(energy, *cut)
+    log_likelihood = events.log_likelihood_at(np.concatenate([energy, lines.x]))
+    log_weight = np.concatenate([prior.log_density_anywhere(energy), lines.y])
+    logs = log_weight + (log_likelihood - events.log_evidence[0])
+    return Posterior(energy, logs[: energy.size], log_acceptance, lines.x, logs[energy.size :])
+
+
+def _mixed(populations: list[Posterior], log_shares: Floats) -> Posterior:
+    """At each energy the populations count by their densities. Where none has one, they count by their shares."""
+    densities = log_shares + [each.log_density for each in populations]
+    weights = np.maximum(np.where(densities.max(axis=0) > -np.inf, densities, log_shares), LOG_ZERO)
+    weights -= weights.max(axis=0)
+    log_acceptance = log_sum(weights + [each.log_acceptance for each in populations]) - log_sum(weights)
+    lines = merged_lines(
+        np.concatenate([each.line_energy for each in populations]),
+        np.concatenate(
+            [each.log_line_probability + share for each, share in zip(populations, log_shares, strict=True)]
+        ),
+    )
+    log_acceptance = np.where(log_acceptance > LOG_ZERO / 2, np.minimum(log_acceptance, 0.0), -np.inf)
+    return Posterior(populations[0].energy, log_sum(densities), log_acceptance, lines.x, lines.y)
+
+
+def _class_energies(scenario: Scenario, context: CutContext, role: str, cut: _Cut, points: int) -> Floats:
+    """Those of the populations that have a share of the class, before the cut or after it."""
+    law, members = context.law(role), context.members[role]
+    shown = np.zeros(1, dtype=np.intp)
+    if len(members) > 1:
+        passing = law.contributions(lambda part: part.log_pass(np.array([[cut[0]]]), cut[1]))[:, 0, 0]
+        shown = np.flatnonzero((law.log_shares[:, 0] > -3 * _DEPTH) | (passing > passing.max() - _DEPTH))
+    points = max(points // shown.size, min(points, 48))
+    grids = [_default_energies(scenario, members[index].response, law.parts[index], cut, points) for index in shown]
+    return np.unique(np.concatenate(grids))
+
+
+def _default_energies(scenario: Scenario, response: Response, events: PopulationLaw, cut: _Cut, points: int) -> Floats:
+    prior, total = response.prior, np.array([scenario.total])
+    sd = scenario.effective_noise.total_sd(total, response.yield_spread)
     panels = energy_panels(response, means_around(total, sd))
     energy = np.unique([panels.low, panels.high])
     if energy.size > 200:
@@ -88,7 +128,7 @@ def _default_energies(
     return np.union1d(np.linspace(low, high, points), knots if knots.size <= points else [])
 
 
-def _significant(events: Slice, energy: Floats, log_prior: Floats, cut: tuple[float, float]) -> Mask:
+def _significant(events: PopulationLaw, energy: Floats, log_prior: Floats, cut: _Cut) -> Mask:
     weight = events.log_likelihood_at(energy) + log_prior
     likely = weight >= weight.max() - _DEPTH
     passing = np.full_like(weight, -np.inf)

@@ -1,12 +1,15 @@
-"""Events drawn from the generative model: an energy, then the two windows."""
+"""Events drawn from the generative model: a population, an energy, then the two windows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import invalid
-from ..model.scenario import ROLES, Scenario
-from ..numerics.arrays import Floats
+from ..laws.population import sample_population
+from ..model.paths import ROLES
+from ..model.priors.base import sample_index
+from ..numerics.arrays import Floats, Indices
+from ..scenario.scenario import Scenario
 from .inputs import checked_count
 
 MAX_SAMPLE = 20_000_000
@@ -17,16 +20,24 @@ class Sample:
     energy: Floats
     prompt: Floats
     total: Floats
+    population: Indices
+    """Each event's, as an index within its class."""
 
 
 def sample(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Sample:
-    """`count` simulated events of the "signal" or the "background"."""
+    """`count` simulated events of the "signal" or the "background", its populations mixed by their rates."""
     if role not in ROLES:
         raise invalid("role", 'must be "signal" or "background".')
-    response = scenario.responses[ROLES.index(role)]
-    energy = response.events.prior.sample(rng, checked_count("count", count, 0, MAX_SAMPLE))
-    prompt, late = scenario.effective_noise.sample(response.light(energy), rng)
-    total, outliers = prompt + late, response.events.outliers
-    return Sample(
-        energy, outliers.replacing(prompt, total, rng, whole=scenario.noise.whole) if outliers else prompt, total
+    count, members, noise = (
+        checked_count("count", count, 0, MAX_SAMPLE),
+        scenario.members(role),
+        scenario.effective_noise,
     )
+    if len(members) == 1:
+        drawn = sample_population(noise, members[0].population, members[0].response, count, rng)
+        return Sample(*drawn, np.zeros(count, dtype=np.intp))
+    chosen, columns = sample_index(np.exp([member.log_share for member in members]), rng, count), np.empty((3, count))
+    for member in members:
+        taken = np.flatnonzero(chosen == member.index)
+        columns[:, taken] = sample_population(noise, member.population, member.response, taken.size, rng)
+    return Sample(columns[0], columns[1], columns[2], chosen)

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..model.cuts import Setting
-from ..model.scenario import Scenario
-from ..model.slices import Slice
-from ..numerics.arrays import Floats
+from ..laws.base import Component
+from ..numerics.arrays import Floats, log_sum
 from ..numerics.chebyshev import through_few_points
+from ..scenario.context import CutContext
+from ..scenario.scenario import Scenario
 from .acceptance import Side
 from .inputs import checked_count, checked_numbers
 
+# The default thresholds span the bands of the populations that have more than this share of their class, in the log.
+_SHOWN_LOG_SHARE = -60.0
 _MARGIN_SD = 4.5
 
 
@@ -25,6 +27,9 @@ class Roc:
     log_signal: Floats
     log_background: Floats
     signal_side: Side
+    log_signal_contributions: Floats
+    """Shape (populations, thresholds): what each adds to `log_signal`."""
+    log_background_contributions: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,51 +39,71 @@ class Distribution:
     prompt: Floats
     log_signal: Floats
     log_background: Floats
+    log_signal_contributions: Floats
+    """Shape (populations, prompt): what each adds to `log_signal`."""
+    log_background_contributions: Floats
 
 
 def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int = 200) -> Roc:
     """The ROC curve. By default `points` thresholds span both classes; for counts, whole numbers do."""
-    setting = scenario.setting(np.array([scenario.total]))
-    grid = _grid(setting, "thresholds", thresholds, points)
-    tightening = np.argsort(setting.sign[0] * grid)
-    signal, background = _along(setting, lambda events, cuts: events.log_pass(cuts, setting.sign), grid)
-    for logs in (signal, background):
-        # Errors far below the stated accuracy must not make a flat stretch rise.
-        logs[tightening] = np.minimum.accumulate(np.minimum(logs[tightening], 0.0))
-    return Roc(grid, signal, background, "above" if setting.sign[0] > 0 else "below")
+    context = scenario.context(np.array([scenario.total]))
+    grid = _grid(context, "thresholds", thresholds, points)
+
+    def logs_of(component: Component) -> Floats:
+        return np.minimum(_along(component, lambda cuts: component.log_pass(cuts, context.side), grid), 0.0)
+
+    parts = [law.contributions(logs_of)[..., 0] for law in (context.signal, context.background)]
+    signal, background = (np.minimum(_added(each), 0.0) for each in parts)
+    return Roc(grid, signal, background, "above" if context.side.sign[0] > 0 else "below", *parts)
 
 
 def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points: int = 200) -> Distribution:
     """The distributions of the prompt integral, by default at the thresholds of `roc`."""
-    setting = scenario.setting(np.array([scenario.total]))
-    grid = _grid(setting, "prompt", prompt, points)
-    return Distribution(grid, *_along(setting, lambda events, values: events.log_density(values), grid))
+    context = scenario.context(np.array([scenario.total]))
+    grid = _grid(context, "prompt", prompt, points)
+
+    def logs_of(component: Component) -> Floats:
+        return _along(component, component.log_density, grid, lambda: float(component.narrowest_sd()[0]))
+
+    signal, background = (law.contributions(logs_of)[..., 0] for law in (context.signal, context.background))
+    return Distribution(grid, _added(signal), _added(background), signal, background)
 
 
 def default_thresholds(scenario: Scenario, *, points: int = 200) -> Floats:
     """The thresholds that `roc` uses unless it is given others."""
-    return _grid(scenario.setting(np.array([scenario.total])), "thresholds", None, points)
+    return _grid(scenario.context(np.array([scenario.total])), "thresholds", None, points)
 
 
-def _along(setting: Setting, logs_of: Callable[[Slice, Floats], Floats], grid: Floats) -> tuple[Floats, Floats]:
-    def of(events: Slice) -> Floats:
-        def at(values: Floats) -> Floats:
-            return logs_of(events, values[:, None])[:, 0]
+def _along(
+    component: Component,
+    logs_at: Callable[[Floats], Floats],
+    grid: Floats,
+    narrowest: Callable[[], float] | None = None,
+) -> Floats:
+    """Shape (grid, 1). Each component is interpolated alone: in a mixture, a narrow one could fall between nodes."""
+    if component.whole:
+        return logs_at(grid[:, None])
+    return through_few_points(lambda values: logs_at(values[:, None])[:, 0], grid, narrowest)[:, None]
 
-        return at(grid) if setting.noise.whole else through_few_points(at, grid)
 
-    return of(setting.signal), of(setting.background)
+def _added(contributions: Floats) -> Floats:
+    return log_sum(contributions) if len(contributions) > 1 else np.asarray(contributions[0])
 
 
-def _grid(setting: Setting, name: str, given: ArrayLike | None, points: int) -> Floats:
+def _grid(context: CutContext, name: str, given: ArrayLike | None, points: int) -> Floats:
     if given is not None:
         return checked_numbers(name, given)
     points = checked_count("points", points, 2)
-    means, sds = np.transpose([setting.signal.moments(), setting.background.moments()])[0]
+    means, sds = np.transpose([
+        population.band_moments()
+        for law in (context.signal, context.background)
+        for population, log_share in zip(law.parts, law.log_shares[:, 0], strict=True)
+        if log_share > _SHOWN_LOG_SHARE
+    ])[0]  # fmt: skip
     low, high = (means - _MARGIN_SD * sds).min(), (means + _MARGIN_SD * sds).max()
-    if not setting.noise.whole:
+    if not context.noise.whole:
         return np.linspace(low, high, points)
     # One step past the counts on the loose side lets every event pass.
-    above, total = setting.sign[0] > 0, setting.totals[0]
+    above, total = context.side.sign[0] > 0, context.totals[0]
     low, high = max(np.floor(low) - 1, -1.0 * above), min(np.ceil(high) + 1, total + (not above))
     return np.arange(low, high + 1, np.ceil((high - low + 1) / points)) + 0.0

@@ -1,30 +1,41 @@
-"""Integrals over the total, in bins: sums for counts, and adaptive quadrature otherwise."""
+"""Integrals over the total, in bins within the region: sums for counts, and adaptive quadrature otherwise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import invalid
-from ..model.scenario import Scenario
+from ..model.paths import ROLES
+from ..model.response import Response
 from ..numerics.arrays import Floats, slices
 from ..numerics.panels import Panels
-from ..numerics.quadrature import integrate
+from ..numerics.quadrature import TOLERANCE, integrate
+from ..numerics.roots import sign_changes
 from ..numerics.rules import lobatto_kronrod
+from ..scenario.context import Member
+from ..scenario.scenario import Scenario
 from .inputs import checked_numbers
 from .progress import Progress, silent
 
 MAX_BINS = 10_000
 MAX_WHOLE_TOTALS = 200_000
+# Where totals are costly, a panel is left out if its ends and middle lie this far, in the log, under another's.
+_SCREEN_DEPTH = 36.0
+_PANELS_WORTH_SCREENING = 8
+
+LogDensities = Callable[[Floats], Floats]
+"""From R totals to shape (count, R)."""
 
 
 def checked_edges(scenario: Scenario, edges: ArrayLike, name: str = "edges") -> Floats:
     bounds = checked_numbers(name, edges)
     if not 2 <= bounds.size <= MAX_BINS + 1 or (np.diff(bounds) <= 0).any():
         raise invalid(name, f"must be 2 to {MAX_BINS + 1:,} numbers, each above the one before.")
-    if problem := scenario.noise.total_problem(float(np.ceil(np.abs(bounds).max()))):
+    counted = np.clip(bounds[[0, -1]], *scenario.region.edges())
+    if problem := scenario.noise.total_problem(float(np.ceil(np.abs(counted).max()))):
         raise invalid(name, f"one {problem}")
-    span = np.ceil(max(bounds[-1], 0)) - np.ceil(max(bounds[0], 0))
+    span = np.ptp(np.ceil(np.maximum(counted, 0)))
     if scenario.noise.whole and span > MAX_WHOLE_TOTALS:
         advice = "Narrow the range, or use Gaussian noise."
         raise invalid(name, f"{span:,.0f} whole totals are spanned, and the limit is {MAX_WHOLE_TOTALS:,}. {advice}")
@@ -34,77 +45,87 @@ def checked_edges(scenario: Scenario, edges: ArrayLike, name: str = "edges") -> 
 def over_totals(
     scenario: Scenario,
     edges: Floats,
-    log_densities: Callable[[Floats], Floats],
+    log_densities: LogDensities,
     count: int,
     *,
-    peaks: Floats | None = None,
+    breaks: Floats | None = None,
+    tolerance: float = TOLERANCE,
     progress: Progress = silent,
 ) -> Floats:
-    """Shape (count, bins): the log integrals of `log_densities`, which maps R totals to shape (count, R).
+    """Shape (count, bins): the log integrals of `log_densities` over the part of each bin that is in the region.
 
-    They may have narrow peaks where the priors do, or else at the signal's deposits `peaks`.
+    `breaks` must bracket every narrow peak and hold every kink. By default they are those of all populations.
     """
-    done, expected = 0, 1
+    edges = np.clip(edges, *scenario.region.edges())
+    edges = np.ceil(np.maximum(edges, 0.0)) if scenario.noise.whole else edges
+    logs, filled = np.full((count, edges.size - 1), -np.inf), np.diff(edges) > 0
+    if not filled.any():
+        return logs
+    edges, done, expected = np.unique(edges), 0, 1
 
     def in_batches(totals: Floats) -> Floats:
         nonlocal done
-        logs = np.empty((count, totals.size))
+        values = np.empty((count, totals.size))
         for part in slices(totals.size, 32 if scenario.noise.costly else 4096):
             progress(min(done / expected, 0.98))
-            logs[:, part] = log_densities(totals[part])
+            values[:, part] = log_densities(totals[part])
             done += totals[part].size
-        return logs
+        return values
 
     if scenario.noise.whole:
-        firsts = np.ceil(np.maximum(edges, 0.0))
-        logs, filled = np.full((count, edges.size - 1), -np.inf), np.diff(firsts) > 0
-        if expected := int(firsts[-1] - firsts[0]):
-            starts = (firsts[:-1][filled] - firsts[0]).astype(int)
-            logs[:, filled] = np.logaddexp.reduceat(in_batches(np.arange(firsts[0], firsts[-1])), starts, axis=1)
+        expected, starts = int(edges[-1] - edges[0]), (edges[:-1] - edges[0]).astype(int)
+        logs[:, filled] = np.logaddexp.reduceat(in_batches(np.arange(edges[0], edges[-1])), starts, axis=1)
         return logs
 
-    kinks = [events.outliers.knots() for events in (scenario.signal, scenario.background) if events.outliers]
-    kinks += [scenario.cut.knots(scenario.responses[0]), _side_changes(scenario, edges)]
-    inner = np.concatenate([_landmarks(scenario, peaks), *kinks])
-    breaks = np.union1d(edges, inner[(inner > edges[0]) & (inner < edges[-1])])
+    if breaks is None:
+        breaks = np.append(population_breaks(scenario, scenario.members()), cut_kinks(scenario, edges[0], edges[-1]))
+    breaks = np.union1d(edges, breaks[(breaks > edges[0]) & (breaks < edges[-1])])
     panels = Panels(edges.searchsorted(breaks[:-1], side="right") - 1, breaks[:-1], breaks[1:])
     width = np.median(np.diff(breaks) / scenario.effective_noise.total_sd(breaks[:-1], 0.0))
-    rule = lobatto_kronrod(4 if width < 0.5 else 6 if width < 3 else 11)
+    rule = lobatto_kronrod(4 if width < 0.5 or tolerance > 1e-4 else 6 if width < 3 else 11)
     expected = int(1.3 * len(panels) * rule.nodes.size)
+    if scenario.noise.costly and edges.size == 2 and len(panels) >= _PANELS_WORTH_SCREENING:
+        samples = np.interp(np.arange(2 * breaks.size - 1) / 2, np.arange(breaks.size), breaks)
+        highest = np.lib.stride_tricks.sliding_window_view(in_batches(samples), 3, axis=1)[:, ::2].max(axis=2)
+        panels = panels[(highest >= highest.max(axis=1, keepdims=True) - _SCREEN_DEPTH).any(axis=0)]
 
     def integrand(_: Panels, totals: Floats) -> tuple[Floats, Floats]:
         # In order, so that neighbouring totals share their set-up.
-        logs = in_batches(totals[:, 0].T.ravel()).reshape(count, -1, len(totals))
-        return np.zeros_like(totals), logs.transpose(2, 0, 1)
+        values = in_batches(totals[:, 0].T.ravel()).reshape(count, -1, len(totals))
+        return np.zeros_like(totals), values.transpose(2, 0, 1)
 
-    integrals = integrate(integrand, panels, count, rule=rule)
-    return integrals.log_means + integrals.log_total
-
-
-def _landmarks(scenario: Scenario, peaks: Floats | None) -> Floats:
-    """Breaks a few sd apart around each line and knot, so that no narrow peak falls between nodes."""
-    marks = []
-    for response in scenario.responses[: 2 if peaks is None else 1]:
-        prior = response.events.prior
-        means = response.light(np.concatenate([response.knots, prior.lines().x]) if peaks is None else peaks).mean
-        # Snapping to a lattice of powers of two merges the breaks of neighbouring knots.
-        cell = 2 ** np.ceil(np.log2(5 * scenario.effective_noise.total_sd(means, response.events.yield_spread)))
-        marks.append(((np.floor(means / cell) + np.arange(-1, 3)[:, None]) * cell).ravel())
-    return np.concatenate(marks)
+    integrals = integrate(integrand, panels, count, rule=rule, tolerance=tolerance)
+    logs[:, filled] = integrals.log_means + integrals.log_total
+    return logs
 
 
-def _side_changes(scenario: Scenario, edges: Floats) -> Floats:
-    """Totals at which the two prompt fractions cross, so that the passing side flips."""
-    if scenario.signal_side != "auto":
-        return np.empty(0)
-    knots = np.concatenate([events.prompt_fraction.knots() for events in (scenario.signal, scenario.background)])
-    marks = scenario.responses[0].scaled_light(np.maximum(knots, 0.0)).mean
-    totals = np.union1d(np.linspace(edges[0], edges[-1], 1024), np.clip(marks, edges[0], edges[-1]))
-    above = scenario.separation(totals) >= 0
-    cells = np.flatnonzero(np.diff(above))
-    low, high = totals[cells], totals[cells + 1]
-    for _ in range(60 if cells.size else 0):
-        middle = (low + high) / 2
-        before = (scenario.separation(middle) >= 0) == above[cells]
-        low, high = np.where(before, middle, low), np.where(before, high, middle)
-    return np.asarray(high)
+def population_breaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
+    """Around each line and knot of their priors, and at the kinks of their shapes and outliers."""
+    parts = [member.population.total_knots() for member in members]
+    for response in (member.response for member in members):
+        parts.append(breaks_around(scenario, response, np.append(response.knots, response.prior.lines().x)))
+    return np.concatenate(parts)
+
+
+def breaks_around(scenario: Scenario, response: Response, deposits: Floats) -> Floats:
+    """A few sd apart around the totals that these deposits give, so that no narrow peak falls between nodes."""
+    means = response.light(deposits).mean
+    # Snapping to a lattice of powers of two merges the breaks of neighbouring knots.
+    cell = 2 ** np.ceil(np.log2(5 * scenario.effective_noise.total_sd(means, response.yield_spread)))
+    return np.asarray(((np.floor(means / cell) + np.arange(-1, 3)[:, None]) * cell).ravel())
+
+
+def cut_kinks(scenario: Scenario, low: float, high: float) -> Floats:
+    """The totals at which the cut bends, changes its side or meets its far edge."""
+    cut, signal = scenario.cut, scenario.first_response()
+    kinks = np.append(cut.knots(signal), cut.far_edge.knots() if cut.far_edge else [])
+    knots = np.concatenate([scenario.first_response(role).prompt_fraction.knots() for role in ROLES])
+    marks = np.append(kinks, signal.scaled_light(np.maximum(knots, 0.0)).mean)
+    totals = np.union1d(np.linspace(low, high, 1024), np.clip(marks, low, high))
+    if scenario.signal_side == "auto":
+        kinks = np.append(kinks, sign_changes(lambda at: -scenario.separation(at), totals))
+    if not cut.far_edge or scenario.noise.whole:
+        return kinks
+    # Where it takes the laws to tell, fewer totals are tried. The quadrature finds any crossing that they miss.
+    tried = low + (high - low) * np.linspace(0, 1, 25) ** 2 if cut.solved else totals
+    return np.append(kinks, sign_changes(lambda at: cut.opening(scenario.context(at)), tried))

@@ -6,9 +6,11 @@ import numpy as np
 
 from ..analysis.inputs import checked_number
 from ..analysis.spectrum import spectrum
-from ..model.scenario import ROLES, Scenario
+from ..model.paths import ROLES
 from ..numerics.arrays import Floats, Indices, Mask, log, log_normal, log_sum, slices
-from ..planning.simulation import cut_test, last_reach
+from ..planning.fixed_cut import FixedCut
+from ..planning.simulation import last_reach
+from ..scenario.scenario import Scenario
 from .events import Events
 from .fitting import Fit
 from .fitting.convert import class_counts
@@ -104,7 +106,7 @@ def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> Cut
     outer = background + 3 * side * background_sd
     inner = side * np.maximum(side * (signal - 3 * side * signal_sd), side * outer)
 
-    passes = cut_test(scenario, fit.low, fit.high)
+    passes = FixedCut(scenario, fit.low, fit.high).passes
 
     def counted(part: slice) -> list[Indices]:
         inside = (events.total[part] >= fit.low) & (events.total[part] < fit.high)
@@ -119,9 +121,9 @@ def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> Cut
         """Shape (classes, bins), with the background last."""
         if limit is not None:
             table = {"kind": "table", "x": grid, "y": np.clip(limit, -1, 2)}
-            of = of.with_changes({"cut": {"kind": "fraction", "fraction": table}})
+            of = of.with_changes({"cut": {"kind": "fraction", "fraction": table}, "region": None})
         result = spectrum(of, edges)
-        return np.array([getattr(result, f"log_{role}") + log(getattr(fit.scenario, role).rate) for role in roles])
+        return np.array([getattr(result, f"log_{role}") + log(fit.scenario.expected_events(role)) for role in roles])
 
     def between(of: Scenario) -> Floats:
         wide, narrow = (np.exp(log_sum(expected(of, limit))) for limit in (outer, inner))
@@ -138,7 +140,7 @@ def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> Cut
 
 def classify(fit: Fit, events: Events, scenario: Scenario | None = None) -> Classified:
     """Whether each event passes the fitted scenario's cut, or that of `scenario`, and its chance of being signal."""
-    test = cut_test(scenario or fit.scenario, max(float(events.total.min()), 0), float(events.total.max()))
+    test = FixedCut(scenario or fit.scenario, max(float(events.total.min()), 0), float(events.total.max())).passes
     model, grid = fit.model, np.geomspace(fit.low, fit.high, 512)
     counts, strays = class_counts(model)
     parts = []

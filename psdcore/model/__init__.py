@@ -1,1 +1,1 @@
-"""What a scenario is made of, and the probability laws it implies."""
+"""What a user declares: fields, curves, priors, pulses, populations and the region."""

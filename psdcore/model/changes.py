@@ -1,58 +1,94 @@
 """Changes at dotted paths, as `with_changes`, links and `--set` give them."""
 
-import tomllib
+import re
 from collections.abc import Mapping
 from typing import Any, get_origin
 
 from ..errors import invalid
 from .fields import Model, specs, variants
+from .paths import ROLES, index_of, indexed_path, short_path, value_at
+from .population import Population, as_class
+from .priors import STRENGTH_KEYS
 from .problems import unknown_key, unknown_kind
+from .toml import MAX_ENTRIES, parse_toml
 
-_MAX_CHANGES = 2000
-# Text that adds an optional group with its starting values, or removes it.
-_SWITCH = ("on", "none")
+# Each change copies its list, so a longer one would cost time as its square before it was refused.
+_MAX_ITEMS = 1000
+_POPULATION_PATH = re.compile(r"(signal|background)\.\d+")
 
 
 class _Draft(dict[str, Any]):
     """A model's fields while they are changed. The parts that no change reaches stay validated models."""
 
-    def __init__(self, model: type[Model], fields: Mapping[str, Any]) -> None:
+    def __init__(self, model: type[Model], fields: Mapping[str, Any], original: Model | None = None) -> None:
         super().__init__(fields)
-        self.model = model
+        self.model, self.original = model, original
+        self.assigned: set[str] = set()
 
 
-def changed(original: Model | type[Model], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The unvalidated fields of `original`, or a model's starting values, after `changes`."""
+def changed(original: Model | type[Model], changes: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The unvalidated fields of `original`, or a model's starting values, after `changes`.
+
+    Also gives the paths of the list items that were removed, in order.
+    """
     if not isinstance(changes, Mapping) or not all(isinstance(path, str) for path in changes):
         raise invalid("", 'Changes must map dotted paths to values, such as {"total": 300}.')
-    if len(changes) > _MAX_CHANGES:
-        raise invalid("", f"There are {len(changes):,} changes, and the limit is {_MAX_CHANGES:,}.")
+    if len(changes) > MAX_ENTRIES:
+        raise invalid("", f"There are {len(changes):,} changes, and the limit is {MAX_ENTRIES:,}.")
     draft = _opened(original) if isinstance(original, Model) else _started(original, None)
-    # A whole or its kind is set before its parts, whatever order they were given in.
-    for path in sorted(changes, key=lambda path: path.removesuffix(".kind").count(".") + path.endswith(".kind") / 2):
+    removed = []
+    for path, value in sorted(((indexed_path(path), value) for path, value in changes.items()), key=_whole_first):
         if path == "format":
-            draft[path] = changes[path]
-        else:
-            _set(draft, path.split("."), changes[path], "")
-    return draft
+            draft[path] = value
+            continue
+        if isinstance(value, str) and _POPULATION_PATH.fullmatch(path) and _POPULATION_PATH.fullmatch(value):
+            value = _population_to_copy(draft, value)
+        _set(draft, path.split("."), value, "")
+        if path in ROLES:
+            draft[path] = as_class(draft[path])
+        elif _is_word(value, "none", None) and index_of(path.rpartition(".")[2]) is not None:
+            removed.append(path)
+    for role in ROLES:
+        for population in draft[role] if isinstance(draft.get(role), list) else ():
+            if isinstance(population, _Draft):
+                _settle_rate(population)
+    return draft, removed
 
 
-def value_at(root: Any, path: str) -> Any:
-    """The value at a dotted path in models, mappings and lists, or None if there is none."""
-    for key in path.split("."):
-        if isinstance(root, list | tuple):
-            root = root[int(key)] if key.isdecimal() and len(key) < 9 and int(key) < len(root) else None
-        else:
-            root = (vars(root) if isinstance(root, Model) else root if isinstance(root, dict) else {}).get(key)
-    return root
+def _whole_first(change: tuple[str, Any]) -> float:
+    """A whole or its kind is set before its parts, whatever order they were given in."""
+    return change[0].removesuffix(".kind").count(".") + change[0].endswith(".kind") / 2
+
+
+def _is_word(value: object, *words: str | None) -> bool:
+    return isinstance(value, str | None) and value in words
+
+
+def _population_to_copy(draft: _Draft, path: str) -> Any:
+    if (population := value_at(draft, path)) is None:
+        raise invalid(path[:80], "does not exist, and so cannot be copied. Populations are numbered from 0.")
+    return population
+
+
+def _settle_rate(population: _Draft) -> None:
+    """A rate is given or follows from the prior, never both: the one that was just set replaces the other."""
+    key = next((key for key in STRENGTH_KEYS if value_at(population, f"prior.{key}") is not None), None)
+    before = population.original
+    if "rate" in population.assigned:
+        if key and value_at(population, f"prior.{key}") == value_at(before, f"prior.{key}"):
+            _set(population, ["prior", key], None, "")
+    elif key:
+        population["rate"] = 0.0
+    elif isinstance(before, Population):
+        population["rate"] = before.effective_rate
 
 
 def _opened(model: Model) -> _Draft:
-    return _Draft(type(model), {key: getattr(model, key) for key in type(model).model_fields})
+    return _Draft(type(model), {key: getattr(model, key) for key in type(model).model_fields}, model)
 
 
 def _started(model: type[Model], old: Any) -> _Draft:
-    fields = {key: spec.start for key, spec in specs(model).items() if spec.start is not None}
+    fields = {key: spec.start for key, spec in specs(model).items() if spec.start is not None and not spec.optional}
     fields |= model.resembling(old)
     if isinstance(old, Model):
         kept = {key: getattr(old, key) for key in specs(model).keys() & specs(type(old)).keys()}
@@ -82,24 +118,22 @@ def _variant(options: dict[str, type[Model]], kind: object, path: str) -> type[M
 
 def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
     key, rest = keys[0], keys[1:]
-    path = f"{parent}.{key}" if parent else key
+    path = short_path(f"{parent}.{key}" if parent else key)
     if key not in specs(draft.model):
         raise invalid(path[:80], unknown_key(key, draft.model))
-    options, annotation = variants(draft.model, key), draft.model.model_fields[key].annotation
+    draft.assigned.add(key)
+    spec, options = specs(draft.model)[key], variants(draft.model, key)
+    is_list = get_origin(draft.model.model_fields[key].annotation) is tuple
+    is_group = "" in options and not is_list
     if not rest and isinstance(value, str) and value in options and "" not in options:
         rest = ["kind"]
-    if (
-        not rest
-        and "" in options
-        and get_origin(annotation) is not tuple
-        and isinstance(value, str)
-        and value in _SWITCH
-    ):
-        draft[key] = (draft.get(key) or _started(options[""], None)) if value == "on" else None
+    if not rest and (spec.optional or is_group) and _is_word(value, "on", "none", ""):
+        start = _started(options[""], None) if is_group else spec.start
+        draft[key] = (draft.get(key) or start) if value == "on" else None
     elif not rest:
-        structured = options or get_origin(annotation) is tuple
-        draft[key] = _parsed(value, path, listed=not options) if structured and isinstance(value, str) else value
-    elif get_origin(annotation) is tuple:
+        is_text = (options or is_list) and isinstance(value, str)
+        draft[key] = _parsed(value, path, listed=not options) if is_text else value
+    elif is_list:
         draft[key] = _with_item(draft.get(key, ()), options, rest, value, path)
     elif not options:
         raise invalid(f"{path}.{rest[0]}"[:80], f"does not exist, because {path} is a single value.")
@@ -115,18 +149,19 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
 def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value: Any, path: str) -> list[Any]:
     """A list with one item changed. The index just past its end adds an item, and None or "none" removes one."""
     items = list(old) if isinstance(old, list | tuple) else []
-    index = int(keys[0]) if keys[0].isdecimal() and len(keys[0]) < 9 else -1
-    path = f"{path}.{keys[0]}"[:80]
-    if not 0 <= index <= len(items) or (len(keys) > 1 and not options):
+    index, path = index_of(keys[0]), f"{path}.{keys[0]}"[:80]
+    if index is None or index > len(items) or (len(keys) > 1 and not options):
         raise invalid(path, f"does not exist. Items are numbered from 0, and there are {len(items)}.")
     if index == len(items):
+        if index >= _MAX_ITEMS:
+            raise invalid(path, f"is past the {_MAX_ITEMS:,} items that can be added one by one. Give the whole list.")
         items.append(_started(options[""], None) if options else None)
     if len(keys) > 1:
         items[index] = _as_draft(items[index], options, path)
         _set(items[index], keys[1:], value, path)
-    elif value is None or (isinstance(value, str) and value == "none"):
+    elif _is_word(value, "none", None):
         del items[index]
-    elif value != {}:
+    elif value != {} and not _is_word(value, "on"):
         items[index] = _parsed(value, path, listed=False) if options and isinstance(value, str) else value
     return items
 
@@ -140,6 +175,6 @@ def _parsed(text: str, path: str, *, listed: bool) -> Any:
     if not text.startswith(("[", "{")):
         return text
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        raise invalid(path, 'is not valid TOML. Write a table as { kind = "uniform", low = 1, high = 9 }.') from None
+        return parse_toml(f"value = {text}")["value"]
+    except ValueError as error:
+        raise invalid(path, f'{error} Write a table as {{ kind = "uniform", low = 1, high = 9 }}.') from None

@@ -11,6 +11,8 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_ROWS = 100_000
+MAX_NUMBERS = 1_500_000
+"""In all the tables of a scenario together."""
 MAX_TEXT = 600
 HUGE = 1e12
 """No number in a scenario is larger, so that squares and products stay far from overflow."""
@@ -73,7 +75,7 @@ class Spec:
     """The value that the field gets when a change of kind adds it."""
     rare: bool = False
     optional: bool = False
-    """For a group of fields that may be added and removed as a whole."""
+    """Whether it may be absent. Then "none" removes it, and "on" adds it with its starting value."""
 
 
 def _no_booleans(value: object) -> object:
@@ -130,6 +132,20 @@ class Model(BaseModel):
 
     def check_within(self, key: str, domain: Domain) -> None:
         """Raise `FieldError` if this, as the field `key`, takes values outside `domain`."""
+
+    def derived_value(self, key: str) -> float | None:
+        """The value of a field that now follows from others, and so is not stored. None for any other."""
+        return None
+
+    def table_size(self) -> int:
+        """How many numbers its tables hold, at every depth."""
+        size = 0
+        for value in (getattr(self, key) for key in specs(type(self))):
+            if isinstance(value, Model):
+                size += value.table_size()
+            elif isinstance(value, tuple) and value:
+                size += sum(item.table_size() for item in value) if isinstance(value[0], Model) else len(value)
+        return size
 
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:

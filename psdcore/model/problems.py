@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from ..errors import Problem
 from .fields import MAX_TEXT, FieldError, Model, kind_of, specs, variants
+from .paths import short_path
 
 _MAX_PROBLEMS = 12
 
@@ -96,4 +97,4 @@ def _problem(root: type[Model], detail: Mapping[str, Any]) -> Problem:
             message = f"must be a table of keys and values, but is {_shown(value)}."
         case _:
             message = f"{detail['msg']}."
-    return Problem(".".join(keys).removesuffix(".value"), message)
+    return Problem(short_path(".".join(keys)).removesuffix(".value"), message)

@@ -1,15 +1,16 @@
-"""From a deposit to light: what one class gives in this detector, before any noise."""
+"""From a deposit to light: what one population gives in this detector, before any noise."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..numerics.arrays import Floats, Mask
+from ..numerics.arrays import Floats, Indices, Mask
 from ..numerics.cells import Cells
 from ..numerics.inverse import Inverse
-from .classes import EventClass
-from .curves import Constant
+from ..numerics.roots import falling_roots
+from .curves import BaseCurve, Constant
+from .population import Population
 from .priors.base import BasePrior
 from .pulses import Gates, Pulse
 
@@ -26,27 +27,35 @@ class Light:
     fraction: Floats
     """r, the mean prompt fraction."""
     fraction_spread: Floats | None
-    """s, or None where the class has none at any energy."""
+    """s, or None where the population has none at any energy."""
     yield_spread: float
     """y."""
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    events: EventClass
+    prompt_fraction: BaseCurve | Pulse
+    prior: BasePrior
+    yield_factor: BaseCurve
+    yield_spread: float
+    fraction_spread: BaseCurve
     light_yield: float
     gates: Gates | None
 
+    def scaled_knots(self) -> Floats:
+        """The knots of the curves that depend on scaled energy."""
+        return np.concatenate([self.prompt_fraction.knots(), self.fraction_spread.knots()])
+
     def scaled(self, deposit: Floats) -> Floats:
         """Eq. 2."""
-        factor = self.events.yield_factor
+        factor = self.yield_factor
         return deposit * (factor.value if isinstance(factor, Constant) else factor(deposit))
 
     def light(self, deposit: Floats) -> Light:
         return self.scaled_light(self.scaled(deposit))
 
     def scaled_light(self, scaled: Floats) -> Light:
-        shape, spread = self.events.prompt_fraction, self.events.fraction_spread
+        shape, spread = self.prompt_fraction, self.fraction_spread
         mean = self.light_yield * scaled
         if isinstance(shape, Pulse):
             assert self.gates is not None
@@ -55,12 +64,12 @@ class Response:
         else:
             fraction = shape(scaled)
         spreads = None if isinstance(spread, Constant) and spread.value == 0 else spread(scaled)
-        return Light(mean, fraction, spreads, self.events.yield_spread)
+        return Light(mean, fraction, spreads, self.yield_spread)
 
     def estimate(self, total: Floats) -> Floats:
         """ê: the scaled energy at which the mean total is `total`."""
         energy = np.maximum(total, 0.0) / self.light_yield
-        shape = self.events.prompt_fraction
+        shape = self.prompt_fraction
         if not isinstance(shape, Pulse):
             return energy
         assert self.gates is not None
@@ -71,11 +80,22 @@ class Response:
         guess = np.where(
             total < means[-1], np.interp(total, means, grid), np.maximum(total, 0.0) * grid[-1] / means[-1]
         )
-        cell = np.clip(means.searchsorted(total), 1, means.size - 1)
-        slope = (grid[cell] - grid[cell - 1]) / (means[cell] - means[cell - 1])
-        for _ in range(2):
-            guess = np.maximum(guess - (self.scaled_light(guess).mean - np.maximum(total, 0.0)) * slope, 0.0)
-        return np.asarray(guess)
+        within = (total > 0) & (total < means[-1])
+        cell, sought = means.searchsorted(total[within]), total[within]
+        low, high, rise = grid[cell - 1], grid[cell], means[cell] - means[cell - 1]
+
+        def shortfall(rows: Indices, scaled: Floats) -> Floats:
+            return np.asarray(1 - self.scaled_light(scaled).mean / sought[rows])
+
+        scale = sought * (high - low) / rise
+        guess[within] = falling_roots(shortfall, guess[within], scale, bracket=(low, high), close=1e-13)
+        return guess
+
+    @cached_property
+    def mean_range(self) -> tuple[float, float]:
+        """The least and the greatest mean total that the prior gives."""
+        means = np.concatenate(self._means_given)
+        return float(means.min()), float(means.max())
 
     def nearest_mean(self, total: float) -> float:
         """Of the mean totals that the prior's range and its lines give, the nearest to this total."""
@@ -85,7 +105,7 @@ class Response:
 
     @cached_property
     def _means_given(self) -> tuple[Floats, Floats]:
-        return self.light(self.knots).mean, self.light(self.events.prior.lines().x).mean
+        return self.light(self.knots).mean, self.light(self.prior.lines().x).mean
 
     def deposits_giving(self, mean: Floats) -> Floats:
         """Roughly where the mean total is `mean`. The last axis repeats for each monotone branch."""
@@ -96,24 +116,20 @@ class Response:
     @cached_property
     def knots(self) -> Floats:
         """The prior's knots, and every other kink between them. Empty for a prior of lines alone."""
-        own = self.events.prior.knots()
+        own = self.prior.knots()
         return np.union1d(own, self._light_knots) if own.size else own
 
     @cached_property
     def cells(self) -> Cells | None:
         """For a prior with many rows: groups of them that integrate as one panel."""
-        prior = self.events.prior
+        prior = self.prior
         return _cells_of(prior, tuple(self._light_knots.tolist())) if prior.knots().size > _LONG_TABLE else None
 
     def beyond_tables(self, deposit: Floats) -> Mask:
         """Where some tabulated curve is only continued flat."""
-        scaled, events = self.scaled(deposit), self.events
+        scaled = self.scaled(deposit)
         beyond = np.zeros(deposit.shape, dtype=bool)
-        for curve, x in (
-            (events.yield_factor, deposit),
-            (events.prompt_fraction, scaled),
-            (events.fraction_spread, scaled),
-        ):
+        for curve, x in ((self.yield_factor, deposit), (self.prompt_fraction, scaled), (self.fraction_spread, scaled)):
             first, last = curve.ends()
             beyond |= (x < first) | (x > last)
         return beyond
@@ -122,12 +138,12 @@ class Response:
     def tables(self) -> tuple[str, ...]:
         """The keys of the tabulated curves."""
         keys = "prompt_fraction", "fraction_spread", "yield_factor"
-        return tuple(key for key in keys if np.isfinite(getattr(self.events, key).ends()[1]))
+        return tuple(key for key in keys if np.isfinite(getattr(self, key).ends()[1]))
 
     @cached_property
     def _mean_against_scaled(self) -> tuple[Floats, Floats]:
         """A grid that reaches past the last knot. Where the mean falls back, its first passage counts."""
-        knots = np.union1d(np.maximum(self.events.prompt_fraction.knots(), 0.0), [0.0, 1.0])
+        knots = np.union1d(np.maximum(self.prompt_fraction.knots(), 0.0), [0.0, 1.0])
         steps = max(4096 // knots.size, 2)
         grid = np.interp(np.arange(knots.size * steps + 1) / steps, np.arange(knots.size + 1), [*knots, 2 * knots[-1]])
         means, first = np.unique(np.maximum.accumulate(self.scaled_light(grid).mean), return_index=True)
@@ -136,20 +152,20 @@ class Response:
     @cached_property
     def _gain(self) -> float | None:
         """The mean total per unit of deposit, if that is the same at every energy."""
-        shape = self.events.prompt_fraction
-        if not isinstance(self.events.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
+        shape = self.prompt_fraction
+        if not isinstance(self.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
             return None
         return float(self.light(np.ones(1)).mean[0])
 
     @cached_property
     def _curve_knots(self) -> Floats:
-        low, high = self.events.prior.support()
-        factor = self.events.yield_factor
+        low, high = self.prior.support()
+        factor = self.yield_factor
         knots = np.unique(np.clip(np.append(factor.knots(), [low, high]), low, high))
         if isinstance(factor, Constant):
-            mapped = np.clip(self.events.scaled_knots() / factor.value, low, high)
+            mapped = np.clip(self.scaled_knots() / factor.value, low, high)
         else:
-            mapped = Inverse(self.scaled, knots).exact(self.events.scaled_knots())
+            mapped = Inverse(self.scaled, knots).exact(self.scaled_knots())
         return np.unique(np.concatenate([knots, mapped]))
 
     @cached_property
@@ -169,7 +185,12 @@ def _cells_of(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells:
     return Cells(prior.log_density, np.union1d(prior.knots(), fixed), fixed)
 
 
-@lru_cache(maxsize=64)
-def response_of(events: EventClass, light_yield: float, gates: Gates | None) -> Response:
-    """Shared between scenarios, so that moving the total or the cut repeats no set-up."""
-    return Response(events, light_yield, gates)
+def response_of(population: Population, light_yield: float, gates: Gates | None) -> Response:
+    """Shared between scenarios, so that a change of the total, the cut, a rate or a band's shape repeats no set-up."""
+    return _shared_response(
+        population.prompt_fraction, population.prior.without_strength(), population.yield_factor,
+        population.yield_spread, population.fraction_spread, light_yield, gates,
+    )  # fmt: skip
+
+
+_shared_response = lru_cache(maxsize=128)(Response)

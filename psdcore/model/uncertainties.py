@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ..numerics.arrays import Floats
-from .changes import value_at
 from .curves import BaseCurve, Constant, Saturating, TableCurve
-from .fields import POSITIVE, Column, FieldError, Model, Number, Spec, Text
+from .fields import HUGE, Column, Domain, FieldError, Model, Number, Spec, Text
+from .paths import value_at
 from .pulses import Pulse
 
 MAX_UNCERTAINTIES = 40
@@ -18,7 +18,7 @@ class Uncertainty(Model):
     """A normal uncertainty on one number, or on a whole curve, which then moves as one."""
 
     field: Annotated[Text, Spec("Field", start="light_yield")]
-    sd: Annotated[Number, Spec("Standard deviation", domain=POSITIVE, start=0.01)]
+    sd: Annotated[Number, Spec("Standard deviation", domain=Domain(1e-100, HUGE, "above 0"), start=0.01)]
     scale: Annotated[Literal["absolute", "relative"], Spec("Scale")] = "absolute"
 
     def applies_to(self, root: Any) -> bool:
@@ -42,8 +42,8 @@ class Uncertainty(Model):
                 return {path: (target.value if isinstance(target, Constant) else target) * factor + shift}
 
 
-# The observed total and the cut are chosen, not measured.
-_NOT_INPUTS = ("total", "cut", "uncertainties", "covariance")
+# The observed total, the cut and the region are chosen, not measured.
+_NOT_INPUTS = ("total", "cut", "region", "uncertainties", "covariance")
 
 
 class Covariance(Model):

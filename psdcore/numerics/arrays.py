@@ -12,6 +12,8 @@ LOG_ZERO = -1e300
 
 LOG_2PI = float(np.log(2 * np.pi))
 
+FWHM_PER_SD = 2.3548
+
 SAFE_LINEAR = 1e-250
 """A sum of terms of at most 1 that is larger than this has lost nothing to underflow."""
 
@@ -26,6 +28,11 @@ def log_sum(logs: Floats, axis: int = 0) -> Floats:
     """log Σ exp. Several times quicker than scipy's on the small arrays used here."""
     peak = logs.max(axis=axis, keepdims=True, initial=LOG_ZERO)
     return np.asarray(log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis))
+
+
+def log_difference(larger: Floats, smaller: Floats) -> Floats:
+    """log (exp larger − exp smaller), and −inf where that is not above 0."""
+    return larger + log(-np.expm1(np.minimum(smaller - np.maximum(larger, LOG_ZERO), 0.0)))
 
 
 def log_normal(offset: Floats, variance: Floats) -> Floats:

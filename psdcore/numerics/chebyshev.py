@@ -13,16 +13,24 @@ _HALVED = np.where(np.arange(_DEGREE + 1) % _DEGREE, 1.0, 0.5)
 _BARYCENTRIC = _HALVED * (-1.0) ** np.arange(_DEGREE + 1)
 _LAST_COEFFICIENTS = np.cos(np.arange(_DEGREE - 5, _DEGREE + 1)[:, None] * _ANGLES) * _HALVED * (2 / _DEGREE)
 _TOLERANCE = 2e-8
+_WIDEST_GAP_SD = 4.0
 
 
-def through_few_points(function: Callable[[Floats], Floats], x: Floats) -> Floats:
-    """`function(x)`: from its Chebyshev series if that has converged, and otherwise point by point."""
+def through_few_points(
+    function: Callable[[Floats], Floats], x: Floats, narrowest: Callable[[], float] | None = None
+) -> Floats:
+    """`function(x)`: from its Chebyshev series if that has converged, and otherwise point by point.
+
+    A series also converges if it misses a peak altogether. `narrowest` gives the least sd that a peak may have.
+    """
     low, high = x.min(), x.max()
     if x.size < 2 * _DEGREE or high - low <= 1e-6 * abs(high):
         return function(x)
     nodes = low + (high - low) * _NODES
     values = function(nodes)
     if not np.isfinite(values).all() or np.abs(_LAST_COEFFICIENTS @ values).max() > _TOLERANCE:
+        return function(x)
+    if narrowest and (high - low) * np.diff(_NODES).max() > _WIDEST_GAP_SD * narrowest():
         return function(x)
     distance = (x[:, None] - nodes) / (high - low)
     weights = _BARYCENTRIC / np.where(distance == 0, 1e-100, distance)

@@ -15,6 +15,12 @@ _SHORT_SUM = 3000
 _STIRLING_FROM = 40.0
 
 
+def snapped(threshold: Floats) -> Floats:
+    """A threshold within rounding error of a whole number is that number: 100 · 0.57 is 57."""
+    whole = np.round(threshold)
+    return np.where(np.abs(threshold - whole) <= 1e-13 * np.maximum(np.abs(whole), 10.0), whole, threshold)
+
+
 def _stirling_remainder(x: Floats) -> Floats:
     inverse = 1 / x
     square = inverse * inverse

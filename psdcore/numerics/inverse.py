@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, Indices
+from .roots import falling_roots
 
 
 class Inverse:
@@ -30,21 +31,15 @@ class Inverse:
 
     def exact(self, y: Floats) -> Floats:
         """Every solution for any of `y`, to rounding error."""
-        return np.concatenate(
-            [self.on_branch(y[(y > ys[0]) & (y < ys[-1])], index) for index, (ys, _) in enumerate(self._branches)]
-        )
+        return np.concatenate([self._on_branch(y[(y > ys[0]) & (y < ys[-1])], ys, xs) for ys, xs in self._branches])
 
-    def on_branch(self, y: Floats, index: int = 0) -> Floats:
-        """The solutions on one branch, for values that it reaches."""
-        ys, xs = self._branches[index]
-        if xs.size < 2:
-            return np.full_like(y, xs[0])
-        cell = np.clip(ys.searchsorted(y), 1, ys.size - 1)
-        ends = np.sort([xs[cell - 1], xs[cell]], axis=0)
-        last, last_miss, x, miss = xs[cell - 1], ys[cell - 1] - y, xs[cell], ys[cell] - y
-        for _ in range(6):
-            change = miss - last_miss
-            step = np.divide(miss * (x - last), change, out=np.zeros_like(x), where=change != 0)
-            last, last_miss, x = x, miss, np.clip(x - step, *ends)
-            miss = self._function(x) - y
-        return np.asarray(x)
+    def _on_branch(self, y: Floats, ys: Floats, xs: Floats) -> Floats:
+        cell = ys.searchsorted(y)
+        low, high = np.sort([xs[cell - 1], xs[cell]], axis=0)
+        size = np.maximum(np.abs(ys[cell]), np.abs(ys[cell - 1])) * (1 if xs[-1] > xs[0] else -1)
+
+        def shortfall(rows: Indices, x: Floats) -> Floats:
+            return np.asarray((y[rows] - self._function(x)) / size[rows])
+
+        scale = (high - low) * np.abs(size) / (ys[cell] - ys[cell - 1])
+        return falling_roots(shortfall, np.interp(y, ys, xs), scale, bracket=(low, high), close=1e-14)

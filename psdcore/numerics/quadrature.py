@@ -54,6 +54,7 @@ def integrate(
     rule: Rule | None = None,
     log_ceilings: Floats | None = None,
     cells: Cells | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Integrals:
     """Refine `panels`, inside which the integrand is smooth, until every integral has settled.
 
@@ -81,7 +82,7 @@ def integrate(
         totals = np.logaddexp.reduceat(values, starts, axis=1)
         row_totals = totals[:, panels.row]
         relative_errors = np.exp(np.minimum(errors - row_totals, 0.0)) * (errors > LOG_ZERO)
-        failing = np.add.reduceat(relative_errors, starts, axis=1) > TOLERANCE
+        failing = np.add.reduceat(relative_errors, starts, axis=1) > tolerance
         if not failing.any():
             if np.isnan(totals).any():
                 break
@@ -89,8 +90,8 @@ def integrate(
             log_total = np.where(scale > LOG_ZERO / 2, totals[0] + scale, -np.inf)
             return Integrals(log_total, totals[1:] - totals[0], panels, values - row_totals)
 
-        offenders = np.add.reduceat(relative_errors > TOLERANCE * 1e-6, starts, axis=1, dtype=float)
-        allowed = np.where(failing, 0.5 * TOLERANCE / np.maximum(offenders, 1), np.inf)
+        offenders = np.add.reduceat(relative_errors > tolerance * 1e-6, starts, axis=1, dtype=float)
+        allowed = np.where(failing, 0.5 * tolerance / np.maximum(offenders, 1), np.inf)
         redo = (relative_errors > allowed[:, panels.row]).any(axis=0)
         coarse = panels[redo & ~asleep]
         # With few panels a round costs more than its nodes do, so cut finer.

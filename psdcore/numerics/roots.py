@@ -1,4 +1,4 @@
-"""Roots of many costly, falling functions at once."""
+"""The one root search: for many costly, falling functions at once."""
 
 from collections.abc import Callable
 
@@ -15,29 +15,34 @@ def falling_roots(
     guess: Floats,
     scale: Floats,
     *,
+    bracket: tuple[Floats, Floats] | None = None,
     whole: bool = False,
     close: float = 1e-10,
+    resolution: Floats | float = 0.0,
 ) -> Floats:
     """Where each row's function falls through zero, by secant steps kept inside a bracket.
 
-    `function(rows, x)` evaluates the rows still unsolved. It should be roughly straight, falling by
-    1 over `scale`, and may be infinite. With `whole`, x stays on whole numbers and the answer is
-    the last one at which the function is above zero.
+    `function(rows, x)` evaluates the rows still unsolved. It should be roughly straight, falling by 1 over
+    `scale`, and may be infinite. `bracket` holds places known to be above zero and not, which are never evaluated.
+
+    A row is solved when its function is within `close` of zero. Where it jumps through zero, the answer is at
+    most `resolution` past the jump. With `whole`, the answer is the first whole number that is not above zero.
+    Raises `AccuracyError` if a row does not settle.
     """
     roots = np.empty_like(guess)
     rows = np.arange(guess.size)
-    x = np.round(guess) if whole else guess
-    low, high = np.full_like(x, -np.inf), np.full_like(x, np.inf)
+    low, high = bracket or (np.full_like(guess, -np.inf), np.full_like(guess, np.inf))
+    x = np.clip(np.round(guess), low + 1, np.maximum(high - 1, low + 1)) if whole else np.clip(guess, low, high)
     last_x = last_y = np.full_like(x, np.nan)
-    reach = 4 * scale + whole
+    reach, resolution = 4 * scale + whole, np.full_like(x, 1.0 if whole else resolution)
     for step in range(_MAX_STEPS):
         y = function(rows, x)
+        if np.isnan(y).any():
+            break
         low, high = np.where(y > 0, x, low), np.where(y > 0, high, x)
-        if whole:
-            done = high - low <= 1
-        else:
-            done = (np.abs(y) < close) | (high - low < close * scale + 4 * np.spacing(np.abs(x)))
-        roots[rows[done]] = (low if whole else x)[done]
+        hit = np.abs(y) < (0 if whole else close)
+        done = hit | (high - low <= resolution + 4 * np.spacing(np.abs(x)))
+        roots[rows[done]] = np.where(hit, x, high)[done]
         if done.all():
             return roots
 
@@ -54,6 +59,18 @@ def falling_roots(
         if whole:
             proposal = np.clip(np.floor(proposal), low + 1, high - 1)
         left = ~done
-        last_x, last_y, x = x[left], y[left], proposal[left]
-        rows, low, high, scale, reach = rows[left], low[left], high[left], scale[left], 2 * reach[left]
-    raise AccuracyError("The search for the threshold did not settle. Try a less extreme target.")
+        last_x, last_y, x, reach = x[left], y[left], proposal[left], 2 * reach[left]
+        rows, low, high, scale, resolution = rows[left], low[left], high[left], scale[left], resolution[left]
+    raise AccuracyError("A search did not settle. Try a less extreme target.")
+
+
+def sign_changes(function: Callable[[Floats], Floats], x: Floats) -> Floats:
+    """Where a function passes from above zero to not, or back, between neighbours of the sorted `x`."""
+    y = function(x)
+    cells = np.flatnonzero(np.diff(y > 0))
+    if not cells.size:
+        return np.empty(0)
+    low, high, fall = x[cells], x[cells + 1], y[cells] - y[cells + 1]
+    return falling_roots(
+        lambda rows, at: function(at) / fall[rows], (low + high) / 2, high - low, bracket=(low, high), close=1e-13
+    )

@@ -1,39 +1,46 @@
-"""The lowest threshold in total that keeps the leaked background within a budget."""
+"""The lowest energy threshold that keeps the leaked background within a budget."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.acceptance import total_range
 from ..analysis.inputs import checked_number
+from ..analysis.leaks import MainLeak, main_leak
 from ..analysis.progress import Progress, silent, stage
+from ..analysis.ranges import counted_range
 from ..analysis.spectrum import log_passing
 from ..analysis.totals import checked_edges
 from ..errors import invalid
-from ..model.scenario import Scenario
-from ..numerics.arrays import Floats, Indices, log_sum
+from ..numerics.arrays import Floats, Indices
 from ..numerics.roots import falling_roots
+from ..scenario.scenario import Scenario
 
 _BINS = 12
+# In the log. Aiming this far inside the budget keeps another integration's rounding from breaking it.
+BUDGET_MARGIN = 4e-7
+# As a share of its top. A narrower region would be lost in the rounding of its edges.
+_NARROWEST_REGION = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
 class Budget:
-    """A cut and a window [low, high) of totals, with what they let through."""
+    """A cut and a region [low, high) of totals, with what they let through."""
 
     scenario: Scenario
-    """It holds the cut."""
+    """With that cut and that region, ready to save or share."""
     events: float
     """The budget."""
     reached: bool
-    """If not, the window is the one that comes nearest: the top twelfth of the range."""
+    """Whether the budget is met with some signal left. If not, the region is the one that comes nearest."""
     low: float
     high: float
     log_background_events: float
     log_signal: float
-    """The share of all signal events that land in the window and pass."""
+    """The share of all signal events that land in the region and pass."""
     log_signal_events: float | None
+    main_leak: MainLeak
+    """The part of the background that leaks most there. It sets the floor where the budget is not reached."""
 
 
 def budget(
@@ -46,77 +53,104 @@ def budget(
 ) -> Budget:
     """The lowest total, from `low` up, above which at most `events` of the background pass, up to `high`.
 
-    The scenario's cut is used, and the background needs a rate. The range defaults to what the priors give.
+    The scenario's cut is used, and the background needs a rate. `low` and `high` stand in for the region's edges,
+    and where it has none they default to what the priors give.
     """
-    goal = log_goal(scenario, events)
-    edges = np.linspace(*window(scenario, low, high), _BINS + 1)
+    goal = log_goal(scenario, events) - BUDGET_MARGIN
+    bottom, top = search_range(scenario, low, high)
+    scenario, edges = in_region(scenario, bottom, top), np.linspace(bottom, top, _BINS + 1)
+    if scenario.noise.whole:
+        edges = np.unique(np.append(np.minimum(np.ceil(edges[:-1]), np.ceil(top) - 1), top))
     # Only the bins down to the one that breaks the budget are needed.
-    above, index = -np.inf, _BINS
+    above, index = -np.inf, edges.size - 1
     while index > 0:
         first = max(index - 4, 0)
-        logs = log_passing(
-            scenario, "background", edges[first : index + 1], stage(progress, 0.6 - 0.05 * index, 0.6 - 0.05 * first)
-        )
-        for each in logs[::-1]:
+        within = stage(progress, 0.6 - 0.05 * index, 0.6 - 0.05 * first)
+        for each in log_passing(scenario, "background", edges[first : index + 1], within)[::-1]:
             if np.logaddexp(above, each) > goal:
-                return _within_bin(scenario, events, edges, index, above, each, progress)
+                threshold, leaked = _within_bin(scenario, goal, edges[index - 1 : index + 1], above, each, progress)
+                return outcome(in_region(scenario, threshold, top), events, leaked, stage(progress, 0.75, 1))
             above, index = np.logaddexp(above, each), index - 1
-    return outcome(scenario, events, edges[0], edges[-1], above, stage(progress, 0.6, 1))
+    return outcome(scenario, events, above, stage(progress, 0.6, 1))
 
 
 def _within_bin(
-    scenario: Scenario, events: float, edges: Floats, index: int, above: float, whole_bin: float, progress: Progress
-) -> Budget:
-    goal, bottom, top = log_goal(scenario, events), edges[index - 1], edges[index]
-    if index == _BINS:
-        return outcome(scenario, events, bottom, top, whole_bin, stage(progress, 0.6, 1))
+    scenario: Scenario, goal: float, edges: Floats, above: float, in_bin: float, progress: Progress
+) -> tuple[float, float]:
+    """The energy threshold in the bin that breaks the budget, and the share of the background that then leaks."""
+    (bottom, top), end = edges, scenario.region.edges()[1]
 
     def leaked(threshold: float) -> float:
         progress(0.7)
-        inside = (
-            log_passing(scenario, "background", np.array([max(threshold, bottom), top]))[0]
-            if threshold < top
-            else -np.inf
-        )
-        return float(np.logaddexp(above, inside))
+        return float(np.logaddexp(above, log_passing(scenario, "background", np.array([threshold, top]))[0]))
 
-    # Aiming a hair inside the budget keeps rounding from breaking it.
-    def excess(_: Indices, threshold: Floats) -> Floats:
-        outside = max(bottom - threshold[0], 0) - max(threshold[0] - top, 0)
-        return np.array([max(leaked(threshold[0]), goal - 50) - goal + 1e-7 + outside / (top - bottom)])
+    def excess(threshold: float) -> Floats:
+        return np.array([max(leaked(threshold) - goal, -50.0)])
 
-    fall = float(np.clip(np.logaddexp(above, whole_bin) - above, 0.1, 50))
-    guess = bottom + (top - bottom) * min((np.logaddexp(above, whole_bin) - goal) / fall, 0.9)
     whole = scenario.noise.whole
-    root = (
-        falling_roots(excess, np.array([guess]), np.array([(top - bottom) / fall]), whole=whole, close=5e-8)[0] + whole
+    highest = min(top, np.ceil(end) - 1 if whole else end * (1 - _NARROWEST_REGION))
+    if highest < top and (least := leaked(highest)) > goal:
+        return float(highest), least
+    overshoot = np.logaddexp(above, in_bin) - goal
+    fall = float(np.clip(np.logaddexp(above, in_bin) - above, 0.1, 50 if top < end else max(overshoot, 1)))
+    if whole:
+        guess, scale = bottom + (highest - bottom) * min(overshoot / fall, 0.9), (highest - bottom) / fall
+        bracket = np.array([bottom]), np.array([highest])
+        root = falling_roots(
+            lambda _, x: excess(x[0]), np.array([guess]), np.array([scale]), bracket=bracket, whole=True
+        )
+        threshold = float(min(root[0], highest))
+        return threshold, leaked(threshold)
+
+    # As the region closes its leakage falls with its width, so the search is in the width's log.
+    def at_narrowing(_: Indices, narrowing: Floats) -> Floats:
+        return excess(end - math.exp(-narrowing[0]))
+
+    first, last = -np.log(end - np.array([[bottom], [highest]]))
+    scale = np.minimum((last - first) / fall, 1.0)
+    guess = first + np.minimum(overshoot * scale, 0.9 * (last - first))
+    width = math.exp(
+        -falling_roots(at_narrowing, guess, scale, bracket=(first, last), close=BUDGET_MARGIN / 4, resolution=1e-9)[0]
     )
-    return outcome(scenario, events, root, edges[-1], leaked(root), stage(progress, 0.75, 1))
+    # Rounded up, to a number that can be typed.
+    digits = -math.floor(math.log10(min(1e-6 * max(end - width, top - bottom), 1e-4 * width)))
+    threshold = round(math.ceil((end - width) * 10.0**digits) / 10.0**digits, digits)
+    return threshold, leaked(threshold)
 
 
-def outcome(
-    scenario: Scenario, events: float, low: float, high: float, log_leaked: float, progress: Progress
-) -> Budget:
-    """`log_leaked` is the share of the background that passes in the window."""
-    kept = float(log_sum(log_passing(scenario, "signal", np.array([low, high]), progress)))
+def outcome(scenario: Scenario, events: float, log_leaked: float, progress: Progress) -> Budget:
+    """For a scenario with both edges of its region. `log_leaked` is the share of the background that passes there."""
+    low, high = scenario.region.edges()
+    kept = float(log_passing(scenario, "signal", np.array([low, high]), progress)[0])
     signal_events = scenario.expected_events("signal")
     leaked = float(log_leaked + math.log(scenario.expected_events("background")))
     expected = kept + math.log(signal_events) if signal_events else None
-    return Budget(scenario, events, leaked <= math.log(events), float(low), float(high), leaked, kept, expected)
+    reached = leaked <= math.log(events) and kept > -math.inf
+    return Budget(scenario, events, reached, low, high, leaked, kept, expected, main_leak(scenario, (low, high)))
+
+
+def in_region(scenario: Scenario, low: float, high: float) -> Scenario:
+    return scenario.with_changes({"region": {"low": float(low), "high": float(high)}})
 
 
 def log_goal(scenario: Scenario, events: float) -> float:
     """The share of the background that the budget allows."""
-    if not scenario.background.rate:
+    if not scenario.expected_events("background"):
         raise invalid("background.rate", "is needed for a budget. Give the background's events per unit of exposure.")
     return math.log(checked_number("events", events, least=1e-300)) - math.log(scenario.expected_events("background"))
 
 
-def window(scenario: Scenario, low: float | None, high: float | None) -> tuple[float, float]:
-    first, last = total_range(scenario)
-    top = last if high is None else checked_number("high", high, least=1e-300)
-    bottom = min(first, top / 2) if low is None else checked_number("low", low, least=0)
-    if bottom >= top:
-        raise invalid("low", f"must be below high ({top:g}), but is {bottom:g}.")
-    checked_edges(scenario, [bottom, top], "high")
+def search_range(scenario: Scenario, low: float | None, high: float | None) -> tuple[float, float]:
+    region = scenario.region
+    top = None if high is None else checked_number("high", high, least=1e-300)
+    bottom = None if low is None else checked_number("low", low, least=0)
+    first, last = counted_range(scenario)
+    # An edge that comes from the priors is stored in the answer, so it is made readable.
+    if top is None:
+        top = last if region.high == last else float(f"{last:.6g}")
+    if bottom is None:
+        bottom = first if region.low is not None else min(float(f"{first:.6g}"), top / 2)
+    if bottom >= top or (scenario.noise.whole and math.ceil(bottom) >= top):
+        raise invalid("low", f"must leave some total below high ({top:g}), but is {bottom:g}.")
+    checked_edges(in_region(scenario, bottom, top), [bottom, top], "high")
     return bottom, top

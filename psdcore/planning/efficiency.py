@@ -5,51 +5,76 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis.inputs import checked_numbers
+from ..analysis.inputs import checked_count, checked_numbers
 from ..analysis.progress import Progress, silent
-from ..analysis.totals import checked_edges, over_totals
+from ..analysis.ranges import counted_range
+from ..analysis.totals import breaks_around, checked_edges, cut_kinks, over_totals
 from ..errors import invalid
-from ..model.scenario import Scenario
-from ..numerics.arrays import Floats, log
+from ..numerics.arrays import Floats
+from ..scenario.scenario import Scenario
 
 MAX_ENERGIES = 2000
-# Integrating this much beside the efficiency spares the far tails, which no limit uses, from full accuracy.
-_FLOOR = 1e-9
+# An energy is skipped at totals that it gives this much less often, in the log, than it passes at its own total.
+_SKIPPED_DEPTH = 32.0
 
 
 @dataclass(frozen=True, eq=False)
 class Efficiency:
     energy: Floats
     log_efficiency: Floats
-    """The chance that a signal deposit lands in the window and passes. Below 1e-12 it is given as 0."""
+    """The chance that a signal deposit lands in the region and passes."""
 
 
 def efficiency(
-    scenario: Scenario, low: float, high: float, energies: ArrayLike | None = None, *, progress: Progress = silent
+    scenario: Scenario,
+    low: float | None = None,
+    high: float | None = None,
+    energies: ArrayLike | None = None,
+    *,
+    population: int = 0,
+    progress: Progress = silent,
 ) -> Efficiency:
-    """For the window [low, high) of totals, by default at energies across the signal's prior."""
-    edges = checked_edges(scenario, [low, high], "window")
-    response = scenario.responses[0]
+    """For one of the signal's populations, and the region's totals from `low` up to `high`.
+
+    Those default to the region's edges, or else to what the priors give. The energies default to the prior's range.
+    """
+    first, last = counted_range(scenario)
+    edges = checked_edges(scenario, [first if low is None else low, last if high is None else high], "low and high")
+    member = scenario.members("signal")[checked_count("population", population, 0, len(scenario.signal) - 1)]
+    response, noise = member.response, scenario.effective_noise
     if energies is None:
-        first, last = response.events.prior.support()
+        first, last = response.prior.support()
         first, last = (first, last) if last > first else (first / 2, 1.5 * last)
         energies = np.linspace(first, last, 51)[int(first == 0) :]
     energy = checked_numbers("energies", energies)
     if energy.min() <= 0 or energy.size > MAX_ENERGIES:
         raise invalid("energies", f"must be above 0, and number at most {MAX_ENERGIES:,}.")
-    span = np.ptp(np.ceil(edges)) if scenario.noise.whole else high - low
-    log_floor = np.log(_FLOOR / max(span, 1e-300))
 
-    def log_densities(totals: Floats) -> Floats:
-        setting = scenario.setting(totals)
+    def log_densities(totals: Floats, log_floors: Floats) -> Floats:
+        context = scenario.context(totals)
         logs = np.full((energy.size, totals.size), -np.inf)
-        for index, threshold in enumerate(scenario.cut.thresholds(setting)):
-            events = setting.signal.select(np.array([index]))
-            likelihood = events.log_likelihood_at(energy)
-            if (near := likelihood > log_floor - 18).any():
-                logs[near, index] = likelihood[near] + events.log_pass_at(energy[near], threshold, setting.sign[index])
-        return np.asarray(np.logaddexp(logs, log_floor))
+        for index, threshold in enumerate(scenario.cut.thresholds(context)):
+            law = context.signal.parts[member.index].select(np.array([index]))
+            likelihood = law.log_likelihood_at(energy)
+            if (near := likelihood > log_floors[:, index]).any():
+                logs[near, index] = likelihood[near] + law.log_pass_at(energy[near], threshold, context.side[[index]])
+        return logs
 
-    values = np.exp(over_totals(scenario, edges, log_densities, energy.size, peaks=energy, progress=progress)[:, 0])
-    values -= _FLOOR
-    return Efficiency(energy, log(np.where(values < 1e-12, 0, np.minimum(values, 1))))
+    # Each energy is first tried alone, at the total that it most often gives.
+    start, end = np.clip(edges, *scenario.region.edges())
+    likeliest = np.clip(response.light(energy).mean, start, end)
+    if noise.whole:
+        likeliest = np.maximum(np.clip(np.round(likeliest), np.ceil(start), np.ceil(end) - 1), 0.0)
+    totals, own = np.unique(likeliest, return_inverse=True)
+    peaks = log_densities(totals, np.where(own[:, None] == np.arange(totals.size), -np.inf, np.inf)).max(axis=1)
+    floors = peaks[:, None] - _SKIPPED_DEPTH
+
+    def floored(at: Floats) -> Floats:
+        # A flat floor spares the quadrature the steps that skipping would leave.
+        return np.asarray(np.logaddexp(log_densities(at, floors.repeat(at.size, axis=1)), floors))
+
+    breaks = np.concatenate(
+        [breaks_around(scenario, response, energy), member.population.total_knots(), cut_kinks(scenario, *edges)]
+    )
+    logs = over_totals(scenario, edges, floored, energy.size, breaks=breaks, progress=progress)[:, 0]
+    return Efficiency(energy, np.minimum(logs, 0.0))

@@ -12,9 +12,10 @@ from ..analysis.inputs import checked_count, checked_number
 from ..analysis.progress import Progress, silent
 from ..errors import AccuracyError, ScenarioError, invalid
 from ..model.fields import rounded
+from ..model.paths import ROLES
 from ..model.pulses import Pulse
-from ..model.scenario import ROLES, Scenario
 from ..numerics.arrays import Floats, log_sum
+from ..scenario.scenario import Scenario
 
 # The search ends when the gates are known to this share of their lengths.
 _PRECISION = 0.01
@@ -24,11 +25,11 @@ _MAP_REACH = 4.0
 
 @dataclass(frozen=True, eq=False)
 class PulseShapes:
-    """The log of each class's share of its light per ns, at ê."""
+    """The log of each population's share of its light per ns, at ê."""
 
     time: Floats
-    log_signal: Floats
-    log_background: Floats
+    log_light: tuple[Floats | None, ...]
+    """The signal's, then the background's. None for a population that has no pulse."""
     scaled_energy: float
 
 
@@ -50,28 +51,30 @@ class GateSearch:
 
 
 def _pulses(scenario: Scenario) -> list[Pulse]:
-    shapes = [getattr(scenario, role).prompt_fraction for role in ROLES]
-    for role, shape in zip(ROLES, shapes, strict=True):
-        if not isinstance(shape, Pulse):
+    """Of the populations that have one. The first of each class must."""
+    for role in ROLES:
+        if not isinstance(scenario.first_response(role).prompt_fraction, Pulse):
             raise invalid(
                 f"{role}.prompt_fraction", 'must be of kind "pulse", with decay times, for gates to act on it.'
             )
-    return shapes
+    return [shape for member in scenario.members() if isinstance(shape := member.response.prompt_fraction, Pulse)]
 
 
 def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
-    """Both classes' mean pulses, over times that span their decays and the gates."""
+    """The mean pulses, over times that span their decays and the gates."""
     pulses, energy = _pulses(scenario), scaled_energy(scenario)
     assert scenario.gates is not None
     decays = np.concatenate([pulse.times() for pulse in pulses])
     first, last = (min(decays.min() / 5, scenario.gates.prompt / 2), max(decays.max() * 10, scenario.gates.total * 1.2))
     time = np.geomspace(first, last, checked_count("points", points, 2))
     with np.errstate(divide="ignore"):
-        signal, background = (
+        logs = tuple(
             log_sum(np.log(pulse.shares(np.array(energy)) / pulse.times()) - time[:, None] / pulse.times(), axis=1)
-            for pulse in pulses
+            if isinstance(pulse, Pulse)
+            else None
+            for pulse in (member.response.prompt_fraction for member in scenario.members())
         )
-    return PulseShapes(time, signal, background, energy)
+    return PulseShapes(time, logs, energy)
 
 
 def best_gates(
@@ -91,7 +94,7 @@ def best_gates(
     fixed_energy = scaled_energy(scenario) if energy is None else checked_number("energy", energy)
     if fixed_energy <= 0:
         raise invalid("energy", "must be above 0. Raise it, or the total.")
-    base = scenario.with_changes({"cut": {"kind": "acceptance", "acceptance": acceptance}})
+    base = scenario.with_changes({"cut.kind": "acceptance", "cut.acceptance": acceptance})
     size = checked_count("map_points", map_points, 0, 60)
     longest = max(12 * decays.max(), scenario.gates.total)
 
@@ -132,10 +135,12 @@ def best_gates(
 def _log_leakage_at_acceptance(scenario: Scenario, acceptance: float) -> float:
     """Whole-number cuts overshoot the acceptance unevenly, so for counts the two nearest are mixed to meet it."""
     result = evaluate(scenario)
+    if result.log_signal < np.log(acceptance) - 1e-6:
+        raise invalid("cut.far_edge", f"leaves less than the acceptance of {acceptance:g} to hold. Move it outwards.")
     if not scenario.noise.whole:
         return result.log_background
     step = 1 if result.signal_side == "above" else -1
-    tighter = evaluate(scenario.with_changes({"cut": {"kind": "threshold", "threshold": result.threshold + step}}))
+    tighter = evaluate(scenario.with_changes({"cut.kind": "threshold", "cut.threshold": result.threshold + step}))
     loose, tight = np.exp([result.log_signal, tighter.log_signal])
     share = np.clip((acceptance - tight) / (loose - tight), 1e-300, 1 - 1e-16)
     return float(np.logaddexp(result.log_background + np.log(share), tighter.log_background + np.log1p(-share)))

@@ -5,24 +5,32 @@ included. It lies where the ratio of their joint densities of prompt and total i
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from ..analysis.inputs import checked_count
 from ..analysis.progress import Progress, silent, stage
+from ..analysis.ranges import around_peaks
 from ..analysis.spectrum import log_passing
-from ..errors import invalid
-from ..model.scenario import Scenario
-from ..numerics.arrays import Floats, Indices, log_sum
-from .budget import Budget, log_goal, outcome, window
+from ..laws.base import Component, PassingSide
+from ..model.fields import rounded
+from ..numerics.arrays import LOG_ZERO, Floats, Indices, log_sum
+from ..numerics.roots import falling_roots
+from ..scenario.context import CutContext
+from ..scenario.scenario import Scenario
+from .budget import BUDGET_MARGIN, Budget, budget, in_region, log_goal, outcome, search_range
 
-_TOTALS = 22
-_THRESHOLDS = 20
-_FINE = 2000
+MAX_CUT_POINTS = 2000
+_SURVEY_TOTALS = 22
+_COMPUTED_THRESHOLDS = 20
+_INTERPOLATED_THRESHOLDS = 2000
 _ZOOMS = 4
-# Totals at which the best cut keeps less of the signal than this are left out of the window.
+# Totals at which the best cut keeps less of the signal than this are left out of the region.
 _LEAST_KEPT = np.log(2e-3)
 # The exact leakage is brought within this much of the budget, in the log.
 _SLACK = 0.02
+_LEVELS = np.array([-200.0]), np.array([800.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,29 +43,44 @@ class _Choices:
     log_signal: Floats
     log_background: Floats
 
-    def at_level(self, log_level: float) -> tuple[Indices, Indices]:
-        """The best threshold's index at each total of the window, and those totals' indices."""
-        peak = self.log_signal.max(axis=0)
-        gain = np.exp(self.log_signal - peak) - np.exp(np.minimum(log_level + self.log_background - peak, 300))
-        best, columns = gain.argmax(axis=0), np.arange(self.totals.size)
-        worth = (self.log_kept[best, columns] > _LEAST_KEPT) & (gain[best, columns] > 0)
-        if not worth.any():
-            ratio = np.where(self.log_kept > _LEAST_KEPT, self.log_signal - self.log_background, -np.inf)
-            best, worth = ratio.argmax(axis=0), columns == ratio.max(axis=0).argmax()
-        first, last = np.flatnonzero(worth)[[0, -1]]
-        first = min(first, columns.size - 2)
-        columns = columns[first : max(last, first + 1) + 1]
-        return best[columns], columns
+    def __getitem__(self, columns: slice) -> "_Choices":
+        return _Choices(*(values[..., columns] for values in vars(self).values()))
 
-    def level_for(self, log_share: float) -> float:
-        """The lowest level at which about this share of the background passes."""
-        low, high = -200.0, 800.0
-        for _ in range(32):
-            best, columns = self.at_level((low + high) / 2)
-            logs, widths = self.log_background[best, columns], np.diff(self.totals[columns])
-            leaked = log_sum(np.logaddexp(logs[1:], logs[:-1]) + np.log(widths / 2))
-            low, high = ((low + high) / 2, high) if leaked > log_share else (low, (low + high) / 2)
-        return high
+    def best_at(self, log_level: float) -> Indices:
+        """The best threshold's index at each total."""
+        peak = np.maximum(self.log_signal.max(axis=0), -1e12)
+        gain = np.exp(self.log_signal - peak) - np.exp(np.minimum(log_level + self.log_background - peak, 300))
+        return np.asarray(gain.argmax(axis=0))
+
+    def worthwhile(self, log_level: float) -> slice:
+        """The totals, at least two, from the first to the last at which the best threshold keeps some signal."""
+        chosen = self.best_at(log_level), np.arange(self.totals.size)
+        worth = (self.log_kept[chosen] > _LEAST_KEPT) & (
+            self.log_signal[chosen] > log_level + self.log_background[chosen]
+        )
+        if not worth.any():
+            ratio = np.where(
+                self.log_kept > _LEAST_KEPT, self.log_signal - np.maximum(self.log_background, LOG_ZERO), -np.inf
+            )
+            worth = chosen[1] == ratio.max(axis=0).argmax()
+        first, last = np.flatnonzero(worth)[[0, -1]]
+        first = min(first, self.totals.size - 2)
+        return slice(first, max(last, first + 1) + 1)
+
+    def log_leaked(self, log_level: float) -> float:
+        """The share of the background that passes, roughly."""
+        logs = self.log_background[self.best_at(log_level), np.arange(self.totals.size)]
+        return float(log_sum(np.logaddexp(logs[1:], logs[:-1]) + np.log(np.diff(self.totals) / 2)))
+
+    def level_for(self, log_share: float, *, trimmed: bool = False) -> float:
+        """The lowest level at which about this share of the background passes, at all totals or the worthwhile ones."""
+
+        def excess(_: Indices, level: Floats) -> Floats:
+            some = self[self.worthwhile(level[0])] if trimmed else self
+            return np.array([some.log_leaked(level[0]) - log_share])
+
+        start = np.array([-log_share])
+        return float(falling_roots(excess, start, np.ones(1), bracket=_LEVELS, close=1e-3, resolution=1e-3)[0])
 
 
 def optimal_cut(
@@ -66,68 +89,138 @@ def optimal_cut(
     *,
     low: float | None = None,
     high: float | None = None,
+    points: int | None = None,
+    plain: Budget | None = None,
     progress: Progress = silent,
 ) -> Budget:
-    """The best cut as a table of fractions, with its window. Its results are exact for that table."""
-    goal = log_goal(scenario, events)
-    bottom, top = window(scenario, low, high)
-    choices = _zoomed_choices(scenario, max(bottom, top / 1000), top, goal, stage(progress, 0, 0.45))
+    """The best cut as a table of fractions at `points` totals, with its region. Its results are exact for that table.
 
-    # The coarse sum over totals picks the level, and the exact integral corrects what it aims at.
-    aim, tried = goal - _SLACK / 2, []
-    for attempt in range(7):
-        best, columns = choices.at_level(choices.level_for(aim))
-        totals = choices.totals[columns]
-        table = {"kind": "table", "x": totals, "y": np.round(choices.fraction[best, columns], 6)}
-        designed = scenario.with_changes({"cut": {"kind": "fraction", "fraction": table}})
-        within = stage(progress, 0.85 - 0.4 / (attempt + 1), 0.85 - 0.4 / (attempt + 2))
-        leaked = log_passing(designed, "background", totals[[0, -1]], within)[0]
-        tried.append((leaked, designed, totals))
-        if goal - _SLACK <= leaked <= goal or (attempt and leaked == tried[-2][0] <= goal):
-            break
-        aim += np.clip(goal - _SLACK / 2 - leaked, -30, 30) - _SLACK * attempt * (leaked > goal)
-    leaked, designed, totals = max(tried, key=lambda each: (each[0] <= goal, -abs(each[0] - goal)))
-    return outcome(designed, events, totals[0], totals[-1], leaked, stage(progress, 0.85, 1))
-
-
-def _zoomed_choices(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:
-    """Over a floor of outliers the budget may buy only a narrow window, which a grid across the range would miss."""
-    for zoom in range(_ZOOMS):
-        choices = _choices(scenario, low, high, goal, stage(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
-        _, columns = choices.at_level(choices.level_for(goal) - _SLACK)
-        low, high = choices.totals[np.clip(columns[[0, -1]] + [-1, 1], 0, choices.totals.size - 1)]
-        if columns.size > _TOTALS // 4 or (scenario.noise.whole and (np.diff(choices.totals) == 1).all()):
-            break
-    return choices
+    Where no table that was found keeps more than the scenario's own cut, the answer is `budget`'s. Pass that as
+    `plain` to save finding it again. A far edge stays as it is.
+    """
+    goal = log_goal(scenario, events) - BUDGET_MARGIN
+    bottom, top = search_range(scenario, low, high)
+    points = None if points is None else checked_count("points", points, 2, MAX_CUT_POINTS)
+    plans = [plain or budget(scenario, events, low=bottom, high=top, progress=stage(progress, 0, 0.2))]
+    scenario = in_region(scenario, bottom, top)
+    bottom = max(bottom, top / 1000)
+    if not scenario.noise.whole or np.ceil(top) - np.ceil(bottom) > 1:
+        choices = _survey(scenario, bottom, top, goal, stage(progress, 0.2, 0.4 if points else 0.55))
+        if points:
+            places = np.linspace(0, choices.totals.size - 1, points)
+            totals = _readable(scenario, np.interp(places, np.arange(choices.totals.size), choices.totals))
+            choices = _choices(scenario, totals, goal, stage(progress, 0.4, 0.55))
+        plans += _plans(scenario, choices, events, goal, stage(progress, 0.55, 1))
+    return max(reversed(plans), key=_merit)
 
 
-def _choices(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:
-    from scipy.interpolate import CubicSpline  # Slow to import, and needed only here.
+def _merit(plan: Budget) -> tuple[bool, bool, float]:
+    """The most signal within the budget; failing that, the least background with any signal at all."""
+    return plan.reached, plan.log_signal > -np.inf, plan.log_signal if plan.reached else -plan.log_background_events
 
+
+def _plans(scenario: Scenario, choices: _Choices, events: float, goal: float, progress: Progress) -> list[Budget]:
+    """The rough sum over totals picks a first level, and the exact integral corrects it."""
+    totals, tried = choices.totals, dict[bytes, tuple[float, Scenario]]()
+    end = min(totals[-1] + scenario.noise.whole, scenario.region.edges()[1])
+    scenario = in_region(scenario, totals[0], end)
+
+    def excess(_: Indices, aim: Floats) -> Floats:
+        best = choices.best_at(choices.level_for(-aim[0]))
+        if best.tobytes() not in tried:
+            table = {"kind": "table", "x": totals, "y": np.round(choices.fraction[best, np.arange(totals.size)], 6)}
+            designed = scenario.with_changes({"cut.kind": "fraction", "cut.fraction": table})
+            within = stage(progress, 0.7 - 0.7 / (len(tried) + 1), 0.7 - 0.7 / (len(tried) + 2))
+            tried[best.tobytes()] = log_passing(designed, "background", np.array([totals[0], end]), within)[0], designed
+        return np.array([tried[best.tobytes()][0] - goal + _SLACK / 2])
+
+    start = np.array([_SLACK / 2 - goal])
+    falling_roots(excess, start, np.ones(1), bracket=(start - 30, start + 30), close=_SLACK / 2, resolution=0.1)
+    plans = []
+    if met := [each for each in tried.values() if each[0] <= goal]:
+        leaked, designed = max(met, key=lambda each: each[0])
+        plans.append(outcome(designed, events, leaked, stage(progress, 0.7, 0.85)))
+        if leaked > goal - 3 * _SLACK:
+            return plans
+    # Where the leakage jumps past the budget, a curve that overspends it may do better in a narrower region.
+    if overspent := [each for each in tried.values() if each[0] > goal]:
+        plans.append(budget(min(overspent, key=lambda each: each[0])[1], events, progress=stage(progress, 0.85, 1)))
+    return plans
+
+
+def _survey(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:
+    """The choices at the totals that are worth keeping. Over a floor of outliers they may be a narrow range."""
     whole = scenario.noise.whole
-    totals = np.linspace(np.sqrt(low), np.sqrt(high), _TOTALS * (3 if whole else 1)) ** 2
-    totals = np.unique(np.maximum(np.floor(totals), 1) if whole else np.append(np.round(totals[:-1], 6), high))
-    if totals.size < 2:
-        raise invalid("high", "leaves fewer than two totals in the window. Raise it.")
+    for zoom in range(_ZOOMS):
+        totals = np.linspace(np.sqrt(low), np.sqrt(high), _SURVEY_TOTALS * (3 if whole else 1)) ** 2
+        peaks = around_peaks(scenario, scenario.members())
+        totals = _readable(scenario, np.union1d([low, *totals[1:-1], high], peaks[(peaks > low) & (peaks < high)]))
+        choices = _choices(scenario, totals, goal, stage(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
+        kept = choices.worthwhile(choices.level_for(goal, trimmed=True) - _SLACK)
+        low, high = totals[max(kept.start - 1, 0)], totals[min(kept.stop, totals.size - 1)]
+        if kept.stop - kept.start > _SURVEY_TOTALS // 4 or (whole and (np.diff(totals) == 1).all()):
+            break
+    return choices[kept]
+
+
+def _readable(scenario: Scenario, totals: Floats) -> Floats:
+    """Rounded, which keeps a link short, and within the region."""
+    low, high = scenario.region.edges()
+    if scenario.noise.whole:
+        return np.unique(np.clip(np.round(totals), max(np.ceil(low), 1), np.ceil(high) - 1))
+    digits = 2 + int(np.ceil(np.log10(totals[-1] * totals.size / np.ptp(totals))))
+    inner = np.clip([rounded(total, digits) for total in totals], low, high)
+    return np.unique(np.where((totals == low) | (totals == high), totals, inner))
+
+
+def _choices(scenario: Scenario, totals: Floats, goal: float, progress: Progress) -> _Choices:
     columns = []
     for index, total in enumerate(totals):
         progress(index / totals.size)
-        setting = scenario.setting(np.array([total]))
-        sign, classes = setting.sign[0], (setting.signal, setting.background)
-        means, sds = np.transpose([events.moments() for events in classes])[0]
-        tight = (sign * means + sds * [4, np.sqrt(2 * max(-goal, 0))]).max()
-        loose = sign * means[0] - 5 * sds[0]
-        # Tightness is the threshold times the sign. A cut's fraction lies between −1 and 2.
-        limits = np.sort(sign * total * (np.array([0.0, 1.0]) if whole else np.array([-1.0, 2.0])))
-        loose, tight = np.clip([loose, tight], limits[0] - 0.5 * whole, limits[1] - 0.5 * whole)
-        coarse = np.linspace(loose, tight, _THRESHOLDS)
-        coarse = np.unique(np.floor(coarse) + 0.5 if whole else coarse)
-        coarse = coarse if coarse.size > 1 else coarse[0] + np.array([-1.0, 0])
-        fine = np.linspace(coarse[-1], coarse[0], _FINE)
-        kept, leaked = (
-            np.minimum(CubicSpline(coarse, np.maximum(logs, -1e4))(fine), 0)
-            for logs in (events.log_pass(sign * coarse[:, None], setting.sign)[:, 0] for events in classes)
-        )
-        fraction = np.clip(sign * fine / total, -1, 2)
-        columns.append([fraction, kept, kept + classes[0].log_evidence, leaked + classes[1].log_evidence])
+        context = scenario.context(np.array([total]))
+        coarse = _tightnesses(context, goal)
+        fine = np.linspace(coarse[-1], coarse[0], _INTERPOLATED_THRESHOLDS)
+        laws = context.signal, context.background
+        kept, leaked = (law.mixed(partial(_log_pass_through, coarse, fine, context.side))[:, 0] for law in laws)
+        fraction = np.clip(context.side.sign * fine / total, -1, 2)
+        columns.append([fraction, kept, kept + laws[0].log_evidence, leaked + laws[1].log_evidence])
     return _Choices(totals, *np.transpose(columns, (1, 2, 0)))
+
+
+def _tightnesses(context: CutContext, goal: float) -> Floats:
+    """Thresholds times the sign, from one that keeps all the signal to one that keeps nothing of either class."""
+    sign, total, whole, reaches = context.side.sign[0], context.totals[0], context.noise.whole, []
+    for law, distance in ((context.signal, 4), (context.background, np.sqrt(2 * max(-goal, 0)))):
+        present = [
+            each for each, share in zip(law.parts, law.log_shares[:, 0], strict=True) if share > min(goal, 0) - 20
+        ]
+        means, sds = np.transpose([each.band_moments() for each in present])[0]
+        reaches.append([(sign * means - 5 * sds).min(), (sign * means + distance * sds).max()])
+    loose, tight = reaches[0][0], max(reaches[0][1], reaches[1][1])
+    if context.side.far_edge is not None:
+        tight = min(tight, sign * context.side.far_edge[0] + whole)
+    # A cut's fraction lies between −1 and 2.
+    limits = np.sort(sign * total * (np.array([0.0, 1.0]) if whole else np.array([-1.0, 2.0])))
+    loose, tight = np.clip([min(loose, tight), tight], limits[0] - 0.5 * whole, limits[1] + 0.5 * whole)
+    coarse = np.linspace(loose, tight, _COMPUTED_THRESHOLDS)
+    coarse = np.unique(np.floor(coarse) + 0.5 if whole else coarse)
+    return coarse if coarse.size > 1 else np.asarray(coarse[0] + np.array([-1.0, 0]))
+
+
+def _log_pass_through(coarse: Floats, fine: Floats, side: PassingSide, component: Component) -> Floats:
+    """Shape (fine, 1), from the coarse thresholds alone."""
+    from scipy.interpolate import PchipInterpolator, make_interp_spline  # Slow to import, and needed only here.
+
+    logs = component.log_pass(side.sign * coarse[:, None], side)[:, 0]
+    last = int(np.count_nonzero(logs > -np.inf)) - 1
+    result = np.full(fine.size, -np.inf)
+    if last >= 1:
+        near = fine <= coarse[last]
+        # A spline would ring where the chance falls to nothing, at a far edge or at the last count.
+        smooth = last == coarse.size - 1 and last >= 3 and side.far_edge is None
+        curve = (make_interp_spline if smooth else PchipInterpolator)(coarse[: last + 1], logs[: last + 1])
+        result[near] = np.minimum(curve(fine[near]), 0.0)
+    if 0 <= last < coarse.size - 1:
+        closing = (fine >= coarse[last]) & (fine < coarse[last + 1])
+        result[closing] = logs[last] + np.log((coarse[last + 1] - fine[closing]) / (coarse[last + 1] - coarse[last]))
+    return result[:, None]

@@ -1,32 +1,30 @@
 """Simulated events against the predicted spectrum, bin by bin."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from ..analysis.acceptance import default_edges
 from ..analysis.inputs import checked_count
 from ..analysis.progress import Progress, silent, stage
+from ..analysis.ranges import default_edges
 from ..analysis.simulate import sample
 from ..analysis.spectrum import Spectrum, spectrum
 from ..analysis.totals import checked_edges
-from ..model.noise.poisson import snapped
-from ..model.scenario import ROLES, Scenario
+from ..model.paths import ROLES
 from ..numerics.arrays import Floats, Indices, Mask, log
+from ..scenario.scenario import Scenario
+from .fixed_cut import FixedCut
 
 MAX_EVENTS = 2_000_000_000
 CONFIDENCE = 0.95
 _CHUNK = 1 << 14
-# A solved cut is interpolated between this many exact thresholds.
-_SOLVED_POINTS = 257
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """One class's simulated events in each bin."""
+    """One class's simulated events in each bin, within the region."""
 
     landed: Indices
     passed: Indices
@@ -58,15 +56,16 @@ def simulate(
     bounds = default_edges(scenario) if edges is None else checked_edges(scenario, edges)
     rng = np.random.default_rng(checked_count("seed", seed, 0, 2**63))
     predicted = spectrum(scenario, bounds, progress=stage(progress, 0, 0.1))
-    passes, tallies = cut_test(scenario, bounds[0], bounds[-1]), []
+    counted = np.clip(bounds, *scenario.region.edges())
+    cut, tallies = FixedCut(scenario, counted[0], counted[-1]), []
     for index, role in enumerate(ROLES):
         counts = np.zeros((2, bounds.size - 1), dtype=np.intp)
         for start in range(0, events, _CHUNK):
             progress(0.1 + 0.45 * (index + start / events))
             drawn = sample(scenario, role, min(_CHUNK, events - start), rng=rng)
-            inside = np.clip(drawn.total, bounds[0], bounds[-1])
-            for row, totals in enumerate((drawn.total, drawn.total[passes(drawn.prompt, inside)])):
-                counts[row] += np.diff(np.sort(totals).searchsorted(bounds))
+            passing = cut.passes(drawn.prompt, np.clip(drawn.total, counted[0], counted[-1]))
+            for row, totals in enumerate((drawn.total, drawn.total[passing])):
+                counts[row] += np.diff(np.sort(totals).searchsorted(counted))
         low, high = (log(end) for end in binomial_interval(counts[1], events))
         expected = getattr(predicted, f"log_{role}")
         tallies.append(Tally(counts[0], counts[1], low, high, (low <= expected) & (expected <= high)))
@@ -88,22 +87,3 @@ def binomial_interval(successes: Indices, trials: Indices | int) -> tuple[Floats
     low = betaincinv(np.maximum(successes, 1), failures + 1, tail)
     high = betaincinv(successes + 1, np.maximum(failures, 1), 1 - tail)
     return np.where(successes == 0, 0.0, low), np.where(failures == 0, 1.0, high)
-
-
-def cut_test(scenario: Scenario, low: float, high: float) -> Callable[[Floats, Floats], Mask]:
-    """Says which events pass, from their prompt and total integrals, for totals from `low` to `high`."""
-    whole = scenario.noise.whole
-    grid = low + (high - low) * np.linspace(0, 1, _SOLVED_POINTS) ** 2
-    if whole:
-        grid = np.arange(max(np.floor(low), 0), max(np.ceil(high), 0) + 1)
-    signs = scenario.setting(np.union1d(grid, np.linspace(low, high, 4096))).sign
-    if (signs == signs[0]).all():
-        scenario = scenario.model_copy(update={"signal_side": "above" if signs[0] > 0 else "below"})
-    tabulated = scenario.cut.thresholds(scenario.setting(grid)) if scenario.cut.solved else None
-
-    def passes(prompt: Floats, total: Floats) -> Mask:
-        setting = scenario.setting(total)
-        threshold = scenario.cut.thresholds(setting) if tabulated is None else np.interp(total, grid, tabulated)
-        return np.asarray(setting.sign * (prompt - (snapped(threshold) if whole else threshold)) > 0)
-
-    return passes

@@ -1,4 +1,7 @@
-"""The leakage when the scenario's own numbers are uncertain. The cut stays where the central scenario put it."""
+"""The leakage and the expected events when the scenario's own numbers are uncertain.
+
+The cut and the region stay where the central scenario put them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,15 +10,16 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from ..analysis.acceptance import default_totals, total_range
 from ..analysis.inputs import checked_count
 from ..analysis.progress import Progress, silent
+from ..analysis.ranges import default_totals, total_range
 from ..errors import ScenarioError, invalid
-from ..model.changes import value_at
-from ..model.describe import fields_of
-from ..model.scenario import ROLES, Scenario
+from ..model.paths import ROLES, value_at
 from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
+from ..scenario.describe import fields_of
+from ..scenario.scenario import Scenario
+from .varied_counts import VariedCounts
 
 MAX_DRAWS = 20_000
 QUANTILES = (0.025, 0.16, 0.5, 0.84, 0.975)
@@ -30,6 +34,21 @@ class Effect:
     field: str
     log_down: float
     log_up: float
+    log_signal_events: tuple[float, float] | None
+    """The same pair for the expected events in the region, if the class has a rate."""
+    log_background_events: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """One positive quantity under the uncertainties."""
+
+    log_central: float
+    log_mean: float
+    mean_error: float
+    """The relative standard error of the mean, as for independent draws; these are spread more evenly."""
+    log_quantiles: Floats
+    """At `QUANTILES`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +71,14 @@ class Systematics:
     log_quantiles: Floats
     """Of the leakage, at `QUANTILES`."""
     effects: tuple[Effect, ...]
-    """The largest first."""
+    """First the one that moves the leakage or either count by the largest factor."""
     against_total: CredibleBand
     against_threshold: CredibleBand
     share_invalid: float
     """Of the draws. They fell outside a field's bounds and were left out."""
+    signal_events: Spread | None
+    """The expected events that land in the region and pass, if the class has a rate."""
+    background_events: Spread | None
 
 
 class _Variations:
@@ -83,7 +105,10 @@ class _Variations:
         if self._joint and shifts.any():
             pairs = list(zip(self._joint.fields, shifts.tolist(), strict=True))
             yield lambda root: {path: _number(value_at(root, path)) + shift for path, shift in pairs}
-        for uncertainty, sigma in zip(self.single, sigmas.tolist(), strict=False):
+        # Setting a rate cuts it loose from its prior, so rates move last.
+        for uncertainty, sigma in sorted(
+            zip(self.single, sigmas.tolist(), strict=False), key=lambda pair: pair[0].field.endswith(".rate")
+        ):
             if sigma:
                 yield lambda root, each=uncertainty, by=sigma: each.changes(root, by)
 
@@ -108,79 +133,115 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     if here > 0:
         low, high = min(max(low, here / 3), here), max(min(high, 2 * here), here)
     totals = np.append(default_totals(scenario, low, high, _CURVE_POINTS), here)
-    setting = scenario.setting(totals)
-    cuts, signs = scenario.cut.thresholds(setting), setting.sign
-    means = [events.select(np.array([totals.size - 1])).moments() for events in (setting.signal, setting.background)]
-    reach = np.concatenate([cuts[-1:], *(mean + side * 2 * sd for mean, sd in means for side in (-1, 1))])
+    context, last = scenario.context(totals), np.array([totals.size - 1])
+    cuts, side = scenario.cut.thresholds(context), context.side
+    means = [context.law(role).parts[0].select(last).band_moments() for role in ROLES]
+    reach = np.concatenate([cuts[-1:], *(mean + step * sd for mean, sd in means for step in (-2, 2))])
     thresholds = np.linspace(reach.min(), reach.max(), _CURVE_POINTS)
     thresholds = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
-    done, expected = 0.0, 4 * half + 2 * variations.size + 8
+    counts = VariedCounts(scenario) if any(map(scenario.expected_events, ROLES)) else None
+    done, expected = 0, 3 * half + 2 * variations.size + 8
 
-    def varied(sigmas: Floats, cost: float) -> Scenario | None:
+    def varied(sigmas: Floats) -> Scenario | None:
         nonlocal done
-        progress(min((done := done + cost) / expected, 1.0))
+        progress(min((done := done + 1) / expected, 1.0))
         return variations.at(sigmas)
 
-    def leakage(sigmas: Floats) -> float:
-        if (found := varied(sigmas, 1)) is None:
+    def leakage(found: Scenario | None) -> float:
+        if found is None:
             return np.nan
-        return max(float(found.setting(totals[-1:]).background.log_pass(cuts[None, -1:], signs[-1:])[0, 0]), LOG_ZERO)
+        return max(float(found.context(totals[last]).background.log_pass(cuts[None, last], side[last])[0, 0]), LOG_ZERO)
 
-    def curves(sigmas: Floats) -> Floats:
-        if (found := varied(sigmas, 3)) is None:
-            return np.full((2, thresholds.size + totals.size), np.nan)
-        across, at_total = found.setting(totals), found.setting(totals[-1:])
+    def quantities(found: Scenario | None) -> Floats:
+        """The logs of the leakage, the signal's events and the background's."""
+        events = counts.log_events(found) if counts and found else [np.nan, np.nan]
+        return np.maximum([leakage(found), *events], LOG_ZERO)
+
+    def curves(found: Scenario | None) -> Floats:
+        if found is None:
+            return np.full((2, thresholds.size + totals.size - 1), np.nan)
+        across, at_total = found.context(totals[:-1]), found.context(totals[last])
         return np.array([
-            [*getattr(at_total, role).log_pass(thresholds[:, None], signs[-1:])[:, 0],
-             *getattr(across, role).log_pass(cuts[None], signs)[0]]
+            [*at_total.law(role).log_pass(thresholds[:, None], side[last])[:, 0],
+             *across.law(role).log_pass(cuts[None, :-1], side[np.arange(last[0])])[0]]
             for role in ROLES
         ])  # fmt: skip
 
-    central = leakage(np.zeros(variations.size))
-    down, up = (np.array([leakage(side * axis) for axis in np.eye(variations.size)]) for side in (-1, 1))
-    slope = (np.where(np.isnan(up), central, up) - np.where(np.isnan(down), central, down)) / 2
+    central = quantities(varied(np.zeros(variations.size)))
+    down, up = (np.array([quantities(varied(step * axis)) for axis in np.eye(variations.size)]) for step in (-1, 1))
+    slopes = (np.where(np.isnan(up), central, up) - np.where(np.isnan(down), central, down)) / 2
     # The mean's integrand peaks somewhere along the slope.
+    steepness = np.linalg.norm(np.clip(slopes[:, 0], -1e6, 1e6))
     trials = (
-        slope / max(np.linalg.norm(slope), 1e-300) * min(np.linalg.norm(slope), 30) * np.linspace(0, 1.2, 7)[:, None]
+        np.clip(slopes[:, 0], -1e6, 1e6) / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
     )
-    aim = trials[np.nanargmax([leakage(trial) - trial @ trial / 2 for trial in trials])]
+    aim = trials[np.nanargmax([leakage(varied(trial)) - trial @ trial / 2 for trial in trials])]
 
     uniform = qmc.Sobol(variations.size, seed=seed).random_base2(int(np.ceil(np.log2(2 * half))))
     sigmas = ndtri(np.clip(uniform[: 2 * half], 1e-12, 1 - 1e-12))
     sigmas[half:] += aim
-    plain = np.maximum([curves(draw) for draw in sigmas[:half]], LOG_ZERO)
-    logs = np.concatenate([plain[:, 1, -1], [leakage(draw) for draw in sigmas[half:]]])
-    valid = ~np.isnan(logs)
+    logs, plain = np.empty((2 * half, 3)), []
+    for index, draw in enumerate(sigmas):
+        logs[index] = quantities(found := varied(draw))
+        if index < half:
+            plain.append(np.maximum(curves(found), LOG_ZERO))
+            done += 1
+    valid = ~np.isnan(logs[:, 0])
     if valid[:half].mean() < 0.4:
         raise invalid("uncertainties", "are so large that most draws leave a field's bounds. Make them smaller.")
 
     log_weights = -np.logaddexp(0, sigmas[valid] @ aim - aim @ aim / 2)
     log_weights -= log_sum(log_weights)
-    log_mean = float(log_sum(log_weights + logs[valid]))
-    error = np.linalg.norm(np.exp(log_weights + logs[valid] - log_mean) - np.exp(log_weights))
-    bands = np.nanquantile(plain, QUANTILES, axis=0)
-    bands[bands < LOG_ZERO / 1e6] = -np.inf
-
-    effects = [Effect(each.field, float(down[index]), float(up[index])) for index, each in enumerate(variations.single)]
-    if scenario.covariance:
-        joint = float(np.linalg.norm(slope[len(effects) :]))
-        effects.append(Effect(COVARIANCE, central - joint, central + joint))
-    effects.sort(key=lambda effect: -np.ptp(np.nan_to_num([effect.log_down, effect.log_up], nan=central)))
-    return Systematics(
-        float(cuts[-1]),
-        central if central > LOG_ZERO else -np.inf,
-        log_mean if log_mean > LOG_ZERO / 2 else -np.inf,
-        float(error),
-        bands[:, 1, -1],
-        tuple(effects),
-        CredibleBand(totals[:-1], *bands[:, :, thresholds.size : -1].transpose(1, 0, 2)),
-        CredibleBand(thresholds, *bands[:, :, : thresholds.size].transpose(1, 0, 2)),
-        float(1 - valid[:half].mean()),
+    leaked, signal_events, background_events = (
+        None if np.isnan(middle) else _spread(middle, column[valid], log_weights, int(valid[:half].sum()))
+        for middle, column in zip(central, logs.T, strict=True)
     )
+    assert leaked is not None
+    bands = _with_zeros(np.nanquantile(plain, QUANTILES, axis=0)).transpose(1, 0, 2)
+    return Systematics(
+        float(cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
+        _effects(scenario, central, down, up, slopes),
+        CredibleBand(totals[:-1], *bands[..., thresholds.size :]),
+        CredibleBand(thresholds, *bands[..., : thresholds.size]),
+        float(1 - valid[:half].mean()), signal_events, background_events,
+    )  # fmt: skip
+
+
+def _with_zeros(logs: Floats) -> Floats:
+    return np.where(logs < LOG_ZERO / 1e6, -np.inf, logs)
+
+
+def _spread(central: float, logs: Floats, log_weights: Floats, plain_draws: int) -> Spread:
+    """The plain draws come first."""
+    log_mean = float(log_sum(log_weights + logs))
+    error = float(np.linalg.norm(np.exp(log_weights + logs - log_mean) - np.exp(log_weights)))
+    middle, mean = _with_zeros(np.array([central, log_mean])).tolist()
+    return Spread(middle, mean, error, _with_zeros(np.quantile(logs[:plain_draws], QUANTILES)))
+
+
+def _effects(scenario: Scenario, central: Floats, down: Floats, up: Floats, slopes: Floats) -> tuple[Effect, ...]:
+    """The arrays have a row for each unit normal, and a column for the leakage and each class's events."""
+    names = [each.field for each in scenario.uncertainties]
+    pairs = np.stack([down, up], axis=2)[: len(names)]
+    if scenario.covariance:
+        joint = np.linalg.norm(np.clip(slopes[len(names) :], -1e6, 1e6), axis=0)
+        names, pairs = [*names, COVARIANCE], np.vstack([pairs, [central[:, None] + joint[:, None] * [-1, 1]]])
+    swings = np.nanmax(np.ptp(np.where(np.isnan(pairs), central[:, None], pairs), axis=2), axis=1)
+    effects = []
+    for index in np.argsort(-swings, kind="stable"):
+        leakage, *events = _with_zeros(pairs[index]).tolist()
+        signal, background = (
+            None if np.isnan(middle) else (pair[0], pair[1]) for middle, pair in zip(central[1:], events, strict=True)
+        )
+        effects.append(Effect(names[index], leakage[0], leakage[1], signal, background))
+    return tuple(effects)
 
 
 def uncertain_fields(scenario: Scenario) -> list[str]:
     """The paths that can carry an uncertainty: whole curves first, then single numbers."""
     nodes = sorted(fields_of(scenario), key=lambda node: node.form == "number")
-    paths = dict.fromkeys(node.path for node in nodes if node.path != "exposure" and not node.path.endswith(".rate"))
+    # An unknown rate, or the exposure where no rate is known, has no count to act on.
+    idle = {node.path for node in nodes if node.path.endswith(".rate") and not node.value}
+    idle |= set() if any(map(scenario.expected_events, ROLES)) else {"exposure"}
+    paths = dict.fromkeys(node.path for node in nodes if node.path not in idle)
     return [path for path in paths if Uncertainty(field=path, sd=1).applies_to(scenario)]

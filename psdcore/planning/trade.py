@@ -1,7 +1,7 @@
 """Trade studies: sweep one or two fields, solve for one, or compare scenarios."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
@@ -11,15 +11,23 @@ from numpy.typing import ArrayLike
 
 from ..analysis.energy import at_energy, scaled_energy
 from ..analysis.inputs import checked_number, checked_numbers
+from ..analysis.leaks import MainLeak, main_leak
 from ..analysis.progress import Progress, silent, stage
 from ..errors import PsdError, invalid
-from ..model.describe import FieldNode, fields_of
+from ..laws.population import log_pass_of_each
+from ..model.fields import rounded
+from ..model.paths import ROLES, short_path
+from ..model.priors import STRENGTH_KEYS
 from ..model.problems import suggestion
-from ..model.scenario import ROLES, Scenario
-from ..numerics.arrays import Floats, slices
+from ..numerics.arrays import Floats, Indices, slices
+from ..numerics.roots import falling_roots
+from ..scenario.describe import FieldNode, fields_of
+from ..scenario.scenario import Scenario
 
 Hold = Literal["energy", "total"]
 MAX_SWEEP = 40_000
+_SURVEY_POINTS = 15
+_ZOOMS = 3
 ENERGY = "energy"
 """Stands for the scaled energy wherever a study takes a field's path."""
 
@@ -51,16 +59,26 @@ class Solution:
     log_background: float
     survey: Sweep
     """The sweep across the range that located it."""
+    main_leak: MainLeak
+    """The part of the background that leaks most at `value`. It sets the floor where the target is not reached."""
 
 
 def numeric_fields(scenario: Scenario) -> dict[str, FieldNode]:
     """The fields that a study can vary, by path."""
-    nodes = {node.path: node for node in fields_of(scenario) if node.form == "number"}
+    nodes = {node.path: node for node in fields_of(scenario) if node.form == "number" and node.value is not None}
     energy = scaled_energy(scenario) or 1.0
     unit = scenario.units.names()["scaled_energy"]
     return {ENERGY: FieldNode(ENERGY, "number", "Scaled energy", unit=unit, value=energy)} | {
-        path: node for path, node in nodes.items() if path != "exposure" and not path.endswith(".rate")
+        path: node for path, node in nodes.items() if _moves_acceptances(scenario, path)
     }
+
+
+def _moves_acceptances(scenario: Scenario, path: str) -> bool:
+    """A rate does so only by weighing its population against others."""
+    keys = path.split(".")
+    if keys[-1] in ("rate", *STRENGTH_KEYS):
+        return len(scenario.members(keys[0])) > 1
+    return keys[0] not in ("exposure", "region")
 
 
 def typical_range(node: FieldNode) -> tuple[float, float]:
@@ -91,6 +109,7 @@ def sweep(
     """
     if not isinstance(axes, Mapping) or not 1 <= len(axes) <= 2:
         raise invalid("axes", 'must give values for one or two fields, such as {"light_yield": [4, 8]}.')
+    axes = {short_path(str(path)): values for path, values in axes.items()}
     held = _held_energy(scenario, tuple(axes), hold, energy)
     values = tuple(checked_numbers(path, each) for path, each in axes.items())
     shape = tuple(each.size for each in values)
@@ -150,15 +169,14 @@ def _results(scenarios: Sequence[Scenario]) -> Floats:
     """Shape (4, scenarios): the total, the threshold and both log acceptances."""
     if not scenarios:
         return np.empty((4, 0))
-    settings = [each.setting(np.array([each.total])) for each in scenarios]
+    contexts = [each.context(np.array([each.total])) for each in scenarios]
     thresholds = np.concatenate(
-        [each.cut.thresholds(setting) for each, setting in zip(scenarios, settings, strict=True)]
+        [each.cut.thresholds(context) for each, context in zip(scenarios, contexts, strict=True)]
     )
-    signs = np.concatenate([setting.sign for setting in settings])
-    logs = []
-    for role in ROLES:
-        classes = [getattr(setting, role) for setting in settings]
-        logs.append(type(classes[0]).log_pass_of_each(classes, thresholds, signs))
+    logs = [
+        log_pass_of_each([context.law(role) for context in contexts], thresholds, [each.side for each in contexts])
+        for role in ROLES
+    ]
     return np.array([[each.total for each in scenarios], thresholds, *logs])
 
 
@@ -177,6 +195,7 @@ def solve(
     `bounds` defaults to a wide range around that. The answer is on the side that meets the target.
     """
     goal = math.log(checked_number("leakage", leakage, least=1e-300, most=1))
+    field = short_path(str(field))
     held = _held_energy(scenario, (field,), hold, energy)
     if scenario.cut.kind == "leakage":
         raise invalid("cut.kind", "already fixes the leakage, whatever the field. Choose another cut rule.")
@@ -184,37 +203,59 @@ def solve(
     low, high = checked_numbers("bounds", bounds)[[0, -1]] if bounds is not None else _wide_range(node)
     if low >= high:
         raise invalid("bounds", "must be a lower value and then a higher one.")
-    grid = np.geomspace(low, high, 15) if low > 0 and high > 5 * low else np.linspace(low, high, 15)
+    spaced = np.geomspace if low > 0 and high > 5 * low else np.linspace
 
     def across(values: ArrayLike, within: Progress = silent) -> Sweep:
         return sweep(scenario, {field: values}, hold=hold, energy=energy, progress=within)
 
-    survey = across(grid, stage(progress, 0, 0.6))
-    miss = survey.log_background - goal
-    crossings = np.flatnonzero(((miss[:-1] > 0) != (miss[1:] > 0)) & ~np.isnan(miss[:-1]) & ~np.isnan(miss[1:]))
+    def miss_at(value: float) -> float:
+        progress(0.8)
+        return float(max(across([value]).log_background[0] - goal, -1e4))
+
+    closest = survey = across(spaced(low, high, _SURVEY_POINTS), stage(progress, 0, 0.6))
+    for zoom in range(_ZOOMS + 1):
+        grid, miss = closest.values[0], np.maximum(closest.log_background - goal, -1e4)
+        crossings = np.flatnonzero(((miss[:-1] > 0) != (miss[1:] > 0)) & ~np.isnan(miss[:-1] + miss[1:]))
+        nearest = int(np.nanargmin(np.abs(miss)))
+        around = [max(nearest - 1, 0), min(nearest + 1, grid.size - 1)]
+        # The target may lie in a dip between two points, or just short of where the scenario turns invalid.
+        if crossings.size or zoom == _ZOOMS or (nearest in around and not np.isnan(miss[around]).any()):
+            break
+        closest = across(
+            np.union1d(spaced(grid[around[0]], grid[around[1]], 8), grid[nearest]), lambda _: progress(0.7)
+        )
+
+    value = float(grid[nearest])
     if crossings.size:
         cell = crossings[np.abs(grid[crossings] - node.value).argmin()]
-        good, bad = (cell + 1, cell) if miss[cell] > 0 else (cell, cell + 1)
-        ends, misses = [grid[good], grid[bad]], [max(miss[good], -1e4), miss[bad]]
-        for step in range(60):
-            if misses[0] > -1e-6 or abs(ends[1] - ends[0]) < 1e-7 * abs(ends[0]):
-                break
-            progress(0.6 + 0.4 * step / (step + 5))
-            # Aim just inside the target; halve instead where steps in the counts would stall that.
-            share = 0.5 if step % 4 == 3 or scenario.noise.whole else (misses[0] + 5e-7) / (misses[0] - misses[1])
-            trial = ends[0] + share * (ends[1] - ends[0])
-            result = max(across([trial]).log_background[0] - goal, -1e4)
-            ends[int(result > 0)], misses[int(result > 0)] = trial, result
-        value = float(ends[0])
-    else:
-        value = float(grid[np.nanargmin(np.abs(np.maximum(miss, -1e300)))])
+        value = _crossing(miss_at, grid[cell : cell + 2], miss[cell : cell + 2])
     found = _varied(scenario, {field: value}, held)
     _, _, signal, background = _results([found])[:, 0]
     value = found.total if field == "total" else value
-    return Solution(field, value, bool(crossings.size), found, float(signal), float(background), survey)
+    return Solution(
+        field, value, bool(crossings.size), found, float(signal), float(background), survey, main_leak(found)
+    )
+
+
+def _crossing(miss_at: Callable[[float], float], ends: Floats, misses: Floats) -> float:
+    """A value just on the side that meets the target, with few digits if rounding leaves it there."""
+    towards = 1.0 if misses[0] > 0 else -1.0
+    low, high = np.sort(towards * ends)[:, None]
+    scale = (high - low) / np.ptp(misses)
+
+    def excess(_: Indices, x: Floats) -> Floats:
+        return np.array([miss_at(towards * x[0]) + 5e-7])
+
+    guess, resolution = low + scale * misses.max(), 1e-8 * np.abs(ends).max()
+    value = towards * float(
+        falling_roots(excess, guess, scale, bracket=(low, high), close=2e-7, resolution=resolution)[0]
+    )
+    return short if -1e-6 < miss_at(short := rounded(value, 8)) < -1e-7 else value
 
 
 def _wide_range(node: FieldNode) -> tuple[float, float]:
+    if node.path.endswith((".rate", *STRENGTH_KEYS)):
+        return node.value / 1e6, node.value * 1e3
     if node.value > 0 and (node.log or node.path in (ENERGY, "total")):
         return node.value / 20, node.value * 20
     low, high = node.slider or typical_range(node)

@@ -3,15 +3,16 @@
 import os
 import re
 import textwrap
-import tomllib
 from functools import cache
 from pathlib import Path
 
 from ..errors import invalid
 from ..model.problems import suggestion
-from ..model.scenario import Scenario
+from ..model.toml import parse_toml
+from ..scenario.scenario import FORMAT, Scenario
 
-MAX_FILE_BYTES = 5_000_000
+MAX_FILE_BYTES = 50_000_000
+"""Above what `dumps` writes for the largest valid scenario."""
 _PRESET_FOLDER = Path(__file__).parent.parent / "presets"
 
 
@@ -28,6 +29,14 @@ def preset(name: str) -> Scenario:
     if name not in presets():
         raise invalid("preset", f'"{name[:40]}" is not a preset. {suggestion(name, presets())}')
     return loads((_PRESET_FOLDER / f"{name}.toml").read_bytes())
+
+
+@cache
+def preset_in_format(name: str, version: int) -> Scenario:
+    """The preset that links of this format count their changes from. A format's folder has those since changed."""
+    present = preset(name)
+    paths = (_PRESET_FOLDER / f"format_{each}" / f"{name}.toml" for each in range(version, FORMAT))
+    return next((loads(path.read_bytes()) for path in paths if path.exists()), present)
 
 
 def load(source: str | os.PathLike[str]) -> Scenario:
@@ -48,13 +57,11 @@ def loads(content: str | bytes) -> Scenario:
     if len(content) > MAX_FILE_BYTES:
         raise invalid("", f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a scenario.")
     try:
-        mapping = tomllib.loads((content.encode() if isinstance(content, str) else content).decode("utf-8-sig"))
+        mapping = parse_toml((content.encode() if isinstance(content, str) else content).decode("utf-8-sig"))
     except UnicodeError:
         raise invalid("", "The file is not UTF-8 text. Save it again with the encoding UTF-8.") from None
-    except RecursionError:
-        raise invalid("", "The file is nested too deeply to be a scenario.") from None
     except ValueError as error:
-        raise invalid("", f"The file is not valid TOML: {str(error)[:200]}.") from None
+        raise invalid("", f"The file {error}") from None
     if not mapping:
         raise invalid("", "The file is empty. Start from a preset's file.")
     return Scenario.from_dict(mapping)

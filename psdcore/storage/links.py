@@ -8,9 +8,13 @@ from urllib.parse import parse_qsl, quote_plus
 import numpy as np
 
 from ..errors import invalid
+from ..model.annotations import Source
 from ..model.fields import Model, specs
-from ..model.scenario import FORMAT, Scenario
-from .files import MAX_FILE_BYTES, preset
+from ..model.paths import ROLES, short_path
+from ..model.toml import MAX_ENTRIES
+from ..scenario.remarks import REMARKS
+from ..scenario.scenario import FORMAT, Scenario, checked_format
+from .files import MAX_FILE_BYTES, preset, preset_in_format
 
 DEFAULT_PRESET = "paper-gaussian"
 
@@ -21,10 +25,15 @@ def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, S
     `own` holds presets besides the built-in ones.
     """
     original = (own or {}).get(base) or preset(base)
-    changes = {path: text for path, text in _differences(original, scenario, "") if not path.startswith("sources")}
+    changes: dict[str, str] = {}
+    for key in specs(Scenario):
+        if key not in REMARKS:
+            changes |= _differences(getattr(original, key), getattr(scenario, key), key, original)
     # Changing a field drops its source, so most links need not mention sources at all.
-    if (original.sources or scenario.sources) and original.with_changes(changes).sources != scenario.sources:
-        changes |= _source_changes(original, scenario)
+    implied = original.with_changes(changes) if any(getattr(original, key) for key in REMARKS) else original
+    for key in REMARKS:
+        if getattr(implied, key) != (wanted := getattr(scenario, key)):
+            changes |= dict(_differences(getattr(original, key), wanted, key)) or _differences(None, wanted, key)
     pairs = {"preset": base, **changes, "format": str(FORMAT)}
     return "&".join(f"{path}={quote_plus(text, safe=',')}" for path, text in pairs.items())
 
@@ -32,53 +41,69 @@ def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, S
 def from_query(
     query: str, *, ignore: tuple[str, ...] = (), own: Mapping[str, Scenario] | None = None
 ) -> tuple[str, Scenario]:
-    """The preset that a query names, and the scenario that it describes. Keys in `ignore` are skipped."""
-    if len(query) > MAX_FILE_BYTES:
+    """The preset that a query names, and the scenario that it describes. Keys in `ignore` are skipped.
+
+    A link of an earlier format builds on the preset as it was then. One that names no format builds on today's.
+    """
+    if len(query) > MAX_FILE_BYTES or query.count("&") > MAX_ENTRIES:
         raise invalid("", "The link is longer than the limit for a scenario's file.")
     changes: dict[str, str] = {}
     for path, text in parse_qsl(query.removeprefix("?"), keep_blank_values=True):
         if changes.setdefault(path, text) != text:
             raise invalid(path[:80], "is given twice in the link, with different values. Remove one.")
     base = changes.pop("preset", DEFAULT_PRESET)
-    original = (own or {}).get(base) or preset(base)
+    original = (own or {}).get(base) or preset_in_format(base, checked_format(changes.get("format", FORMAT)))
     return base, original.with_changes({path: text for path, text in changes.items() if path not in ignore})
 
 
-def _source_changes(original: Scenario, scenario: Scenario) -> Iterator[tuple[str, str]]:
-    """Those that are missing from the preset's, the last first; or else all of them."""
-    missing = [index for index, source in enumerate(original.sources) if source not in scenario.sources]
-    if missing and tuple(source for source in original.sources if source in scenario.sources) == scenario.sources:
-        return ((f"sources.{index}", "none") for index in reversed(missing))
-    return _differences(None, scenario.sources, "sources")
-
-
-def _differences(old: Any, new: Any, path: str) -> Iterator[tuple[str, str]]:
+def _differences(old: Any, new: Any, path: str, base: Scenario | None = None) -> Iterator[tuple[str, str]]:
+    """The changes that turn `old` into `new`. Added populations may start as copies of those in `base`."""
     if old == new:
         return
     if new is None:
         yield path, "none"
     elif isinstance(new, Model):
-        kind = getattr(new, "kind", None)
-        if kind == "constant":
-            yield path, number_text(vars(new)["value"])
-            return
-        if type(old) is not type(new):
-            # Every field is then spelled out, so that the link does not depend on starting values.
-            old = None
-            if kind:
-                yield f"{path}.kind", kind
-        for key in specs(type(new)):
-            yield from _differences(getattr(old, key, None), getattr(new, key), f"{path}.{key}".lstrip("."))
+        yield from _model_differences(old, new, path)
     elif isinstance(new, tuple) and new and isinstance(new[0], float):
         yield path, _column_text(new)
     elif isinstance(new, tuple):
-        if old is None or len(old) != len(new):
-            old = (None,) * len(new)
-            yield path, "[]"
-        for index, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from _differences(before, after, f"{path}.{index}")
+        yield from _list_differences(old, new, path, base)
     else:
         yield path, number_text(new) if isinstance(new, float) else new
+
+
+def _model_differences(old: Any, new: Model, path: str) -> Iterator[tuple[str, str]]:
+    kind, same_kind = getattr(new, "kind", None), type(old) is type(new)
+    if kind == "constant":
+        yield path, number_text(vars(new)["value"])
+        return
+    if kind and not same_kind:
+        yield f"{path}.kind", kind
+    for key, field in type(new).model_fields.items():
+        if key == "kind" or new.derived_value(key):
+            continue
+        before, after = getattr(old, key, field.default), getattr(new, key)
+        # A new kind's required fields are all spelled out, so that the link does not depend on starting values.
+        if (not same_kind and field.is_required()) or (old and old.derived_value(key)):
+            before = None
+        yield from _differences(before, after, short_path(f"{path}.{key}"))
+
+
+def _list_differences(old: Any, new: tuple[Any, ...], path: str, base: Scenario | None) -> Iterator[tuple[str, str]]:
+    if old is None or not new:
+        yield path, "[]"
+        old = ()
+    sourced = {item.field for item in new if isinstance(item, Source)}
+    kept = [index for index, item in enumerate(old) if not sourced or item.field in sourced][: len(new)]
+    yield from ((f"{path}.{index}", "none") for index in reversed(range(len(old))) if index not in kept)
+    for index, item in enumerate(new):
+        here = f"{path}.{index}"
+        if index < len(kept) or not isinstance(item, Model):
+            yield from _differences(old[kept[index]] if index < len(kept) else None, item, here)
+            continue
+        starts = {"on": None} | ({f"{role}.0": getattr(base, role)[0] for role in ROLES} if base else {})
+        ways = ([(here, text), *_differences(start, item, here)] for text, start in starts.items())
+        yield from min(ways, key=lambda changes: sum(len(key) + len(text) for key, text in changes))
 
 
 def number_text(value: float) -> str:

@@ -108,3 +108,54 @@ def with_long_tables(scenario, seed, most=10_000):
         prior = {"kind": "table", "energy": (share * size * rng.uniform(1.15, 4)).tolist(), "density": density.tolist()}
         classes[role] = scenario[role] | {"prior": prior}
     return scenario | classes
+
+
+def _physical_prior(rng, size):
+    if rng.random() < 0.5:
+        transition = str(rng.choice(["allowed", "unique_first_forbidden"]))
+        endpoint = float(np.clip(size * rng.uniform(1.3, 4), 1, 5e4))
+        return {"kind": "beta", "low": 0, "high": endpoint * rng.uniform(0.9, 1.2), "endpoint": endpoint,
+                "daughter_charge": int(rng.choice([7, 19, 83])), "transition": transition}  # fmt: skip
+    return {"kind": "wimp", "low": 0, "high": size * rng.uniform(1.3, 4), "mass": 10 ** rng.uniform(1.5, 3),
+            "mass_number": float(rng.choice([19, 39.948, 131.293]))}  # fmt: skip
+
+
+def _pulse(rng, slow, size):
+    times = 10 ** rng.uniform([0.3, 1.3, 2.6], [1, 2, 3.3])
+    weights = _curve(rng, 0.8 * (1 - slow), 1 - slow, size), rng.uniform(0, 0.1), _curve(rng, 0.8 * slow, slow, size)
+    decays = [{"time": time, "weight": weight} for time, weight in zip(times.tolist(), weights, strict=True)]
+    return {"kind": "pulse", "decays": decays, "offset": rng.uniform(-0.01, 0.01)}
+
+
+def detailed_scenario(seed, noise, *, largest=None):
+    """With several populations, and at random pulses, physical priors, shapes, outliers and a far edge."""
+    rng = np.random.default_rng([seed, 1])
+    scenario = random_scenario(seed, noise, largest=largest)
+    total = scenario["total"]
+    size = total / scenario["light_yield"]
+    above = bool(rng.integers(2))
+    scenario |= {"format": 2, "signal_side": "above" if above else "below"}
+    for role in ("signal", "background"):
+        low, high = (0.5, 0.8) if above == (role == "signal") else (0.2, 0.5)
+        populations = []
+        for index in range(rng.integers(1, 4)):
+            events = dict(scenario[role]) if index == 0 else {"prior": _prior(rng, size)}
+            events["prompt_fraction"] = _curve(rng, *((0.1, 0.9) if index else (low, high)), size)
+            events["rate"] = 10 ** (rng.uniform(-5, 0) if index else rng.uniform(0, 3))
+            if rng.random() < 0.4:
+                events["prompt_fraction"] = _pulse(rng, 1 - rng.uniform(low, high), size)
+                scenario["gates"] = {"prompt": 60, "total": 2500, "baseline_variance": 5e-4}
+            if rng.random() < 0.4:
+                events["prior"] = _physical_prior(rng, size)
+            if rng.random() < 0.3:
+                ranges = {"probability": (1e-4, 0.05), "centre": (0.2, 0.8), "width": (0.02, 0.3)}
+                events["outliers"] = {key: _curve(rng, *ends, total) for key, ends in ranges.items()}
+            if noise == "gaussian" and rng.random() < 0.5:
+                ranges = {"weight": (1e-4, 0.3), "shift": (-4, 4), "scale": (0.2, 4)}
+                parts = range(rng.integers(1, 4))
+                events["shape"] = [{key: _curve(rng, *ends, total) for key, ends in ranges.items()} for _ in parts]
+            populations.append(events)
+        scenario[role] = populations
+    if rng.random() < 0.6:
+        scenario["cut"] |= {"far_edge": _curve(rng, *((0.6, 0.95) if above else (0.05, 0.4)), total)}
+    return scenario

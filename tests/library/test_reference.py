@@ -10,10 +10,11 @@ import psdcore
 
 from ..helpers import assert_logs, logs_of
 
-CASES = json.loads((Path(__file__).parents[1] / "cases.json").read_text())
+CASES, CASES_2 = (json.loads((Path(__file__).parents[1] / name).read_text()) for name in ("cases.json", "cases-2.json"))
+POINTS = CASES["points"] + [case for case in CASES_2["points"] if case["group"] == "populations"]
 
 
-@pytest.mark.parametrize("case", CASES["points"], ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", POINTS, ids=lambda case: case["name"])
 def test_point(case):
     scenario = psdcore.Scenario.from_dict(case["scenario"])
     result = psdcore.evaluate(scenario)

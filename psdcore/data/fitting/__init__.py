@@ -9,8 +9,9 @@ from ...analysis.inputs import checked_number
 from ...analysis.progress import Progress, silent, stage
 from ...errors import FitError, invalid
 from ...model.fields import rounded
-from ...model.scenario import ROLES, Scenario
+from ...model.paths import ROLES
 from ...numerics.arrays import Floats
+from ...scenario.scenario import Scenario
 from ..events import Events
 from .convert import align_with_engine, class_counts, scenario_of, uncertainties_of
 from .diagnosis import badly_described, check_no_island, check_populations, check_two_bands, checked_events, row_merits
@@ -176,7 +177,7 @@ def _result(model: BandModel, scenario: Scenario, notes: list[str], outside: int
         notes.append(
             f"{outside:,} events lie at the sparse ends of the range, or outside the one chosen, and were left out."
         )
-    if not scenario.background.outliers:
+    if not scenario.background[0].outliers:
         seen = class_counts(model)[0][1].sum()
         notes.append(f"No outliers stand out. This run cannot rule out a floor of leakage below about {3 / seen:.0e}.")
     elif len(model.runs) == 1:
@@ -184,7 +185,7 @@ def _result(model: BandModel, scenario: Scenario, notes: list[str], outside: int
             "A mixed run cannot tell whose outliers they are. All are counted as background, "
             "which errs towards more leakage."
         )
-    paths = ["noise", *(f"{role}.{key}" for role in ROLES for key in getattr(scenario, role).model_fields_set)]
+    paths = ["noise", *(f"{role}.{key}" for role in ROLES for key in getattr(scenario, role)[0].model_fields_set)]
     about = {
         "status": "derived",
         "source": f"Fitted to {events:,} events.",

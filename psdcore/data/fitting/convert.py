@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.acceptance import scan
+from ...analysis.scan import scan
 from ...model.fields import rounded
-from ...model.scenario import ROLES, Scenario
+from ...model.paths import ROLES
 from ...numerics.arrays import Floats
+from ...scenario.scenario import Scenario
 from .likelihood import BandModel
 
 _TABLE_ROWS = 16
@@ -143,7 +144,7 @@ def uncertainties_of(model: BandModel, scenario: Scenario, inflation: float) -> 
         spreads = np.sqrt(design[1] @ model.values[model.spreads[index]])
         for row in np.flatnonzero(design[1] @ model.free[model.spreads[index]] > 0.5):
             slopes[f"{role}.fraction_spread.y.{row}"] = design[1][row] @ unit[model.spreads[index]] / (2 * spreads[row])
-        if getattr(scenario, role).outliers:
+        if getattr(scenario, role)[0].outliers:
             block = model.floors[index * (len(model.runs) - 1)].reshape(3, -1)[0]
             sd = rounded(min(np.sqrt(np.median(covariance[block, block])), 0.4), 2)
             single.append({"field": f"{role}.outliers.probability", "sd": sd, "scale": "relative"})

@@ -6,7 +6,10 @@ from pydantic import Field
 
 from .base import BasePrior
 from .mixture import Mixture, SinglePrior
+from .physical import Beta, Wimp
 
 Prior = Annotated[SinglePrior | Mixture, Field(discriminator="kind")]
 
-__all__ = ["BasePrior", "Prior"]
+STRENGTH_KEYS = (Beta.strength_key, Wimp.strength_key)
+
+__all__ = ["STRENGTH_KEYS", "BasePrior", "Prior"]

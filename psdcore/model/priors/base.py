@@ -1,7 +1,7 @@
 """What every prior provides."""
 
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,19 @@ NO_LINES = Points(np.empty(0), np.empty(0))
 class BasePrior(Model):
     """A normalised spectrum of deposited energy: a density, lines, or both."""
 
+    strength_key: ClassVar[str] = ""
+    """The optional field, such as a cross-section, from which the population's rate follows."""
+
+    def strength(self) -> float | None:
+        return vars(self).get(self.strength_key)
+
+    def rate(self) -> float:
+        """Events within the prior's range, per unit of exposure; 0 if it has no strength."""
+        return 0.0
+
+    def without_strength(self) -> Self:
+        return self.model_copy(update={self.strength_key: None}) if self.strength() else self
+
     def knots(self) -> Floats:
         """Sorted energies between which the density is smooth and has no hidden peak, its ends included."""
         return np.empty(0)
@@ -28,6 +41,11 @@ class BasePrior(Model):
     def lines(self) -> Points:
         """Sorted, distinct energies and their log probabilities."""
         return NO_LINES
+
+    def peaks(self) -> tuple[Floats, Floats]:
+        """The energies and widths of its lines and Gaussian peaks, the strongest first."""
+        lines = self.lines()
+        return lines.x[np.argsort(-lines.y)], np.zeros(lines.x.size)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         raise NotImplementedError
@@ -101,6 +119,10 @@ class ShapedPrior(RangedPrior):
 
     def log_density(self, energy: Floats) -> Floats:
         return np.asarray(self.log_shape(energy) - self._mesh.y[0])
+
+    def log_area(self) -> float:
+        """The integral of the formula from `low` to `high`."""
+        return float(self._mesh.y[0])
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return sample_piecewise_linear(self._outline, rng, count)

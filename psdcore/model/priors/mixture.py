@@ -39,6 +39,12 @@ class Mixture(BasePrior):
             raise FieldError("parts", f"must number from 1 to {MAX_PARTS}, but there are {len(self.parts)}.")
         if not any(part.weight for part in self.parts):
             raise FieldError("parts", "all have zero weight. Give at least one a weight above 0.")
+        for index, part in enumerate(self.parts):
+            if part.prior.strength():
+                raise FieldError(
+                    f"parts.{index}.prior.{part.prior.strength_key}",
+                    "gives no rate inside a mixture, whose parts have weights. Make this part a population of its own.",
+                )
 
     def _weighted(self) -> list[tuple[float, BasePrior]]:
         logs = log_normalised(np.array([part.weight for part in self.parts]))
@@ -58,6 +64,12 @@ class Mixture(BasePrior):
     def lines(self) -> Points:
         return self._lines
 
+    def peaks(self) -> tuple[Floats, Floats]:
+        energies, widths = np.hstack(
+            [prior.peaks() for _, prior in sorted(self._weighted(), key=lambda each: -each[0])]
+        )
+        return energies, widths
+
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         chosen = sample_index(np.array([part.weight for part in self.parts]), rng, count)
         energy = np.empty(count)
@@ -68,7 +80,9 @@ class Mixture(BasePrior):
 
     @classmethod
     def resembling(cls, old: Any) -> dict[str, Any]:
-        first = old if isinstance(old, BasePrior) else {"kind": "uniform", **Uniform.resembling(None)}
+        first = (
+            old.without_strength() if isinstance(old, BasePrior) else {"kind": "uniform", **Uniform.resembling(None)}
+        )
         return {
             "parts": [
                 {"weight": 0.9, "prior": first},

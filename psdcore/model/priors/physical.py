@@ -1,6 +1,7 @@
 """Priors from nuclear physics. Their energies are in keV."""
 
 import math
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -18,6 +19,11 @@ _ATOMIC_MASS_GEV = 0.93149410242
 _HBAR_C_KEV_FM = 197326.9804
 _LIGHT_KM_S = 299792.458
 
+_KG_PER_GEV = 1.78266192e-27
+_SECONDS_PER_YEAR = 365.25 * 86400
+# The conventional local density of dark matter.
+_HALO_GEV_CM3 = 0.3
+
 _SPEED = Domain(1, 3000)
 
 
@@ -25,6 +31,7 @@ class Beta(ShapedPrior):
     """Electrons from β⁻ decay: phase space, the relativistic Fermi function and a shape factor."""
 
     name: ClassVar[str] = "Beta decay"
+    strength_key: ClassVar[str] = "activity"
     kind: Literal["beta"] = "beta"
     endpoint: Annotated[
         Number, Spec("Endpoint", "The decay's Q value.", Domain(1, 5e4), (10, 4000), True, "keV", start=565)
@@ -36,6 +43,22 @@ class Beta(ShapedPrior):
         Literal["allowed", "unique_first_forbidden"],
         Spec("Transition", "Ar-39 is unique first forbidden.", start="unique_first_forbidden"),
     ]
+    activity: Annotated[
+        Number | None,
+        Spec("Activity", "Decays of any energy. The rate follows from it, for the range above.", POSITIVE,
+             unit="per {exposure}", start=1, optional=True),
+    ] = None  # fmt: skip
+
+    def rate(self) -> float:
+        return self.activity * self._share_in_range if self.activity else 0.0
+
+    @cached_property
+    def _share_in_range(self) -> float:
+        if self.low == 0 and self.high >= self.endpoint:
+            return 1.0
+        whole = Beta(low=0, high=self.endpoint, endpoint=self.endpoint, daughter_charge=self.daughter_charge,
+                     transition=self.transition)  # fmt: skip
+        return math.exp(self.log_area() - whole.log_area())
 
     def end(self) -> float:
         return self.endpoint
@@ -76,12 +99,18 @@ class Wimp(ShapedPrior):
     """Nuclear recoils from spin-independent elastic scattering in a standard halo, with Helm's form factor."""
 
     name: ClassVar[str] = "WIMP recoils"
+    strength_key: ClassVar[str] = "cross_section"
     kind: Literal["wimp"] = "wimp"
     mass: Annotated[Number, Spec("WIMP mass", "", POSITIVE, (5, 1e4), True, "GeV", start=100)]
     mass_number: Annotated[
         Number,
         Spec("Target's mass", "39.948 for argon, 131.293 for xenon.", Domain(4, 300), (4, 200), unit="u", start=39.948),
     ]
+    cross_section: Annotated[
+        Number | None,
+        Spec("Cross-section", "On one nucleon. The rate follows from it, per tonne·year.", Domain(1e-60, 1e-20),
+             (1e-49, 1e-42), True, "cm²", start=1e-45, optional=True),
+    ] = None  # fmt: skip
     halo_speed: Annotated[
         Number, Spec("Halo speed", "The most probable speed.", _SPEED, (150, 300), unit="km/s", rare=True)
     ] = 238.0
@@ -96,6 +125,20 @@ class Wimp(ShapedPrior):
         if self.earth_speed >= self.escape_speed:
             raise FieldError("earth_speed", f"must be below the escape speed of {self.escape_speed:g} km/s.")
         super().check()
+
+    def rate(self) -> float:
+        """Per tonne·year, from dR/dE = ρ σ A² F² ⟨1/v⟩ / (2 m μ²), where μ is the reduced mass with a nucleon."""
+        if not self.cross_section:
+            return 0.0
+        earth, escape = self.earth_speed / self.halo_speed, self.escape_speed / self.halo_speed
+        bound_share = math.erf(escape) - 2 * escape / math.sqrt(math.pi) * math.exp(-(escape**2))
+        # The integral of F² ⟨c/v⟩ over the recoil energy.
+        area_gev = 1e-6 * math.exp(self.log_area()) * _LIGHT_KM_S / self.halo_speed
+        area_gev /= math.sqrt(math.pi) * earth * bound_share
+        reduced = self.mass * _ATOMIC_MASS_GEV / (self.mass + _ATOMIC_MASS_GEV)
+        flux_cm2_s = _HALO_GEV_CM3 / self.mass * _LIGHT_KM_S * 1e5
+        per_gev_s = flux_cm2_s * self.cross_section * self.mass_number**2 * area_gev / (2 * reduced**2)
+        return per_gev_s * 1e3 / _KG_PER_GEV * _SECONDS_PER_YEAR
 
     def _greatest_recoil(self, speed: float) -> float:
         nucleus = self.mass_number * _ATOMIC_MASS_GEV

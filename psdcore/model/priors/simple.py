@@ -85,6 +85,9 @@ class Peak(ShapedPrior):
     def log_shape(self, energy: Floats) -> Floats:
         return -0.5 * ((energy - self.centre) / self.width) ** 2
 
+    def peaks(self) -> tuple[Floats, Floats]:
+        return np.array([self.centre]), np.array([self.width])
+
     def landmarks(self) -> Floats:
         return np.asarray(self.centre + self.width * np.array([-40.0, -8, -4, 0, 4, 8, 40]))
 

@@ -4,11 +4,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ...model.fields import Model
+from ...model.pulses import Gates
+from ...model.response import Light, Response
+from ...model.shape import ShapePart
 from ...numerics.arrays import Floats
-from ..fields import Model
-from ..pulses import Gates
-from ..response import Light, Response
-from ..slices import Slice
+from ..base import Component
 
 
 class NoiseModel(Model):
@@ -18,12 +19,23 @@ class NoiseModel(Model):
     """Whether the integrals are whole numbers."""
     counts_photons: ClassVar[bool] = False
     """Whether the prompt fraction is a chance, which bounds its spread."""
+    takes_shapes: ClassVar[bool] = False
+    """Whether a band may have shape parts."""
     max_total: ClassVar[float] = 1e7
     costly: ClassVar[bool] = False
     """Whether a total takes milliseconds, so that studies should default to fewer points and report more often."""
     story: ClassVar[str] = ""
 
-    def slice(self, response: Response, totals: Floats) -> Slice:
+    def law(self, response: Response, totals: Floats) -> Component:
+        """The core of a population's band."""
+        raise NotImplementedError
+
+    def shaped_law(self, response: Response, totals: Floats, part: ShapePart) -> Component:
+        """For a model that `takes_shapes`."""
+        raise NotImplementedError
+
+    def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
+        """For a model that `takes_shapes`: simulated prompt integrals of the core, as those of a part."""
         raise NotImplementedError
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:

@@ -44,7 +44,7 @@ def longest_step(curvature: Floats, error: Floats) -> Floats:
     return np.asarray(np.pi * np.sqrt(2 / np.log(2 / error) / curvature))
 
 
-class Components:
+class Lattice:
     """Columns are prompt counts and `rows` total counts, both in units of `stride`. Rows are evenly spaced."""
 
     def __init__(self, readout: Readout, total: float, rows: Indices, stride: int) -> None:
@@ -59,15 +59,24 @@ class Components:
         # The floor acts only on cells with more prompt counts than counts, which have no weight.
         self.variance = share * np.maximum(variance - prompt_variance, readout.late)
 
+    def serves_for(self, rows: Indices, stride: int) -> bool:
+        """Whether it can stand in for the lattice of these rows."""
+        covers = self.rows[0] <= rows[0] and self.rows[-1] >= rows[-1]
+        fine = stride == self.stride and self.late_step <= stride * (rows[1] - rows[0])
+        return bool(covers and fine and self.rows.size <= 2 * rows.size)
 
-class Mixture:
-    """Components with their weights. Each sum also reports what its terms say of the lattice."""
 
-    def __init__(self, components: Components, counts: Block) -> None:
-        self.components = components
+class WeightedLattice:
+    """The Gaussians with their weights. Each sum also reports what its terms say of the lattice."""
+
+    def __init__(self, lattice: Lattice, counts: Block) -> None:
+        self.lattice = lattice
         self._log_counts, self._beyond = counts.log_probability, counts.share_beyond_tables
-        self._log_weight = (counts.log_probability + components.log_kernel).ravel()
-        self._mean, self._variance = components.mean.ravel(), components.variance.ravel()
+        self._log_weight = (counts.log_probability + lattice.log_kernel).ravel()
+        self._mean, self._variance = lattice.mean.ravel(), lattice.variance.ravel()
+        self.forget_sums()
+
+    def forget_sums(self) -> None:
         self.aliasing = np.zeros(2)
         """The largest relative error in any sum so far from skipping prompt counts, and late ones."""
         self.log_edge_shares = np.full(2, -np.inf)
@@ -123,7 +132,7 @@ class Mixture:
 
     def log_density(self, prompt: Floats) -> Floats:
         """The joint log density of the total and the prompt charge."""
-        lattice, readout = self.components, self.components.readout
+        lattice, readout = self.lattice, self.lattice.readout
         count = lattice.stride * np.arange(lattice.rows[-1] + 1.0)
         peaks = self._log_counts.max(axis=0, initial=LOG_ZERO)
         table, result = np.exp(self._log_counts - peaks), np.empty(prompt.size)
@@ -148,7 +157,7 @@ class Mixture:
 
     def _note(self, logs: Floats, cells: Indices, charge: Floats, log_rest: float = -np.inf) -> None:
         """Record the edges' shares, and the aliasing, of a sum with these terms at these prompt charges, and a rest."""
-        lattice = self.components
+        lattice = self.lattice
         height, width = lattice.mean.shape
         peak = max(logs.max(), log_rest)
         logs = logs - peak

@@ -4,15 +4,15 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
+from ....model.fields import Domain, FieldError, Number, Spec
+from ....model.response import Light, Response
 from ....numerics.arrays import Floats
-from ...fields import Domain, FieldError, Number, Spec
-from ...response import Light, Response
-from ...slices import Slice
+from ...base import Component
 from ..base import BaselineNoise, NoiseModel
 from ..gaussian import Gaussian, LateVariance, PromptVariance
 from ..poisson import Poisson
-from .components import Readout
-from .slice import ChargeSlice
+from .lattice import Readout
+from .law import ChargeLaw
 
 
 class Photoelectron(BaselineNoise):
@@ -55,8 +55,8 @@ class Photoelectron(BaselineNoise):
     def rivals(self) -> dict[str, NoiseModel]:
         return {"ideal counting": Poisson(), "a Gaussian of the same variances": self.like_gaussian()}
 
-    def slice(self, response: Response, totals: Floats) -> Slice:
-        return ChargeSlice(Readout(self.charge_spread**2, *self.baselines()), response, totals)
+    def law(self, response: Response, totals: Floats) -> Component:
+        return ChargeLaw(Readout(self.charge_spread**2, *self.baselines()), response, totals)
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         return self.like_gaussian().total_variance(mean, yield_spread)

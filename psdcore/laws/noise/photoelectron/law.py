@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ....errors import AccuracyError
+from ....model.response import Light, Response
 from ....numerics.arrays import Floats, Indices, log_normal, log_sum, slices
-from ...response import Response
-from ...slices import Slice
+from ...base import Component
 from ..poisson import log_count
-from .components import Components, Mixture, Readout, longest_step
 from .counts import CountFactors, count_rows
+from .lattice import Lattice, Readout, WeightedLattice, longest_step
 
 _T = TypeVar("_T")
 
@@ -28,14 +28,18 @@ _FORESIGHT = 3.0
 # That bound is loose for very deep results. Past this depth it is enough that the edges' terms have died out.
 _DEEP = 180.0
 _DEAD_EDGE = -19.0
+_KNOWN_CELLS = 2_000_000
 
 
-class ChargeSlice(Slice):
-    def __init__(self, readout: Readout, response: Response, totals: Floats) -> None:
+class ChargeLaw(Component):
+    def __init__(
+        self, readout: Readout, response: Response, totals: Floats, known: dict[float, WeightedLattice] | None = None
+    ) -> None:
         self._readout, self._response, self._totals = readout, response, totals
         self._summaries = np.full((3, totals.size), np.nan)
-        self._latest: Mixture | None = None
-        self._cut_lattices: dict[tuple[float, float], Components] = {}
+        self._known = {} if known is None else known
+        """The latest lattice of some totals. A search for a threshold asks nearly the same of each many times."""
+        self._cut_lattices: dict[tuple[float, float], Lattice] = {}
 
     @property
     def log_evidence(self) -> Floats:
@@ -45,14 +49,14 @@ class ChargeSlice(Slice):
         _, mean, sd = self._summarised()
         return mean, sd
 
-    def select(self, rows: Indices) -> "ChargeSlice":
+    def select(self, rows: Indices) -> "ChargeLaw":
         if rows.size == self._totals.size:
             return self
-        return ChargeSlice(self._readout, self._response, self._totals[rows])
+        return ChargeLaw(self._readout, self._response, self._totals[rows], self._known)
 
-    def log_pass(self, thresholds: Floats, sign: Floats) -> Floats:
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
         if len(thresholds) == 1:
-            return self.log_pass_and_beyond(thresholds[0], sign)[0][None]
+            return self.log_tail_and_beyond(thresholds[0], sign)[0][None]
 
         def at(row: int) -> Floats:
             cuts, side = thresholds[:, row], sign[row]
@@ -60,7 +64,7 @@ class ChargeSlice(Slice):
 
         return np.minimum(np.stack([at(row) for row in range(self._totals.size)], axis=1), 0.0)
 
-    def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+    def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
         logs, beyond = np.transpose([self._passing(row, threshold[row], sign[row]) for row in range(threshold.size)])
         return logs, beyond
 
@@ -74,12 +78,11 @@ class ChargeSlice(Slice):
         parts = slices(energy.size, 256)
         return np.concatenate([np.empty(0), *(log_sum(self._count_terms(energy[part])[1]) for part in parts)])
 
-    def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+    def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
         total, result, order = self._totals[0], np.empty_like(energy), np.argsort(energy)
         if (threshold, sign) not in self._cut_lattices:
             self._passing(0, threshold, sign)
-            assert self._latest is not None
-            self._cut_lattices[threshold, sign] = self._latest.components
+            self._cut_lattices[threshold, sign] = self._known[total].lattice
         mixed = self._cut_lattices[threshold, sign]
         for part in slices(energy.size, 256):
             some = energy[order[part]]
@@ -88,8 +91,12 @@ class ChargeSlice(Slice):
             wanted = count[(terms > terms.max(axis=0) - 30).any(axis=1)]
             low, high = (min(wanted[0], mixed.stride * mixed.rows[0]), max(wanted[-1], mixed.stride * mixed.rows[-1]))
             finer = 2 if low < mixed.stride * mixed.rows[0] else 1
-            stride = max(mixed.stride // finer, 1)
-            lattice = Components(self._readout, total, _rows(low, high, stride, mixed.late_step // finer), stride)
+            stride, late_step = max(mixed.stride // finer, 1), mixed.late_step // finer
+            if 4 * wanted[0] < mixed.stride * mixed.rows[0]:
+                # The prior gives far more counts than these energies do, so its steps are too long for them.
+                stride, late_step, depth = self._first_guess(total, self._chances[0], np.array([threshold]), sign)
+                low, high = min(wanted[0], self._band(total, depth)[0]), max(wanted[-1], self._band(total, depth)[1])
+            lattice = Lattice(self._readout, total, _rows(low, high, stride, late_step), stride)
             log_values = lattice.log_kernel + log_ndtr(sign * (lattice.mean - threshold) / np.sqrt(lattice.variance))
             factors = CountFactors(self._response.light(some), np.zeros(some.size), lattice.rows, stride)
             result[order[part]] = factors.summed_over_counts(log_values) - log_sum(terms)
@@ -118,24 +125,28 @@ class ChargeSlice(Slice):
         return min(float(logs), 0.0), beyond
 
     def _settled(
-        self, row: int, charges: Floats, compute: Callable[[Mixture], tuple[Floats, _T]], sign: float = 0.0
+        self, row: int, charges: Floats, compute: Callable[[WeightedLattice], tuple[Floats, _T]], sign: float = 0.0
     ) -> tuple[Floats, _T]:
         """`compute`'s joint logs at these prompt charges, made conditional, on a lattice that is good enough."""
         total = float(self._totals[row])
         stride, late_step, depth = self._first_guess(total, float(self._chances[row]), charges, sign)
         low, high = self._band(total, depth)
+        pulled = self._pulled_count(total, low, high)
+        if pulled is not None:
+            stride, late_step, _ = self._first_guess(pulled, float(self._chances[row]), np.empty(0), 0.0)
+            low, high = max(pulled - 8 * math.sqrt(pulled) - 8, 0.0), pulled + 8 * math.sqrt(pulled) + 8
         while True:
-            mixture = self._mixture(total, _rows(low, high, stride, late_step), stride)
+            mixture = self._weighted_lattice(total, _rows(low, high, stride, late_step), stride)
             self._summaries[:, row] = mixture.summary
             logs, extra = compute(mixture)
             depth = min(_MARGIN - min(logs.min(initial=0.0), mixture.summary[0]), _DEEP)
-            least, most = self._band(total, depth)
+            least, most = self._band(total, depth) if pulled is None else (low, high)
             alive = mixture.log_edge_shares > _DEAD_EDGE
             cut_short = alive[1] or (alive[0] and low > 0)
             coarse = mixture.aliasing > _MAX_ALIASING
             if coarse.any() and not cut_short:
                 if coarse[1]:
-                    late_step = mixture.components.late_step * 3 // 4
+                    late_step = min(late_step, mixture.lattice.late_step) * 3 // 4
                 if coarse[0] or late_step < stride:
                     stride //= 2
             elif least < low or most > high or cut_short:
@@ -144,10 +155,30 @@ class ChargeSlice(Slice):
             else:
                 return logs - mixture.summary[0], extra
 
-    def _mixture(self, total: float, rows: Indices, stride: int) -> Mixture:
-        components = Components(self._readout, total, rows, stride)
-        self._latest = Mixture(components, count_rows(self._response, stride, rows))
-        return self._latest
+    def _weighted_lattice(self, total: float, rows: Indices, stride: int) -> WeightedLattice:
+        """The total's latest one, if that is as fine and as wide, and not needlessly larger."""
+        known = self._known.pop(total, None)
+        if known is None or not known.lattice.serves_for(rows, stride):
+            known = WeightedLattice(
+                Lattice(self._readout, total, rows, stride), count_rows(self._response, stride, rows)
+            )
+            while sum(each.lattice.mean.size for each in self._known.values()) > _KNOWN_CELLS:
+                del self._known[next(iter(self._known))]
+        self._known[total] = known
+        known.forget_sums()
+        return known
+
+    def _pulled_count(self, total: float, low: float, high: float) -> float | None:
+        """The likeliest count, if the prior is so far from the total that it lies outside `low` to `high`."""
+        least, most = self._response.mean_range
+        if least <= high and most >= low:
+            return None
+        mean = least if least > high else most
+        count = np.round(np.geomspace(max(total, 1.0), max(mean, 1.0), 400))
+        light = Light(np.array([mean]), np.zeros(1), None, self._response.yield_spread)
+        terms = log_count(count, light) + log_normal(total - count, self._readout.total_variance(count))
+        best = float(count[terms.argmax()])
+        return None if low <= best <= high else best
 
     @cached_property
     def _chances(self) -> Floats:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args, get_origin
 
-from .curves import BaseCurve, Constant
-from .fields import Domain, Model, Spec, specs, variants
+from ..model.curves import BaseCurve, Constant
+from ..model.fields import Domain, Model, Spec, specs, variants
+from ..model.paths import short_path, value_at
 from .scenario import Scenario
 
 
@@ -27,7 +28,9 @@ class FieldNode:
     log: bool = False
     rare: bool = False
     optional: bool = False
-    """For a group that may be absent, and then has no children."""
+    """Whether it may be absent. A group then has no children, and a number no value."""
+    derived: bool = False
+    """For a number that now follows from other fields. Setting it ends that."""
     domain: Domain | None = None
     children: tuple["FieldNode", ...] = ()
 
@@ -58,7 +61,7 @@ def _children(
     for key, spec in specs(type(model)).items():
         if only and key not in only:
             continue
-        path, value = f"{parent}.{key}".lstrip("."), getattr(model, key)
+        path, value = short_path(f"{parent}.{key}".lstrip(".")), value_at(model, key)
         if path in ("sources", "uncertainties", "covariance") or (value is None and not spec.optional):
             continue
         if curve and key in ("start", "value"):
@@ -67,7 +70,7 @@ def _children(
             path, spec = parent, replace(spec, label=curve.label)
         node = FieldNode(path, "text", spec.label, spec.help, _unit(spec.unit, names), value, rare=spec.rare)
         annotation, kinds = type(model).model_fields[key].annotation, variants(type(model), key)
-        if value is None:
+        if value is None and kinds:
             yield replace(node, form="group", optional=True)
         elif isinstance(value, Model):
             inner = {**names, "x": _unit(spec.argument, names), "y": node.unit}
@@ -93,8 +96,9 @@ def _children(
         elif get_origin(annotation) is Literal:
             options = tuple((word, word.replace("_", " ").capitalize()) for word in get_args(annotation))
             yield replace(node, form="choice", options=options)
-        elif isinstance(value, float):
-            yield replace(node, form="number", slider=spec.slider, log=spec.log, domain=spec.domain)
+        elif isinstance(value, float | None):
+            yield replace(node, form="number", slider=spec.slider, log=spec.log, domain=spec.domain,
+                          optional=spec.optional, derived=bool(model.derived_value(key)))  # fmt: skip
         else:
             yield node
 

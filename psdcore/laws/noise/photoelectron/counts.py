@@ -1,4 +1,4 @@
-"""How often a class gives each pair of prompt and total counts, mixed over its whole prior.
+"""How often a population gives each pair of prompt and total counts, mixed over its whole prior.
 
 The table does not depend on the observed charge, the readout or the cut, so it is built in blocks of
 totals as they are needed, and kept. Large counts need only every `stride`-th row and column.
@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import gammaln
 
 from ....errors import AccuracyError
+from ....model.response import Light, Response
 from ....numerics.arrays import LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_sum, slices
 from ....numerics.counts import log_binomial, log_rising_excess
 from ....numerics.panels import Panels
 from ....numerics.quadrature import TOLERANCE, integrate
 from ...mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
-from ...response import Light, Response
 from ..poisson import concentration, log_count
 
 BLOCK = 48
@@ -114,13 +114,13 @@ class Block:
     share_beyond_tables: Floats | None
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def count_block(response: Response, stride: int, number: int) -> Block:
     """Find energy nodes with a few of the cells, apply them to all, and refine for those that fail a check."""
     rows = np.arange(number * BLOCK, (number + 1) * BLOCK)
     least, most = stride * float(rows[0]), stride * float(rows[-1])
     ends = np.array([least, most])
-    sd = np.sqrt(np.maximum(ends + (response.events.yield_spread * ends) ** 2, 1.0))
+    sd = np.sqrt(np.maximum(ends + (response.yield_spread * ends) ** 2, 1.0))
     below, above = means_around(ends, sd)
     inner = np.linspace(np.sqrt(least), np.sqrt(most), 2 + int((most - least) / (3 * sd.mean()))) ** 2
     panels = energy_panels(response, np.concatenate([below[below < least], inner, above[above > most]])[None])

@@ -4,11 +4,11 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from ...model.response import Light, Response
 from ...numerics.arrays import SAFE_LINEAR, Floats
-from ...numerics.counts import log_binomial, log_binomial_tail, log_negative_binomial, log_poisson
-from ..energy_slice import EnergySlice
-from ..response import Light, Response
-from ..slices import Slice
+from ...numerics.counts import log_binomial, log_binomial_tail, log_negative_binomial, log_poisson, snapped
+from ..base import Component
+from ..energy import EnergyLaw
 from .base import NoiseModel
 
 # A smaller spread changes no probability by 1e-9 at any allowed total.
@@ -35,14 +35,14 @@ class Poisson(NoiseModel):
             )
         return super().total_problem(total)
 
-    def slice(self, response: Response, totals: Floats) -> Slice:
-        return EnergySlice(CountLaw, response, totals, self.total_sd(totals, response.events.yield_spread))
+    def law(self, response: Response, totals: Floats) -> Component:
+        return EnergyLaw(CountConditional, response, totals, self.total_sd(totals, response.yield_spread), whole=True)
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         return mean + (yield_spread * mean) ** 2
 
     def nominal_sd(self, light: Light, total: Floats) -> Floats:
-        return np.sqrt(CountLaw(light, total).moments()[1])
+        return np.sqrt(CountConditional(light, total).moments()[1])
 
     def sample(self, light: Light, rng: np.random.Generator) -> tuple[Floats, Floats]:
         mean, chance, shapes = light.mean, light.fraction, concentration(light)
@@ -69,13 +69,7 @@ def log_count(count: Floats, light: Light) -> Floats:
     return log_poisson(count, mean)
 
 
-def snapped(threshold: Floats) -> Floats:
-    """A threshold within rounding error of a whole number is that number: 100 · 0.57 is 57."""
-    whole = np.round(threshold)
-    return np.where(np.abs(threshold - whole) <= 1e-13 * np.maximum(np.abs(whole), 10.0), whole, threshold)
-
-
-class CountLaw:
+class CountConditional:
     def __init__(self, light: Light, total: Floats) -> None:
         self._light, self._total = light, total
 

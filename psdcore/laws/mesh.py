@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..model.response import Light, Response
 from ..numerics.arrays import Floats, Indices
 from ..numerics.panels import Panels
 from ..numerics.rules import Rule, lobatto_kronrod
-from .response import Light, Response
 
 # In standard deviations of the total: close around the posterior's peak, then ever wider, so that a
 # second peak, or one far out where the leakage is highest, lies in a panel of about its own scale.
@@ -27,7 +27,7 @@ def means_around(total: Floats, sd: Floats) -> Floats:
 
 def energy_panels(response: Response, means: Floats) -> Panels:
     """A row of panels for each row of `means`: split there and at every kink, and one for each line."""
-    rows, knots, lines = len(means), response.knots, response.events.prior.lines().x
+    rows, knots, lines = len(means), response.knots, response.prior.lines().x
     if knots.size:
         near = np.minimum(np.maximum(response.deposits_giving(means), knots[0]), knots[-1])
         if response.cells:
@@ -45,7 +45,7 @@ def energy_panels(response: Response, means: Floats) -> Panels:
 
 def log_prior(response: Response, panels: Panels, energy: Floats) -> Floats:
     """The prior's log density at the panels' nodes; for a panel that is a line, its log probability."""
-    prior = response.events.prior
+    prior = response.prior
     lines = prior.lines()
     density = prior.log_density(energy)
     if response.cells:

@@ -1,18 +1,19 @@
-"""The slice of a noise model that has a closed form at each energy."""
+"""The law of a noise model that has a closed form at each energy."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Protocol, Self
 
 import numpy as np
 
+from ..model.response import Light, Response
 from ..numerics.arrays import Floats, Indices, Mask, log, slices
 from ..numerics.panels import Panels
 from ..numerics.quadrature import TOLERANCE, Integrals, integrate
 from ..numerics.rules import lobatto_kronrod
+from .base import Component
 from .mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
-from .response import Light, Response
-from .slices import Slice
 
 _PROBES = 8
 _NEGLIGIBLE = np.log(1e-9)
@@ -40,13 +41,20 @@ class Conditional(Protocol):
         """
 
 
-class EnergySlice(Slice):
+class EnergyLaw(Component):
     """One adaptive integral over energy for each total."""
 
     def __init__(
-        self, law: Callable[[Light, Floats], Conditional], response: Response, totals: Floats, sd: Floats
+        self,
+        law: Callable[[Light, Floats], Conditional],
+        response: Response,
+        totals: Floats,
+        sd: Floats,
+        *,
+        whole: bool = False,
     ) -> None:
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
+        self.whole = whole
         self._rule = rule_for(response, sd)
         self._first: list[tuple[slice, Integrals]] = []
 
@@ -54,21 +62,21 @@ class EnergySlice(Slice):
     def log_evidence(self) -> Floats:
         return np.concatenate([integrals.log_total for _, integrals in self._any_integrals()])
 
-    def select(self, rows: Indices) -> "EnergySlice":
+    def select(self, rows: Indices) -> "EnergyLaw":
         if rows.size == self._totals.size:
             return self
-        return EnergySlice(self._law, self._response, self._totals[rows], self._sd[rows])
+        return EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], whole=self.whole)
 
-    def log_pass(self, thresholds: Floats, sign: Floats) -> Floats:
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
         if len(thresholds) > 2 * _PROBES and self._totals.size == 1:
             return self._log_pass_at_many(thresholds[:, 0], sign)[:, None]
         return self._means(self._passing(thresholds, sign))
 
     @classmethod
-    def log_pass_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
+    def log_tail_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
         """One integration with a row for each, since a lone integral's time is mostly bookkeeping."""
         if any(one._response.cells or one._rule is not lobatto_kronrod(11) for one in each):
-            return super().log_pass_of_each(each, thresholds, sign)
+            return super().log_tail_of_each(each, thresholds, sign)
         means = means_around(
             *(np.concatenate(part) for part in zip(*((one._totals, one._sd) for one in each), strict=True))
         )
@@ -88,7 +96,7 @@ class EnergySlice(Slice):
 
         return np.asarray(np.minimum(integrate(integrand, panels, 1).log_means[0], 0.0))
 
-    def log_pass_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+    def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
         batches = self._passing(threshold[None], sign)
         beyond = np.zeros_like(threshold)
         if self._response.tables:
@@ -104,7 +112,14 @@ class EnergySlice(Slice):
         return np.concatenate([integrals.log_means for _, integrals in batches], axis=1)
 
     def moments(self) -> tuple[Floats, Floats]:
-        mean, variance = np.empty((2, self._totals.size))
+        return self._spreads[:2]
+
+    def narrowest_sd(self) -> Floats:
+        return self._spreads[2]
+
+    @cached_property
+    def _spreads(self) -> tuple[Floats, Floats, Floats]:
+        mean, variance, least = np.empty((3, self._totals.size))
         for rows, integrals in self._any_integrals():
             kept = integrals.log_shares[0] > 1.5 * _NEGLIGIBLE
             panels = integrals.panels[kept]
@@ -117,12 +132,14 @@ class EnergySlice(Slice):
             mean[rows] = np.bincount(panels.row, (weight * means).sum(axis=0)[0]) / mass
             scatter = variances + (means - mean[rows][panels.row]) ** 2
             variance[rows] = np.bincount(panels.row, (weight * scatter).sum(axis=0)[0]) / mass
-        return mean, np.sqrt(variance)
+            counted = np.where(weight > weight.max(axis=0) * 1e-13, variances, np.inf)
+            least[rows] = np.minimum.reduceat(counted.min(axis=0)[0], panels.starts())
+        return mean, np.sqrt(variance), np.sqrt(least)
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         return self._law(self._response.light(energy), self._totals).log_likelihood()
 
-    def log_pass_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+    def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
         law = self._law(self._response.light(energy), self._totals)
         return law.log_pass(np.array([threshold]), np.array([sign]))
 
@@ -146,7 +163,7 @@ class EnergySlice(Slice):
         """The posterior means of `count` factors, in batches of totals that bound the memory."""
         response, batches = self._response, []
         size = 16 + (len(response.cells.widest) + 32 if response.cells else response.knots.size)
-        size += response.events.prior.lines().x.size
+        size += response.prior.lines().x.size
         for rows in slices(self._totals.size, _MAX_PANELS // (size * (1 + count))):
 
             def integrand(panels: Panels, energy: Floats, rows: slice = rows) -> tuple[Floats, Floats]:

@@ -6,11 +6,12 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
+from ...model.fields import NON_NEGATIVE, FieldError, Number, Spec
+from ...model.response import Light, Response
+from ...model.shape import ShapePart
 from ...numerics.arrays import SAFE_LINEAR, Floats, log_normal
-from ..energy_slice import EnergySlice
-from ..fields import NON_NEGATIVE, FieldError, Number, Spec
-from ..response import Light, Response
-from ..slices import Slice
+from ..base import Component
+from ..energy import EnergyLaw
 from .base import BaselineNoise
 
 PromptVariance = Annotated[
@@ -31,6 +32,7 @@ class Gaussian(BaselineNoise):
         "Each window's integral is Gaussian, with a variance that grows with its light. "
         "Far tails are only as true as that shape."
     )
+    takes_shapes: ClassVar[bool] = True
     kind: Literal["gaussian"] = "gaussian"
     variance_per_count: Annotated[
         Number,
@@ -44,9 +46,17 @@ class Gaussian(BaselineNoise):
         if self.variance_per_count < 1e-12 and min(self.baselines()) < 1e-24:
             raise FieldError("variance_per_count", "must be above 0 unless both baseline variances are.")
 
-    def slice(self, response: Response, totals: Floats) -> Slice:
-        sd = self.total_sd(totals, response.events.yield_spread)
-        return EnergySlice(partial(GaussianLaw, self), response, totals, sd)
+    def law(self, response: Response, totals: Floats) -> Component:
+        sd = self.total_sd(totals, response.yield_spread)
+        return EnergyLaw(partial(GaussianConditional, self), response, totals, sd)
+
+    def shaped_law(self, response: Response, totals: Floats, part: ShapePart) -> Component:
+        sd = self.total_sd(totals, response.yield_spread)
+        return EnergyLaw(partial(GaussianConditional, self, part=part), response, totals, sd)
+
+    def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
+        mean, variance = GaussianConditional(self, light, total).moments()
+        return np.asarray(mean + shift * np.sqrt(variance) + scale * (prompt - mean))
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         per_count = self.variance_per_count + yield_spread**2 * mean if yield_spread else self.variance_per_count
@@ -54,7 +64,7 @@ class Gaussian(BaselineNoise):
         return per_count * mean + max(self.prompt_variance + self.late_variance, 1e-200)
 
     def nominal_sd(self, light: Light, total: Floats) -> Floats:
-        return np.sqrt(GaussianLaw(self, light, total).moments()[1])
+        return np.sqrt(GaussianConditional(self, light, total).moments()[1])
 
     def sample(self, light: Light, rng: np.random.Generator) -> tuple[Floats, Floats]:
         means = light.mean * np.stack([light.fraction, 1 - light.fraction])
@@ -68,9 +78,9 @@ class Gaussian(BaselineNoise):
         return windows[0], windows[1]
 
 
-class GaussianLaw:
-    def __init__(self, noise: Gaussian, light: Light, total: Floats) -> None:
-        self._noise, self._light = noise, light
+class GaussianConditional:
+    def __init__(self, noise: Gaussian, light: Light, total: Floats, part: ShapePart | None = None) -> None:
+        self._noise, self._light, self._total, self._part = noise, light, total, part
         self._offset = total - light.mean
         self._total_variance = noise.total_variance(light.mean, light.yield_spread)
 
@@ -97,7 +107,11 @@ class GaussianLaw:
         variance = determinant / self._total_variance
         if light.fraction_spread is not None:
             variance += (light.fraction_spread * light.mean) ** 2
-        return prompt_mean + covariance / self._total_variance * self._offset, np.maximum(variance, 1e-200)
+        mean = prompt_mean + covariance / self._total_variance * self._offset
+        if self._part:
+            mean += self._part.shift(self._total) * np.sqrt(variance)
+            variance *= self._part.scale(self._total) ** 2
+        return mean, np.maximum(variance, 1e-200)
 
     def _margin(self, threshold: Floats, sign: Floats | float) -> Floats:
         mean, variance = self._moments

@@ -1,29 +1,34 @@
 """The scenario: one validated, frozen description of a detector, its events and a cut."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import BeforeValidator, ValidationError
 
 from ..errors import ScenarioError, invalid
+from ..laws.base import PassingSide
+from ..laws.noise import Noise, NoiseModel
+from ..model.annotations import Source, Units
+from ..model.changes import changed
+from ..model.fields import MAX_NUMBERS, POSITIVE, FieldError, Model, Number, Spec, Text
+from ..model.paths import ROLES, value_at
+from ..model.population import Populations
+from ..model.problems import problems_of
+from ..model.pulses import Gates
+from ..model.region import Region
+from ..model.response import Response, response_of
+from ..model.uncertainties import MAX_UNCERTAINTIES, Covariance, Uncertainty
 from ..numerics.arrays import Floats
-from .annotations import Source, Units
-from .changes import changed, value_at
-from .classes import EventClass
-from .cuts import Cut, Setting
-from .fields import POSITIVE, SHARE, FieldError, Model, Number, Spec, Text
-from .noise import Noise, NoiseModel
-from .problems import problems_of
-from .pulses import Gates, Pulse
-from .response import Response, response_of
-from .uncertainties import MAX_UNCERTAINTIES, Covariance, Uncertainty
+from .checks import check_population, check_rates
+from .context import CutContext, Member, log_shares_of
+from .cuts import Cut
+from .remarks import REMARKS, carried_over
 
-FORMAT = 1
-ROLES = ("signal", "background")
+FORMAT = 2
 MAX_SOURCES = 200
-_REMARKS = ("sources", "uncertainties", "covariance")
 
 
 class Scenario(Model):
@@ -44,7 +49,7 @@ class Scenario(Model):
     ] = "auto"
     exposure: Annotated[
         Number,
-        Spec("Exposure", "Times a class's rate, this is its number of events.", POSITIVE, unit="{exposure}",
+        Spec("Exposure", "Times a population's rate, this is its number of events.", POSITIVE, unit="{exposure}",
              rare=True),
     ] = 1.0  # fmt: skip
     display: Annotated[
@@ -53,9 +58,10 @@ class Scenario(Model):
     ] = "prompt"
     noise: Annotated[Noise, Spec("Noise model")]
     cut: Annotated[Cut, Spec("Cut rule")]
+    region: Annotated[Region, BeforeValidator(lambda value: {} if value is None else value), Spec("Region")] = Region()
     gates: Annotated[Gates | None, Spec("Gates")] = None
-    signal: Annotated[EventClass, Spec("Signal")]
-    background: Annotated[EventClass, Spec("Background")]
+    signal: Annotated[Populations, Spec("Signal")]
+    background: Annotated[Populations, Spec("Background")]
     units: Annotated[Units, Spec("Units", rare=True)] = Units()
     uncertainties: Annotated[tuple[Uncertainty, ...], Spec("Uncertainties")] = ()
     covariance: Annotated[Covariance | None, Spec("Covariance")] = None
@@ -67,7 +73,7 @@ class Scenario(Model):
         if not isinstance(mapping, Mapping):
             raise invalid("", f"A scenario must be a mapping of keys to values, not {type(mapping).__name__}.")
         fields = dict(mapping)
-        _check_format(fields.pop("format", FORMAT))
+        checked_format(fields.pop("format", FORMAT))
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
@@ -75,7 +81,8 @@ class Scenario(Model):
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a scenario file, without the optional keys that hold their defaults."""
-        return {"format": FORMAT, **_plain(self)}
+        fields = _plain(self)
+        return {"format": FORMAT, **fields} | {role: fields[role][0] for role in ROLES if len(fields[role]) == 1}
 
     def with_changes(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with new values at dotted paths, such as {"background.prior.high": 800}.
@@ -83,24 +90,17 @@ class Scenario(Model):
         Values may be text, as in a link. Changing a `kind` drops the keys that the new kind lacks and
         gives starting values to those it adds. Raises `ScenarioError`.
         """
-        fields = changed(self, changes)
+        fields, removed = changed(self, changes)
         named = {path.partition(".")[0] for path in changes}
         if "gates" not in named or self.gates is None:
             fields["gates"] = _gates_if_needed(fields, asked=self.gates is None)
-        # What is said about a field goes when the field does, and a source goes when its value changes.
-        remarks = {key: getattr(self, key) for key in _REMARKS if getattr(self, key) and key not in named}
-        result = Scenario.from_dict(fields | {key: None if key == "covariance" else () for key in remarks})
-        if "sources" in remarks:
-            kept = (item for item in self.sources if value_at(self, item.field) == value_at(result, item.field))
-            remarks["sources"] = tuple(kept)
-        if "uncertainties" in remarks:
-            remarks["uncertainties"] = tuple(item for item in self.uncertainties if item.applies_to(result))
-        if "covariance" in remarks and not remarks["covariance"].applies_to(result):
-            del remarks["covariance"]
+        implied = [key for key in REMARKS if getattr(self, key) and key not in named]
+        result = Scenario.from_dict({key: value for key, value in fields.items() if key not in implied})
+        remarks = {key: carried_over(key, self, result, removed) for key in implied}
         return result.model_copy(update=remarks) if remarks else result
 
     def check(self) -> None:
-        pulsed = [role for role in ROLES if isinstance(getattr(self, role).prompt_fraction, Pulse)]
+        pulsed = [role for role in ROLES for each in getattr(self, role) if each.prompt_fraction.kind == "pulse"]
         if pulsed and self.gates is None:
             raise FieldError(
                 "gates", f"are needed for the {pulsed[0]}'s pulse. Give prompt, total and baseline_variance."
@@ -113,11 +113,12 @@ class Scenario(Model):
             raise FieldError(f"noise.{error.key}", str(error)) from None
         if problem := self.noise.total_problem(self.total):
             raise FieldError("total", problem)
-        if self.noise.counts_photons:
-            for role, response in zip(ROLES, self.responses, strict=True):
-                _check_fraction_spread(role, response)
-        for role in pulsed:
-            _check_offset(role, self.responses[ROLES.index(role)])
+        if (size := self.table_size()) > MAX_NUMBERS:
+            raise ValueError(f"The tables hold {size:,} numbers, and the limit is {MAX_NUMBERS:,}. Use coarser ones.")
+        for role in ROLES:
+            check_rates(role, getattr(self, role))
+        for member in self.members():
+            check_population(member, self.noise)
         if len(self.uncertainties) > MAX_UNCERTAINTIES:
             raise FieldError(
                 "uncertainties", f"number {len(self.uncertainties)}, and the limit is {MAX_UNCERTAINTIES}."
@@ -127,7 +128,7 @@ class Scenario(Model):
                 raise FieldError(
                     f"uncertainties.{index}.field",
                     f'must name a number or curve of the detector or its events, but is "{uncertainty.field[:60]}". '
-                    "A pulse takes only an absolute uncertainty, and the total and the cut take none.",
+                    "A pulse takes only an absolute uncertainty, and the total, the cut and the region take none.",
                 )
         if self.covariance and not self.covariance.applies_to(self):
             raise FieldError("covariance.fields", "must each name a number of this scenario.")
@@ -139,76 +140,73 @@ class Scenario(Model):
         """The noise model, with the baseline noise that the gates collect."""
         return self.noise if self.gates is None else self.noise.gated(self.gates)
 
+    def members(self, role: str | None = None) -> tuple[Member, ...]:
+        """The populations of one class, or of the signal and then the background."""
+        return self._members[role] if role else self._members["signal"] + self._members["background"]
+
     @cached_property
-    def responses(self) -> tuple[Response, Response]:
-        """The signal's, then the background's."""
-        return response_of(self.signal, self.light_yield, self.gates), response_of(
-            self.background, self.light_yield, self.gates
-        )
+    def _members(self) -> dict[str, tuple[Member, ...]]:
+        members, seen = {}, Counter[str]()
+        for role in ROLES:
+            populations, found = getattr(self, role), []
+            for index, (population, log_share) in enumerate(zip(populations, log_shares_of(populations), strict=True)):
+                name = label = population.label or (f"{role} {index + 1}" if len(populations) > 1 else role)
+                while seen[name]:
+                    seen[label] += 1
+                    name = f"{label} ({seen[label]})"
+                seen[name] = 1
+                response = response_of(population, self.light_yield, self.gates)
+                found.append(Member(role, index, name, population, response, log_share))
+            members[role] = tuple(found)
+        return members
+
+    def first_response(self, role: str = "signal") -> Response:
+        """Of the population that sets ê, the automatic side, the nominal cut and the figure of merit."""
+        return self._members[role][0].response
 
     def label(self, role: str) -> str:
-        """What to call the signal or the background."""
-        return str(getattr(self, role).label) or role
+        """What to call the signal or the background as a whole."""
+        first, *others = self._members[role]
+        return role if others else first.name
 
     def expected_events(self, role: str) -> float:
-        """Over the whole prior, before the cut; 0 if the class has no rate."""
-        return float(getattr(self, role).rate * self.exposure)
+        """Over the whole priors, before the region and the cut; 0 if the class has no rate."""
+        return sum(member.population.effective_rate for member in self._members[role]) * self.exposure
 
     def separation(self, totals: Floats) -> Floats:
         """The signal's prompt fraction less the background's, at ê."""
-        signal, background = self.responses
+        signal, background = map(self.first_response, ROLES)
         energy = signal.estimate(totals)
         return signal.scaled_light(energy).fraction - background.scaled_light(energy).fraction
 
-    def setting(self, totals: Floats) -> Setting:
-        """Both classes at these totals, and the side of the cut that passes at each."""
+    def passing_side(self, totals: Floats) -> PassingSide:
         if self.signal_side == "auto":
             sign = np.where(self.separation(totals) >= 0, 1.0, -1.0)
         else:
             sign = np.full_like(totals, 1.0 if self.signal_side == "above" else -1.0)
-        return Setting(totals, sign, self.effective_noise, self.responses)
+        return PassingSide(sign, None if self.cut.far_edge is None else self.cut.far_edge(totals) * totals)
+
+    def context(self, totals: Floats) -> CutContext:
+        """Both classes at these totals, and the side of the cut that passes at each."""
+        return CutContext(totals, self.passing_side(totals), self.effective_noise, self._members)
 
 
-def _check_format(version: object) -> None:
-    if isinstance(version, bool) or version not in (FORMAT, str(FORMAT)):
-        newer = str(version).isdecimal() and len(str(version)) < 9 and int(str(version)) > FORMAT
-        advice = "Upgrade psdcore to open it" if newer else f"Write format = {FORMAT}"
-        raise invalid("format", f"is {str(version)[:20]}, and this release reads format {FORMAT}. {advice}.")
-
-
-def _check_offset(role: str, response: Response) -> None:
-    if value_at(response.events, "prompt_fraction.offset"):
-        fraction = response.scaled_light(np.append(np.maximum(response.events.scaled_knots(), 0.0), 0.0)).fraction
-        if not SHARE.low < fraction.min() <= fraction.max() < SHARE.high:
-            raise FieldError(
-                f"{role}.prompt_fraction.offset", "takes the prompt fraction past 0 or 1. Make it smaller."
-            )
-
-
-def _check_fraction_spread(role: str, response: Response) -> None:
-    if response.scaled_light(np.zeros(1)).fraction_spread is None:
-        return
-    knots = response.events.scaled_knots()
-    # Between knots the margin is concave for tables; the even steps cover a saturating curve's bend.
-    energy = np.maximum(np.concatenate([[0.0], knots, np.outer(knots[:4], np.linspace(0, 1, 65)).ravel()]), 0.0)
-    light = response.scaled_light(energy)
-    limit = np.sqrt(light.fraction * (1 - light.fraction))
-    assert light.fraction_spread is not None
-    worst = int(np.argmax(light.fraction_spread - limit))
-    if light.fraction_spread[worst] >= limit[worst]:
-        raise FieldError(
-            f"{role}.fraction_spread",
-            f"must be below √(r(1 − r)) = {limit[worst]:.4g} when photons are counted, "
-            f"but is {light.fraction_spread[worst]:.4g} at a scaled energy of {energy[worst]:.4g}.",
-        )
+def checked_format(version: object) -> int:
+    """Each format only adds optional keys to the one before, so one reader takes them all."""
+    text = str(version)[:20].removesuffix(".0")
+    if text not in map(str, range(1, FORMAT + 1)):
+        advice = "Upgrade psdcore to open it" if text.isdecimal() and int(text) > FORMAT else f"Write format = {FORMAT}"
+        raise invalid("format", f"is {text}, and this release reads formats up to {FORMAT}. {advice}.")
+    return int(text)
 
 
 def _gates_if_needed(fields: dict[str, Any], *, asked: bool) -> Any:
     """Gates come with the first pulse and go with the last."""
-    pulsed = any(value_at(fields, f"{role}.prompt_fraction.kind") == "pulse" for role in ROLES)
+    classes = (fields[role] for role in ROLES if isinstance(fields[role], list | tuple))
+    pulsed = any(value_at(each, "prompt_fraction.kind") == "pulse" for populations in classes for each in populations)
     gates = fields["gates"]
     if pulsed:
-        return gates or changed(Gates, {})
+        return gates or changed(Gates, {})[0]
     return gates if asked else None
 
 

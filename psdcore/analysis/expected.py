@@ -1,0 +1,157 @@
+"""The events that each population leaves in the region, before and after the cut."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.paths import ROLES
+from ..numerics.arrays import Floats, log, log_sum
+from ..scenario.scenario import Scenario
+from .notes import notes_on_rates
+from .progress import Progress, silent, stage
+from .spectrum import log_densities
+from .totals import checked_edges, over_totals
+
+# An open edge starts this many sd past the priors, and moves out until what lies beyond it cannot matter.
+_FIRST_REACH_SD = 8.0
+_WIDENINGS = 5
+_NEGLIGIBLE = math.log(1e-8)
+
+
+@dataclass(frozen=True)
+class PopulationCount:
+    """One population in the region."""
+
+    role: str
+    index: int
+    name: str
+    log_passing: float
+    """The share of all its events that land in the region and pass."""
+    log_uncut: float
+    """The share that land there."""
+    log_events: float | None
+    """The expected number that land there and pass, if it has a rate."""
+    log_events_uncut: float | None
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Totals from `low` up to `high`, which are infinite where the region is open. Logs are natural."""
+
+    low: float
+    high: float
+    log_signal_events: float | None
+    """The expected number that land in the region and pass, if the class has a rate."""
+    log_background_events: float | None
+    log_signal: float
+    """The same as a share of all the class's events."""
+    log_background: float
+    populations: tuple[PopulationCount, ...]
+    """The signal's, then the background's."""
+    notes: tuple[str, ...]
+
+
+def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
+    """The expected events in the scenario's region and exposure. With no region, events of every total count."""
+    members, most, (low, high) = scenario.members(), scenario.noise.max_total, scenario.region.edges()
+    notes = notes_on_rates(scenario)
+    if high > most and (bright := [each.name for each in members if each.response.mean_range[1] > most]):
+        high = most
+        notes.append(
+            f"Totals above {most:,.0f}, the noise model's limit, are not counted, though {' and '.join(bright)} "
+            "reach past it."
+        )
+    passing, span = _log_passing(scenario, stage(progress, 0, 0.8))
+    uncut = np.maximum(_log_uncut(scenario, high, span, stage(progress, 0.8, 1)), passing)
+
+    counts = []
+    for member, *logs in zip(members, passing.tolist(), uncut.tolist(), strict=True):
+        events = member.population.effective_rate * scenario.exposure
+        numbers = [each + math.log(events) if events else None for each in logs]
+        counts.append(PopulationCount(member.role, member.index, member.name, logs[0], logs[1], *numbers))
+    parts = np.split(passing + [member.log_share for member in members], [len(scenario.signal)])
+    shares = [min(float(log_sum(each)), 0.0) for each in parts]
+    signal_events, background_events = (
+        share + math.log(events) if (events := scenario.expected_events(role)) else None
+        for role, share in zip(ROLES, shares, strict=True)
+    )
+    return Expected(low, high, signal_events, background_events, shares[0], shares[1], tuple(counts), tuple(notes))
+
+
+def reach(scenario: Scenario, distance_sd: float = _FIRST_REACH_SD) -> tuple[float, float]:
+    """The region, with its edges brought in to this far past every prior, or past the other edge."""
+    noise, (low, high), lows, highs = scenario.effective_noise, scenario.region.edges(), [], []
+    for response in (member.response for member in scenario.members()):
+        means = np.clip(np.linspace(*response.mean_range, 9), max(low, 0.0), max(high, 0.0))
+        offsets = distance_sd * noise.total_sd(means, response.yield_spread)
+        lows.append((np.minimum(means, high) - offsets).min())
+        # Counts have a longer tail upwards.
+        highs.append((means + offsets + offsets**2 / (4 * np.maximum(means, offsets / distance_sd))).max())
+    least = 0.0 if noise.whole else -noise.max_total
+    first, last = np.clip([max(min(lows), low), min(max(highs), high)], least, noise.max_total)
+    return float(first), float(last)
+
+
+def _log_passing(scenario: Scenario, progress: Progress) -> tuple[Floats, tuple[float, float]]:
+    """Each population's share that lands in the region and passes, and the totals that this took."""
+    members, noise = scenario.members(), scenario.effective_noise
+    log_shares = np.array([member.log_share for member in members])[:, None]
+    limits = reach(scenario, 1e6)
+
+    def between(low: float, high: float, within: Progress = silent) -> Floats:
+        if low >= high:
+            return np.full(len(members), -np.inf)
+        edges = checked_edges(scenario, [low, high], "region")
+        passing = over_totals(
+            scenario, edges, lambda at: log_densities(scenario, ROLES, at)[0], len(members), progress=within
+        )
+        return np.asarray((passing - log_shares)[:, 0])
+
+    low, high = reach(scenario)
+    logs = between(low, high, progress)
+    # A cut may pass only the events whose totals have strayed far.
+    for widening in range(1, _WIDENINGS + 1):
+        wider, ends = reach(scenario, _FIRST_REACH_SD * 2**widening), np.array([low, high])
+        if (logs == -np.inf).all() and widening > 2:
+            break
+        matters = [
+            end != limit and _matters_beyond(scenario, float(np.floor(end)) if noise.whole else end, logs)
+            for end, limit in zip(ends.tolist(), limits, strict=True)
+        ]
+        if matters[0]:
+            logs, low = np.logaddexp(logs, between(wider[0], low)), wider[0]
+        if matters[1]:
+            logs, high = np.logaddexp(logs, between(high, wider[1])), wider[1]
+        if not any(matters):
+            break
+    return np.minimum(logs, 0.0), (low, high)
+
+
+def _matters_beyond(scenario: Scenario, end: float, logs: Floats) -> bool:
+    """Whether some population's tail of totals past `end`, cut as it is there, rivals what has passed so far."""
+    members, total = scenario.members(), np.array([end])
+    sd = np.array([scenario.effective_noise.total_sd(total, each.response.yield_spread)[0] for each in members])
+    passing = log_densities(scenario, ROLES, total)[0, :, 0] - [member.log_share for member in members]
+    return bool((passing + np.log(sd) > logs + _NEGLIGIBLE).any() or (logs == -np.inf).all())
+
+
+def _log_uncut(scenario: Scenario, high: float, span: tuple[float, float], progress: Progress) -> Floats:
+    members, noise = scenario.members(), scenario.effective_noise
+    everywhere = scenario.with_changes({"region": None})
+
+    def between(first: float, last: float) -> Floats:
+        def densities(totals: Floats) -> Floats:
+            return np.array([member.law(noise, totals).log_evidence for member in members])
+
+        edges = np.array([first, max(first, last)])
+        return np.minimum(over_totals(everywhere, edges, densities, len(members), progress=progress)[:, 0], 0.0)
+
+    if scenario.region.low is None and high == np.inf:
+        return np.zeros(len(members))
+    # High totals are the costly ones, so what lies above an edge is found from what lies below it.
+    if noise.costly and high == np.inf:
+        above = -np.expm1(between(reach(everywhere)[0], span[0]))
+        if (above > 0.02).all():
+            return log(above)
+    return between(*span)

@@ -1,0 +1,78 @@
+"""The ranges of totals that results cover unless they are given others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.paths import ROLES
+from ..numerics.arrays import Floats
+from ..scenario.context import Member
+from ..scenario.scenario import Scenario
+
+_MAX_PEAKS = 12
+_AROUND_PEAK_SD = np.linspace(-4, 4, 9)
+
+
+def total_range(scenario: Scenario) -> tuple[float, float]:
+    """The totals that both classes give, as far as the noise model reaches; if there are none, either's."""
+    noise, ranges = scenario.effective_noise, []
+    for role in ROLES:
+        ends = np.array([_ends(scenario, member) for member in scenario.members(role)])
+        ranges.append([ends[:, 0].min(), ends[:, 1].max()])
+    lows, highs = np.transpose(ranges)
+    low, high = (lows.max(), highs.min()) if highs.min() > 1.2 * lows.max() else (lows.min(), highs.max())
+    high = min(max(high, 4.0 * noise.whole), noise.max_total)
+    return float(np.clip(low, high / 200, high / 1.2)), float(high)
+
+
+def _ends(scenario: Scenario, member: Member) -> Floats:
+    response = member.response
+    means = response.light(np.linspace(*response.prior.support(), 33)).mean
+    ends = np.array([means.min(), means.max()])
+    # Lines are seen through their noise, which a range of energies hardly needs.
+    margin = 3 * scenario.effective_noise.total_sd(ends, response.yield_spread) * (response.prior.lines().x.size > 0)
+    return np.asarray(ends + margin * [-1, 1])
+
+
+def counted_range(scenario: Scenario) -> tuple[float, float]:
+    """The region's edges, and `total_range` where they are open."""
+    (first, last), region, most = total_range(scenario), scenario.region, scenario.noise.max_total
+    low = first if region.low is None else min(max(region.low, 0.0), most / 1.2)
+    if region.high is None or region.high <= low:
+        return low, last if last > 1.05 * low else min(2 * low, most)
+    high = min(region.high, most)
+    return low if low < high / 1.05 or region.low is not None else high / 2, high
+
+
+def default_totals(scenario: Scenario, low: float | None = None, high: float | None = None, points: int = 80) -> Floats:
+    """Totals that crowd towards the low end, where the curves bend most; whole numbers for counts.
+
+    Where a class has several populations, more are added around the narrow ones.
+    """
+    ends = total_range(scenario)
+    totals = np.linspace(np.sqrt(ends[0] if low is None else low), np.sqrt(ends[1] if high is None else high), points)
+    totals = np.minimum(totals**2, scenario.noise.max_total)
+    mixed = [member for member in scenario.members() if len(scenario.members(member.role)) > 1]
+    if (peaks := around_peaks(scenario, mixed)).size:
+        totals = np.union1d(totals, peaks[(peaks > totals[0]) & (peaks < totals[-1])])
+    return np.unique(np.maximum(np.round(totals), 1.0)) if scenario.noise.whole else totals
+
+
+def around_peaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
+    """Totals across the strongest lines and peaks of these populations, which an even grid could step over."""
+    totals = [np.empty(0)]
+    for response in (member.response for member in members):
+        energies, widths = (each[:_MAX_PEAKS] for each in response.prior.peaks())
+        means = response.light(energies).mean
+        own = response.light(energies + widths).mean - means
+        sd = np.hypot(scenario.effective_noise.total_sd(means, response.yield_spread), own)
+        totals.append((means[:, None] + sd[:, None] * _AROUND_PEAK_SD).ravel())
+    return np.concatenate(totals)
+
+
+def default_edges(scenario: Scenario, bins: int = 20) -> Floats:
+    """Round, evenly spaced edges across `counted_range`."""
+    low, high = counted_range(scenario)
+    step = max(float(f"{(high - low) / bins:.1g}"), 1.0 * scenario.noise.whole)
+    edges = np.round(np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step, 12)
+    return np.unique(np.clip(edges[edges <= scenario.noise.max_total], *scenario.region.edges()))

@@ -1,0 +1,106 @@
+"""What the cut keeps of each class and each population, against the total."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..laws.base import PassingSide
+from ..laws.population import PopulationLaw
+from ..model.paths import ROLES
+from ..numerics.arrays import FWHM_PER_SD, LOG_ZERO, Floats, Mask, log_sum
+from ..scenario.context import CutContext
+from ..scenario.scenario import Scenario
+from .inputs import checked_totals
+from .ranges import default_totals
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Events against the total. Each array has one entry for each total."""
+
+    mean: Floats
+    """Of the prompt integral, mixed over the posterior. For a class, that of its first population."""
+    sd: Floats
+    log_total_density: Floats
+    """How often they give this total, before the cut; for counts, a probability."""
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationScan(Band):
+    role: str
+    index: int
+    name: str
+    log_share: Floats
+    """Of its class's events at each total, before the cut."""
+    log_acceptance: Floats
+    """Its own."""
+    log_components: dict[str, Floats]
+    """What its core, each shape part and its outliers add to its acceptance."""
+    share_beyond_tables: Floats
+    """The share of its acceptance that comes from beyond the ends of a tabulated curve."""
+
+    @property
+    def log_contribution(self) -> Floats:
+        """What it adds to its class's acceptance."""
+        return self.log_share + self.log_acceptance
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The cut against the total. Each array has one entry for each total."""
+
+    total: Floats
+    threshold: Floats
+    far_edge: Floats | None
+    """As a prompt integral."""
+    signal_above: Mask
+    log_signal: Floats
+    log_background: Floats
+    figure_of_merit: Floats
+    signal: Band
+    background: Band
+    populations: tuple[PopulationScan, ...]
+    """The signal's, then the background's."""
+
+
+def scan(scenario: Scenario, totals: ArrayLike | None = None) -> Scan:
+    """`evaluate` at many totals at once, with every band. By default they span what the priors give."""
+    return scan_at(scenario, default_totals(scenario) if totals is None else checked_totals(scenario, totals))
+
+
+def scan_at(scenario: Scenario, totals: Floats) -> Scan:
+    context = scenario.context(totals)
+    threshold, side = scenario.cut.thresholds(context), context.side
+    classes = [_populations(context, role, threshold) for role in ROLES]
+    logs = [np.minimum(log_sum(np.array([each.log_contribution for each in found])), 0.0) for found in classes]
+    signal, background = (
+        Band(found[0].mean, found[0].sd, context.law(role).log_evidence)
+        for role, found in zip(ROLES, classes, strict=True)
+    )
+    width = FWHM_PER_SD * (signal.sd + background.sd)
+    merit = np.divide(np.abs(signal.mean - background.mean), width, out=np.zeros_like(width), where=width > 0)
+    return Scan(
+        totals, threshold, side.far_edge, side.sign > 0, logs[0], logs[1], merit, signal, background,
+        (*classes[0], *classes[1]),
+    )  # fmt: skip
+
+
+def _populations(context: CutContext, role: str, threshold: Floats) -> list[PopulationScan]:
+    law = context.law(role)
+    passing = [_passing(each, threshold, context.side) for each in law.parts]
+    found = []
+    for member, each, log_share, (acceptance, components, beyond) in zip(
+        context.members[role], law.parts, law.log_shares, passing, strict=True
+    ):
+        band = *each.band_moments(), each.log_evidence
+        found.append(PopulationScan(*band, role, member.index, member.name, log_share, acceptance, components, beyond))
+    return found
+
+
+def _passing(law: PopulationLaw, threshold: Floats, side: PassingSide) -> tuple[Floats, dict[str, Floats], Floats]:
+    logs, beyond = np.transpose([part.log_pass_and_beyond(threshold, side) for part in law.parts], (1, 0, 2))
+    logs += law.log_shares
+    whole = np.minimum(log_sum(logs), 0.0)
+    share_beyond = (beyond * np.exp(logs - np.maximum(whole, LOG_ZERO))).sum(axis=0)
+    return whole, dict(zip(law.names, logs, strict=True)), share_beyond

@@ -1,0 +1,190 @@
+"""The law of the prompt integral at given totals: the one protocol that all analysis works through.
+
+Arrays have one entry for each of R totals. `sign` is +1 where events above the threshold pass, and −1 where those
+below do.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..errors import AccuracyError
+from ..numerics.arrays import LOG_ZERO, Floats, Indices, log, log_difference, log_sum, slices
+from ..numerics.counts import snapped
+from ..numerics.panels import Panels
+from ..numerics.quadrature import TOLERANCE, log_integrals
+from ..numerics.rules import lobatto_kronrod
+
+# Where the smaller of two tails is over 90% of the larger, their difference has lost a digit.
+_LOG_CANCELLING = np.log(0.9)
+_MAX_PANELS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class PassingSide:
+    """All of a cut but its thresholds."""
+
+    sign: Floats
+    far_edge: Floats | None = None
+    """The prompt integral beyond which events fail again. Those exactly on it pass."""
+
+    def __getitem__(self, rows: Indices | list[int]) -> "PassingSide":
+        return PassingSide(self.sign[rows], None if self.far_edge is None else self.far_edge[rows])
+
+
+class Law(ABC):
+    """Events at R totals, mixed over the posterior of their energy."""
+
+    whole: bool = False
+    """Whether the integrals are whole numbers. Densities are then probabilities."""
+
+    @property
+    @abstractmethod
+    def log_evidence(self) -> Floats:
+        """Shape (R,): the density of the total over the whole prior."""
+
+    @abstractmethod
+    def moments(self) -> tuple[Floats, Floats]:
+        """Shapes (R,): the mean and standard deviation of the prompt integral."""
+
+    @abstractmethod
+    def select(self, rows: Indices) -> Self:
+        """The same events at some of the totals."""
+
+    @abstractmethod
+    def mixed(self, logs_of: Callable[["Component"], Floats]) -> Floats:
+        """Any log probability or density, of shape (…, R), from that of each component alone."""
+
+    def log_pass(self, thresholds: Floats, side: PassingSide) -> Floats:
+        """Shape (K, R), as `thresholds`: the posterior mean acceptance (Eqs. 15, 16)."""
+        return np.minimum(self.mixed(lambda component: component.log_pass(thresholds, side)), 0.0)
+
+    def log_fail(self, thresholds: Floats, side: PassingSide) -> Floats:
+        """The complement of `log_pass`, which keeps its digits where nearly all pass."""
+
+        def logs_of(component: Component) -> Floats:
+            logs = component.log_tail(component.including(thresholds, side.sign), -side.sign)
+            if side.far_edge is None:
+                return logs
+            return np.logaddexp(logs, component.log_tail(side.far_edge[None], side.sign))
+
+        return np.minimum(self.mixed(logs_of), 0.0)
+
+
+class Component(Law):
+    """A law that is no mixture of others. It gives tails and a density, and a cut's far edge follows from those."""
+
+    @abstractmethod
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        """Shape (K, R), as `thresholds`: the chance to lie strictly beyond them."""
+
+    @abstractmethod
+    def log_density(self, prompt: Floats) -> Floats:
+        """Shape (K, R), as `prompt`."""
+
+    @abstractmethod
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        """For a single total: its density at each deposit."""
+
+    @abstractmethod
+    def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        """For a single total: the tail at each deposit."""
+
+    def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+        """Shapes (R,): the tail, and the share of it from energies beyond the ends of a table."""
+        return self.log_tail(threshold[None], sign)[0], np.zeros_like(threshold)
+
+    @classmethod
+    def log_tail_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
+        """`log_tail` for laws of one total each, from different scenarios."""
+        return np.array([one.log_tail(thresholds[None, [row]], sign[[row]])[0, 0] for row, one in enumerate(each)])
+
+    def narrowest_sd(self) -> Floats:
+        """Shape (R,): the least width of any peak that may hide in the density."""
+        return self.moments()[1]
+
+    def mixed(self, logs_of: Callable[["Component"], Floats]) -> Floats:
+        return logs_of(self)
+
+    def including(self, edge: Floats, sign: Floats) -> Floats:
+        """The threshold whose tail against `sign` holds the events that are not beyond `edge`."""
+        return sign * (np.floor(sign * snapped(edge)) + 1) if self.whole else edge
+
+    def log_pass(self, thresholds: Floats, side: PassingSide) -> Floats:
+        return self._up_to_far_edge(self.log_tail(thresholds, side.sign), thresholds, side)
+
+    def log_pass_and_beyond(self, threshold: Floats, side: PassingSide) -> tuple[Floats, Floats]:
+        """Shapes (R,): `log_tail_and_beyond`, with the far edge."""
+        tail, beyond = self.log_tail_and_beyond(threshold, side.sign)
+        return self._up_to_far_edge(tail[None], threshold[None], side)[0], beyond
+
+    def log_pass_at(self, energy: Floats, threshold: float, side: PassingSide) -> Floats:
+        """For a single total: the acceptance at each deposit."""
+        sign = float(side.sign[0])
+        near = self.log_tail_at(energy, threshold, sign)
+        if side.far_edge is None:
+            return near
+        far = self.log_tail_at(energy, float(side.far_edge[0]), sign)
+        logs = log_difference(near, far)
+        if (past := far > np.log(0.5)).any():
+            edges = self.including(np.array([side.far_edge[0], threshold]), side.sign)
+            logs[past] = log_difference(*(self.log_tail_at(energy[past], edge, -sign) for edge in edges))
+        return logs if sign * threshold < sign * side.far_edge[0] else np.full_like(logs, -np.inf)
+
+    def _up_to_far_edge(self, near: Floats, thresholds: Floats, side: PassingSide) -> Floats:
+        """From the tails beyond the thresholds: their difference from the far edge's, taken where that is exact."""
+        if side.far_edge is None:
+            return near
+        sign, edge = side.sign, side.far_edge[None]
+        start, end = self.including(thresholds, sign), self.including(edge, sign)
+        empty = sign * start >= sign * end
+        far = self.log_tail(edge, sign)
+        logs, lost = log_difference(near, far), (far > near + _LOG_CANCELLING) & ~empty
+        if (rows := np.flatnonzero(lost.any(axis=0))).size:
+            # Most events may lie beyond the far edge. The tails on the other side are then the small ones.
+            some = self.select(rows)
+            within, short = some.log_tail(end[:, rows], -sign[rows]), some.log_tail(start[:, rows], -sign[rows])
+            logs[:, rows] = np.where(lost[:, rows], log_difference(within, short), logs[:, rows])
+            lost[:, rows] &= short > within + _LOG_CANCELLING
+        if lost.any() and not self.whole:
+            # A narrow gap needs only one short rule, which serves all totals at once.
+            cuts, rows = np.flatnonzero(lost.any(axis=1)), np.flatnonzero(lost.any(axis=0))
+            block = np.ix_(cuts, rows)
+            quick = self.select(rows)._log_across(np.where(lost[block], start[block], end[:, rows]), end[:, rows])
+            logs[block] = np.where(lost[block], quick, logs[block])
+            lost[block] &= np.isnan(quick)
+        for row in np.flatnonzero(lost.any(axis=0)):
+            one = self.select(np.array([row]))
+            logs[lost[:, row], row] = one._log_between(start[lost[:, row], row], end[0, row])
+        return np.where(empty, -np.inf, logs)
+
+    def _log_across(self, starts: Floats, end: Floats) -> Floats:
+        """Shape (K, R), as `starts`: the density's integral up to `end`, or NaN where one panel is not enough."""
+        rule, width = lobatto_kronrod(4), np.abs(end - starts)
+        prompt = starts + (end - starts) * rule.nodes[:, None, None]
+        logs = self.log_density(prompt.reshape(-1, end.size)).reshape(prompt.shape)
+        peak = logs.max(axis=0, initial=LOG_ZERO)
+        value, error = np.tensordot(rule.readings, np.exp(logs - peak), axes=1)
+        settled = (np.abs(error) <= TOLERANCE * value) & (width < 4 * self.narrowest_sd())
+        return np.where(settled, log(value * width) + peak, np.nan)
+
+    def _log_between(self, starts: Floats, end: float) -> Floats:
+        """For a single total: the density, added up from each start. For counts, `end` itself is left out."""
+
+        def log_density(prompt: Floats) -> Floats:
+            flat = prompt.reshape(-1, 1)
+            return np.concatenate([self.log_density(flat[part]) for part in slices(len(flat), 512)]).reshape(
+                prompt.shape
+            )
+
+        if self.whole:
+            counts = (np.arange(start, end, np.sign(end - start)) for start in starts)
+            return np.array([log_sum(log_density(each)) for each in counts])
+        pieces = int(np.abs(starts - end).max() / (4 * self.narrowest_sd()[0])) + 1
+        if pieces > _MAX_PANELS:
+            raise AccuracyError("The band has peaks too narrow for the gap between the cut and its far edge.")
+        breaks = np.sort(np.linspace(starts, end, pieces + 1, axis=1), axis=1)
+        return log_integrals(lambda _, prompt: log_density(prompt), Panels.between(breaks))

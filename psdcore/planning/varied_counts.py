@@ -1,0 +1,76 @@
+"""The expected events in the region for variations of a scenario, with the cut left where that put it."""
+
+import math
+
+import numpy as np
+
+from ..analysis.expected import reach
+from ..analysis.spectrum import log_densities
+from ..analysis.totals import checked_edges, cut_kinks, over_totals, population_breaks
+from ..model.paths import ROLES
+from ..numerics.arrays import Floats, log_sum
+from ..scenario.context import Member
+from ..scenario.scenario import Scenario
+from .fixed_cut import FixedCut
+
+# This bounds the coarse rule. The fine one, whose result is used, does better by decades.
+_TOLERANCE = 5e-3
+# Where totals are costly, a population is followed where it passes within this much of its peak, in the log,
+# and this factor further.
+_FOLLOWED_DEPTH = 16.0
+_FOLLOWED_FACTOR = 1.5
+
+
+class VariedCounts:
+    def __init__(self, central: Scenario) -> None:
+        self._central = central
+        low, high = reach(central)
+        self._limits = self._followed(low, high) if central.noise.costly and low < high else None
+        if self._limits is None:
+            # A variation may carry events well past what the central priors give.
+            low, high = np.clip([min(low, 0.0), min(2 * high, central.noise.max_total)], *central.region.edges())
+        else:
+            low, high = self._limits.min(), self._limits.max()
+        self._cut, self._kinks = FixedCut(central, low, high), cut_kinks(central, low, high)
+        self._known: dict[object, float] = {}
+
+    def log_events(self, varied: Scenario) -> Floats:
+        """Of the signal and the background; NaN for a class with no rate."""
+        logs = np.full(2, np.nan)
+        for index, role in enumerate(ROLES):
+            if events := varied.expected_events(role):
+                shares = [self._log_passing(varied, member) + member.log_share for member in varied.members(role)]
+                logs[index] = log_sum(np.array(shares)) + math.log(events)
+        return logs
+
+    def _log_passing(self, varied: Scenario, member: Member) -> float:
+        """A variation of a rate, or of another population, needs no new integral."""
+        noise, population = varied.effective_noise, member.population
+        key = member.response, population.shape, population.outliers, noise
+
+        def densities(totals: Floats) -> Floats:
+            (thresholds, side), law = self._cut.at(totals), member.law(noise, totals)
+            return np.asarray(law.log_pass(thresholds[None], side) + law.log_evidence)
+
+        if key not in self._known:
+            edges = np.array(reach(varied))
+            if self._limits is not None:
+                edges = np.clip(edges, *self._limits[member.index + len(varied.signal) * (member.role != "signal")])
+            if edges[0] < edges[1]:
+                checked_edges(varied, edges, "region")
+            breaks = np.append(population_breaks(varied, [member]), self._kinks)
+            self._known[key] = over_totals(varied, edges, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0]
+        # The central scenario's are kept, and little else, since most draws are met only once.
+        return self._known[key] if len(self._known) <= 4 * len(varied.members()) else self._known.pop(key)
+
+    def _followed(self, low: float, high: float) -> Floats:
+        """Shape (populations, 2): the totals between which each is integrated."""
+        central = self._central
+        breaks = np.unique(np.clip([low, *population_breaks(central, central.members()), high], low, high))
+        totals = np.union1d(breaks, (breaks[:-1] + breaks[1:]) / 2)
+        limits = []
+        for logs in log_densities(central, ROLES, totals)[0]:
+            kept = np.flatnonzero(logs >= logs.max() - _FOLLOWED_DEPTH)
+            first, last = totals[np.clip(kept[[0, -1]] + [-1, 1], 0, totals.size - 1)]
+            limits.append([min(first, first / _FOLLOWED_FACTOR), max(last, last * _FOLLOWED_FACTOR)])
+        return np.clip(np.minimum(limits, central.noise.max_total), *central.region.edges())

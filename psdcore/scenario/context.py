@@ -1,0 +1,71 @@
+"""A scenario's populations in its detector, and their laws at some totals."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..laws.base import PassingSide
+from ..laws.mixture import Mixture
+from ..laws.noise import NoiseModel
+from ..laws.population import PopulationLaw
+from ..model.population import Population
+from ..model.response import Response
+from ..numerics.arrays import Floats
+
+ClassLaw = Mixture[PopulationLaw]
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A population in its place in a scenario."""
+
+    role: str
+    index: int
+    name: str
+    """Its label, or else its class's name. No two in a scenario have the same."""
+    population: Population
+    response: Response
+    log_share: float
+    """Of its class's events."""
+
+    def path(self, key: str) -> str:
+        """The dotted path of one of its fields."""
+        return f"{self.role}.{self.index}.{key}" if self.index else f"{self.role}.{key}"
+
+    def law(self, noise: NoiseModel, totals: Floats) -> PopulationLaw:
+        return PopulationLaw(noise, self.population, self.response, totals)
+
+
+def log_shares_of(populations: tuple[Population, ...]) -> list[float]:
+    if len(populations) == 1:
+        return [0.0]
+    rates = [population.effective_rate for population in populations]
+    return [math.log(rate) - math.log(sum(rates)) for rate in rates]
+
+
+@dataclass(frozen=True, eq=False)
+class CutContext:
+    """All that a rule may use to place its thresholds at R totals."""
+
+    totals: Floats
+    side: PassingSide
+    noise: NoiseModel
+    members: dict[str, tuple[Member, ...]]
+
+    @cached_property
+    def signal(self) -> ClassLaw:
+        return self._class_law("signal")
+
+    @cached_property
+    def background(self) -> ClassLaw:
+        return self._class_law("background")
+
+    def law(self, role: str) -> ClassLaw:
+        return self.signal if role == "signal" else self.background
+
+    def _class_law(self, role: str) -> ClassLaw:
+        members = self.members[role]
+        log_weights = np.array([member.log_share for member in members])[:, None].repeat(self.totals.size, axis=1)
+        return Mixture([member.law(self.noise, self.totals) for member in members], log_weights)

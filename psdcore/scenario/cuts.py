@@ -1,0 +1,193 @@
+"""The rules that place the threshold at each total."""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtri, ndtri_exp
+
+from ..laws.base import Law, PassingSide
+from ..model.curves import Curve
+from ..model.fields import PROBABILITY, Domain, Model, Number, Spec
+from ..model.response import Response
+from ..numerics.arrays import Floats, Indices
+from ..numerics.roots import falling_roots
+from .context import CutContext
+
+# With counts, a probability this close to its target, as a normal quantile, has reached it.
+_TIE = 1e-11
+# A threshold this many sd short of a band lets all of it pass.
+_WIDE_OPEN_SD = 12.0
+# A gap before the far edge that is narrower than this many sd is mostly rounding error, and is closed.
+_LEAST_GAP_SD = 1e-6
+
+
+class BaseCut(Model):
+    story: ClassVar[str] = ""
+    solved: ClassVar[bool] = False
+    """Whether each threshold takes a search."""
+    far_edge: Annotated[
+        Curve | None,
+        Spec("Far edge", "Events beyond this prompt fraction, on the signal's side, fail too.", Domain(-1, 2), (0, 1),
+             argument="{total}", start=0.9, rare=True, optional=True),
+    ] = None  # fmt: skip
+
+    def thresholds(self, context: CutContext) -> Floats:
+        raise NotImplementedError
+
+    def opening(self, context: CutContext) -> Floats:
+        """For a cut with a far edge: a smooth measure that is above 0 where anything can pass."""
+        assert context.side.far_edge is not None
+        return context.side.sign * (context.side.far_edge - self.thresholds(context))
+
+    def knots(self, signal: Response) -> Floats:
+        """The totals at which the threshold has a kink."""
+        return np.empty(0)
+
+
+Acceptance = Annotated[
+    Number, Spec("Signal acceptance", "The share of the signal to keep.", PROBABILITY, (0.01, 0.99), start=0.5)
+]
+
+
+class NominalCut(BaseCut):
+    name: ClassVar[str] = "Nominal acceptance (the paper's)"
+    story: ClassVar[str] = "Aims at this acceptance as if the total gave the energy exactly."
+    kind: Literal["nominal"] = "nominal"
+    acceptance: Acceptance
+
+    def thresholds(self, context: CutContext) -> Floats:
+        response, totals = context.members["signal"][0].response, context.totals
+        light = response.scaled_light(response.estimate(totals))
+        centre = totals * light.fraction
+        if self.acceptance == 0.5:
+            return centre
+        return centre - context.side.sign * float(ndtri(self.acceptance)) * context.noise.nominal_sd(light, totals)
+
+    def knots(self, signal: Response) -> Floats:
+        return signal.scaled_light(np.append(np.maximum(signal.scaled_knots(), 0.0), 0.0)).mean
+
+
+class AcceptanceCut(BaseCut):
+    name: ClassVar[str] = "Exact acceptance"
+    story: ClassVar[str] = "Solved so that the signal's posterior mean acceptance is this."
+    solved: ClassVar[bool] = True
+    kind: Literal["acceptance"] = "acceptance"
+    acceptance: Acceptance
+
+    def thresholds(self, context: CutContext) -> Floats:
+        return _solved(context, context.signal, self.acceptance, at_least=True)
+
+    def opening(self, context: CutContext) -> Floats:
+        return _log_opening(context.signal, context.side, self.acceptance)
+
+
+class LeakageCut(BaseCut):
+    name: ClassVar[str] = "Leakage target"
+    story: ClassVar[str] = "Solved so that the background's posterior mean acceptance is this."
+    solved: ClassVar[bool] = True
+    kind: Literal["leakage"] = "leakage"
+    leakage: Annotated[
+        Number,
+        Spec("Leakage", "The share of the background to let through.", PROBABILITY, (1e-20, 0.1), True, start=1e-6),
+    ]
+
+    def thresholds(self, context: CutContext) -> Floats:
+        return _solved(context, context.background, self.leakage, at_least=False)
+
+    def opening(self, context: CutContext) -> Floats:
+        return _log_opening(context.background, context.side, self.leakage)
+
+
+class FractionCut(BaseCut):
+    name: ClassVar[str] = "Prompt fraction"
+    story: ClassVar[str] = "Cuts at this share of the total, which may vary with the total."
+    kind: Literal["fraction"] = "fraction"
+    fraction: Annotated[
+        Curve,
+        Spec("Cut fraction", "The threshold over the total.", Domain(-1, 2), (0, 1), argument="{total}", start=0.6),
+    ]
+
+    def thresholds(self, context: CutContext) -> Floats:
+        return self.fraction(context.totals) * context.totals
+
+    def knots(self, signal: Response) -> Floats:
+        return np.append(self.fraction.knots(), 0.0)
+
+
+class ThresholdCut(BaseCut):
+    name: ClassVar[str] = "Fixed threshold"
+    story: ClassVar[str] = "Cuts at this prompt integral, whatever the total."
+    kind: Literal["threshold"] = "threshold"
+    threshold: Annotated[
+        Number, Spec("Threshold", "The prompt integral at which to cut.", slider=(0, 200), unit="{total}", start=100)
+    ]
+
+    def thresholds(self, context: CutContext) -> Floats:
+        return np.full_like(context.totals, self.threshold)
+
+
+def _solved(context: CutContext, events: Law, target: float, *, at_least: bool) -> Floats:
+    """The thresholds that `events` pass with probability `target`.
+
+    Where fewer than that lie within the far edge, the threshold lets all of both classes pass. Where only a
+    sliver before the far edge would be left, the threshold is the far edge, and nothing passes.
+    """
+    side = context.side
+    if side.far_edge is None:
+        return _search(events, side, target, at_least=at_least)
+    within = events.log_fail(side.far_edge[None], PassingSide(side.sign))[0]
+    sought = within > np.log(target) + 1e-7 * min(1 - target, 0.5)
+    thresholds = side.far_edge.copy() if sought.all() else np.where(sought, side.far_edge, _wide_open(context))
+    if not events.whole:
+        sought &= _log_opening(events, side, target) > 0
+    if (rows := np.flatnonzero(sought)).size:
+        thresholds[rows] = _search(events.select(rows), side[rows], target, at_least=at_least)
+    return thresholds
+
+
+def _log_opening(events: Law, side: PassingSide, target: float) -> Floats:
+    """The gap before the far edge that the target needs, if that is narrow, over the least gap that is kept."""
+    assert side.far_edge is not None
+    edge = side.far_edge[None]
+    log_density = events.mixed(lambda component: component.log_density(edge))[0]
+    return np.asarray(np.minimum(np.log(target / _LEAST_GAP_SD) - np.log(events.moments()[1]) - log_density, 50.0))
+
+
+def _wide_open(context: CutContext) -> Floats:
+    sign = context.side.sign
+    if context.noise.whole:
+        return np.where(sign > 0, -1.0, context.totals + 1)
+    parts = (part for law in (context.signal, context.background) for each in law.parts for part in each.parts)
+    return np.asarray(
+        sign * np.min([sign * mean - _WIDE_OPEN_SD * sd for mean, sd in (each.moments() for each in parts)], axis=0)
+    )
+
+
+def _search(events: Law, side: PassingSide, target: float, *, at_least: bool) -> Floats:
+    """For counts: the tightest whole number that reaches the target, or the loosest that stays within it."""
+    sign, whole, goal = side.sign, events.whole, float(ndtri(target))
+    slack = (-_TIE if at_least else _TIE) * whole
+
+    mean, sd = events.moments()
+    guess, scale = sign * mean - goal * sd, np.maximum(sd, 0.1 * whole)
+    end = None if side.far_edge is None or whole else sign * side.far_edge
+
+    def tightness(rows: Indices, x: Floats) -> Floats:
+        """The threshold times the sign. It nears a far edge exponentially, so that the search stays about linear."""
+        return x if end is None else end[rows] - scale[rows] * np.logaddexp(0, (end[rows] - x) / scale[rows])
+
+    def excess(rows: Indices, x: Floats) -> Floats:
+        threshold, some = (sign[rows] * tightness(rows, x))[None], events.select(rows)
+        # Near 1 the digits are in the chance to fail, so that is the one computed.
+        if target > 0.5:
+            return np.asarray(-ndtri_exp(some.log_fail(threshold, side[rows])[0]) - goal - slack)
+        return np.asarray(ndtri_exp(some.log_pass(threshold, side[rows])[0]) - goal - slack)
+
+    if side.far_edge is not None:
+        guess = np.minimum(guess, sign * side.far_edge)
+    roots = falling_roots(excess, guess, scale, whole=whole, close=1e-10 if end is None else 2e-9)
+    return sign * (tightness(np.arange(roots.size), roots) - (whole and at_least)) + 0.0
+
+
+Cut = Annotated[NominalCut | AcceptanceCut | LeakageCut | FractionCut | ThresholdCut, Field(discriminator="kind")]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from psdcore import Scenario, ScenarioError, value_at
+from psdcore import Scenario, ScenarioError, sourced_values, value_at
 
 
 class Lineage:
@@ -20,10 +20,19 @@ class Lineage:
             if kind := value_at(before, f"{owner}.kind"):
                 self._displaced[owner, kind] = value_at(before, owner)
                 self._as_chosen[owner] = value_at(after, owner)
-        if any(path.startswith("sources") for path in changes):
+        # Removing an item of a list renumbers the rest, so what was known by path no longer holds.
+        renumbered = any(
+            path[-1:].isdecimal() and isinstance(value, str | None) and value in (None, "none")
+            for path, value in changes.items()
+        )
+        if renumbered:
+            self._displaced, self._as_chosen = {}, {}
+        if renumbered or any(path.startswith("sources") for path in changes):
             self._first = after
         first = self._first
-        sources = tuple(each for each in first.sources if value_at(first, each.field) == value_at(after, each.field))
+        sources = tuple(
+            each for each in first.sources if sourced_values(first, each.field) == sourced_values(after, each.field)
+        )
         self.latest = after if sources == after.sources else after.model_copy(update={"sources": sources})
         return self.latest
 

@@ -12,6 +12,11 @@ def button(label: str, key: str, value: str = "", *, primary: bool = False, pres
     return f'<button type="button"{style} data-edit="{text(key)}" data-value="{text(value)}">{text(label)}</button>'
 
 
+def swatch(colour: str) -> str:
+    """`colour` is one of the charts' own."""
+    return f'<i class="swatch" style="background: var(--{colour})"></i>'
+
+
 def card(*parts: str) -> str:
     """The parts are HTML."""
     return f'<section class="card">{"".join(parts)}</section>'

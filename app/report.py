@@ -11,11 +11,12 @@ from psdcore import Progress, Scenario, stage
 from . import words
 from .assets import asset
 from .findings import Finding, html
-from .findings.budget import budget_finding
+from .findings.budget import BudgetQuestion, budget_finding
+from .findings.expected import expected_finding
 from .findings.simulation import simulation_finding
 from .findings.systematics import systematics_finding
 from .markup import text
-from .plots.bands import band_charts, band_totals
+from .plots.bands import charts_against_total
 from .plots.explore import explore_charts
 from .plots.export import exported
 from .script import as_python
@@ -39,7 +40,7 @@ class Options:
 
 def report_files(scenario: Scenario, options: Options, progress: Progress) -> dict[str, bytes]:
     """By name. `report.html` holds the other two as well."""
-    totals = np.unique([float(f"{total:.3g}") for total in psdcore.default_totals(scenario, points=12)])
+    totals = _tabulated_totals(scenario)
     toml = psdcore.dumps(scenario)
     script = _SCRIPT.format(
         version=psdcore.__version__,
@@ -51,13 +52,17 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
     sections = {
         "Result": _result(scenario),
         "Against the total": _against_total(scenario, totals),
+        "Expected events": _expected(scenario, stage(progress, 0, 0.05)),
         "Check by simulation": simulation_finding(
             scenario, options.events, None, options.seed, stage(progress, 0.05, 0.25)
         ),
     }
-    if scenario.background.rate:
-        plan = psdcore.budget(scenario, options.budget, progress=stage(progress, 0.25, 0.3))
-        sections["Background budget"] = budget_finding(plan, stage(progress, 0.3, 0.45))[0]
+    if sections["Expected events"].tables:
+        script += "print(psdcore.expected(scenario))\n"
+    if scenario.expected_events("background"):
+        question = BudgetQuestion(scenario, options.budget)
+        plan = question.plan(stage(progress, 0.25, 0.3))
+        sections["Background budget"] = budget_finding(question, plan, stage(progress, 0.3, 0.45))[0]
         script += "for study in (psdcore.budget, psdcore.optimal_cut):\n"
         script += f"    plan = study(scenario, {options.budget!r})\n"
         script += "    print(plan.low, plan.high, plan.log_background_events, plan.log_signal)\n"
@@ -94,11 +99,32 @@ def _data(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
+def _tabulated_totals(scenario: Scenario) -> psdcore.Floats:
+    """Round ones, within the region if any are."""
+    low, high = psdcore.counted_range(scenario)
+    digits = words.edge_digits(low, high) - 1
+    totals = np.unique([float(f"{total:.{digits}g}") for total in psdcore.default_totals(scenario, low, high, 12)])
+    inside = scenario.region.holds(totals)
+    return totals[inside] if inside.any() else totals
+
+
+def _expected(scenario: Scenario, progress: Progress) -> Finding:
+    try:
+        return expected_finding(scenario, psdcore.expected(scenario, progress=progress))
+    except psdcore.ScenarioError as error:
+        return Finding("The events were not counted.", cautions=(str(error),))
+
+
 def _result(scenario: Scenario) -> Finding:
     result = psdcore.evaluate(scenario)
+    shares = ", ".join(part for _, part in words.leakage_shares(result))
     return Finding(
         words.result_in_words(scenario, result, lambda _, phrase: phrase, str),
-        (words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)),
+        (
+            words.facts_in_words(scenario, result),
+            shares and f"Share of the leakage: {shares}.",
+            words.caveats_in_words(scenario, result),
+        ),
         result.notes,
         explore_charts(scenario, result, density_scale="log"),
     )
@@ -110,7 +136,7 @@ def _against_total(scenario: Scenario, totals: psdcore.Floats) -> Finding:
     return Finding(
         f"The leakage goes from {words.from_log(scan.log_background[0])} at a total of {words.number(totals[0])} to "
         f"{words.from_log(scan.log_background[-1])} at {words.with_unit(totals[-1], scenario.units.total)}.",
-        charts=band_charts(scenario, psdcore.scan(scenario, band_totals(scenario))),
+        charts=charts_against_total(scenario),
         tables={"Results against the total": {name: getattr(scan, name) for name in names}},
     )
 
@@ -123,11 +149,11 @@ def _assumptions(scenario: Scenario) -> Finding:
         f"{scenario.noise.name} noise, and the cut rule “{scenario.cut.name}”.",
         (
             f"{scenario.noise.story} {scenario.cut.story}",
-            "Each class's energy spectrum is taken as its prior. The integrals are accurate to 1e-6 in the logarithm, "
-            "for this model. Whatever the model leaves out, such as pile-up or stray light, can "
+            "Each population's energy spectrum is taken as its prior. The integrals are accurate to 1e-6 in the "
+            "logarithm, for this model. Whatever the model leaves out, such as pile-up or stray light, can "
             "dominate a real detector's far tail."
             + " The background's outliers are included."
-            * bool(scenario.background.outliers),
+            * words.has_outliers(scenario),
         ),
         tables={"Where the numbers come from": sources} if scenario.sources else {},
     )

@@ -13,6 +13,7 @@ import psdcore
 from psdcore import Problem, PsdError, Scenario, ScenarioError
 
 from .catalogue import Catalogue
+from .edits import starting_far_edge
 from .lineage import Lineage
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
@@ -133,6 +134,8 @@ class State(param.Parameterized):
     def edit(self, changes: Mapping[str, Any]) -> bool:
         """`change`, with what a person who picks another kind of model expects to go with it."""
         with self.refusing():
+            if changes.get("cut.far_edge") == "on":
+                changes = {**changes, "cut.far_edge": starting_far_edge(self.scenario)}
             return self.change(self._companions(changes) | dict(changes))
         return False
 
@@ -156,7 +159,8 @@ class State(param.Parameterized):
         if key == "threshold":
             return self._drag_cut(position)
         value = float(f"{position:.3g}")
-        return self.change({key: round(value) if key == "total" and self.scenario.noise.whole else value})
+        is_total = key in ("total", "region.low", "region.high")
+        return self.change({key: round(value) if is_total and self.scenario.noise.whole else value})
 
     def _drag_cut(self, threshold: float) -> bool:
         """The cut becomes a share of the total, which still means something at other totals."""
@@ -164,8 +168,8 @@ class State(param.Parameterized):
         # Finer than a pixel on any plot, since the bands narrow as the root of the total.
         digits = 4 + (total > 1e4)
         if self.cut == "threshold" or not -total < threshold < 2 * total:
-            return self.change({"cut": {"kind": "threshold", "threshold": float(f"{threshold:.{digits + 1}g}")}})
-        return self.change({"cut": {"kind": "fraction", "fraction": round(threshold / total, digits)}})
+            return self.change({"cut.kind": "threshold", "cut.threshold": float(f"{threshold:.{digits + 1}g}")})
+        return self.change({"cut.kind": "fraction", "cut.fraction": round(threshold / total, digits)})
 
     def open(self, scenario: Scenario, preset: str | None = None) -> None:
         self._adopt(preset or self.preset, scenario)
@@ -173,11 +177,6 @@ class State(param.Parameterized):
     def open_preset(self, name: str) -> bool:
         with self.refusing():
             self.open(self.catalogue.presets.get(name) or psdcore.preset(name), name)
-        return not self.problems
-
-    def open_file(self, content: bytes) -> bool:
-        with self.refusing():
-            self.open(psdcore.loads(content))
         return not self.problems
 
     def open_lesson(self, key: str) -> None:

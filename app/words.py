@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import psdcore
-from psdcore import Evaluation, Scenario
+from psdcore import Evaluation, MainLeak, Scenario
 
 _Value = TypeVar("_Value", float, psdcore.Floats)
 
@@ -44,6 +44,11 @@ def share(log_value: float) -> str:
     if lost < 1e-6:
         return "over 99.9999%"
     return f"{100 * math.exp(log_value):.{max(1, math.ceil(-math.log10(lost)) - 2)}f}%"
+
+
+def part_of_whole(log_value: float) -> str:
+    """As `share`, for a table in which the whole is just 100%."""
+    return "–" if math.isnan(log_value) else "100%" if log_value > -5e-4 else share(log_value)
 
 
 def one_in(log_value: float) -> str:
@@ -90,9 +95,10 @@ def cut_in_words(scenario: Scenario, result: Evaluation) -> str:
     if scenario.total <= 0:
         return text
     side = "above" if (result.signal_side == "above") == (scenario.display == "prompt") else "below"
-    return (
-        f"{text} ({fraction_name(scenario)} {side} {shown_fraction(scenario, result.threshold / scenario.total):.3f})"
-    )
+    limits = f"{side} {shown_fraction(scenario, result.threshold / scenario.total):.3f}"
+    if result.far_edge is not None:
+        limits += f", as far as {shown_fraction(scenario, result.far_edge / scenario.total):.3f}"
+    return f"{text} ({fraction_name(scenario)} {limits})"
 
 
 def file_name(title: str, extension: str) -> str:
@@ -101,7 +107,25 @@ def file_name(title: str, extension: str) -> str:
 
 def events_name(scenario: Scenario, role: str) -> str:
     """What to count a class in: "neutrons", or without a label "signal events"."""
-    return str(getattr(scenario, role).label) or f"{role} events"
+    return f"{role} events" if scenario.label(role) == role else scenario.label(role)
+
+
+def exposure_in_words(scenario: Scenario) -> str:
+    exposure = with_unit(scenario.exposure, scenario.units.exposure, 6)
+    return exposure if scenario.units.exposure else f"an exposure of {exposure}"
+
+
+def region_in_words(scenario: Scenario, low: float, high: float) -> str:
+    unit = scenario.units.total
+    if math.isinf(high):
+        return "all totals" if math.isinf(low) else f"totals from {with_unit(low, unit, 5)} up"
+    digits = edge_digits(low, high)
+    return f"totals {'below' if math.isinf(low) else f'from {number(low, digits)} to'} {with_unit(high, unit, digits)}"
+
+
+def edge_digits(low: float, high: float) -> int:
+    """Enough to tell the edges of a narrow region apart."""
+    return 4 if math.isinf(low) else max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))))
 
 
 def energy_in_words(scenario: Scenario, energy: float) -> str:
@@ -115,9 +139,26 @@ def events_in_words(scenario: Scenario, result: Evaluation) -> str:
         for role in psdcore.ROLES
         if (log_events := getattr(result, f"log_{role}_events")) is not None
     ]
-    exposure = with_unit(scenario.exposure, scenario.units.exposure, 6)
-    within = exposure if scenario.units.exposure else f"an exposure of {exposure}"
-    return f"In {within}, {' and '.join(counts)} pass per unit of total." if counts else ""
+    if not (counts and result.in_region):
+        return ""
+    return f"In {exposure_in_words(scenario)}, {' and '.join(counts)} pass per unit of total."
+
+
+def leakage_shares(result: Evaluation) -> list[tuple[int, str]]:
+    """Where the background has several populations: each one's index, and its share of the leakage. Largest first."""
+    background = [each for each in result.populations if each.role == "background"]
+    if len(background) == 1 or result.log_background == -math.inf:
+        return []
+    background.sort(key=lambda each: -each.log_contribution)
+    return [
+        (each.index, f"{each.name} {part_of_whole(each.log_contribution - result.log_background)}")
+        for each in background
+    ]
+
+
+def floor_in_words(leak: MainLeak) -> str:
+    """What keeps a study from its target."""
+    return f"The floor is set by {leak}" + f", with {leak.share:.0%} of the leakage" * (not leak.is_alone) + "."
 
 
 def result_in_words(
@@ -131,7 +172,8 @@ def result_in_words(
 
     total, odds = quote(with_unit(result.total, scenario.units.total, 6)), one_in(result.log_background)
     outcome = f"keeps {part('signal')} and passes {part('background')}{odds and ', ' + odds}"
-    return f"At a total of {stress('total', total)} this cut {outcome}."
+    start = "At" if result.in_region else f"{stress('outside', 'Outside the region:')} at"
+    return f"{start} a total of {stress('total', total)} this cut {outcome}."
 
 
 def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
@@ -141,18 +183,23 @@ def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
     return f"{facts} {events_in_words(scenario, result)}".strip()
 
 
+def has_outliers(scenario: Scenario) -> bool:
+    return any(population.outliers for population in scenario.background)
+
+
 def caveats_in_words(scenario: Scenario, result: Evaluation) -> str:
     """What the number rests on."""
     rivals = psdcore.rival_results(scenario, result)
     caveats = []
-    if scenario.background.outliers:
+    if has_outliers(scenario):
         caveats.append(f"This includes outliers; the band alone gives {from_log(result.log_background_band)}.")
     if rivals:
         parts = (f"{name} would give {from_log(rival.log_background)}" for name, rival in rivals.items())
         caveats.append(f"The tail depends on the noise model: {' and '.join(parts)}.")
     if not caveats:
-        noise = scenario.noise.kind.capitalize()
-        caveats.append(f"This assumes {noise} noise all the way into the tail, and exactly known prompt fractions.")
+        shaped = any(member.population.shape for member in scenario.members())
+        noise = "the given band shapes" if shaped else f"{scenario.noise.kind.capitalize()} noise"
+        caveats.append(f"This assumes {noise} all the way into the tail, and exactly known prompt fractions.")
     if count := sum(source.status == "illustrative" for source in scenario.sources):
         caveats.append(f"{count} {'input is' if count == 1 else 'inputs are'} illustrative.")
     return " ".join(caveats)

@@ -119,7 +119,7 @@ function legend(frame) {
   const entries = frame.series.filter(({label, empty}) => label && !empty).map(({mark, colour, dash, label, size}) => {
     const swatch = element("i", {class: `${mark} ${dash}`})
     swatch.style.cssText = `--colour: var(--${colour}); --opacity: ${mark === "area" ? Math.min(size * 1.5, 1) : 1}`
-    const isClass = mark === "line" && dash !== "dotted" && ["signal", "background"].includes(colour)
+    const isClass = mark === "line" && dash !== "dotted" && /^(signal|background)/.test(colour)
     return element("span", {class: isClass && "class"}, swatch, label)
   })
   return [...entries, frame.caption && element("span", {class: "caption"}, frame.caption)].filter(Boolean)
@@ -192,7 +192,7 @@ export function render({model, el}) {
       target.properties.inner_width.change.connect(placeHandles)
       model.holder.setv({children: [target]}, {sync: false})
     }
-    const words = JSON.stringify([frame.title, frame.caption, frame.x.label, frame.series.map(({label, empty}) => !empty && label)])
+    const words = JSON.stringify([frame.title, frame.caption, frame.x.label, frame.series.map(({label, empty, colour}) => !empty && label && [label, colour])])
     if (words !== root.words) {
       root.words = words
       title.textContent = frame.title

@@ -23,8 +23,11 @@ def register(commands: Any) -> None:
 
     parser = study("budget", budget)
     parser.add_argument("--events", type=float, default=0.1, help="the background events that may leak (0.1)")
-    parser.add_argument("--high", type=float, help="the top of the window; by default what the priors give")
+    for edge in ("low", "high"):
+        parser.add_argument(f"--{edge}", type=float, help=f"in place of region.{edge}; by default what the priors give")
     parser.add_argument("--optimal", action="store_true", help="also design the best cut curve")
+    parser.add_argument("--points", type=whole_number, help="the totals in that curve; implies --optimal")
+    parser.add_argument("--output", type=Path, metavar="TOML", help="save the scenario with the cut and its region")
 
     parser = _holding(study("compare", compare), energy=False)
     parser.add_argument("others", nargs="+", metavar="OTHER", help="more files or presets, which --set leaves alone")
@@ -102,13 +105,17 @@ def gates(arguments: Namespace) -> None:
 
 def budget(arguments: Namespace) -> None:
     """The lowest threshold in total that meets a background budget, and the signal's efficiency."""
-    from ..findings.budget import budget_finding
+    from ..findings.budget import BudgetQuestion, budget_finding
 
     progress = progress_bar()
-    plan = psdcore.budget(
-        scenario_of(arguments), arguments.events, high=arguments.high, progress=stage(progress, 0, 0.2)
-    )
-    print_finding(arguments, budget_finding(plan, stage(progress, 0.2, 1), optimal=arguments.optimal)[0])
+    question = BudgetQuestion(scenario_of(arguments), arguments.events, arguments.low, arguments.high, arguments.points)
+    plan, optimal = question.plan(stage(progress, 0, 0.2)), arguments.optimal or arguments.points is not None
+    finding, best = budget_finding(question, plan, stage(progress, 0.2, 1), optimal=optimal)
+    print_finding(arguments, finding)
+    if arguments.output:
+        if not (chosen := best or plan).reached:
+            raise psdcore.PsdError(f"{arguments.output} was not written, since the budget is not met.")
+        write_files({arguments.output: psdcore.dumps(chosen.scenario).encode()}, force=arguments.force)
 
 
 def compare(arguments: Namespace) -> None:

@@ -10,7 +10,7 @@ import psdcore
 
 from .. import words
 from .arguments import command, numbers, scenario_of
-from .output import print_aligned, print_columns, print_json
+from .output import print_aligned, print_columns, print_finding, print_json, progress_bar
 
 _probability = partial(words.from_log, ascii_only=True)
 _LIST = "a list such as 20,50,100, or LOW:HIGH:COUNT"
@@ -24,6 +24,7 @@ def register(commands: Any) -> None:
     command(commands, "scan", scan).add_argument("--totals", type=numbers, help=_LIST)
     parser = command(commands, "spectrum", spectrum)
     parser.add_argument("--edges", type=numbers, help=f"the bins' edges: {_LIST}")
+    command(commands, "expected", expected).set_defaults(plots=None)
     command(commands, "paper", tables, scenario=False)
     command(commands, "show", show, formats=False)
 
@@ -38,9 +39,11 @@ def evaluate(arguments: Namespace) -> None:
         ("Total", words.with_unit(result.total, scenario.units.total, 8)),
         ("Events pass with a", words.cut_in_words(scenario, result)),
         (f"Acceptance of {scenario.label('signal')}", _probability(result.log_signal)),
+        *_population_lines(scenario, result, "signal"),
         (f"Leakage of {scenario.label('background')}", _probability(result.log_background) + (odds and f" ({odds})")),
+        *_population_lines(scenario, result, "background"),
         *((f"  with {name}", _probability(rival.log_background)) for name, rival in rivals.items()),
-        *[("  from its band alone", _probability(result.log_background_band))] * bool(scenario.background.outliers),
+        *[("  from its band alone", _probability(result.log_background_band))] * words.has_outliers(scenario),
         ("Figure of merit", f"{result.figure_of_merit:.3f}"),
         *(("Note", note) for note in (words.events_in_words(scenario, result), *result.notes) if note),
     ]
@@ -55,18 +58,48 @@ def evaluate(arguments: Namespace) -> None:
         print_aligned(lines, left=2)
 
 
+def _population_lines(scenario: psdcore.Scenario, result: psdcore.Evaluation, role: str) -> list[tuple[str, str]]:
+    log_class = getattr(result, f"log_{role}")
+    return [
+        (
+            f"  from {each.name}",
+            f"{_probability(each.log_contribution)} (its own is {_probability(each.log_acceptance)}"
+            + f"; {math.exp(each.log_contribution - log_class):.1%} of the sum" * (log_class > -math.inf)
+            + ")",
+        )
+        for each in result.populations
+        if each.role == role and len(scenario.members(role)) > 1
+    ]
+
+
+def _with_populations(scenario: psdcore.Scenario, columns: dict[str, Any]) -> dict[str, Any]:
+    """The arrays of contributions, as a column for each population that shares its class."""
+    for role in psdcore.ROLES:
+        rows = columns.pop(f"log_{role}_contributions")
+        if len(rows) > 1:
+            columns |= {f"log_from_{each.name}": row for each, row in zip(scenario.members(role), rows, strict=True)}
+    return columns
+
+
 def roc(arguments: Namespace) -> None:
     """Both acceptances against the threshold."""
-    columns = asdict(psdcore.roc(scenario_of(arguments), arguments.thresholds, points=arguments.points))
+    scenario = scenario_of(arguments)
+    columns = _with_populations(scenario, asdict(psdcore.roc(scenario, arguments.thresholds, points=arguments.points)))
     side = {"signal_side": columns.pop("signal_side")}
     print_columns(arguments, columns, side)
 
 
 def scan(arguments: Namespace) -> None:
     """The threshold, acceptance, leakage and figure of merit against the total."""
-    result = psdcore.scan(scenario_of(arguments), arguments.totals)
+    scenario = scenario_of(arguments)
+    result = psdcore.scan(scenario, arguments.totals)
     names = "total", "threshold", "log_signal", "log_background", "figure_of_merit"
-    print_columns(arguments, {name: getattr(result, name) for name in names})
+    columns = {name: getattr(result, name) for name in names}
+    for role in psdcore.ROLES:
+        columns[f"log_{role}_contributions"] = [
+            each.log_contribution for each in result.populations if each.role == role
+        ]
+    print_columns(arguments, _with_populations(scenario, columns))
 
 
 def spectrum(arguments: Namespace) -> None:
@@ -74,9 +107,17 @@ def spectrum(arguments: Namespace) -> None:
     scenario, edges = scenario_of(arguments), arguments.edges
     if edges is None:
         edges = psdcore.default_edges(scenario)
-    columns = asdict(psdcore.spectrum(scenario, edges))
+    columns = _with_populations(scenario, asdict(psdcore.spectrum(scenario, edges)))
     edges = columns.pop("edges")
     print_columns(arguments, {"low": edges[:-1], "high": edges[1:], **columns}, {"edges": edges})
+
+
+def expected(arguments: Namespace) -> None:
+    """Each population's expected events in the region, before and after the cut."""
+    from ..findings.expected import expected_finding
+
+    scenario = scenario_of(arguments)
+    print_finding(arguments, expected_finding(scenario, psdcore.expected(scenario, progress=progress_bar())))
 
 
 def tables(arguments: Namespace) -> None:

@@ -1,91 +1,103 @@
-"""The background budget: the lowest threshold, the best cut curve, and the efficiency."""
+"""The background budget: the lowest energy threshold, the best cut curve, and the efficiency."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 import psdcore
-from psdcore import Budget, Progress, Scenario, stage
+from psdcore import Budget, Efficiency, Progress, Scenario, stage
 
-from ..plots.chart import Axis, Chart, Column, Series, decades, guide, line, linear_axis, log_axis
-from ..words import (
-    axis_label,
-    capitalised,
-    events_name,
-    fraction_name,
-    from_log,
-    number,
-    share,
-    shown_fraction,
-    with_unit,
-)
+from ..plots.budget import cut_chart, efficiency_chart, leak_chart
+from ..words import edge_digits, events_name, floor_in_words, from_log, number, share
 from . import Finding
 
 _CONSTANT = "nominal", "acceptance"
+_RECORDED = "reached", "low", "high", "log_background_events", "log_signal", "log_signal_events"
 
 
-def threshold_finding(plan: Budget) -> Finding:
+@dataclass(frozen=True)
+class BudgetQuestion:
+    scenario: Scenario
+    events: float
+    low: float | None = None
+    high: float | None = None
+    points: int | None = None
+    """In the best cut curve."""
+
+    def plan(self, progress: Progress, scenario: Scenario | None = None) -> Budget:
+        return psdcore.budget(scenario or self.scenario, self.events, low=self.low, high=self.high, progress=progress)
+
+
+def threshold_finding(question: BudgetQuestion, plan: Budget) -> Finding:
     """The first part of the answer, which is ready long before the rest."""
-    return Finding(_lead(plan))
+    return Finding(_lead(plan), _limits(question, plan))
 
 
-def budget_finding(own: Budget, progress: Progress, *, optimal: bool = True) -> tuple[Finding, Scenario | None]:
-    """Also gives the scenario with the best cut curve, if one was designed."""
-    scenario, events, high = own.scenario, own.events, own.high
-    plans, remarks = {"This cut": own}, []
+def budget_finding(
+    question: BudgetQuestion, own: Budget, progress: Progress, *, optimal: bool = True
+) -> tuple[Finding, Budget | None]:
+    """`own` is the question's plan. Also gives the plan with the best cut curve, if one was asked for."""
+    scenario, best = question.scenario, None
+    plans, remarks = {"This cut": own}, list(_limits(question, own))
     if optimal:
         best = plans["Best cut curve"] = psdcore.optimal_cut(
-            scenario, events, high=high, progress=stage(progress, 0, 0.3)
-        )
+            scenario, question.events, low=question.low, high=question.high, points=question.points, plain=own,
+            progress=stage(progress, 0, 0.3),
+        )  # fmt: skip
         flat = own
         if scenario.cut.kind not in _CONSTANT:
-            halved = scenario.with_changes({"cut": {"kind": "nominal", "acceptance": 0.5}})
-            flat = plans["Constant 50% acceptance"] = psdcore.budget(
-                halved, events, high=high, progress=stage(progress, 0.3, 0.4)
-            )
-        remarks.append(_gain(best, flat))
+            halved = scenario.with_changes({"cut.kind": "acceptance", "cut.acceptance": 0.5})
+            flat = plans["Constant 50% acceptance"] = question.plan(stage(progress, 0.3, 0.4), halved)
+        remarks.append(_gain(best, own, flat))
 
     if unit := scenario.units.energy:
         remarks.append(f"The table of efficiencies gives deposited energies in {unit}.")
     shown = dict(list(plans.items())[:2])
-    efficiencies = [
-        psdcore.efficiency(
-            plan.scenario, plan.low, plan.high, progress=stage(progress, 0.4 + 0.27 * index, 0.67 + 0.27 * index)
-        )
-        for index, plan in enumerate(shown.values())
+    efficiencies = _efficiencies(list(shown.values()), stage(progress, 0.4, 0.94))
+    tables: dict[str, dict[str, Any]] = {}
+    for member, results in zip(scenario.members("signal"), efficiencies, strict=True):
+        title = f"Efficiency for {member.name}" if member.index else "Efficiency against deposited energy"
+        columns = zip(("efficiency", "efficiency_of_best_cut"), results, strict=False)
+        tables[title] = {"energy": results[0].energy} | {name: np.exp(each.log_efficiency) for name, each in columns}
+    tables["Windows"] = {"cut": list(plans)} | {
+        key: [getattr(plan, key) for plan in plans.values()] for key in _RECORDED
+    }
+    record = _record(own)
+    if best:
+        tables["Best cut curve"] = _cut_table(best)
+        record["optimal"] = _record(best) | tables["Best cut curve"]
+    at_threshold = own.scenario.with_changes({"total": math.ceil(own.low) if scenario.noise.whole else own.low})
+    charts = {
+        "leak": leak_chart(own),
+        "cuts": cut_chart(scenario, shown),
+        "efficiency": efficiency_chart(scenario, list(shown), efficiencies[0]),
+    }
+    return Finding(_lead(own), tuple(remarks), psdcore.evaluate(at_threshold).notes, charts, tables, record), best
+
+
+def _efficiencies(plans: list[Budget], progress: Progress) -> list[list[Efficiency]]:
+    """For each of the signal's populations, that under each plan."""
+    count = len(plans[0].scenario.signal)
+    steps = np.linspace(0, 1, count * len(plans) + 1)
+    parts = (stage(progress, start, end) for start, end in pairwise(steps))
+    return [
+        [psdcore.efficiency(plan.scenario, population=index, progress=next(parts)) for plan in plans]
+        for index in range(count)
     ]
-    curves = _cut_chart(scenario, shown)
-    names = "reached", "low", "high", "log_background_events", "log_signal", "log_signal_events"
-    efficiency = {"energy": efficiencies[0].energy} | {
-        name: np.exp(each.log_efficiency)
-        for name, each in zip(("efficiency", "efficiency_of_best_cut"), efficiencies, strict=False)
-    }
-    tables: dict[str, dict[str, Any]] = {
-        "Efficiency against deposited energy": efficiency,
-        "Windows": {"cut": list(plans)} | {name: [getattr(plan, name) for plan in plans.values()] for name in names},
-    }
-    record = {name: getattr(own, name) for name in names}
-    if optimal:
-        table = best.scenario.to_dict()["cut"]["fraction"]
-        tables["Best cut curve"] = {"total": table["x"], "prompt_fraction": table["y"]}
-        record["optimal"] = {name: getattr(best, name) for name in names} | tables["Best cut curve"]
-    finding = Finding(
-        _lead(own),
-        tuple(remarks),
-        psdcore.evaluate(
-            scenario.with_changes({"total": own.low if not scenario.noise.whole else math.ceil(own.low)})
-        ).notes,
-        {
-            "leak": _leak_chart(own),
-            "cuts": curves,
-            "efficiency": _efficiency_chart(scenario, list(shown), efficiencies),
-        },
-        tables,
-        record,
-    )
-    return finding, best.scenario if optimal else None
+
+
+def _record(plan: Budget) -> dict[str, Any]:
+    return {key: getattr(plan, key) for key in _RECORDED} | {"main_leak": str(plan.main_leak)}
+
+
+def _cut_table(plan: Budget) -> dict[str, Any]:
+    if (totals := psdcore.value_at(plan.scenario, "cut.fraction.x")) is not None:
+        return {"total": totals, "prompt_fraction": psdcore.value_at(plan.scenario, "cut.fraction.y")}
+    totals = psdcore.default_totals(plan.scenario, max(plan.low, plan.high / 1000), plan.high, 22)
+    return {"total": totals, "prompt_fraction": psdcore.scan(plan.scenario, totals).threshold / totals}
 
 
 def _kept(plan: Budget) -> str:
@@ -93,102 +105,51 @@ def _kept(plan: Budget) -> str:
     return f"{share(plan.log_signal)} of all {plan.scenario.label('signal')}{events}"
 
 
+def _edges(plan: Budget) -> tuple[str, str]:
+    """The lower is rounded up, so that the printed region meets the budget too."""
+    digits = edge_digits(plan.low, plan.high)
+    step = 10.0 ** min(math.floor(math.log10(plan.low or 1)) + 1 - digits, 0)
+    return number(math.ceil(plan.low / step - 1e-9) * step, digits), number(plan.high, digits)
+
+
 def _lead(plan: Budget) -> str:
     unit, background = plan.scenario.units.total, events_name(plan.scenario, "background")
-    leaked = from_log(plan.log_background_events)
+    (low, high), leaked = _edges(plan), from_log(plan.log_background_events)
+    if plan.log_signal == -math.inf:
+        return f"This cut meets the budget of {number(plan.events)} only where it keeps no signal at all."
     if not plan.reached:
         return (
-            f"This cut cannot meet the budget of {number(plan.events)}: even the window from {number(plan.low)} to "
-            f"{with_unit(plan.high, unit)} leaks {leaked} {background}, and keeps {_kept(plan)}."
+            f"This cut cannot meet the budget of {number(plan.events)}: even the region from {low} to "
+            f"{f'{high} {unit}'.strip()} leaks {leaked} {background}, and keeps {_kept(plan)}. "
+            + floor_in_words(plan.main_leak)
         )
     return (
-        f"The lowest threshold is a total of {with_unit(plan.low, unit)}. From there to {number(plan.high)}, "
+        f"The lowest threshold is a total of {f'{low} {unit}'.strip()}. From there to {high}, "
         f"{leaked} {background} leak, and the cut keeps {_kept(plan)}."
     )
 
 
-def _gain(best: Budget, flat: Budget) -> str:
+def _limits(question: BudgetQuestion, plan: Budget) -> tuple[str, ...]:
+    """What keeps the threshold from going lower."""
+    if not plan.reached:
+        return ()
+    if question.low is None and plan.low == question.scenario.region.low:
+        return ("The whole region meets the budget. To look for a lower threshold, search from a lower total.",)
+    leak = plan.main_leak
+    return () if leak.is_alone or not leak.share else (f"{leak.share:.0%} of that leakage comes from {leak}.",)
+
+
+def _gain(best: Budget, own: Budget, flat: Budget) -> str:
     if not best.reached:
         leaked = from_log(best.log_background_events)
-        return f"No cut curve that keeps some signal meets the budget. The nearest leaks {leaked} events."
-    start = f"The best cut curve, between totals of {number(best.low)} and {number(best.high)}, keeps {_kept(best)}"
+        floor = floor_in_words(best.main_leak)
+        return f"No cut curve that keeps some signal meets the budget. The nearest leaks {leaked} events. {floor}"
+    if best is own:
+        return "No cut curve was found that keeps more than this cut does."
+    low, high = _edges(best)
+    start = f"The best cut curve, between totals of {low} and {high}, keeps {_kept(best)}"
     if not flat.reached:
         return f"{start}. A constant acceptance cannot meet the budget."
     acceptance = psdcore.value_at(flat.scenario, "cut.acceptance")
     gain = from_log(best.log_signal - flat.log_signal)
     return f"{start}: {gain} times as much as a constant {acceptance:.0%} acceptance."
-
-
-def _total_axis(scenario: Scenario, *values: float | psdcore.Floats) -> Axis:
-    return linear_axis(axis_label("Total", scenario.units.total), *values, parts=25)
-
-
-def _leak_chart(plan: Budget) -> Chart:
-    scenario = plan.scenario
-    edges = np.linspace(plan.low / 2, min(plan.high, 2 * plan.low + plan.high / 20), 13)
-    logs = psdcore.spectrum(scenario, np.union1d(edges, [plan.high])).log_background_events
-    assert logs is not None
-    edges, leaked = edges[: logs.size], decades(np.logaddexp.accumulate(logs[::-1])[::-1])[: edges.size]
-    goal = math.log10(plan.events)
-    x = linear_axis(axis_label("Threshold in total", scenario.units.total), edges, parts=25)
-    y = log_axis(f"{capitalised(events_name(scenario, 'background'))} that leak", np.maximum(leaked, goal - 6), goal)
-    return Chart(
-        "The threshold sets the leaked background",
-        x,
-        y,
-        (
-            guide("muted", [x.low, x.high], [goal] * 2, "Budget"),
-            guide("ink", [plan.low] * 2, [y.low, y.high], "Lowest threshold", "solid"),
-            line("background", edges, leaked),
-        ),
-        (Column(x.label, edges), Column("Events above it", leaked, True)),
-    )
-
-
-def _styled(index: int, x: psdcore.Floats, y: psdcore.Floats, name: str) -> Series:
-    return Series("line", x, y, ("ink", "pin1")[index], name, "solid" if index else "dotted", 2.25)
-
-
-def _cut_chart(scenario: Scenario, plans: dict[str, Budget]) -> Chart:
-    lowest, high = min(plan.low for plan in plans.values()), max(plan.high for plan in plans.values())
-    totals = psdcore.default_totals(scenario, max(0.7 * lowest, high / 100), high, 36)
-    scans = [psdcore.scan(plan.scenario, totals) for plan in plans.values()]
-    bands = [
-        line(
-            role,
-            totals,
-            shown_fraction(scenario, getattr(scans[0], role).mean / totals),
-            capitalised(scenario.label(role)),
-            size=1.5,
-        )
-        for role in psdcore.ROLES
-    ]
-    cuts = [
-        _styled(
-            index, totals, np.where(totals >= plan.low, shown_fraction(scenario, scan.threshold / totals), np.nan), name
-        )
-        for index, ((name, plan), scan) in enumerate(zip(plans.items(), scans, strict=True))
-    ]
-    x = _total_axis(scenario, totals)
-    return Chart(
-        "The cuts, within their windows",
-        x,
-        linear_axis(capitalised(fraction_name(scenario)), *(each.y for each in (*bands, *cuts)), headroom=0.05),
-        (*bands, *cuts),
-        (Column(x.label, totals), *(Column(each.label, each.y) for each in (*bands, *cuts))),
-    )
-
-
-def _efficiency_chart(scenario: Scenario, names: list[str], results: Sequence[psdcore.Efficiency]) -> Chart:
-    lines = [
-        _styled(index, result.energy, np.exp(result.log_efficiency), name)
-        for index, (name, result) in enumerate(zip(names, results, strict=True))
-    ]
-    x = linear_axis(axis_label("Deposited energy", scenario.units.energy), results[0].energy, parts=25)
-    return Chart(
-        f"Efficiency for {scenario.label('signal')}",
-        x,
-        Axis("Lands in the window and passes", 0, 1.04),
-        tuple(lines),
-        (Column(x.label, results[0].energy), *(Column(each.label, each.y) for each in lines)),
-    )

@@ -9,7 +9,7 @@ import psdcore
 from psdcore import ROLES, Events, Fit, Scenario
 
 from ..plots import data as charts
-from ..words import from_log, number, share, with_unit
+from ..words import from_log, has_outliers, number, share, with_unit
 from . import Finding
 
 
@@ -47,7 +47,7 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
     digits = int(np.clip(-np.floor(np.log10(max(error, 1e-4))), 2, 4))
     band_alone = (
         f", counting a floor of outliers. Its band alone would leak {from_log(result.log_background_band)}"
-        * bool(scenario.background.outliers)
+        * has_outliers(scenario)
     )
     tested = (
         "In a mixed run, leaked events hide among the signal, so their number is inferred." if len(runs) == 1 else ""

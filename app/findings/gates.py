@@ -20,13 +20,18 @@ def gates_finding(
     held = energy_in_words(scenario, found.scaled_energy)
     prompt, total = (grid.ravel() for grid in np.meshgrid(found.prompt_gates, found.total_gates))
     valid = ~np.isnan(logs := found.log_background_map.ravel())
+    unpulsed = [each.name for each in scenario.members() if each.population.prompt_fraction.kind != "pulse"]
     names = "scaled_energy", "acceptance", "log_background", "log_background_before", "at_limit"
     finding = Finding(
         f"At {held} and {acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
         f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
         f"{from_log(found.log_background_before)} before.",
         ("The pulses rise at once, and the fraction spreads do not change with the gates.",),
-        ("A longer total gate costs nothing here, so the search stopped at its longest." * found.at_limit,),
+        (
+            "A longer total gate costs nothing here, so the search stopped at its longest." * found.at_limit,
+            f"With no pulse given, {' and '.join(unpulsed)} kept the same prompt fraction at all gates."
+            * bool(unpulsed),
+        ),
         {"gates": gate_map(found, scenario)},
         {
             "Leakage around the best gates": {

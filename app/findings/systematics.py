@@ -1,16 +1,23 @@
-"""The leakage under uncertain inputs."""
+"""The leakage and the expected events under uncertain inputs."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 import psdcore
-from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Systematics
+from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Spread, Systematics
 
 from ..plots.chart import Axis, Chart, Column, Note, area, decades, guide, line, linear_axis, log_axis
-from ..words import axis_label, capitalised, from_log, with_unit
+from ..words import axis_label, capitalised, events_name, from_log, region_in_words, with_unit
 from . import Finding
 from .trade import field_name
 
 _RANKED = 8
+# In the log. A smaller swing is the integrals' rounding.
+_LEAST_SWING = 1e-5
+
+_Swing = tuple[str, float, float]
+"""A field's name, and a log with that field one sd down and up."""
 
 
 def effect_name(scenario: Scenario, path: str) -> str:
@@ -21,14 +28,33 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
     result = psdcore.systematics(scenario, draws=draws, seed=seed, progress=progress)
     least, low, _, high, most = map(from_log, result.log_quantiles)
     unit, effects = scenario.units.total, result.effects
-    names = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid"
+    names = [effect_name(scenario, effect.field) for effect in effects]
+    leakage = _ranked(result.log_central, names, [(effect.log_down, effect.log_up) for effect in effects])
+    charts = {"ranking": _ranking("What matters most", "Leakage", result.log_central, leakage)} if leakage else {}
+    columns = {key: [getattr(effect, key) for effect in effects] for key in ("field", "log_down", "log_up")}
+    keys = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid"
+    record, counts = {key: getattr(result, key) for key in keys} | {"quantiles": QUANTILES}, []
+    for role in ROLES:
+        if (spread := getattr(result, f"{role}_events")) is not None:
+            pairs, name = [getattr(effect, f"log_{role}_events") for effect in effects], events_name(scenario, role)
+            swings = _ranked(spread.log_central, names, pairs)
+            counts.append(_count_in_words(name, spread, swings, len(effects)))
+            if swings:
+                charts[f"{role}_events"] = _ranking(
+                    f"What moves the count of {name}", "Events that pass", spread.log_central, swings
+                )
+            columns |= {
+                f"log_{role}_events_{side}": [pair[index] for pair in pairs]
+                for index, side in enumerate(("down", "up"))
+            }
+            record[f"{role}_events"] = vars(spread)
     return Finding(
-        f"Averaged over the uncertainties the leakage is {from_log(result.log_mean)}, against "
-        f"{from_log(result.log_central)} without them."
-        + f" {effect_name(scenario, effects[0].field)} matters most."
-        * (len(effects) > 1),
+        _lead(result, leakage),
         (
-            f"With 68% credibility it lies between {low} and {high}, and with 95% between {least} and {most}.",
+            f"With 68% credibility it lies between {low} and {high}, and with 95% between {least} and {most}."
+            * bool(leakage),
+            *counts,
+            f"The counts are for {region_in_words(scenario, *scenario.region.edges())}." * bool(counts),
             f"The total stays at {with_unit(scenario.total, unit)} and the cut at {with_unit(result.threshold, unit)}. "
             f"The average is good to about {max(result.mean_error, 0.01):.0%}, from {draws:,} draws with seed {seed}.",
         ),
@@ -36,27 +62,59 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
             f"{result.share_invalid:.0%} of the draws left a field's bounds and were dropped."
             * (result.share_invalid > 0),
         ),
-        {
-            "ranking": _ranking(scenario, result),
+        charts
+        | {
             "total": _band(scenario, result.against_total, axis_label("Total", unit), "against the total"),
             "threshold": _band(
                 scenario, result.against_threshold, axis_label("Threshold", unit), "against the threshold"
             ),
         },
-        {
-            "Leakage with each uncertainty one sd down and up": {
-                key: [getattr(effect, key) for effect in effects] for key in ("field", "log_down", "log_up")
-            }
-        },
-        {name: getattr(result, name) for name in names} | {"quantiles": QUANTILES},
+        {"Leakage with each uncertainty one sd down and up": columns},
+        record,
     )
 
 
-def _ranking(scenario: Scenario, result: Systematics) -> Chart:
-    effects, centre = result.effects[:_RANKED], float(decades(max(result.log_central, -1e6))[0])
-    ends = np.nan_to_num(decades([[each.log_down, each.log_up] for each in effects]), nan=centre, neginf=centre)
+def _ranked(log_central: float, names: Sequence[str], pairs: Sequence[tuple[float, float]]) -> list[_Swing]:
+    """Those that move the quantity at all, the largest first."""
+    ends = np.maximum(np.where(np.isnan(pairs), log_central, pairs), -1e6)
+    sizes = np.abs(ends - max(log_central, -1e6)).sum(axis=1)
+    return [
+        (names[index], ends[index, 0], ends[index, 1])
+        for index in np.argsort(-sizes, kind="stable")
+        if sizes[index] > _LEAST_SWING
+    ]
+
+
+def _matters_most(swings: list[_Swing], uncertainties: int) -> str:
+    return f" {swings[0][0]} matters most." if swings and uncertainties > 1 else ""
+
+
+def _lead(result: Systematics, swings: list[_Swing]) -> str:
+    if not swings:
+        return f"These uncertainties leave the leakage at {from_log(result.log_central)}."
+    return (
+        f"Averaged over the uncertainties the leakage is {from_log(result.log_mean)}, against "
+        f"{from_log(result.log_central)} without them.{_matters_most(swings, len(result.effects))}"
+    )
+
+
+def _count_in_words(name: str, spread: Spread, swings: list[_Swing], uncertainties: int) -> str:
+    if not swings:
+        return f"{capitalised(name)} that pass: {from_log(spread.log_central)}, whatever these uncertainties."
+    low, high = map(from_log, spread.log_quantiles[[1, 3]])
+    return (
+        f"{capitalised(name)} that pass: {from_log(spread.log_mean)} on average (good to about "
+        f"{max(spread.mean_error, 0.01):.0%}), against {from_log(spread.log_central)} without uncertainties, and "
+        f"between {low} and {high} with 68% credibility.{_matters_most(swings, uncertainties)}"
+    )
+
+
+def _ranking(title: str, quantity: str, log_central: float, swings: list[_Swing]) -> Chart:
+    swings, centre = swings[:_RANKED], float(decades(max(log_central, -1e6))[0])
+    ends = decades([swing[1:] for swing in swings])
+    ends = np.where(ends < -4e5, centre, ends)
     reach = max(np.abs(ends - centre).max(), 0.1) * 1.15
-    x, rows = Axis("Leakage", centre - reach, centre + reach, log=True), -np.arange(len(effects), dtype=float)
+    x, rows = Axis(quantity, centre - reach, centre + reach, log=True), -np.arange(len(swings), dtype=float)
     bars = [
         area(colour, [centre, end], [row + 0.1] * 2, row - 0.3, opacity, label if row == 0 else "")
         for row, pair in zip(rows, ends, strict=True)
@@ -66,14 +124,13 @@ def _ranking(scenario: Scenario, result: Systematics) -> Chart:
     ]
     y = Axis("", rows[-1] - 0.55, 0.6)
     return Chart(
-        "What matters most",
+        title,
         x,
         y,
         (*bars, guide("ink", [centre] * 2, [y.low, y.high], dash="solid")),
         (Column("1 sd down", ends[:, 0], True), Column("1 sd up", ends[:, 1], True), Column("Rank", 1 - rows)),
         notes=tuple(
-            Note(centre + reach / 80, row + 0.3, effect_name(scenario, each.field), "left")
-            for row, each in zip(rows, effects, strict=True)
+            Note(centre + reach / 80, row + 0.3, swing[0], "left") for row, swing in zip(rows, swings, strict=True)
         ),
         y_ticks=False,
     )

@@ -13,7 +13,7 @@ from psdcore import Floats, Hold, Progress, Scenario, Sweep
 
 from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
 from ..plots.maps import map_chart
-from ..words import axis_label, energy_in_words, from_log, number, share, with_unit
+from ..words import axis_label, capitalised, energy_in_words, floor_in_words, from_log, number, share, with_unit
 from . import Finding
 
 
@@ -29,6 +29,11 @@ def field_name(scenario: Scenario, path: str) -> str:
     steps = [labels.get(".".join(keys[:end]), "") for end in range(1, len(keys) + 1)]
     if keys[0] in ("noise", "cut", "gates"):
         steps = steps[1:] or steps
+    elif keys[0] in psdcore.ROLES:
+        index = keys[1] if keys[1:] and keys[1].isdecimal() else ""
+        members = scenario.members(keys[0])
+        if len(members) > 1:
+            steps = [capitalised(members[int(index or 0)].name), *steps[1 + bool(index) :]]
     first, *rest = dict.fromkeys(filter(None, steps)) or [path]
     return ": ".join([first, *(step[:1].lower() + step[1:] for step in rest)])
 
@@ -124,6 +129,7 @@ def solve_finding(
     progress: Progress,
 ) -> tuple[Finding, Scenario]:
     found = psdcore.solve(scenario, path, leakage, bounds=bounds, hold=hold, energy=energy, progress=progress)
+    path = found.field
     survey, name = found.survey, field_name(scenario, path)
     value = with_unit(found.value, psdcore.numeric_fields(scenario)[path].unit)
     kept = f"{share(found.log_signal)} of {scenario.label('signal')}"
@@ -134,6 +140,8 @@ def solve_finding(
             f"No value of {name.lower()} from {number(survey.values[0][0])} to {number(survey.values[0][-1])} gives "
             f"{from_log(math.log(leakage))} {_held(scenario, survey)}. The nearest is {value}, which gives {outcome}."
         )
+        if found.log_background > math.log(leakage):
+            lead += f" {floor_in_words(found.main_leak)}"
     chart = _line_chart(scenario, survey)
     goal = math.log10(leakage)
     marks = (

@@ -1,7 +1,6 @@
 """A lesson: a Markdown file that starts with its scenario and settings in TOML, between two lines of +++."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -96,7 +95,7 @@ def _lesson(key: str, content: str) -> Lesson:
     parts = re.fullmatch(r"\s*\+\+\+ *\n(.*?)\n\+\+\+\s*# +([^\n]+)(.*)", content, re.DOTALL)
     if not parts:
         raise PsdError("must start with its settings between two lines of +++, and then a heading that starts with #.")
-    settings = Settings.model_validate(tomllib.loads(parts[1]))
+    settings = Settings.model_validate(psdcore.parse_toml(parts[1]))
     base = psdcore.preset(settings.preset) if settings.scenario is None else Scenario.from_dict(settings.scenario)
     scenario = base.with_changes(dict(_dotted(settings.changes)))
     numbers = {node.path for node in psdcore.fields_of(scenario) if node.form == "number"}

@@ -9,17 +9,21 @@ from psdcore import ROLES, Evaluation, Floats, Scan, Scenario
 
 from ..words import axis_label, capitalised, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
+from .populations import class_label, log_columns, styles, thin_lines
+
+# Among several populations, a band is drawn where its totals are within this much of its commonest, in the log.
+_DRAWN_DEPTH = 10.0
 
 
 def band_totals(scenario: Scenario) -> Floats:
-    """What the priors give, stretched to hold the scenario's total."""
+    """What the priors give, stretched to hold the scenario's total and the start of its region."""
     low, high = psdcore.total_range(scenario)
     # Where the total is all baseline noise, a fraction of it means nothing.
     low = max(low, min(2 * float(np.sqrt(scenario.effective_noise.total_variance(np.zeros(1), 0.0)[0])), high / 4))
     # Stretching by powers of two lets a drag reuse one scan.
-    if scenario.total > high:
-        high = min(high * 2 ** np.ceil(np.log2(scenario.total / high)), scenario.noise.max_total)
-    elif 0 < scenario.total < low:
+    if (last := max(scenario.total, scenario.region.low or 0)) > high:
+        high = min(high * 2 ** np.ceil(np.log2(last / high)), scenario.noise.max_total)
+    if 0 < scenario.total < low:
         low /= 2 ** np.ceil(np.log2(low / scenario.total))
     # Nothing changes faster than the noise of the total allows, so a short range needs fewer points.
     resolved = (high - low) / scenario.effective_noise.total_sd(np.array([(low + high) / 2]), 0.0)[0]
@@ -28,7 +32,7 @@ def band_totals(scenario: Scenario) -> Floats:
 
 
 def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:
-    """Nothing here depends on the scenario's total; `marked` adds it."""
+    """Nothing here depends on the scenario's total or its region; `marked` and `with_region` add those."""
     x = linear_axis(axis_label("Total", scenario.units.total), scan.total, parts=25)
     return {
         "bands": bands(scenario, scan, x),
@@ -37,6 +41,14 @@ def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:
         "merit": merit(scan, x),
         "spectrum": spectrum(scenario, scan, x),
     }
+
+
+def charts_against_total(scenario: Scenario) -> dict[str, Chart]:
+    """For a file or a lesson, where the region is shown but not dragged."""
+    charts = band_charts(scenario, psdcore.scan(scenario, band_totals(scenario)))
+    if scenario.region.is_open():
+        return charts
+    return {name: replace(chart, handles=()) for name, chart in with_region(charts, scenario).items()}
 
 
 def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
@@ -52,66 +64,102 @@ def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
         name: replace(
             chart := charts[name],
             series=(*chart.series, guide("muted", [total] * 2, [chart.y.low, chart.y.high], dash="solid"), *added),
-            handles=(Handle("total", total, f"Total {number(total)}" if name == "bands" else ""),),
+            handles=(*chart.handles, Handle("total", total, f"Total {number(total)}" if name == "bands" else "")),
         )
         for name, added in extra.items()
     }
 
 
+def with_region(charts: dict[str, Chart], scenario: Scenario) -> dict[str, Chart]:
+    """With the totals outside the region shaded, and on the bands its edges to drag."""
+    shaded = {}
+    for name in ("bands", "leakage", "merit", "spectrum"):
+        x, y = (chart := charts[name]).x, chart.y
+        low, high = np.clip(scenario.region.edges(), x.low, x.high).tolist()
+        label = "Outside the region" * (name == "bands" and (low, high) != (x.low, x.high))
+        shades = (
+            area("muted", ends, [y.high] * 2, y.low, 0.2, words)
+            for ends, words in (([x.low, low], label), ([high, x.high], ""))
+        )
+        handles = (
+            Handle(f"region.{key}", place, word if edge is None else f"{word} {number(edge)}")
+            for key, word, place, edge in (
+                ("low", "From", low, scenario.region.low),
+                ("high", "To", high, scenario.region.high),
+            )
+        )
+        shaded[name] = replace(chart, series=(*chart.series, *shades), handles=tuple(handles) * (name == "bands"))
+    return charts | shaded
+
+
 def _traces(scenario: Scenario, role: str, x: Floats, y: Floats) -> list[Series]:
     """Whole-number cuts make results jump from one total to the next, so counts are points on a thin line."""
-    count, label = x.size * scenario.noise.whole, capitalised(scenario.label(role))
+    count, label = x.size * scenario.noise.whole, class_label(scenario, role)
     return [line(role, x, y, label, size=2 if count else 2.25), points(role, x[:count], y[:count], size=4)]
 
 
 def bands(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
     total, fills, lines, columns, limits = scan.total, [], [], [], []
-    for role in ROLES:
-        band, name = getattr(scan, role), capitalised(scenario.label(role))
+    # The bands flare without bound at small totals, which must not set the scale.
+    scaled = np.sqrt(total) >= (2 * np.sqrt(total[0]) + np.sqrt(total[-1])) / 3
+    for band, style in zip(scan.populations, styles(scenario), strict=True):
+        seen = style.is_alone | (band.log_total_density > band.log_total_density.max() - _DRAWN_DEPTH)
+        if not style.is_alone and band.log_total_density.max() + np.log(total[-1]) < -3 * _DRAWN_DEPTH:
+            seen[:] = False
         centre, sd = shown_fraction(scenario, band.mean / total), band.sd / total
-        fills += [area(role, total, centre + width * sd, centre - width * sd, 0.16) for width in (1, 3)]
-        lines.append(line(role, total, centre, name))
-        columns += [Column(f"{name}, mean", centre), Column(f"{name}, sd", sd)]
-        # The bands flare without bound at small totals, which must not set the scale.
-        limits += [(centre + side * 3 * sd)[total.size // 3 :] for side in (-1, 1)]
-    cut = shown_fraction(scenario, scan.threshold / total)
-    limits.append(np.clip(cut[total.size // 3 :], -0.1, 1.1))
+        fills += [
+            area(style.colour, total, centre + width * sd * seen, centre - width * sd * seen, 0.16) for width in (1, 3)
+        ]
+        centre, sd = np.where(seen, [centre, sd], np.nan)
+        lines.append(style.line(total, centre))
+        columns += [Column(f"{style.label}, mean", centre), Column(f"{style.label}, sd", sd)]
+        limits += [(centre + side * 3 * sd * scaled)[scaled | (not style.is_alone)] for side in (-1, 1)]
+    for name, edge, colour in (("Cut", scan.threshold, "ink"), ("Far edge", scan.far_edge, "muted")):
+        if edge is not None:
+            fraction = shown_fraction(scenario, edge / total)
+            lines.append(Series("line", total, fraction, colour, name, "dotted", 2))
+            columns.append(Column(name, fraction))
+            limits.append(np.clip(fraction[scaled], -0.1, 1.1))
     return Chart(
         "The bands narrow as the light grows",
         x,
         linear_axis(capitalised(fraction_name(scenario)), *limits, headroom=0.08),
-        (*fills, *lines, Series("line", total, cut, "ink", "Cut", "dotted", 2)),
-        (Column(x.label, total), *columns, Column("Cut", cut)),
+        (*fills, *lines),
+        (Column(x.label, total), *columns),
         caption="Means, with 1 and 3 standard deviations.",
     )
 
 
 def fractions(scenario: Scenario, scan: Scan) -> Chart:
     curves = psdcore.prompt_fractions(scenario, 0, scan.total[-1])
-    values = {role: shown_fraction(scenario, getattr(curves, role)) for role in ROLES}
+    values = list(zip(styles(scenario), shown_fraction(scenario, curves.fractions), strict=True))
     x = linear_axis(
         axis_label("Scaled energy", scenario.units.names()["scaled_energy"]), curves.scaled_energy, parts=25
     )
     return Chart(
         f"Mean {fraction_name(scenario)} against energy",
         x,
-        linear_axis(capitalised(fraction_name(scenario)), *values.values(), headroom=0.15),
-        tuple(line(role, curves.scaled_energy, values[role], capitalised(scenario.label(role))) for role in ROLES),
-        (
-            Column(x.label, curves.scaled_energy),
-            *(Column(capitalised(scenario.label(role)), values[role]) for role in ROLES),
-        ),
+        linear_axis(capitalised(fraction_name(scenario)), *(each for _, each in values), headroom=0.15),
+        tuple(style.line(curves.scaled_energy, each) for style, each in values),
+        (Column(x.label, curves.scaled_energy), *(Column(style.label, each) for style, each in values)),
     )
 
 
 def leakage(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
     kept, leaked = decades([scan.log_signal, scan.log_background])
+    parts = decades([each.log_contribution for each in scan.populations])
+    thin = thin_lines(scenario, ((scan.total, each) for each in parts))
     return Chart(
         "Acceptance and leakage",
         x,
         log_axis("Share that passes", 0, kept, leaked),
-        (*_traces(scenario, "signal", scan.total, kept), *_traces(scenario, "background", scan.total, leaked)),
-        (Column(x.label, scan.total), Column("Acceptance", kept, True), Column("Leakage", leaked, True)),
+        (*thin, *_traces(scenario, "signal", scan.total, kept), *_traces(scenario, "background", scan.total, leaked)),
+        (
+            Column(x.label, scan.total),
+            Column("Acceptance", kept, True),
+            Column("Leakage", leaked, True),
+            *log_columns(scenario, parts),
+        ),
     )
 
 
@@ -127,13 +175,14 @@ def merit(scan: Scan, x: Axis) -> Chart:
 
 def spectrum(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
     """Eq. 24. In events if both classes have a rate; otherwise per event of each class."""
-    counted = bool(scenario.signal.rate and scenario.background.rate)
-    series, columns, lowest = [], [], []
+    counted = all(map(scenario.expected_events, ROLES))
+    series, columns, lowest, parts = [], [], [], []
     for role in ROLES:
         events = scenario.expected_events(role) if counted else 1.0
         before = decades(getattr(scan, role).log_total_density + np.log(events))
         after = before + decades(getattr(scan, f"log_{role}"))
-        name = capitalised(scenario.label(role))
+        name = class_label(scenario, role)
+        parts += [before + decades(each.log_contribution) for each in scan.populations if each.role == role]
         series += [guide(role, scan.total, before, "Before the cut" if role == "background" else "")]
         series += _traces(scenario, role, scan.total, after)
         columns += [Column(f"{name}, before the cut", before, True), Column(f"{name}, passing", after, True)]
@@ -142,6 +191,6 @@ def spectrum(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
         "Predicted spectrum",
         x,
         log_axis(f"{'Events' if counted else 'Share'} per unit of total", *lowest, depth=24),
-        tuple(series),
-        (Column(x.label, scan.total), *columns),
+        (*thin_lines(scenario, ((scan.total, each) for each in parts)), *series),
+        (Column(x.label, scan.total), *columns, *log_columns(scenario, parts)),
     )

@@ -18,6 +18,15 @@ Dash = Literal["solid", "dashed", "dotted"]
 COLOURS = {
     "signal": ("#0072b2", "#56b4e9"),
     "background": ("#bd4e00", "#f59a52"),
+    # Shades for the populations of a class that has several: cool for the signal, warm for the background.
+    "signal1": ("#3aa0dc", "#a5d8f7"),
+    "signal2": ("#00868c", "#3fd0d0"),
+    "signal3": ("#27348b", "#8b9bff"),
+    "signal4": ("#5f7f96", "#7fa3bd"),
+    "background1": ("#d99000", "#ffd166"),
+    "background2": ("#c2185b", "#ff7aa8"),
+    "background3": ("#6b3e26", "#c9a38a"),
+    "background4": ("#f0563f", "#ff6b57"),
     "ink": ("#1b2430", "#e8ecf1"),
     "muted": ("#586474", "#9fabba"),
     "contour": ("#ffffff", "#ffffff"),
@@ -26,6 +35,7 @@ COLOURS = {
     "pin3": ("#9a7b00", "#e6d64a"),
     "pin4": ("#6a58c4", "#aa9df0"),
 }
+SHADES = 4
 # The least size at which a series is one of a chart's own results, and not a guide.
 _MAIN = {"line": 2, "points": 9}
 DASHES: dict[str, Dash] = {"signal": "solid", "background": "dashed"}

@@ -5,7 +5,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Evaluation, Floats, Scenario
 
-from ..words import axis_label, capitalised, number
+from ..words import axis_label, number
 from .chart import (
     Axis,
     Chart,
@@ -22,6 +22,7 @@ from .chart import (
     stems,
     steps,
 )
+from .populations import class_label, log_columns, thin_lines
 
 _POINTS = 140
 
@@ -31,7 +32,7 @@ def explore_charts(
 ) -> dict[str, Chart]:
     curve = psdcore.roc(scenario, _prompt_grid(scenario, result))
     # Spares solving for the cut a second time.
-    fixed = {"cut": {"kind": "threshold", "threshold": result.threshold}}
+    fixed = {"cut.kind": "threshold", "cut.threshold": result.threshold}
     posteriors = psdcore.posterior(
         scenario.with_changes(fixed) if scenario.cut.solved else scenario, points=_POINTS // 2 + 20
     )
@@ -77,30 +78,39 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
     y = log_axis(label, logs, depth=depth) if log else linear_axis(label, 0, heights, headroom=0.12, parts=6)
 
     sign = 1 if result.signal_side == "above" else -1
-    edge = sign * (np.floor(sign * result.threshold + 1e-9) + 0.5) if scenario.noise.whole else result.threshold
+    # The passing range, as thresholds times the sign. A cut past its far edge leaves none.
+    edges = np.maximum.accumulate(
+        [sign * result.threshold, np.inf if result.far_edge is None else sign * result.far_edge]
+    )
+    edges = sign * (np.floor(edges + 1e-9) + 0.5 if scenario.noise.whole else edges)
     fills, lines = [], []
     for role, height in zip(ROLES, heights, strict=True):
         along, up = _outline(scenario, grid, np.maximum(height, y.low - 1) if log else height)
-        passing = sign * along >= sign * edge
-        at_edge = np.interp(edge + sign * 1e-6, along, up)
-        fill_x = np.where(passing, along, np.clip(edge, along[0], along[-1]))
-        fills.append(
-            area(role, fill_x, np.where(passing, up, at_edge), y.low - log, 0.22 if role == "signal" else 0.45)
-        )
-        lines.append(line(role, along, up, capitalised(scenario.label(role))))
+        first, last = np.clip(np.sort(edges), along[0], along[-1])
+        at_ends = np.interp([first + 1e-6, last - 1e-6], along, up)
+        top = np.where(along <= first, at_ends[0], np.where(along >= last, at_ends[1], up))
+        fills.append(area(role, np.clip(along, first, last), top, y.low - log, 0.22 if role == "signal" else 0.45))
+        lines.append(line(role, along, up, class_label(scenario, role)))
+    parts = np.vstack([density.log_signal_contributions, density.log_background_contributions])
+    # On a linear scale a rare population would be invisible at its true height.
+    own = np.exp(parts - np.maximum([[each.log_share] for each in result.populations], -1e9))
+    drawn = np.maximum(decades(parts), y.low - 1) if log else own
+    thin = thin_lines(scenario, (_outline(scenario, grid, each) for each in drawn))
+    far = [] if result.far_edge is None else [guide("ink", [result.far_edge] * 2, [y.low, y.high], "Far edge")]
     return Chart(
         "The cut divides two overlapping distributions",
         x,
         y,
-        (*fills, *lines, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
-        (Column(x.label, grid), *_class_columns(scenario, logs)),
+        (*fills, *thin, *lines, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
+        (Column(x.label, grid), *_class_columns(scenario, logs), *log_columns(scenario, decades(parts))),
         (Handle("threshold", result.threshold, f"Cut {number(result.threshold)}"),),
-        caption="Shaded events pass. Drag the cut.",
+        caption="Shaded events pass. Drag the cut."
+        + " Each population is scaled to unit area." * bool(thin and not log),
     )
 
 
 def _class_columns(scenario: Scenario, logs: Floats) -> list[Column]:
-    return [Column(capitalised(scenario.label(role)), values, True) for role, values in zip(ROLES, logs, strict=True)]
+    return [Column(class_label(scenario, role), values, True) for role, values in zip(ROLES, logs, strict=True)]
 
 
 def _energy_axis(scenario: Scenario, posteriors: psdcore.Posteriors) -> Axis:
@@ -133,9 +143,14 @@ def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Poster
         shown = (events.line_energy >= x.low) & (events.line_energy <= x.high)
         along, up = stems(events.line_energy[shown], 0, np.exp(events.log_line_probability[shown]) * (peak or 1))
         curve = density if density.any() else density * np.nan
-        series.append(
-            line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up], capitalised(scenario.label(role)))
-        )
+        series.append(line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up], class_label(scenario, role)))
+    series += thin_lines(
+        scenario,
+        (
+            (each.energy, np.exp(each.log_density + own.log_share))
+            for each, own in zip(posteriors.populations, result.populations, strict=True)
+        ),
+    )
     return Chart(
         "Many energies give this total",
         x,
@@ -148,15 +163,16 @@ def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Poster
 def against_energy(scenario: Scenario, result: Evaluation, posteriors: psdcore.Posteriors) -> Chart:
     x, classes = _energy_axis(scenario, posteriors), (posteriors.signal, posteriors.background)
     lines = [
-        line(role, events.energy, decades(events.log_acceptance), capitalised(scenario.label(role)))
+        line(role, events.energy, decades(events.log_acceptance), class_label(scenario, role))
         for role, events in zip(ROLES, classes, strict=True)
     ]
+    thin = thin_lines(scenario, ((each.energy, decades(each.log_acceptance)) for each in posteriors.populations))
     mean = guide("background", [x.low, x.high], decades([result.log_background] * 2), "Posterior mean leakage")
     return Chart(
         "Each energy passes at its own rate",
         x,
-        log_axis("Acceptance", 0, *(each.y for each in lines)),
-        (mean, *lines),
+        log_axis("Acceptance", 0, *(each.y for each in (*lines, *thin))),
+        (mean, *thin, *lines),
         _energy_columns(scenario, x, posteriors, "log_acceptance"),
     )
 
@@ -170,16 +186,18 @@ def against_threshold(scenario: Scenario, result: Evaluation, curve: psdcore.Roc
     x, y = _prompt_axis("Threshold", scenario, curve.threshold), log_axis("Acceptance", 0, logs)
     offset = 0 if result.signal_side == "above" else -1
     lines = [
-        line(role, *_outline(scenario, curve.threshold, each, offset), capitalised(scenario.label(role)))
+        line(role, *_outline(scenario, curve.threshold, each, offset), class_label(scenario, role))
         for role, each in zip(ROLES, logs, strict=True)
     ]
+    parts = decades(np.vstack([curve.log_signal_contributions, curve.log_background_contributions]))
+    thin = thin_lines(scenario, (_outline(scenario, curve.threshold, each, offset) for each in parts))
     cut = guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")
     return Chart(
         "A tighter cut keeps less of both",
         x,
         y,
-        (cut, *lines, *_working_points(result, result.threshold)),
-        (Column(x.label, curve.threshold), *_class_columns(scenario, logs)),
+        (cut, *thin, *lines, *_working_points(result, result.threshold)),
+        (Column(x.label, curve.threshold), *_class_columns(scenario, logs), *log_columns(scenario, parts)),
         (Handle("threshold", result.threshold, ""),),
     )
 

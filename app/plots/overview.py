@@ -3,7 +3,7 @@
 import psdcore
 from psdcore import Scenario
 
-from .bands import band_charts, band_totals
+from .bands import charts_against_total
 from .chart import Chart
 from .explore import explore_charts
 from .pulses import has_pulses, pulses
@@ -11,5 +11,5 @@ from .pulses import has_pulses, pulses
 
 def all_charts(scenario: Scenario) -> dict[str, Chart]:
     charts = explore_charts(scenario, psdcore.evaluate(scenario))
-    charts |= band_charts(scenario, psdcore.scan(scenario, band_totals(scenario)))
+    charts |= charts_against_total(scenario)
     return charts | ({"pulses": pulses(scenario)} if has_pulses(scenario) else {})

@@ -5,23 +5,24 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, GateSearch, Scenario
 
-from ..words import capitalised, energy_in_words, number
-from .chart import Axis, Chart, Column, Handle, area, decades, guide, line, log_axis, points
+from ..words import energy_in_words, number
+from .chart import Axis, Chart, Column, Handle, area, decades, guide, log_axis, points
 from .maps import map_chart
+from .populations import styles
 
 
 def has_pulses(scenario: Scenario) -> bool:
-    return all(getattr(scenario, role).prompt_fraction.kind == "pulse" for role in ROLES)
+    return all(getattr(scenario, role)[0].prompt_fraction.kind == "pulse" for role in ROLES)
 
 
 def pulses(scenario: Scenario) -> Chart:
     shapes = psdcore.pulse_shapes(scenario)
     assert scenario.gates is not None
-    time, logs = np.log10(shapes.time), decades([shapes.log_signal, shapes.log_background])
+    pairs = zip(styles(scenario), shapes.log_light, strict=True)
+    time, drawn = np.log10(shapes.time), [(style, decades(logs)) for style, logs in pairs if logs is not None]
     x = Axis("Time (ns)", np.floor(time[0]), np.ceil(time[-1] * 2) / 2, log=True)
-    y = log_axis("Share of the light per ns", logs, depth=8)
+    y = log_axis("Share of the light per ns", *(logs for _, logs in drawn), depth=8)
     prompt, total = np.log10([scenario.gates.prompt, scenario.gates.total])
-    names = [capitalised(scenario.label(role)) for role in ROLES]
     return Chart(
         "The gates divide each pulse into prompt and late light",
         x,
@@ -29,10 +30,10 @@ def pulses(scenario: Scenario) -> Chart:
         (
             area("muted", [x.low, prompt], [y.high] * 2, y.low, 0.2, "Prompt"),
             area("muted", [prompt, total], [y.high] * 2, y.low, 0.08, "Late"),
-            *(line(role, time, each, name) for role, each, name in zip(ROLES, logs, names, strict=True)),
+            *(style.line(time, logs) for style, logs in drawn),
             *(guide("ink", [gate] * 2, [y.low, y.high], dash="solid") for gate in (prompt, total)),
         ),
-        (Column(x.label, time, True), *(Column(name, each, True) for name, each in zip(names, logs, strict=True))),
+        (Column(x.label, time, True), *(Column(style.label, logs, True) for style, logs in drawn)),
         (
             Handle("gates.prompt", prompt, f"Prompt {number(scenario.gates.prompt)} ns"),
             Handle("gates.total", total, f"Total {number(scenario.gates.total)} ns"),

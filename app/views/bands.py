@@ -6,21 +6,35 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Progress, Scenario
 
-from ..plots.bands import band_charts, band_totals, marked
+from ..plots.bands import band_charts, band_totals, marked, with_region
 from ..plots.chart import Chart, with_pins
+from .expected import ExpectedTable
 from .tab import ChartTab
 
 
 class Bands(ChartTab):
     key: ClassVar[str] = "bands"
     label: ClassVar[str] = "Bands"
-    chart_names: ClassVar[tuple[str, ...]] = ("bands", "fractions", "leakage", "merit", "spectrum")
+    chart_names: ClassVar[tuple[str, ...]] = ("bands", "fractions", "leakage", "spectrum", "merit")
 
     watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned")
 
     def build(self) -> Any:
         self._known: dict[object, dict[str, Chart]] = {}
+        self._table = ExpectedTable()
         return super().build()
+
+    def cards(self) -> list[Any]:
+        first, *others = super().cards()
+        return [first, self._table.markup, *others]
+
+    def refresh(self) -> None:
+        self._table.stop_unless_for(self.state.scenario)
+        super().refresh()
+
+    def draw(self, charts: dict[str, Chart]) -> None:
+        super().draw(charts)
+        self._table.follow(self.state.scenario)
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         scenario, pins = self.state.scenario, self.state.named_pins()
@@ -30,7 +44,7 @@ class Bands(ChartTab):
             charts = with_pins(
                 self._charts(scenario, known), [(name, self._charts(other, known)) for name, other in pins]
             )
-            return marked(charts, self.state.result_of(scenario))
+            return marked(with_region(charts, scenario), self.state.result_of(scenario))
 
         return compute
 
@@ -39,8 +53,8 @@ class Bands(ChartTab):
         return super().likeness(), self.state.scenario.cut
 
     def _charts(self, scenario: Scenario, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
-        """Moving the total changes none of the curves."""
+        """Moving the total or the region changes none of the curves."""
         totals = band_totals(scenario)
-        key = scenario.model_copy(update={"total": 0.0, "sources": ()}), totals.tobytes()
+        key = scenario.model_copy(update={"total": 0.0, "sources": (), "region": None}), totals.tobytes()
         charts = self._known[key] = known.get(key) or band_charts(scenario, psdcore.scan(scenario, totals))
         return charts

@@ -12,7 +12,8 @@ from ..state import State
 from ..widgets.form import Control, Form, control, file_control
 from ..words import axis_label, number
 
-_ADD, _REMOVE, _LOAD = "add ", "remove ", "load "
+ADD, REMOVE, _LOAD = "add ", "remove ", "load "
+_MAX_TABLE_BYTES = 20_000_000
 _table_text = lru_cache(maxsize=16)(psdcore.format_curve)
 
 
@@ -74,21 +75,27 @@ class FieldForm:
         shared = {"name": name, "help": node.help, "unit": node.unit}
         if node.form == "number":
             whole = node.path == "total" and self.state.scenario.noise.whole
-            slider = node.slider and list(node.slider)
-            made = control("number", node.path, node.label, slider=slider, log=node.log, whole=whole, **shared)
-            return self.with_value(made, psdcore.number_text(node.value))
+            slider = node.value is not None and node.slider and list(node.slider)
+            if node.derived:
+                shared["help"] = "Follows from the prior. A rate typed here takes its place."
+            options = {"slider": slider, "log": node.log, "whole": whole, "placeholder": "none" * node.optional}
+            value = float(f"{node.value:.4g}") if node.derived else node.value
+            made = control("number", node.path, node.label, **options, **shared)
+            return self.with_value(made, "" if value is None else psdcore.number_text(value))
         if node.form in ("text", "choice"):
-            options = [list(option) for option in node.options]
-            return self.with_value(control(node.form, node.path, node.label, options=options, **shared), node.value)
+            choices = [list(option) for option in node.options]
+            return self.with_value(control(node.form, node.path, node.label, options=choices, **shared), node.value)
         if node.form == "list":
-            items = [self._item(item, owner, removable=len(node.children) > 1) for item in node.children]
-            add = control("button", f"{_ADD}{node.path}.{len(items)}", f"Add a {node.value.lower()}")
+            items = [
+                self._item(item, owner, removable=node.optional or len(node.children) > 1) for item in node.children
+            ]
+            add = control("button", f"{ADD}{node.path}.{len(items)}", f"Add a {node.value.lower()}")
             return control("group", "", name, children=[*items, add])
         constant = node.value == "constant"
         inner_owner = owner if constant or "." not in node.path else name
         children = self.folded(node.children, node.path, inner_owner)
         if node.optional:
-            verb, prefix = ("Remove", _REMOVE) if children else ("Add", _ADD)
+            verb, prefix = ("Remove", REMOVE) if children else ("Add", ADD)
             children.append(control("button", prefix + node.path, f"{verb} {node.label.lower()}"))
         if not node.options:
             return control("group", "", name, children=children)
@@ -104,7 +111,7 @@ class FieldForm:
     def _item(self, item: FieldNode, owner: str, *, removable: bool) -> Control:
         children = self.controls(item.children, f"{owner}: {item.label}")
         if removable:
-            children.append(control("button", _REMOVE + item.path, f"Remove {item.label.lower()}"))
+            children.append(control("button", REMOVE + item.path, f"Remove {item.label.lower()}"))
         inner = [control("group", "", "", style="nested", children=children)]
         return control("section", f"item {item.path}", item.label, style="more", open=True, children=inner)
 
@@ -117,7 +124,7 @@ class FieldForm:
         box = control(
             "table", key, label, name=f"{owner}: table", help=f"{first.help} Edits apply when you leave the box."
         )
-        load = file_control(_LOAD + key, "Load from a file", psdcore.MAX_FILE_BYTES, name=f"{owner}: load a table")
+        load = file_control(_LOAD + key, "Load from a file", _MAX_TABLE_BYTES, name=f"{owner}: load a table")
         return control("group", "", "", children=[box, load])
 
     def on_edit(self, key: str, value: Any) -> None:
@@ -141,11 +148,11 @@ class FieldForm:
 
 
 def _changes(key: str, value: Any) -> dict[str, Any]:
-    if key.startswith((_ADD, _REMOVE)):
+    if key.startswith((ADD, REMOVE)):
         path = key.partition(" ")[2]
-        return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
+        return {path: None if key.startswith(REMOVE) else {} if path[-1].isdecimal() else "on"}
     if " " in key:
         read = psdcore.read_curve(value[0]) if key.startswith(_LOAD) else psdcore.parse_curve(value)
         owner, _, column = key.rpartition(" ")[2].rpartition(".")
         return {owner: read.as_curve() if column == "y" else read.as_prior(lines=column == "weight")}
-    return {key: value.replace("\N{MINUS SIGN}", "-") if key != "title" else value}
+    return {key: value.replace("\N{MINUS SIGN}", "-") if not key.endswith(("title", "label")) else value}

@@ -8,7 +8,8 @@ import psdcore
 from psdcore import Evaluation, Scenario
 
 from .. import words
-from ..markup import alert, text
+from ..markup import alert, swatch, text
+from ..plots.populations import styles
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.markup import Markup
@@ -32,7 +33,9 @@ class Headline(Viewer):
     def _refresh(self, *_: object) -> None:
         scenario = self._state.scenario
         fields = psdcore.describe(scenario, "total", "cut")
-        cut = [node for node in fields["cut"].walk() if node.form == "number"]
+        cut = [
+            node for node in fields["cut"].walk() if node.form == "number" and not node.path.startswith("cut.far_edge")
+        ]
         self._sliders.show(self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]]))
         self._worker.request(
             lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, self._state.cost_class()
@@ -50,7 +53,14 @@ def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
 
     lead = words.result_in_words(scenario, result, lambda role, phrase: f'<b class="{role}">{phrase}</b>', text)
     facts, caveats = words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)
+    # The first note on a total outside the region says what the sentence does, and would make the page jump.
+    notes = "".join(alert(note, "caution") for note in result.notes[not result.in_region :])
+    colours = [style.colour for style in styles(scenario, "background")]
+    shares = "".join(
+        f"<span>{swatch(colours[index])}{text(part)}</span>" for index, part in words.leakage_shares(result)
+    )
+    shares = shares and f'<p class="small shares">Share of the leakage: {shares}</p>'
     return (
         f'<div><p class="lead" role="status">{lead}</p><p class="small">{text(facts)}</p></div>',
-        f'<div><p class="small">{text(caveats)}</p>{"".join(alert(note, "caution") for note in result.notes)}</div>',
+        f'<div>{shares}<p class="small">{text(caveats)}</p>{notes}</div>',
     )

@@ -9,7 +9,7 @@ from ..learn import pages
 from ..learn.lesson import Lesson
 from ..learn.quantities import Quantities
 from ..markup import alert, button
-from ..plots.bands import band_charts, band_totals, marked
+from ..plots.bands import charts_against_total, marked
 from ..plots.chart import Chart
 from ..plots.explore import explore_charts
 from ..widgets.base import grid, stack
@@ -72,9 +72,7 @@ class Learn(Tab):
                     scenario, quantities.result, density_scale="log" if settings.log_scale else "linear"
                 )
             if set(settings.plots) & set(Bands.chart_names):
-                charts |= marked(
-                    band_charts(scenario, psdcore.scan(scenario, band_totals(scenario))), quantities.result
-                )
+                charts |= marked(charts_against_total(scenario), quantities.result)
             texts = [
                 pages.body(lesson, quantities),
                 pages.question(lesson, quantities, guess),

@@ -38,7 +38,7 @@ class GateStudy(Study):
         energy = float(f"{psdcore.scaled_energy(scenario):.3g}")
         return [
             entry("energy", "Scaled energy", energy, unit=scenario.units.names()["scaled_energy"]),
-            entry("cut.acceptance", "Acceptance to hold", 0.5),
+            entry("cut.acceptance", "Acceptance to hold", psdcore.value_at(scenario, "cut.acceptance") or 0.5),
         ]
 
     def computation(self) -> Callable[[Progress], Answer]:

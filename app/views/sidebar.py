@@ -4,19 +4,25 @@ from dataclasses import replace
 from typing import Any
 
 import psdcore
-from psdcore import ROLES
+from psdcore import ROLES, FieldNode, Member
 
+from ..edits import duplicated_population, new_population
 from ..script import as_python
 from ..state import State
 from ..widgets.form import Control, control, file_control
 from ..words import capitalised, file_name
-from .fields import FieldForm
+from ..worker import Worker
+from .fields import REMOVE, FieldForm
+
+_NEW, _DUPLICATE = "new ", "duplicate "
+_NAME_AND_RATE = "label", "rate"
 
 
 class Sidebar(FieldForm):
     def __init__(self, state: State) -> None:
         super().__init__(state, "sidebar")
         self._shown: object = None
+        self._reader = Worker(self._refuse_file)
         state.param.watch(self.refresh, ["scenario", "preset", "pinned"])
         self.refresh()
 
@@ -39,11 +45,14 @@ class Sidebar(FieldForm):
             [
                 control("group", "", "", style="padded", children=self._files(edited)),
                 _section("cut", "Cut", cut),
-                _section("noise", "Detector", detector),
-                *(
-                    _section(role, self._heading(role), self.folded(fields[role].children, role, capitalised(role)))
-                    for role in ROLES
+                _section(
+                    "region",
+                    "Region of interest",
+                    self.controls(fields["region"].children, "Region"),
+                    not scenario.region.is_open(),
                 ),
+                _section("noise", "Detector", detector),
+                *(_section(role, self._heading(role), self._class(role, fields[role])) for role in ROLES),
                 _section(
                     "general",
                     "Exposure, names and units",
@@ -53,8 +62,37 @@ class Sidebar(FieldForm):
             ]
         )
 
+    def _class(self, role: str, node: FieldNode) -> list[Control]:
+        members = self.state.scenario.members(role)
+        add = control("button", _NEW + role, "Add a population", name=f"Add a population to the {role}")
+        if len(members) == 1:
+            fields = self.folded(self._fields_of(node.children[0]), role, capitalised(role))
+            return [*fields, _row(add, _population_button(_DUPLICATE, members[0]))]
+        return [*(self._population(member, item) for member, item in zip(members, node.children, strict=True)), add]
+
+    def _population(self, member: Member, node: FieldNode) -> Control:
+        name, fields = capitalised(member.name), self._fields_of(node)
+        first = [
+            replace(each, rare=False) for key in _NAME_AND_RATE for each in fields if each.path == member.path(key)
+        ]
+        rest = [each for each in fields if each.path not in map(member.path, _NAME_AND_RATE)]
+        controls = [
+            *self.controls(first, name),
+            _row(*(_population_button(verb, member) for verb in (_DUPLICATE, REMOVE))),
+            *self.folded(rest, node.path, name),
+        ]
+        inner = [control("group", "", "", style="nested", children=controls)]
+        # The last is most likely the one that was just added.
+        is_last = member.index == len(self.state.scenario.members(member.role)) - 1
+        return control("section", f"population {node.path}", name, style="population", open=is_last, children=inner)
+
+    def _fields_of(self, population: FieldNode) -> list[FieldNode]:
+        takes_shapes = self.state.scenario.noise.takes_shapes
+        return [each for each in population.children if takes_shapes or not each.path.endswith(".shape")]
+
     def _heading(self, role: str) -> str:
-        label = self.state.scenario.label(role)
+        label, count = self.state.scenario.label(role), len(self.state.scenario.members(role))
+        label = f"{count} populations" if count > 1 else label
         return capitalised(role) + f": {label}" * (label != role)
 
     def _files(self, edited: bool) -> list[Control]:
@@ -72,8 +110,8 @@ class Sidebar(FieldForm):
         presets = control("choice", "preset", "Preset", options=own + options, unlisted=[""])
         return [
             self.with_value(presets, "" if edited else self.state.preset),
-            control("group", "", "", style="row", children=buttons),
-            *[control("group", "", "", style="row", children=unpins)] * bool(unpins),
+            _row(*buttons),
+            *[_row(*unpins)] * bool(unpins),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:
@@ -84,14 +122,42 @@ class Sidebar(FieldForm):
             self.state.unpin(key[-1])
         elif key == "python":
             self.form.copy("scenario.py", as_python(self.state.scenario))
-        elif key in ("preset", "upload"):
-            if self.state.open_preset(value) if key == "preset" else self.state.open_file(value[0].path.read_bytes()):
-                self.form.errors = {}
-            else:
-                self.refuse(key)
+        elif key == "upload":
+            content = value[0].path.read_bytes()
             self.form.discard_uploads()
+            # A large file takes seconds to read, which must not hold up other visitors.
+            self._reader.request(lambda _: psdcore.loads(content), self._open_file)
+        elif key == "preset":
+            self._answer(key, self.state.open_preset(value))
+        elif key.startswith((_NEW, _DUPLICATE)):
+            role, _, index = key.partition(" ")[2].partition(".")
+            scenario = self.state.scenario
+            changes = duplicated_population(scenario, role, int(index)) if index else new_population(scenario, role)
+            self._answer(key, self.state.change(changes))
         else:
             super().on_edit(key, value)
+
+    def _answer(self, key: str, is_valid: bool) -> None:
+        if is_valid:
+            self.form.errors = {}
+        else:
+            self.refuse(key)
+
+    def _open_file(self, scenario: psdcore.Scenario) -> None:
+        self.state.open(scenario)
+        self.form.errors = {}
+
+    def _refuse_file(self, message: str) -> None:
+        self.form.errors = {"upload": "\n".join(message.splitlines()[:4]) + " Nothing was changed."}
+
+
+def _population_button(verb: str, member: Member) -> Control:
+    label = capitalised(verb.strip())
+    return control("button", f"{verb}{member.role}.{member.index}", label, name=f"{label} {member.name}")
+
+
+def _row(*controls: Control) -> Control:
+    return control("group", "", "", style="row", children=list(controls))
 
 
 def _section(key: str, label: str, controls: list[Control], is_open: bool = True) -> Control:

@@ -57,7 +57,10 @@ class ChartTab(Tab):
         self.figures = {name: Figure(self.on_edit) for name in self.chart_names}
         self._problem = Markup()
         self._worker = Worker(self._fail, self._dim)
-        return stack(self._problem, grid(*self.figures.values(), style="five"))
+        return stack(self._problem, grid(*self.cards(), style="five"))
+
+    def cards(self) -> list[Any]:
+        return list(self.figures.values())
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         """The work for the present state. It runs on another thread, so it must not read the state itself."""
@@ -71,9 +74,9 @@ class ChartTab(Tab):
         self.state.drag(key, float(value))
 
     def refresh(self) -> None:
-        self._worker.request(self.computation(), self._show, self.likeness())
+        self._worker.request(self.computation(), self.draw, self.likeness())
 
-    def _show(self, charts: dict[str, Chart]) -> None:
+    def draw(self, charts: dict[str, Chart]) -> None:
         self._problem.html = ""
         for name, chart in charts.items():
             self.figures[name].draw(chart)

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 import holoviews as hv
 import numpy as np
@@ -20,7 +20,7 @@ def shape_of(chart: Chart) -> Shape:
     return tuple(series.mark for series in chart.series), chart.image is not None, chart.notes is not None
 
 
-@cache
+@lru_cache(maxsize=256)
 def blank_plot(shape: Shape) -> str:
     """In Bokeh's JSON. Each browser builds its own copy, so a visitor costs the server no plot models."""
     marks, has_image, has_notes = shape

@@ -28,7 +28,7 @@ class FieldNode:
     log: bool = False
     rare: bool = False
     optional: bool = False
-    """Whether it may be absent. A group then has no children, and a number no value."""
+    """Whether it may be absent. A group or a list then has no children, and a number no value."""
     derived: bool = False
     """For a number that now follows from other fields. Setting it ends that."""
     domain: Domain | None = None
@@ -84,12 +84,13 @@ def _children(
                 children=tuple(_children(value, path, inner, spec if isinstance(value, BaseCurve) else None)),
             )
         elif kinds:
+            may_be_empty = not type(model).model_fields[key].is_required()
             items = (
                 FieldNode(f"{path}.{index}", "group", f"{item.name} {index + 1}",
                           children=tuple(_children(item, f"{path}.{index}", names, None)))
                 for index, item in enumerate(value)
             )  # fmt: skip
-            yield replace(node, form="list", value=kinds[""].name, children=tuple(items))
+            yield replace(node, form="list", value=kinds[""].name, children=tuple(items), optional=may_be_empty)
         elif isinstance(value, tuple):
             axis = _AXES.get(curve.argument, "x") if curve and key == "x" else curve.label if curve else spec.label
             yield replace(node, form="column", label=axis)

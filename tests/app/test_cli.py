@@ -68,7 +68,7 @@ def test_gates(run):
 
 def test_show_writes_a_file_that_loads(run):
     text = run("show", "paper-gaussian", "--set", 'signal.prior={kind="lines", energy=[200], weight=[1]}')
-    assert psdcore.loads(text).signal.prior.energy == (200,)
+    assert psdcore.loads(text).signal[0].prior.energy == (200,)
 
 
 def test_errors_are_one_plain_message(run):
@@ -131,7 +131,7 @@ def test_a_report_is_self_contained_keeps_labels_as_text_and_regenerates(run, tm
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "10.6028/jres.126.032" in page and "3.40×10⁻⁶" in page
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
-    assert psdcore.load(tmp_path / "scenario.toml").signal.label == label
+    assert psdcore.load(tmp_path / "scenario.toml").signal[0].label == label
     numbers = subprocess.run(
         [sys.executable, tmp_path / "regenerate.py"], capture_output=True, check=True, text=True
     ).stdout

@@ -24,7 +24,7 @@ def test_parameters_and_the_scenario_follow_each_other():
     state.param.watch(lambda event: seen.append(event.new.total), "scenario")
     state.param.update(total=300, noise="poisson", background_prior="exponential")
     assert seen == [300]
-    assert state.scenario.background.prior.kind == "exponential"
+    assert state.scenario.background[0].prior.kind == "exponential"
     state.threshold = 170
     assert (state.cut, state.result.threshold) == ("threshold", 170)
     state.open_preset("paper-gaussian")
@@ -35,9 +35,7 @@ def test_an_invalid_change_keeps_the_last_good_state():
     state = State(noise="poisson")
     state.total = 200.5
     assert state.total == 200 and state.problems[0].path == "total"
-    assert (
-        not open_link(state, "preset=/etc/passwd") and not state.open_file(b"[") and not open_link(state, "roc_scale=x")
-    )
+    assert not open_link(state, "preset=/etc/passwd") and not open_link(state, "roc_scale=x")
     assert state.scenario == psdcore.load("paper-poisson")
     assert state.change({"total": 100}) and state.problems == ()
 

@@ -23,20 +23,20 @@ def test_a_pulse_is_the_fraction_light_and_noise_that_its_gates_give():
     changes = {"noise.prompt_variance": 0.02 * 30, "noise.late_variance": 0.02 * 470}
     collected = {}
     for role in psdcore.ROLES:
-        decays = getattr(ALPHAS, role).prompt_fraction.decays
+        decays = getattr(ALPHAS, role)[0].prompt_fraction.decays
         prompt, total = (
             sum(each.weight.value * -math.expm1(-gate / each.time) for each in decays) for gate in (30, 500)
         )
         collected[role] = total / sum(each.weight.value for each in decays)
         changes[f"{role}.prompt_fraction"] = prompt / total
-        changes[f"{role}.yield_factor"] = getattr(ALPHAS, role).yield_factor.value * collected[role]
+        changes[f"{role}.yield_factor"] = getattr(ALPHAS, role)[0].yield_factor.value * collected[role]
     assert_logs(logs_of(psdcore.evaluate(ALPHAS)), logs_of(psdcore.evaluate(ALPHAS.with_changes(changes))))
     assert psdcore.scaled_energy(ALPHAS) == pytest.approx(250 / 0.5 / collected["signal"])
 
 
 def test_the_argon_pulses_give_the_fractions_they_were_derived_from():
     energy = np.array([5.0, 15, 45])
-    fractions = [response.scaled_light(energy).fraction for response in ARGON.responses]
+    fractions = [member.response.scaled_light(energy).fraction for member in ARGON.members()]
     np.testing.assert_allclose(fractions, [[0.598, 0.686, 0.733], [0.368, 0.311, 0.294]], atol=1e-4)
     assert psdcore.scaled_energy(psdcore.at_energy(ARGON, 12.3)) == pytest.approx(12.3, rel=1e-12)
 
@@ -58,7 +58,7 @@ def test_gates_need_pulses():
 
 @pytest.mark.parametrize("kind", [kind for kind in PRIORS if kind != "lines"])
 def test_each_prior_is_normalised_and_matches_its_sampler(kind):
-    prior = ARGON.with_changes({"signal.prior.kind": kind}).signal.prior
+    prior = ARGON.with_changes({"signal.prior.kind": kind}).signal[0].prior
     edges = np.union1d(np.linspace(*prior.support(), 4001), prior.knots())
     x, w = np.polynomial.legendre.leggauss(6)
     half = np.diff(edges)[:, None] / 2
@@ -85,7 +85,7 @@ def test_a_mixture_is_the_weighted_sum_of_its_parts():
 
 def test_the_beta_spectrum_matches_the_iaea_table(shared_data):
     table = np.genfromtxt(shared_data / "ar39.csv", delimiter=",", names=True)
-    energy, density = table["bin_en"], np.exp(ARGON.background.prior.log_density(table["bin_en"]))
+    energy, density = table["bin_en"], np.exp(ARGON.background[0].prior.log_density(table["bin_en"]))
     np.testing.assert_allclose(density[:561], table["dn_de"][:561], rtol=0.01)
     assert np.trapezoid(energy * density, energy) == pytest.approx(218.5, abs=0.1)
 
@@ -97,13 +97,13 @@ def test_wimp_recoils_match_wimprates(material, mass_number, mass):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import wimprates
-    prior = ARGON.with_changes({"signal.prior.mass": mass, "signal.prior.mass_number": mass_number}).signal.prior
+    prior = ARGON.with_changes({"signal.prior.mass": mass, "signal.prior.mass_number": mass_number}).signal[0].prior
     energy = np.linspace(0.5, min(0.9 * prior.end(), 90), 8)
     rates = wimprates.rate_wimp_std(energy, mw=mass, sigma_nucleon=1e-45, material=material)
     log_totals = np.log(rates) - prior.log_density(energy)
     assert_logs(log_totals, log_totals[0], 2e-3)
     if mass == 100:
-        assert_logs(log_totals[0], math.log(ARGON.signal.rate), 2e-3)
+        assert_logs(log_totals[0], math.log(ARGON.signal[0].rate), 2e-3)
 
 
 @pytest.mark.parametrize("name", [name for name in psdcore.presets() if not name.startswith("paper")])

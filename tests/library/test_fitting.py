@@ -32,8 +32,8 @@ def test_intervals_cover_the_truth_in_100_seeded_runs():
         scenario, covered = fit.scenario, list(np.abs(value - merit) < error)
         sds = dict(zip(scenario.covariance.fields, np.sqrt(scenario.covariance.as_array().diagonal()), strict=True))
         for role in ROLES:
-            table = getattr(scenario, role).prompt_fraction
-            truth = getattr(PAPER, role).prompt_fraction.at(table.x[8])
+            table = getattr(scenario, role)[0].prompt_fraction
+            truth = getattr(PAPER, role)[0].prompt_fraction.at(table.x[8])
             covered.append(abs(table.y[8] - truth) < sds[f"{role}.prompt_fraction.y.8"])
         hits.append(covered)
     assert all(55 <= count <= 80 for count in np.sum(hits, axis=0)), np.sum(hits, axis=0)
@@ -51,12 +51,12 @@ def test_the_predicted_far_tail_errs_as_its_uncertainty_says():
 
 def test_the_fitted_scenario_holds_the_spectra_and_feeds_the_systematics():
     fit = psdcore.fit(drawn(PAPER, count=50_000), "above")
-    assert fit.scenario.background.outliers is None and fit.chi_square < 1.2 * fit.degrees_of_freedom
+    assert fit.scenario.background[0].outliers is None and fit.chi_square < 1.2 * fit.degrees_of_freedom
     scenario = fit.scenario.with_changes({"total": 300, "cut": {"kind": "threshold", "threshold": 190}})
     assert psdcore.loads(psdcore.dumps(scenario)) == scenario
     spread = psdcore.systematics(scenario)
     assert spread.effects[0].field == "covariance" and spread.share_invalid == 0
-    counts = np.exp(psdcore.spectrum(scenario, [100, 400, 900]).log_background_uncut) * scenario.background.rate
+    counts = np.exp(psdcore.spectrum(scenario, [100, 400, 900]).log_background_uncut) * scenario.background[0].rate
     np.testing.assert_allclose(counts, np.array([300, 500]) / 940 * 50_000, rtol=0.03)
 
 
@@ -65,7 +65,7 @@ def test_a_floor_is_found_and_counted_as_background():
     fit = psdcore.fit(events, "above")
     result = at(fit.scenario, 600)
     assert_logs(result.log_background, at(FLOORED, 600, cut=fit.scenario.cut).log_background, 0.3)
-    assert result.log_background_band < math.log(1e-6) and fit.scenario.signal.outliers is None
+    assert result.log_background_band < math.log(1e-6) and fit.scenario.signal[0].outliers is None
     assert any("counted as background" in note for note in fit.notes)
     check = psdcore.check_cut(fit, events)
     assert check.between.sum() == pytest.approx(np.exp(check.log_between).sum(), rel=0.15)
@@ -137,7 +137,7 @@ def test_measured_figures_of_merit(shared_data, files, columns, slices):
     np.testing.assert_allclose(
         psdcore.scan(fit.scenario, list(slices)).figure_of_merit, list(slices.values()), rtol=0.1
     )
-    assert fit.scenario.background.outliers
+    assert fit.scenario.background[0].outliers
 
 
 @pytest.mark.parametrize(

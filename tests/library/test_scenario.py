@@ -173,7 +173,7 @@ def test_a_file_saved_on_windows_is_the_same(tmp_path):
 def test_lists_grow_and_shrink_by_index():
     mixed = PAPER.with_changes({"signal.prior.kind": "mixture"})
     grown = mixed.with_changes({"signal.prior.parts.2.prior.kind": "beta"})
-    assert [part.prior.kind for part in grown.signal.prior.parts] == ["uniform", "peak", "beta"]
+    assert [part.prior.kind for part in grown.signal[0].prior.parts] == ["uniform", "peak", "beta"]
     assert grown.with_changes({"signal.prior.parts.2": None}) == mixed
 
 

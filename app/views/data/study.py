@@ -116,8 +116,8 @@ class FitStudy(Study):
         at = self.number_of("slice") if "slice" in self.form.value else None
         # Once the fit is in use, its checks follow the cut that the visitor has chosen.
         present, calibration = self.state.scenario, self._calibration
-        in_use = self._fitted and present.signal.prompt_fraction == self._fitted.scenario.signal.prompt_fraction
-        changes = {"cut": present.cut, "display": present.display} if in_use else {}
+        in_use = self._fitted and present.signal[0].prompt_fraction == self._fitted.scenario.signal[0].prompt_fraction
+        changes = {"cut": present.cut, "region": present.region, "display": present.display} if in_use else {}
 
         def work(progress: Progress) -> Answer:
             fitted = calibration.fitted(reading, fitting, unit, changes, progress)

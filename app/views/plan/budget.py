@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Progress
 
-from ...findings.budget import budget_finding, threshold_finding
+from ...findings.budget import BudgetQuestion, budget_finding, threshold_finding
 from ...widgets.form import Control
 from ...words import number
-from ..study import Answer, Study, entry
+from ..study import Answer, Study, entry, halves
 
-_SCENARIO_KEYS = "exposure", "background.rate"
+_MAX_POINTS = 500
 
 
 class BudgetStudy(Study):
@@ -27,36 +27,51 @@ class BudgetStudy(Study):
 
     def controls(self) -> list[Control]:
         scenario = self.state.scenario
-        units, top = scenario.units, number(psdcore.total_range(scenario)[1])
+        units, (low, high), members = scenario.units, psdcore.counted_range(scenario), scenario.members("background")
+        rates = [
+            entry(
+                member.path("rate"),
+                f"Rate of {member.name}" if len(members) > 1 else "Background rate",
+                member.population.rate or float(f"{member.population.effective_rate:.4g}"),
+                help="Over its whole prior, per unit of exposure." * (member is members[-1]),
+            )
+            for member in members
+        ]
         return [
             entry("events", "Budget, in events", 0.1, help="The expected background that may leak."),
             entry("exposure", "Exposure", scenario.exposure, unit=units.exposure),
-            entry(
-                "background.rate",
-                "Background rate",
-                scenario.background.rate,
-                help="Over its whole prior, per unit of exposure.",
+            *rates,
+            halves(
+                entry("low", "Search from", "", placeholder=number(low)),
+                entry("high", "Search to", "", placeholder=number(high)),
             ),
-            entry("high", "Top of the window", "", unit=units.total, placeholder=top),
+            entry("points", "Totals in the cut curve", "", placeholder="auto"),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:
-        if key in _SCENARIO_KEYS:
+        if key == "exposure" or key.endswith(".rate"):
             self.change_scenario(key, {key: value})
         else:
             super().on_edit(key, value)
 
     def computation(self) -> Callable[[Progress], Answer]:
-        scenario, events = self.state.scenario, self.number_of("events")
-        high = self.number_of("high") if self.text_of("high") else None
+        low, high = (self.number_of(key) if self.text_of(key) else None for key in ("low", "high"))
+        points = self.count_of("points", 2, _MAX_POINTS) if self.text_of("points") else None
+        question = BudgetQuestion(self.state.scenario, self.number_of("events"), low, high, points)
 
         def threshold(progress: Progress) -> Answer:
-            plan = psdcore.budget(scenario, events, high=high, progress=progress)
-            return Answer(threshold_finding(plan), rest=partial(self._whole_answer, plan))
+            plan = question.plan(progress)
+            return Answer(threshold_finding(question, plan), rest=partial(self._whole_answer, question, plan))
 
         return threshold
 
-    def _whole_answer(self, plan: psdcore.Budget, progress: Progress) -> Answer:
-        finding, best = budget_finding(plan, progress)
-        cut = (best or plan.scenario).cut
-        return Answer(finding, {"Use the best cut curve": lambda: self.state.change({"cut": cut})})
+    def _whole_answer(self, question: BudgetQuestion, own: psdcore.Budget, progress: Progress) -> Answer:
+        finding, best = budget_finding(question, own, progress)
+        plans = {"Use this threshold": own, "Use the best cut curve": best}
+        return Answer(
+            finding, {label: partial(self._use, plan) for label, plan in plans.items() if plan and plan.reached}
+        )
+
+    def _use(self, plan: psdcore.Budget) -> bool:
+        """A cut meets its budget only within its region, so the two go together."""
+        return self.state.change({"cut": plan.scenario.cut, "region": plan.scenario.region})

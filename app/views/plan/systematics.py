@@ -17,8 +17,9 @@ class SystematicsStudy(Study):
     verb: ClassVar[str] = "Propagate them"
     introduction: ClassVar[str] = (
         "<h2>What if the inputs are not exact?</h2><p>The paper takes the prompt fractions as exactly known. Give any "
-        "number, or a whole curve, a normal uncertainty. The cut stays where the central scenario put it. The "
-        "uncertainties are part of the scenario, so its file and its link hold them.</p>"
+        "number, or a whole curve, a normal uncertainty. The cut stays where the central scenario put it. Where "
+        "rates are known, the expected events in the region follow too. The uncertainties are part of the scenario, "
+        "so its file and its link hold them.</p>"
     )
 
     def controls(self) -> list[Control]:

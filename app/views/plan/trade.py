@@ -125,10 +125,9 @@ class SolveStudy(_FieldStudy):
 
         def search(progress: Progress) -> Answer:
             finding, found = solve_finding(scenario, path, leakage, bounds, hold, energy, progress)
-            # With counts the answer lies at a step of the leakage, and rounding could take it across.
-            digits = 17 if found.noise.whole else 6
+            # Unrounded, since the answer lies just on the side that meets the target.
             fields = psdcore.numeric_fields(found)
-            changes = {key: f"{fields[key].value:.{digits}g}" for key in {path, "total"} - {"energy"}}
+            changes = {key: fields[key].value for key in {path, "total"} - {"energy"}}
             return Answer(finding, {"Use this value": lambda: self.state.change(changes)})
 
         return search

@@ -1,0 +1,48 @@
+"""The changes behind the page's buttons that add something to a scenario."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+import psdcore
+from psdcore import Scenario
+
+_NEW_SHARE_OF_RATE = 1e-3
+_FAR_EDGE_SD = 3.0
+
+
+def new_population(scenario: Scenario, role: str) -> dict[str, Any]:
+    """Rare, flat in energy, and halfway between the classes, so that it shows in the plots at once."""
+    low, high = psdcore.total_range(scenario)
+    fractions = psdcore.prompt_fractions(scenario, scenario.total, scenario.total).fractions
+    halfway = (fractions[0, 0] + fractions[len(scenario.signal), 0]) / 2
+    rate = (scenario.members(role)[0].population.effective_rate or 1.0) * _NEW_SHARE_OF_RATE
+    ends = (float(f"{total / scenario.light_yield:.2g}") for total in (low / 2, 1.1 * high))
+    population = {
+        "prompt_fraction": float(f"{min(halfway, 0.999):.3g}"),
+        "prior": {"kind": "uniform", **dict(zip(("low", "high"), ends, strict=True))},
+        "rate": float(f"{rate:.1g}"),
+    }
+    return _appended(scenario, role, population, f"new {role}")
+
+
+def duplicated_population(scenario: Scenario, role: str, index: int) -> dict[str, Any]:
+    member = scenario.members(role)[index]
+    changes = _appended(scenario, role, member.population, f"{member.name[:500]} copy")
+    return changes | ({} if member.population.effective_rate else {f"{role}.{len(scenario.members(role))}.rate": 1.0})
+
+
+def _appended(scenario: Scenario, role: str, population: object, label: str) -> dict[str, Any]:
+    """Populations are weighed by their rates, so a first one that has none gets a rate of 1."""
+    path, taken = f"{role}.{len(scenario.members(role))}", {member.name for member in scenario.members()}
+    name = next(name for number in count(1) if (name := label + f" {number}" * (number > 1)) not in taken)
+    return {path: population, f"{path}.label": name} | ({} if scenario.expected_events(role) else {f"{role}.rate": 1.0})
+
+
+def starting_far_edge(scenario: Scenario) -> float:
+    """A prompt fraction just past the signal's band at the present total."""
+    total = scenario.total if scenario.total > 0 else psdcore.default_totals(scenario)[-1]
+    scan = psdcore.scan(scenario, [total])
+    band, sign = scan.signal, 1 if scan.signal_above[0] else -1
+    return round(float(np.clip((band.mean[0] + sign * _FAR_EDGE_SD * band.sd[0]) / total, -1, 2)), 3)

@@ -1,0 +1,48 @@
+"""The expected events in the region."""
+
+import math
+
+import numpy as np
+
+from psdcore import ROLES, Expected, PopulationCount, Scenario
+
+from ..words import events_name, exposure_in_words, from_log, region_in_words, share
+from . import Finding
+
+
+def expected_finding(scenario: Scenario, result: Expected) -> Finding:
+    def passing(role: str) -> str:
+        log_events = getattr(result, f"log_{role}_events")
+        if log_events is None:
+            return f"{share(getattr(result, f'log_{role}'))} of all {events_name(scenario, role)}"
+        return f"{from_log(log_events)} {events_name(scenario, role)}"
+
+    within = f"In {exposure_in_words(scenario)}, at" if any(map(scenario.expected_events, ROLES)) else "At"
+    keys = {"log_events_before_cut": "log_events_uncut", "log_events_passing": "log_events"}
+    keys |= {"log_share_in_region": "log_uncut", "log_share_passing": "log_passing"}
+    columns = {"population": "name", "class": "role"} | keys
+    names = "low", "high", "log_signal_events", "log_background_events", "log_signal", "log_background"
+    return Finding(
+        f"{within} {region_in_words(scenario, result.low, result.high)}, "
+        f"{passing('signal')} and {passing('background')} pass the cut.",
+        (
+            "With no region, the lowest totals count too. Set region.low to leave them out."
+            * (scenario.region.low is None),
+        ),
+        result.notes,
+        tables={
+            "Expected events": {
+                name: [getattr(each, key) for each in result.populations] for name, key in columns.items()
+            }
+            | {"log_part_of_passing": [log_part_of_class(result, each) for each in result.populations]}
+        },
+        record={name: getattr(result, name) for name in names},
+    )
+
+
+def log_part_of_class(result: Expected, count: PopulationCount) -> float:
+    """Its share of its class's passing events; NaN if none pass."""
+    whole = getattr(result, f"log_{count.role}_events")
+    if getattr(result, f"log_{count.role}") == -math.inf:
+        return np.nan
+    return 0.0 if count.log_events is None else min(count.log_events - whole, 0.0)

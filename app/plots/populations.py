@@ -1,0 +1,52 @@
+"""How populations are drawn: alone in their class's colour, and among several each in a shade of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from psdcore import Floats, Member, Scenario
+
+from ..words import capitalised
+from .chart import DASHES, SHADES, Column, Series, floats
+
+_THIN = 1.5
+
+
+@dataclass(frozen=True)
+class Style:
+    role: str
+    label: str
+    colour: str
+    is_alone: bool
+    """In its class."""
+
+    def line(self, x: Floats, y: Floats, *, size: float = 2.25) -> Series:
+        return Series("line", floats(x), floats(y), self.colour, self.label, DASHES[self.role], size)
+
+
+def style_of(scenario: Scenario, member: Member) -> Style:
+    alone = len(scenario.members(member.role)) == 1
+    colour = member.role if alone else f"{member.role}{member.index % SHADES + 1}"
+    return Style(member.role, capitalised(member.name), colour, alone)
+
+
+def styles(scenario: Scenario, role: str | None = None) -> list[Style]:
+    return [style_of(scenario, member) for member in scenario.members(role)]
+
+
+def class_label(scenario: Scenario, role: str) -> str:
+    return f"All {role}" if len(scenario.members(role)) > 1 else capitalised(scenario.label(role))
+
+
+def thin_lines(scenario: Scenario, curves: Iterable[tuple[Floats, Floats]], role: str | None = None) -> list[Series]:
+    """From a curve for every population: lines for those that share their class, to go with the class's own."""
+    return [
+        Series("line", *curve, style.colour, style.label, size=_THIN)
+        for style, curve in zip(styles(scenario, role), curves, strict=True)
+        if not style.is_alone
+    ]
+
+
+def log_columns(scenario: Scenario, values: Iterable[Floats], role: str | None = None) -> list[Column]:
+    """The read-out that goes with `thin_lines`."""
+    pairs = zip(styles(scenario, role), values, strict=True)
+    return [Column(f"From {style.label}", each, True) for style, each in pairs if not style.is_alone]

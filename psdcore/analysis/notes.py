@@ -42,7 +42,7 @@ def notes_on_rates(scenario: Scenario) -> list[str]:
         f"The rate that follows from {member.path('prior.cross_section')} is per tonne·year, but the exposure is in "
         f"{unit}. Give the exposure and the other rates in tonne·years, or set {member.path('rate')}."
         for member in scenario.members()
-        if value_at(member.population, "prior.cross_section") and unit and not _TONNE_YEAR.fullmatch(unit.strip())
+        if unit and value_at(member.population, "prior.cross_section") and not _TONNE_YEAR.fullmatch(unit.strip())
     ]
 
 
@@ -55,6 +55,8 @@ def _outside_region(scenario: Scenario) -> str:
 def _far_from_priors(scenario: Scenario, role: str) -> Iterator[str]:
     def distance_and_mean(member: Member) -> tuple[float, float]:
         nearest = member.response.nearest_mean(scenario.total)
+        if nearest == scenario.total:
+            return 0.0, nearest
         sd = scenario.effective_noise.total_sd(np.array([max(nearest, scenario.total)]), member.response.yield_spread)
         return abs(scenario.total - nearest) / sd[0], nearest
 

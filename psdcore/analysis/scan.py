@@ -99,7 +99,10 @@ def _populations(context: CutContext, role: str, threshold: Floats) -> list[Popu
 
 
 def _passing(law: PopulationLaw, threshold: Floats, side: PassingSide) -> tuple[Floats, dict[str, Floats], Floats]:
-    logs, beyond = np.transpose([part.log_pass_and_beyond(threshold, side) for part in law.parts], (1, 0, 2))
+    found = [part.log_pass_and_beyond(threshold, side) for part in law.parts]
+    if len(found) == 1:
+        return found[0][0], {law.names[0]: found[0][0]}, found[0][1]
+    logs, beyond = np.transpose(found, (1, 0, 2))
     logs += law.log_shares
     whole = np.minimum(log_sum(logs), 0.0)
     share_beyond = (beyond * np.exp(logs - np.maximum(whole, LOG_ZERO))).sum(axis=0)

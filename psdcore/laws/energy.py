@@ -105,36 +105,41 @@ class EnergyLaw(Component):
                 outside = self._response.beyond_tables((panels.low + panels.high) / 2)
                 beyond[rows] = np.bincount(panels.row, np.exp(integrals.log_shares[1]) * outside)
         log_pass = self._means(batches)[0]
-        return log_pass, beyond * (log_pass > -np.inf)
+        return log_pass, beyond * (log_pass > -np.inf) if self._response.tables else beyond
 
     def log_density(self, prompt: Floats) -> Floats:
         batches = self._integrate(lambda law, row: law.log_density(prompt[:, row]), len(prompt))
         return np.concatenate([integrals.log_means for _, integrals in batches], axis=1)
 
     def moments(self) -> tuple[Floats, Floats]:
-        return self._spreads[:2]
+        return self._moments
 
     def narrowest_sd(self) -> Floats:
-        return self._spreads[2]
+        least = np.empty(self._totals.size)
+        for rows, integrals in self._any_integrals():
+            panels = integrals.panels[integrals.log_shares[0] > 1.5 * _NEGLIGIBLE]
+            light = self._response.light((panels.low + panels.high) / 2)
+            variances = self._law(light, self._totals[rows][panels.row]).moments()[1]
+            least[rows] = np.minimum.reduceat(variances, panels.starts())
+        return np.sqrt(least)
 
     @cached_property
-    def _spreads(self) -> tuple[Floats, Floats, Floats]:
-        mean, variance, least = np.empty((3, self._totals.size))
+    def _moments(self) -> tuple[Floats, Floats]:
+        mean, variance = np.empty((2, self._totals.size))
         for rows, integrals in self._any_integrals():
             kept = integrals.log_shares[0] > 1.5 * _NEGLIGIBLE
             panels = integrals.panels[kept]
             law, log_weight = self._weigh(panels, panels.nodes(self._rule), self._totals[rows])
             weight = np.exp(log_weight - log_weight.max(axis=0))
             weight *= node_weights(self._response, panels, self._rule)[0][:, None]
-            weight *= np.exp(integrals.log_shares[0, kept]) / weight.sum(axis=0)
+            shares = np.exp(integrals.log_shares[0, kept])
+            weight *= shares / weight.sum(axis=0)
             means, variances = law.moments()
-            mass = np.bincount(panels.row, weight.sum(axis=0)[0])
+            mass = np.bincount(panels.row, shares)
             mean[rows] = np.bincount(panels.row, (weight * means).sum(axis=0)[0]) / mass
             scatter = variances + (means - mean[rows][panels.row]) ** 2
             variance[rows] = np.bincount(panels.row, (weight * scatter).sum(axis=0)[0]) / mass
-            counted = np.where(weight > weight.max(axis=0) * 1e-13, variances, np.inf)
-            least[rows] = np.minimum.reduceat(counted.min(axis=0)[0], panels.starts())
-        return mean, np.sqrt(variance), np.sqrt(least)
+        return mean, np.sqrt(variance)
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         return self._law(self._response.light(energy), self._totals).log_likelihood()

@@ -20,7 +20,7 @@ class Mixture(Law, Generic[_Part]):
 
     @property
     def log_evidence(self) -> Floats:
-        return log_sum(self._log_joint())
+        return log_sum(self._log_joint()) if len(self.parts) > 1 else self.parts[0].log_evidence
 
     @property
     def log_shares(self) -> Floats:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, get_origin
 
 from ..errors import invalid
-from .fields import Model, specs, variants
+from .fields import Model, field_names, specs, variants
 from .paths import ROLES, index_of, indexed_path, short_path, value_at
 from .population import Population, as_class
 from .priors import STRENGTH_KEYS
@@ -84,7 +85,7 @@ def _settle_rate(population: _Draft) -> None:
 
 
 def _opened(model: Model) -> _Draft:
-    return _Draft(type(model), {key: getattr(model, key) for key in type(model).model_fields}, model)
+    return _Draft(type(model), {key: getattr(model, key) for key in field_names(type(model))}, model)
 
 
 def _started(model: type[Model], old: Any) -> _Draft:
@@ -116,6 +117,11 @@ def _variant(options: dict[str, type[Model]], kind: object, path: str) -> type[M
     return options[kind]
 
 
+@cache
+def _is_list(model: type[Model], key: str) -> bool:
+    return get_origin(model.model_fields[key].annotation) is tuple
+
+
 def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
     key, rest = keys[0], keys[1:]
     path = short_path(f"{parent}.{key}" if parent else key)
@@ -123,7 +129,7 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
         raise invalid(path[:80], unknown_key(key, draft.model))
     draft.assigned.add(key)
     spec, options = specs(draft.model)[key], variants(draft.model, key)
-    is_list = get_origin(draft.model.model_fields[key].annotation) is tuple
+    is_list = _is_list(draft.model, key)
     is_group = "" in options and not is_list
     if not rest and isinstance(value, str) and value in options and "" not in options:
         rest = ["kind"]

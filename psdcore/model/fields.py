@@ -113,14 +113,17 @@ class Model(BaseModel):
 
     def model_post_init(self, _: Any) -> None:
         """Unlike a validator, this does not run again for a part that a changed scenario reuses."""
+        values = vars(self)
         for key, spec in specs(type(self)).items():
-            value = getattr(self, key)
+            value = values[key]
+            # Plain types come first: testing for a model goes through its metaclass, which is slow.
             if isinstance(value, float):
                 spec.domain.check(key, value)
-            elif isinstance(value, Model):
+            elif isinstance(value, tuple):
+                if value and isinstance(value[0], float):
+                    spec.domain.check_column(key, value)
+            elif not isinstance(value, str | None):
                 value.check_within(key, spec.domain)
-            elif isinstance(value, tuple) and value and isinstance(value[0], float):
-                spec.domain.check_column(key, value)
         self.check()
 
     def __getstate__(self) -> dict[Any, Any]:
@@ -141,10 +144,12 @@ class Model(BaseModel):
         """How many numbers its tables hold, at every depth."""
         size = 0
         for value in (getattr(self, key) for key in specs(type(self))):
-            if isinstance(value, Model):
+            if isinstance(value, tuple):
+                size += (
+                    sum(item.table_size() for item in value) if value and isinstance(value[0], Model) else len(value)
+                )
+            elif not isinstance(value, float | str | None):
                 size += value.table_size()
-            elif isinstance(value, tuple) and value:
-                size += sum(item.table_size() for item in value) if isinstance(value[0], Model) else len(value)
         return size
 
     @classmethod
@@ -156,6 +161,11 @@ class Model(BaseModel):
     def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
         """What a change of kind keeps, given the old values of the keys that both kinds have."""
         return shared
+
+
+@cache
+def field_names(model: type[Model]) -> tuple[str, ...]:
+    return tuple(model.model_fields)
 
 
 @cache

@@ -13,12 +13,12 @@ _FIRST_INDEX = re.compile(r"^(signal|background)\.0\.")
 
 def indexed_path(path: str) -> str:
     """`background.rate` as `background.0.rate`."""
-    return _WITHOUT_INDEX.sub(r"\1.0.", path)
+    return _WITHOUT_INDEX.sub(r"\1.0.", path) if "." in path else path
 
 
 def short_path(path: str) -> str:
     """`background.0.rate` as `background.rate`, which is how results and messages write it."""
-    return _FIRST_INDEX.sub(r"\1.", path)
+    return _FIRST_INDEX.sub(r"\1.", path) if ".0." in path else path
 
 
 def index_of(key: str) -> int | None:

@@ -1,6 +1,7 @@
 """A population: events that share a spectrum and a pulse shape. Each class has one or more."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -77,6 +78,13 @@ class Population(Model):
         if self.rate and self.prior.strength():
             key = self.prior.strength_key
             raise FieldError("rate", f"follows from prior.{key}, and so cannot be given too. Remove one of them.")
+
+    def table_size(self) -> int:
+        return self._table_size
+
+    @cached_property
+    def _table_size(self) -> int:
+        return super().table_size()
 
     @property
     def effective_rate(self) -> float:

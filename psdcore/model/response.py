@@ -100,6 +100,8 @@ class Response:
     def nearest_mean(self, total: float) -> float:
         """Of the mean totals that the prior's range and its lines give, the nearest to this total."""
         across, lines = self._means_given
+        if across.size and not lines.size:
+            return min(max(total, self.mean_range[0]), self.mean_range[1])
         means = np.append(lines, np.clip(total, across.min(), across.max())) if across.size else lines
         return float(means[np.abs(means - total).argmin()])
 
@@ -116,14 +118,24 @@ class Response:
     @cached_property
     def knots(self) -> Floats:
         """The prior's knots, and every other kink between them. Empty for a prior of lines alone."""
+        if self.light_yield != 1:
+            return self._at_unit_yield.knots
         own = self.prior.knots()
         return np.union1d(own, self._light_knots) if own.size else own
 
     @cached_property
     def cells(self) -> Cells | None:
         """For a prior with many rows: groups of them that integrate as one panel."""
+        if self.light_yield != 1:
+            return self._at_unit_yield.cells
         prior = self.prior
         return _cells_of(prior, tuple(self._light_knots.tolist())) if prior.knots().size > _LONG_TABLE else None
+
+    @cached_property
+    def _at_unit_yield(self) -> "Response":
+        """Kinks do not move with the light yield, so all yields share those of this one."""
+        curves = self.prompt_fraction, self.prior, self.yield_factor, self.yield_spread, self.fraction_spread
+        return _shared_response(*curves, 1.0, self.gates)
 
     def beyond_tables(self, deposit: Floats) -> Mask:
         """Where some tabulated curve is only continued flat."""

@@ -26,6 +26,8 @@ def log(values: Floats | float) -> Floats:
 
 def log_sum(logs: Floats, axis: int = 0) -> Floats:
     """log Σ exp. Several times quicker than scipy's on the small arrays used here."""
+    if logs.shape[axis] == 1:
+        return logs.squeeze(axis).copy()
     peak = logs.max(axis=axis, keepdims=True, initial=LOG_ZERO)
     return np.asarray(log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis))
 

@@ -1,6 +1,7 @@
 """A costly smooth function at many points, from few of them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,7 +14,9 @@ _HALVED = np.where(np.arange(_DEGREE + 1) % _DEGREE, 1.0, 0.5)
 _BARYCENTRIC = _HALVED * (-1.0) ** np.arange(_DEGREE + 1)
 _LAST_COEFFICIENTS = np.cos(np.arange(_DEGREE - 5, _DEGREE + 1)[:, None] * _ANGLES) * _HALVED * (2 / _DEGREE)
 _TOLERANCE = 2e-8
+_WIDEST_GAP = float(np.diff(_NODES).max())
 _WIDEST_GAP_SD = 4.0
+_MAX_KEPT_POINTS = 4096
 
 
 def through_few_points(
@@ -30,8 +33,16 @@ def through_few_points(
     values = function(nodes)
     if not np.isfinite(values).all() or np.abs(_LAST_COEFFICIENTS @ values).max() > _TOLERANCE:
         return function(x)
-    if narrowest and (high - low) * np.diff(_NODES).max() > _WIDEST_GAP_SD * narrowest():
+    if narrowest and (high - low) * _WIDEST_GAP > _WIDEST_GAP_SD * narrowest():
         return function(x)
-    distance = (x[:, None] - nodes) / (high - low)
+    weights = _weights_for(x.tobytes()) if x.size <= _MAX_KEPT_POINTS else _weights_for.__wrapped__(x.tobytes())
+    return np.asarray(weights @ values)
+
+
+@lru_cache(maxsize=2)
+def _weights_for(points: bytes) -> Floats:
+    """The barycentric weights, which all the functions on one grid share."""
+    x = np.frombuffer(points)
+    distance = ((x - x.min()) / np.ptp(x))[:, None] - _NODES
     weights = _BARYCENTRIC / np.where(distance == 0, 1e-100, distance)
-    return np.asarray(weights @ values / weights.sum(axis=1))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

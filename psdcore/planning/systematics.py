@@ -152,18 +152,18 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
             return np.nan
         return max(float(found.context(totals[last]).background.log_pass(cuts[None, last], side[last])[0, 0]), LOG_ZERO)
 
-    def quantities(found: Scenario | None) -> Floats:
+    def quantities(found: Scenario | None, log_leakage: float | None = None) -> Floats:
         """The logs of the leakage, the signal's events and the background's."""
         events = counts.log_events(found) if counts and found else [np.nan, np.nan]
-        return np.maximum([leakage(found), *events], LOG_ZERO)
+        return np.maximum([leakage(found) if log_leakage is None else log_leakage, *events], LOG_ZERO)
 
     def curves(found: Scenario | None) -> Floats:
         if found is None:
-            return np.full((2, thresholds.size + totals.size - 1), np.nan)
-        across, at_total = found.context(totals[:-1]), found.context(totals[last])
+            return np.full((2, thresholds.size + totals.size), np.nan)
+        across, at_total = found.context(totals), found.context(totals[last])
         return np.array([
             [*at_total.law(role).log_pass(thresholds[:, None], side[last])[:, 0],
-             *across.law(role).log_pass(cuts[None, :-1], side[np.arange(last[0])])[0]]
+             *across.law(role).log_pass(cuts[None], side)[0]]
             for role in ROLES
         ])  # fmt: skip
 
@@ -182,10 +182,11 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     sigmas[half:] += aim
     logs, plain = np.empty((2 * half, 3)), []
     for index, draw in enumerate(sigmas):
-        logs[index] = quantities(found := varied(draw))
+        found = varied(draw)
         if index < half:
             plain.append(np.maximum(curves(found), LOG_ZERO))
             done += 1
+        logs[index] = quantities(found, plain[index][1, -1] if index < half else None)
     valid = ~np.isnan(logs[:, 0])
     if valid[:half].mean() < 0.4:
         raise invalid("uncertainties", "are so large that most draws leave a field's bounds. Make them smaller.")
@@ -201,7 +202,7 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     return Systematics(
         float(cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
         _effects(scenario, central, down, up, slopes),
-        CredibleBand(totals[:-1], *bands[..., thresholds.size :]),
+        CredibleBand(totals[:-1], *bands[..., thresholds.size : -1]),
         CredibleBand(thresholds, *bands[..., : thresholds.size]),
         float(1 - valid[:half].mean()), signal_events, background_events,
     )  # fmt: skip

@@ -67,5 +67,5 @@ class CutContext:
 
     def _class_law(self, role: str) -> ClassLaw:
         members = self.members[role]
-        log_weights = np.array([member.log_share for member in members])[:, None].repeat(self.totals.size, axis=1)
+        log_weights = np.array([[member.log_share] for member in members]).repeat(self.totals.size, axis=1)
         return Mixture([member.law(self.noise, self.totals) for member in members], log_weights)

@@ -1,6 +1,5 @@
 """The scenario: one validated, frozen description of a detector, its events and a cut."""
 
-from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -22,7 +21,7 @@ from ..model.region import Region
 from ..model.response import Response, response_of
 from ..model.uncertainties import MAX_UNCERTAINTIES, Covariance, Uncertainty
 from ..numerics.arrays import Floats
-from .checks import check_population, check_rates
+from .checks import check_class
 from .context import CutContext, Member, log_shares_of
 from .cuts import Cut
 from .remarks import REMARKS, carried_over
@@ -113,12 +112,11 @@ class Scenario(Model):
             raise FieldError(f"noise.{error.key}", str(error)) from None
         if problem := self.noise.total_problem(self.total):
             raise FieldError("total", problem)
-        if (size := self.table_size()) > MAX_NUMBERS:
+        tabled = [*self.signal, *self.background, self.cut, self.covariance]
+        if (size := sum(part.table_size() for part in tabled if part)) > MAX_NUMBERS:
             raise ValueError(f"The tables hold {size:,} numbers, and the limit is {MAX_NUMBERS:,}. Use coarser ones.")
         for role in ROLES:
-            check_rates(role, getattr(self, role))
-        for member in self.members():
-            check_population(member, self.noise)
+            check_class(role, getattr(self, role), self.noise, self.light_yield, self.gates)
         if len(self.uncertainties) > MAX_UNCERTAINTIES:
             raise FieldError(
                 "uncertainties", f"number {len(self.uncertainties)}, and the limit is {MAX_UNCERTAINTIES}."
@@ -146,12 +144,13 @@ class Scenario(Model):
 
     @cached_property
     def _members(self) -> dict[str, tuple[Member, ...]]:
-        members, seen = {}, Counter[str]()
+        members: dict[str, tuple[Member, ...]] = {}
+        seen: dict[str, int] = {}
         for role in ROLES:
             populations, found = getattr(self, role), []
             for index, (population, log_share) in enumerate(zip(populations, log_shares_of(populations), strict=True)):
                 name = label = population.label or (f"{role} {index + 1}" if len(populations) > 1 else role)
-                while seen[name]:
+                while name in seen:
                     seen[label] += 1
                     name = f"{label} ({seen[label]})"
                 seen[name] = 1

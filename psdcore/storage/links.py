@@ -14,7 +14,7 @@ from ..model.paths import ROLES, short_path
 from ..model.toml import MAX_ENTRIES
 from ..scenario.remarks import REMARKS
 from ..scenario.scenario import FORMAT, Scenario, checked_format
-from .files import MAX_FILE_BYTES, preset, preset_in_format
+from .files import MAX_FILE_BYTES, preset, preset_in_format, presets
 
 DEFAULT_PRESET = "paper-gaussian"
 
@@ -52,7 +52,8 @@ def from_query(
         if changes.setdefault(path, text) != text:
             raise invalid(path[:80], "is given twice in the link, with different values. Remove one.")
     base = changes.pop("preset", DEFAULT_PRESET)
-    original = (own or {}).get(base) or preset_in_format(base, checked_format(changes.get("format", FORMAT)))
+    version = checked_format(changes.get("format", FORMAT))
+    original = own[base] if own and base in own and base not in presets() else preset_in_format(base, version)
     return base, original.with_changes({path: text for path, text in changes.items() if path not in ignore})
 
 
@@ -93,7 +94,8 @@ def _list_differences(old: Any, new: tuple[Any, ...], path: str, base: Scenario 
     if old is None or not new:
         yield path, "[]"
         old = ()
-    sourced = {item.field for item in new if isinstance(item, Source)}
+    # Sources go from anywhere in their list, and other items are taken off its end.
+    sourced = {item.field for item in new if isinstance(item, Source) and len(new) < len(old)}
     kept = [index for index, item in enumerate(old) if not sourced or item.field in sourced][: len(new)]
     yield from ((f"{path}.{index}", "none") for index in reversed(range(len(old))) if index not in kept)
     for index, item in enumerate(new):

@@ -13,7 +13,7 @@ from psdcore import Scenario
 
 from ..helpers import assert_logs, logs_of
 from . import twin
-from .generate import NOISES, mirrored, random_scenario, seeds, with_long_tables
+from .generate import NOISES, detailed_scenario, mirrored, random_scenario, seeds, with_long_tables
 
 pytestmark = pytest.mark.parametrize("noise", NOISES)
 
@@ -25,6 +25,42 @@ def test_agrees_with_the_slow_twin(noise, seed):
     result = psdcore.evaluate(Scenario.from_dict(mapping))
     panels = {"gaussian": 6000, "poisson": 400, "photoelectron": 40}[noise]
     assert_logs(logs_of(result), twin.log_acceptances(mapping, result.threshold, result.signal_side == "above", panels))
+
+
+@settings(max_examples=25)
+@given(seeds)
+def test_populations_pulses_outliers_shapes_and_physical_priors_agree_with_the_slow_twin(noise, seed):
+    mapping = detailed_scenario(seed, noise, largest={"gaussian": None, "poisson": 100, "photoelectron": 12}[noise])
+    scenario = Scenario.from_dict(mapping)
+    result = psdcore.evaluate(scenario)
+    curve = psdcore.roc(scenario, [result.threshold])
+    panels = {"gaussian": 3000, "poisson": 300, "photoelectron": 40}[noise]
+    for role in psdcore.ROLES:
+        parts = twin.log_contributions(mapping, role, result.threshold, result.signal_side == "above", panels)
+        assert_logs(getattr(result, f"log_{role}"), logsumexp(parts))
+        # The twin's fixed counts do not reach a population that is very far from the total.
+        seen = parts > logsumexp(parts) - 60
+        own = np.array([each.log_contribution for each in result.populations if each.role == role])
+        assert_logs(own[seen], parts[seen])
+        assert_logs(getattr(curve, f"log_{role}_contributions")[seen, 0], parts[seen])
+
+
+@settings(max_examples=6)
+@given(seeds)
+def test_a_simulation_follows_populations_shapes_the_far_edge_and_the_region(noise, seed):
+    scenario = Scenario.from_dict(
+        detailed_scenario(seed, noise, largest=20) | {"cut": {"kind": "acceptance", "acceptance": 0.4}}
+    )
+    far_edge = 0.85 if scenario.signal_side == "above" else 0.15
+    scenario = scenario.with_changes(
+        {"cut.far_edge": far_edge, "region": {"low": 0.5 * scenario.total, "high": 1.7 * scenario.total}}
+    )
+    result = psdcore.simulate(scenario, 200_000, scenario.total * np.array([0.3, 0.8, 1.2, 2]), seed=seed)
+    for role in psdcore.ROLES:
+        tally = getattr(result, role)
+        for seen, logs in ((tally.passed, f"log_{role}"), (tally.landed, f"log_{role}_uncut")):
+            law = stats.binom(200_000, np.exp(getattr(result.predicted, logs)))
+            assert np.minimum(law.logcdf(seen), law.logsf(seen - 1)).min() > math.log(1e-6)
 
 
 @settings(max_examples=8)

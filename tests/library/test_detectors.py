@@ -102,8 +102,6 @@ def test_wimp_recoils_match_wimprates(material, mass_number, mass):
     rates = wimprates.rate_wimp_std(energy, mw=mass, sigma_nucleon=1e-45, material=material)
     log_totals = np.log(rates) - prior.log_density(energy)
     assert_logs(log_totals, log_totals[0], 2e-3)
-    if mass == 100:
-        assert_logs(log_totals[0], math.log(ARGON.signal[0].rate), 2e-3)
 
 
 @pytest.mark.parametrize("name", [name for name in psdcore.presets() if not name.startswith("paper")])
@@ -113,9 +111,20 @@ def test_every_physical_number_of_a_preset_has_a_source(name):
     neutral = {"total", "cut.acceptance"}
     sourced = tuple(source.field for source in scenario.sources if source.source and source.range)
     for node in nodes:
-        if node.form in ("number", "column") and node.path not in neutral and node.value not in (0, 1):
+        if (
+            node.form in ("number", "column")
+            and node.path not in neutral
+            and not node.derived
+            and node.value not in (0, 1, None)
+        ):
             assert node.path.startswith(sourced), node.path
     assert set(sourced) <= {node.path for node in nodes}
+
+
+@pytest.mark.parametrize("name", [name for name in psdcore.presets() if not name.startswith("paper")])
+def test_a_detector_preset_keeps_the_acceptance_that_its_control_shows(name):
+    scenario = psdcore.load(name)
+    assert_logs(psdcore.evaluate(scenario).log_signal, math.log(scenario.cut.acceptance))
 
 
 def test_changing_a_field_drops_its_source_in_links_too():

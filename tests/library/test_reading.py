@@ -231,7 +231,7 @@ def test_the_measured_files(shared_data):
     assert np.count_nonzero(plastic.prompt > plastic.total) > 3900
     americium = read_events(shared_data / "compass" / "am241_spectrum.csv")
     assert (len(americium), np.count_nonzero(americium.prompt > americium.total)) == (116_596, 6644)
-    assert read_events(sorted((shared_data / "compass").glob("*.CSV"))).total[[0, -1]].tolist() == [1727, 1498]
+    assert read_events(sorted((shared_data / "compass").glob("Data_CH4*.CSV"))).total[[0, -1]].tolist() == [1727, 1498]
     assert read_events(shared_data / "compass" / "compass_test_data.BIN", channel=1).dropped["in other channels"] == 51
     with pytest.raises(DataError, match="not a ratio"):
         read_events(shared_data / "ne213-adc.root", total="ea", fraction="psd")

@@ -4,6 +4,7 @@ import math
 import pickle
 import time
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ import psdcore
 from psdcore import PsdError, Scenario, ScenarioError
 
 from ..helpers import assert_logs, logs_of
-from .generate import NOISES, random_scenario, seeds
+from .generate import NOISES, detailed_scenario, random_scenario, seeds
 
 PAPER = psdcore.load("paper-gaussian")
 PRIORS = ["uniform", "exponential", "table", "lines", "beta", "wimp", "power_law", "peak", "histogram", "mixture"]
@@ -52,7 +53,7 @@ PRIORS = ["uniform", "exponential", "table", "lines", "beta", "wimp", "power_law
         ({"noise.kind": "poison"}, "noise.kind", "Did you mean poisson?"),
         ({"noise": {"variance_per_count": 1}}, "noise.kind", "is missing"),
         ({"noise.kind": "poisson", "signal.fraction_spread": 0.49}, "signal.fraction_spread", "√(r(1 − r))"),
-        ({"format": 2}, "format", "Upgrade psdcore"),
+        ({"format": 3}, "format", "Upgrade psdcore"),
         ({"cut.acceptance": 50}, "cut.acceptance", "between 0 and 1"),
         ({"cut.kind": "leakage", "cut.acceptance": 0.5}, "cut.acceptance", 'of kind "leakage"'),
         ({"signal_side": "up"}, "signal_side", "'above'"),
@@ -119,7 +120,7 @@ def test_any_value_gives_a_result_or_a_psd_error(path, value):
         lambda: psdcore.loads(b"\xff\xfe"),
         lambda: psdcore.loads(""),
         lambda: psdcore.loads("total = " + "[" * 5000),
-        lambda: psdcore.loads(b" " * 6_000_000),
+        lambda: psdcore.loads(b" " * 60_000_000),
         lambda: psdcore.from_query("total=1&total=2"),
         lambda: Scenario.from_dict([1]),
     ],
@@ -162,6 +163,47 @@ def test_every_kind_of_prompt_fraction_can_become_every_other(first):
 @given(seeds, st.sampled_from(NOISES), st.text(st.characters(categories=["L", "N", "P", "S"]), max_size=20))
 def test_files_and_links_hold_a_scenario_exactly(seed, noise, title):
     assert round_trips(Scenario.from_dict(random_scenario(seed, noise) | {"title": title}))
+    assert round_trips(Scenario.from_dict(detailed_scenario(seed, noise)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a." * 20_000 + "a=1",
+        '"a" . ' * 20_000 + "a=1",
+        "[" + "a." * 20_000 + "a]",
+        "x = {" + "'a'." * 20_000 + "a=1}",
+        "".join(f"{'a.' * 200}b{line}=1\n" for line in range(2000)),
+        "signal = [" + "{}," * 1_000_000 + "]",
+        "total = [" + "1," * 5_000_000 + "]",
+    ],
+    ids=["key", "quoted key", "heading", "inline key", "many keys", "many tables", "many numbers"],
+)
+def test_text_that_would_tie_up_the_parser_is_refused_at_once(text):
+    for read in (psdcore.loads, lambda text: PAPER.with_changes({"signal.prior": "{}\n" + text})):
+        started = time.process_time()
+        with pytest.raises(ScenarioError, match=r"nested too deeply|limit"):
+            read(text)
+        assert time.process_time() - started < 1
+
+
+@pytest.mark.parametrize("title", ["a." * 300, '\\"' + "[{=." * 140, "'''" + "#a." * 150])
+def test_text_in_quotes_counts_towards_no_limit(title):
+    assert round_trips(PAPER.with_changes({"title": title}))
+
+
+def test_the_longest_tables_that_are_written_are_read_back():
+    rng = np.random.default_rng(0)
+    prior = {"kind": "table", "energy": np.sort(rng.random(100_000)) * 1e3, "density": rng.random(100_000) * 1e-100}
+    scenario = PAPER.with_changes({"signal.prior": prior, "background.prior": prior, "background.rate": 1})
+    text = psdcore.dumps(scenario)
+    assert psdcore.loads(text) == scenario == psdcore.from_query(psdcore.to_query(scenario))[1]
+
+    # The limit on a scenario's numbers keeps its file under the limit on a file.
+    longest = psdcore.dumps(PAPER.with_changes({"signal.prior": prior | {"energy": prior["energy"] * 1e-100}}))
+    assert len(longest) / 200_000 * 1_500_000 < 0.9 * psdcore.MAX_FILE_BYTES
+    with pytest.raises(ScenarioError, match="limit is 1,500,000"):
+        scenario.with_changes({f"background.{index}": "background.0" for index in range(1, 8)})
 
 
 def test_a_file_saved_on_windows_is_the_same(tmp_path):

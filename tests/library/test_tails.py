@@ -112,7 +112,7 @@ def test_photoelectron_strides_agree_with_every_count(total, spread, cut):
 def test_photoelectrons_at_their_limit():
     noise = {"kind": "photoelectron", "charge_spread": 0.3, "prompt_variance": 1, "late_variance": 25}
     scenario = one_line(noise, 5000, 5100, 2600)
-    total, both = twin.log_joint(scenario.to_dict(), "signal", 2600, True)
+    total, both = twin.log_joint(scenario.to_dict(), scenario.to_dict()["signal"], 2600, True)
     assert_logs(psdcore.evaluate(scenario).log_signal, both - total)
 
 

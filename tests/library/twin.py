@@ -140,7 +140,7 @@ def log_normal_between(low, high, mean, sd):
         return np.where(low < high, np.where(b - a < 1e-6, sliver, near + np.log(-np.expm1(far - near))), -np.inf)
 
 
-def log_joint(scenario, events, threshold, above, panels=1500):
+def log_joint(scenario, events, threshold, above, panels=1500, reach=30):
     """For one population: the log density of the total, and that of the total together with passing."""
     noise, x = dict(scenario["noise"]), scenario["total"]
     if (gates := scenario.get("gates")) and noise["kind"] != "poisson":
@@ -175,7 +175,7 @@ def log_joint(scenario, events, threshold, above, panels=1500):
         log_both = log_total + logsumexp(np.where(passes(k), split, -np.inf), axis=0)
     else:
         g2 = noise["charge_spread"] ** 2
-        reach = 14 * np.sqrt(g2 * abs(x) + noise["prompt_variance"] + noise["late_variance"]) + 30
+        reach = 14 * np.sqrt(g2 * abs(x) + noise["prompt_variance"] + noise["late_variance"]) + reach
         log_total = log_both = np.full_like(m, -np.inf)
         for n in range(max(int(x - reach), 0), int(x + reach)):
             k = np.arange(n + 1)[:, None]

@@ -11,6 +11,8 @@ from ...model.shape import ShapePart
 from ...numerics.arrays import Floats
 from ..base import Component
 
+_NO_LIGHT_AND_ONE_COUNT = np.array([0.0, 1.0])
+
 
 class NoiseModel(Model):
     """Owns the joint law of the prompt and total integrals given the light, and its sampler."""
@@ -69,7 +71,8 @@ class NoiseModel(Model):
     def total_sd(self, totals: Floats, yield_spread: float) -> Floats:
         """The width of the likelihood, which near zero is set by a mean of about one count."""
         near = np.sqrt(self.total_variance(np.maximum(totals, 0.0), yield_spread))
-        return np.maximum(near, self.total_variance(np.ones(1), 0.0) - self.total_variance(np.zeros(1), 0.0))
+        dark, one = self.total_variance(_NO_LIGHT_AND_ONE_COUNT, 0.0)
+        return np.maximum(near, one - dark)
 
 
 class BaselineNoise(NoiseModel):

@@ -107,9 +107,9 @@ def bands(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
         if not style.is_alone and band.log_total_density.max() + np.log(total[-1]) < -3 * _DRAWN_DEPTH:
             seen[:] = False
         centre, sd = shown_fraction(scenario, band.mean / total), band.sd / total
-        fills += [
-            area(style.colour, total, centre + width * sd * seen, centre - width * sd * seen, 0.16) for width in (1, 3)
-        ]
+        drawn = np.maximum.accumulate(seen) & np.maximum.accumulate(seen[::-1])[::-1]
+        for reach in (sd * seen, 3 * sd * seen):
+            fills.append(area(style.colour, total[drawn], (centre + reach)[drawn], (centre - reach)[drawn], 0.16))
         centre, sd = np.where(seen, [centre, sd], np.nan)
         lines.append(style.line(total, centre))
         columns += [Column(f"{style.label}, mean", centre), Column(f"{style.label}, sd", sd)]

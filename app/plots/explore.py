@@ -73,9 +73,12 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
     density = psdcore.distribution(scenario, grid)
     logs = decades([density.log_signal, density.log_background])
     heights, label = (logs if log else 10**logs, "Probability" if scenario.noise.whole else "Probability density")
+    parts = np.vstack([density.log_signal_contributions, density.log_background_contributions])
+    # On a linear scale a rare population would be invisible at its true height.
+    own = np.exp(parts - np.maximum([[each.log_share] for each in result.populations], -1e9))
     depth = 3 - max(min(decades(result.log_background)[0], -4), -300)
     x = _prompt_axis("Prompt integral", scenario, grid)
-    y = log_axis(label, logs, depth=depth) if log else linear_axis(label, 0, heights, headroom=0.12, parts=6)
+    y = log_axis(label, logs, depth=depth) if log else linear_axis(label, 0, heights, own, headroom=0.12, parts=6)
 
     sign = 1 if result.signal_side == "above" else -1
     # The passing range, as thresholds times the sign. A cut past its far edge leaves none.
@@ -91,9 +94,6 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
         top = np.where(along <= first, at_ends[0], np.where(along >= last, at_ends[1], up))
         fills.append(area(role, np.clip(along, first, last), top, y.low - log, 0.22 if role == "signal" else 0.45))
         lines.append(line(role, along, up, class_label(scenario, role)))
-    parts = np.vstack([density.log_signal_contributions, density.log_background_contributions])
-    # On a linear scale a rare population would be invisible at its true height.
-    own = np.exp(parts - np.maximum([[each.log_share] for each in result.populations], -1e9))
     drawn = np.maximum(decades(parts), y.low - 1) if log else own
     thin = thin_lines(scenario, (_outline(scenario, grid, each) for each in drawn))
     far = [] if result.far_edge is None else [guide("ink", [result.far_edge] * 2, [y.low, y.high], "Far edge")]
@@ -101,7 +101,7 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
         "The cut divides two overlapping distributions",
         x,
         y,
-        (*fills, *thin, *lines, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
+        (*fills, *lines, *thin, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
         (Column(x.label, grid), *_class_columns(scenario, logs), *log_columns(scenario, decades(parts))),
         (Handle("threshold", result.threshold, f"Cut {number(result.threshold)}"),),
         caption="Shaded events pass. Drag the cut."
@@ -144,13 +144,7 @@ def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Poster
         along, up = stems(events.line_energy[shown], 0, np.exp(events.log_line_probability[shown]) * (peak or 1))
         curve = density if density.any() else density * np.nan
         series.append(line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up], class_label(scenario, role)))
-    series += thin_lines(
-        scenario,
-        (
-            (each.energy, np.exp(each.log_density + own.log_share))
-            for each, own in zip(posteriors.populations, result.populations, strict=True)
-        ),
-    )
+    series += thin_lines(scenario, ((each.energy, np.exp(each.log_density)) for each in posteriors.populations))
     return Chart(
         "Many energies give this total",
         x,

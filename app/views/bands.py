@@ -26,6 +26,7 @@ class Bands(ChartTab):
 
     def cards(self) -> list[Any]:
         first, *others = super().cards()
+        others[-1].css_classes = ["last"]
         return [first, self._table.markup, *others]
 
     def refresh(self) -> None:

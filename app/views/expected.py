@@ -80,7 +80,7 @@ def _table(scenario: Scenario, result: Expected) -> str:
             cells = [from_log(before), from_log(getattr(result, f"log_{role}_events")), ""]
             rows.append(row(role, class_label(scenario, role), cells))
 
-    headings = ["Population", "Before the cut", "After", "Share"][: 3 + mixed]
+    headings = ["Population", "Before cut", "After cut", "Share"][: 3 + mixed]
     head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
     rated = [bool(scenario.expected_events(role)) for role in ROLES]
     scope = capitalised(region_in_words(scenario, result.low, result.high))

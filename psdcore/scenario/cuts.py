@@ -29,7 +29,7 @@ class BaseCut(Model):
     far_edge: Annotated[
         Curve | None,
         Spec("Far edge", "Events beyond this prompt fraction, on the signal's side, fail too.", Domain(-1, 2), (0, 1),
-             argument="{total}", start=0.9, rare=True, optional=True),
+             argument="{total}", start=0.9, optional=True),
     ] = None  # fmt: skip
 
     def thresholds(self, context: CutContext) -> Floats:

@@ -58,7 +58,8 @@ def _unit(template: str, names: Mapping[str, str]) -> str:
 def _children(
     model: Model, parent: str, names: Mapping[str, str], curve: Spec | None, only: tuple[str, ...] = ()
 ) -> Iterator[FieldNode]:
-    for key, spec in specs(type(model)).items():
+    # Every rule inherits its far edge, which would otherwise come before the rule's own field.
+    for key, spec in sorted(specs(type(model)).items(), key=lambda item: item[0] == "far_edge"):
         if only and key not in only:
             continue
         path, value = short_path(f"{parent}.{key}".lstrip(".")), value_at(model, key)

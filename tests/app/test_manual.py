@@ -39,8 +39,9 @@ def test_every_declared_name_loads():
 
 
 def test_the_scenario_and_the_lesson(tmp_path):
-    whole, additions = blocks("docs/scenarios.md", "toml")
+    whole, several, additions = blocks("docs/scenarios.md", "toml")
     assert psdcore.loads(whole) == psdcore.load("paper-gaussian")
+    assert [member.name for member in psdcore.loads(several).members()] == ["signal", "gammas", "neutrons"]
     assert psdcore.loads(whole + additions).covariance
     (tmp_path / "ours.md").write_text(blocks("docs/teaching.md", "markdown")[0])
     assert read_lessons(tmp_path)[0].heading == "More light buys decades"

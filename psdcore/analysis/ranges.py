@@ -37,8 +37,8 @@ def _ends(scenario: Scenario, member: Member) -> Floats:
 def counted_range(scenario: Scenario) -> tuple[float, float]:
     """The region's edges, and `total_range` where they are open."""
     (first, last), region, most = total_range(scenario), scenario.region, scenario.noise.max_total
-    low = first if region.low is None else min(max(region.low, 0.0), most / 1.2)
-    if region.high is None or region.high <= low:
+    low = first if region.low is None else max(region.low, 0.0)
+    if region.high is None:
         return low, last if last > 1.05 * low else min(2 * low, most)
     high = min(region.high, most)
     return low if low < high / 1.05 or region.low is not None else high / 2, high
@@ -75,4 +75,4 @@ def default_edges(scenario: Scenario, bins: int = 20) -> Floats:
     low, high = counted_range(scenario)
     step = max(float(f"{(high - low) / bins:.1g}"), 1.0 * scenario.noise.whole)
     edges = np.round(np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step, 12)
-    return np.unique(np.clip(edges[edges <= scenario.noise.max_total], *scenario.region.edges()))
+    return np.unique(np.clip(np.minimum(edges, scenario.noise.max_total), *scenario.region.edges()))

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..numerics.arrays import Floats, Mask
-from .fields import FieldError, Model, Number, Spec
+from .fields import POSITIVE, FieldError, Model, Number, Spec
 
 
 class Region(Model):
@@ -17,7 +17,8 @@ class Region(Model):
         Spec("Lowest total", "The energy threshold. Events below it are not counted.", unit="{total}", optional=True),
     ] = None
     high: Annotated[
-        Number | None, Spec("Highest total", "Events from here up are not counted.", unit="{total}", optional=True)
+        Number | None,
+        Spec("Highest total", "Events from here up are not counted.", POSITIVE, unit="{total}", optional=True),
     ] = None
 
     def check(self) -> None:

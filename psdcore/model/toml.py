@@ -14,7 +14,7 @@ _STRING_OR_COMMENT = re.compile(
     r'''"""(?:[^"\\]|\\.|"(?!""))*+(?:"{3,5})?|"(?:[^"\\\n]|\\.)*+"?|'{3}.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*+''',
     re.DOTALL,
 )
-_LONG_KEY = re.compile(rf"\.(?:[\w\- \t]*+\.){{{MAX_KEY_PARTS - 1}}}")
+_LONG_KEY = re.compile(rf"\.(?:[ \t]*+[\w-]*+[ \t]*+\.){{{MAX_KEY_PARTS - 1}}}")
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -112,6 +112,8 @@ class Scenario(Model):
             raise FieldError(f"noise.{error.key}", str(error)) from None
         if problem := self.noise.total_problem(self.total):
             raise FieldError("total", problem)
+        if self.region.edges()[0] >= self.noise.max_total:
+            raise FieldError("region.low", f"must be below this noise model's limit of {self.noise.max_total:,.0f}.")
         tabled = [*self.signal, *self.background, self.cut, self.covariance]
         if (size := sum(part.table_size() for part in tabled if part)) > MAX_NUMBERS:
             raise ValueError(f"The tables hold {size:,} numbers, and the limit is {MAX_NUMBERS:,}. Use coarser ones.")

@@ -111,7 +111,7 @@ def test_the_papers_figures_open_and_its_differences_are_marked(visit):
     open_tab(page, "Paper")
     press(page, "Open Figure 1")
     expect(figure(page, "Mean prompt fraction against energy")).to_be_visible()
-    drag(page, figure(page, "The bands narrow").locator(".handle"), 100)
+    drag(page, figure(page, "The bands narrow").locator('[data-handle="total"]'), 100)
     expect(lead(page)).to_contain_text(re.compile(r"total of 3\d\d "))
 
 

@@ -1,8 +1,11 @@
 """The manual's four worked examples, and long work."""
 
+import math
 import re
 
 from playwright.sync_api import expect
+
+import psdcore
 
 from .page import choose, enter, figure, lead, open_tab, press, saved
 
@@ -14,12 +17,19 @@ def answer(page, text):
 def test_a_background_budget(visit):
     page = visit("preset=liquid-argon&tab=plan")
     press(page, "Find the threshold")
-    answer(page, r"lowest threshold is a total of 107 photoelectrons.*0\.100 Ar-39 decays leak.*10\.3%")
-    expect(page.get_by_text(re.compile(r"1\.8\d times as much as a constant 50% acceptance"))).to_be_visible()
+    answer(page, r"lowest threshold is a total of 109 photoelectrons.*0\.100 Ar-39 decays leak.*10\.6%")
+    expect(page.get_by_text(re.compile(r"1\.7\d times as much as a constant 50% acceptance"))).to_be_visible()
     table = saved(page, lambda: press(page, "Save CSV: Efficiency against deposited energy"))
     assert table.startswith(b"energy,efficiency,efficiency_of_best_cut\n2.5,")
     press(page, "Use the best cut curve")
     expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("fraction")
+    expect(page).to_have_url(re.compile(r"region\.low="))
+    applied = psdcore.from_query(page.url.partition("?")[2], ignore=("tab",))[1]
+    assert math.log(0.09) < psdcore.expected(applied).log_background_events <= math.log(0.1)
+    press(page, "Use this threshold")
+    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("acceptance")
+    open_tab(page, "Bands")
+    expect(page.get_by_role("row", name=re.compile(r"^Ar-39 decays .* 0\.100$"))).to_be_visible()
 
 
 def test_a_trade_study(visit):
@@ -34,7 +44,7 @@ def test_a_trade_study(visit):
     press(page, "Solve")
     enter(page, "Scaled energy", 15)
     press(page, "Solve for it")
-    answer(page, r"Light yield of 7\.1\d* photoelectrons / keVee gives a leakage of 1\.00×10⁻⁹")
+    answer(page, r"Light yield of 7\.39\d* photoelectrons / keVee gives a leakage of 1\.00×10⁻⁹")
     press(page, "Sweep")
     choose(page, "Second field", "noise.charge_spread")
     enter(page, "Points along each", 4)

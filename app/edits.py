@@ -1,4 +1,4 @@
-"""The changes behind the page's buttons that add something to a scenario."""
+"""The changes behind the page's buttons that add something to a scenario, or take it away."""
 
 from itertools import count
 from typing import Any
@@ -31,6 +31,13 @@ def duplicated_population(scenario: Scenario, role: str, index: int) -> dict[str
     member = scenario.members(role)[index]
     changes = _appended(scenario, role, member.population, f"{member.name[:500]} copy")
     return changes | ({} if member.population.effective_rate else {f"{role}.{len(scenario.members(role))}.rate": 1.0})
+
+
+def without_population(scenario: Scenario, role: str, index: int) -> dict[str, Any]:
+    """The automatic side follows the first populations. If it would flip, it is fixed as it was."""
+    changes, total = {f"{role}.{index}": None}, np.array([scenario.total])
+    before, after = (each.passing_side(total).sign[0] for each in (scenario, scenario.with_changes(changes)))
+    return changes | ({} if before == after else {"signal_side": "above" if before > 0 else "below"})
 
 
 def _appended(scenario: Scenario, role: str, population: object, label: str) -> dict[str, Any]:

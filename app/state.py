@@ -159,8 +159,14 @@ class State(param.Parameterized):
         if key == "threshold":
             return self._drag_cut(position)
         value = float(f"{position:.3g}")
-        is_total = key in ("total", "region.low", "region.high")
-        return self.change({key: round(value) if is_total and self.scenario.noise.whole else value})
+        if key in ("total", "region.low", "region.high") and self.scenario.noise.whole:
+            value = round(value)
+        low, high = self.scenario.region.edges()
+        if key == "region.low" and value >= high:
+            value = math.ceil(high) - 1 if self.scenario.noise.whole else float(f"{0.99 * high:.3g}")
+        elif key == "region.high" and value <= low:
+            value = math.floor(low) + 1 if self.scenario.noise.whole else float(f"{1.01 * low:.3g}")
+        return self.change({key: value})
 
     def _drag_cut(self, threshold: float) -> bool:
         """The cut becomes a share of the total, which still means something at other totals."""

@@ -47,8 +47,10 @@ def share(log_value: float) -> str:
 
 
 def part_of_whole(log_value: float) -> str:
-    """As `share`, for a table in which the whole is just 100%."""
-    return "–" if math.isnan(log_value) else "100%" if log_value > -5e-4 else share(log_value)
+    """Always a percentage, since it stands beside others."""
+    if not math.isfinite(log_value):
+        return "–" if math.isnan(log_value) else "0%"
+    return f"{from_log(log_value + 2 * LN10)}%"
 
 
 def one_in(log_value: float) -> str:
@@ -116,16 +118,24 @@ def exposure_in_words(scenario: Scenario) -> str:
 
 
 def region_in_words(scenario: Scenario, low: float, high: float) -> str:
-    unit = scenario.units.total
+    (first, last), unit = edges_in_words(low, high), f" {scenario.units.total}".rstrip()
     if math.isinf(high):
-        return "all totals" if math.isinf(low) else f"totals from {with_unit(low, unit, 5)} up"
+        return "all totals" if math.isinf(low) else f"totals from {first}{unit} up"
+    return f"totals {'below' if math.isinf(low) else f'from {first} to'} {last}{unit}"
+
+
+def edges_in_words(low: float, high: float) -> tuple[str, str]:
+    """The lower is rounded up, so that a printed energy threshold meets its budget too."""
     digits = edge_digits(low, high)
-    return f"totals {'below' if math.isinf(low) else f'from {number(low, digits)} to'} {with_unit(high, unit, digits)}"
+    if 0 < low < math.inf:
+        step = 10.0 ** min(math.floor(math.log10(low)) + 1 - digits, 0)
+        low = math.ceil(low / step - 1e-9) * step
+    return number(low, digits), number(high, digits)
 
 
 def edge_digits(low: float, high: float) -> int:
     """Enough to tell the edges of a narrow region apart."""
-    return 4 if math.isinf(low) else max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))))
+    return 4 if math.isinf(high - low) else max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))))
 
 
 def energy_in_words(scenario: Scenario, energy: float) -> str:

@@ -62,6 +62,7 @@ def main() -> None:
         "Gate search, alpha-beta": lambda: psdcore.best_gates(psdcore.load("alpha-beta")),
         "Gate search, argon": lambda: psdcore.best_gates(argon),
         "Systematics, paper": lambda: psdcore.systematics(_PAPER.with_changes(uncertain)),
+        "Expected events, argon": lambda: psdcore.expected(argon),
         "Systematics, argon": lambda: psdcore.systematics(argon.with_changes(uncertain)),
     }
     for name, time in race(studies, 1).items():

@@ -70,6 +70,15 @@ export function render({model}) {
     tell(fields.get(control.key)?.control.help ?? "")
   }
 
+  // After a list changes, another item's button lands under the pointer. The second half of a double click must not press it.
+  let lastClick = null
+  function isRepeat(control, event) {
+    if (!control.once || !event.detail) return false
+    const before = lastClick
+    lastClick = event
+    return before && event.timeStamp - before.timeStamp < 500 && Math.hypot(event.x - before.x, event.y - before.y) < 6
+  }
+
   function build(control) {
     const {type, key, label} = control
     const children = () => (control.children ?? []).map(build)
@@ -103,7 +112,7 @@ export function render({model}) {
     const caption = element("label", {for: id}, label, control.unit && element("span", {class: "unit"}, ` ${control.unit}`))
     let parts
     if (type === "button") {
-      field.input = element("button", {...common, type: "button", class: control.style, onclick: () => edits.send(key, "")}, label)
+      field.input = element("button", {...common, type: "button", class: control.style, onclick: (event) => isRepeat(control, event) || edits.send(key, "")}, label)
       parts = [field.input]
     } else if (type === "file") {
       const take = (files) => files.length && upload(control, [...files].slice(0, control.multiple ? undefined : 1), field.error)

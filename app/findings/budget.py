@@ -11,7 +11,7 @@ import psdcore
 from psdcore import Budget, Efficiency, Progress, Scenario, stage
 
 from ..plots.budget import cut_chart, efficiency_chart, leak_chart
-from ..words import edge_digits, events_name, floor_in_words, from_log, number, share
+from ..words import edges_in_words, events_name, floor_in_words, from_log, number, region_in_words, share
 from . import Finding
 
 _CONSTANT = "nominal", "acceptance"
@@ -33,7 +33,7 @@ class BudgetQuestion:
 
 def threshold_finding(question: BudgetQuestion, plan: Budget) -> Finding:
     """The first part of the answer, which is ready long before the rest."""
-    return Finding(_lead(plan), _limits(question, plan))
+    return Finding(_lead(question, plan), (_main_leak(plan),), (_too_narrow(plan),))
 
 
 def budget_finding(
@@ -41,7 +41,7 @@ def budget_finding(
 ) -> tuple[Finding, Budget | None]:
     """`own` is the question's plan. Also gives the plan with the best cut curve, if one was asked for."""
     scenario, best = question.scenario, None
-    plans, remarks = {"This cut": own}, list(_limits(question, own))
+    plans, remarks = {"This cut": own}, [_main_leak(own)]
     if optimal:
         best = plans["Best cut curve"] = psdcore.optimal_cut(
             scenario, question.events, low=question.low, high=question.high, points=question.points, plain=own,
@@ -75,7 +75,8 @@ def budget_finding(
         "cuts": cut_chart(scenario, shown),
         "efficiency": efficiency_chart(scenario, list(shown), efficiencies[0]),
     }
-    return Finding(_lead(own), tuple(remarks), psdcore.evaluate(at_threshold).notes, charts, tables, record), best
+    cautions = _too_narrow(own), *psdcore.evaluate(at_threshold).notes
+    return Finding(_lead(question, own), tuple(remarks), cautions, charts, tables, record), best
 
 
 def _efficiencies(plans: list[Budget], progress: Progress) -> list[list[Efficiency]]:
@@ -105,38 +106,42 @@ def _kept(plan: Budget) -> str:
     return f"{share(plan.log_signal)} of all {plan.scenario.label('signal')}{events}"
 
 
-def _edges(plan: Budget) -> tuple[str, str]:
-    """The lower is rounded up, so that the printed region meets the budget too."""
-    digits = edge_digits(plan.low, plan.high)
-    step = 10.0 ** min(math.floor(math.log10(plan.low or 1)) + 1 - digits, 0)
-    return number(math.ceil(plan.low / step - 1e-9) * step, digits), number(plan.high, digits)
-
-
-def _lead(plan: Budget) -> str:
-    unit, background = plan.scenario.units.total, events_name(plan.scenario, "background")
-    (low, high), leaked = _edges(plan), from_log(plan.log_background_events)
+def _lead(question: BudgetQuestion, plan: Budget) -> str:
+    scenario, region = plan.scenario, region_in_words(plan.scenario, plan.low, plan.high)
+    leaked = f"{from_log(plan.log_background_events)} {events_name(scenario, 'background')}"
     if plan.log_signal == -math.inf:
         return f"This cut meets the budget of {number(plan.events)} only where it keeps no signal at all."
     if not plan.reached:
         return (
-            f"This cut cannot meet the budget of {number(plan.events)}: even the region from {low} to "
-            f"{f'{high} {unit}'.strip()} leaks {leaked} {background}, and keeps {_kept(plan)}. "
-            + floor_in_words(plan.main_leak)
+            f"This cut cannot meet the budget of {number(plan.events)}: even {region} leak {leaked}, "
+            f"and keep {_kept(plan)}. {floor_in_words(plan.main_leak)}"
         )
+    if question.low is None and plan.low == question.scenario.region.low:
+        return (
+            f"The whole region meets the budget: at {region}, {leaked} leak, and the cut keeps {_kept(plan)}. "
+            "To look for a lower threshold, search from a lower total."
+        )
+    low, high = edges_in_words(plan.low, plan.high)
     return (
-        f"The lowest threshold is a total of {f'{low} {unit}'.strip()}. From there to {high}, "
-        f"{leaked} {background} leak, and the cut keeps {_kept(plan)}."
+        f"The lowest threshold is a total of {f'{low} {scenario.units.total}'.strip()}. From there to {high}, "
+        f"{leaked} leak, and the cut keeps {_kept(plan)}."
     )
 
 
-def _limits(question: BudgetQuestion, plan: Budget) -> tuple[str, ...]:
-    """What keeps the threshold from going lower."""
-    if not plan.reached:
-        return ()
-    if question.low is None and plan.low == question.scenario.region.low:
-        return ("The whole region meets the budget. To look for a lower threshold, search from a lower total.",)
+def _main_leak(plan: Budget) -> str:
     leak = plan.main_leak
-    return () if leak.is_alone or not leak.share else (f"{leak.share:.0%} of that leakage comes from {leak}.",)
+    return f"{leak.share:.0%} of that leakage comes from {leak}." * bool(
+        plan.reached and leak.share and not leak.is_alone
+    )
+
+
+def _too_narrow(plan: Budget) -> str:
+    """Any budget is met by a narrow enough region, which is no design."""
+    sd = plan.scenario.effective_noise.total_sd(np.array([plan.high]), 0.0)[0]
+    return (
+        "The budget is met only in a region far narrower than the noise of the total, so in practice it is out of "
+        f"this cut's reach. {floor_in_words(plan.main_leak)}"
+    ) * bool(plan.reached and plan.high - plan.low < 0.1 * sd)
 
 
 def _gain(best: Budget, own: Budget, flat: Budget) -> str:
@@ -146,7 +151,7 @@ def _gain(best: Budget, own: Budget, flat: Budget) -> str:
         return f"No cut curve that keeps some signal meets the budget. The nearest leaks {leaked} events. {floor}"
     if best is own:
         return "No cut curve was found that keeps more than this cut does."
-    low, high = _edges(best)
+    low, high = edges_in_words(best.low, best.high)
     start = f"The best cut curve, between totals of {low} and {high}, keeps {_kept(best)}"
     if not flat.reached:
         return f"{start}. A constant acceptance cannot meet the budget."

@@ -114,7 +114,11 @@ def _ranking(title: str, quantity: str, log_central: float, swings: list[_Swing]
     ends = decades([swing[1:] for swing in swings])
     ends = np.where(ends < -4e5, centre, ends)
     reach = max(np.abs(ends - centre).max(), 0.1) * 1.15
-    x, rows = Axis(quantity, centre - reach, centre + reach, log=True), -np.arange(len(swings), dtype=float)
+    # A log axis this short would have a single tick.
+    if not (log := bool(reach > 0.35)):
+        ends, centre, quantity = 100 * (10 ** (ends - centre) - 1), 0.0, f"{quantity}, change in %"
+        reach = 1.15 * max(np.abs(ends).max(), 0.01)
+    x, rows = Axis(quantity, centre - reach, centre + reach, log=log), -np.arange(len(swings), dtype=float)
     bars = [
         area(colour, [centre, end], [row + 0.1] * 2, row - 0.3, opacity, label if row == 0 else "")
         for row, pair in zip(rows, ends, strict=True)
@@ -128,7 +132,7 @@ def _ranking(title: str, quantity: str, log_central: float, swings: list[_Swing]
         x,
         y,
         (*bars, guide("ink", [centre] * 2, [y.low, y.high], dash="solid")),
-        (Column("1 sd down", ends[:, 0], True), Column("1 sd up", ends[:, 1], True), Column("Rank", 1 - rows)),
+        (Column("1 sd down", ends[:, 0], log), Column("1 sd up", ends[:, 1], log), Column("Rank", 1 - rows)),
         notes=tuple(
             Note(centre + reach / 80, row + 0.3, swing[0], "left") for row, swing in zip(rows, swings, strict=True)
         ),

@@ -7,7 +7,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Evaluation, Floats, Scan, Scenario
 
-from ..words import axis_label, capitalised, fraction_name, number, shown_fraction
+from ..words import axis_label, capitalised, edges_in_words, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
 from .populations import class_label, log_columns, styles, thin_lines
 
@@ -81,12 +81,10 @@ def with_region(charts: dict[str, Chart], scenario: Scenario) -> dict[str, Chart
             area("muted", ends, [y.high] * 2, y.low, 0.2, words)
             for ends, words in (([x.low, low], label), ([high, x.high], ""))
         )
+        edges = zip(("low", "high"), ("From", "To"), (low, high), edges_in_words(*scenario.region.edges()), strict=True)
         handles = (
-            Handle(f"region.{key}", place, word if edge is None else f"{word} {number(edge)}")
-            for key, word, place, edge in (
-                ("low", "From", low, scenario.region.low),
-                ("high", "To", high, scenario.region.high),
-            )
+            Handle(f"region.{key}", place, word if getattr(scenario.region, key) is None else f"{word} {edge}")
+            for key, word, place, edge in edges
         )
         shaded[name] = replace(chart, series=(*chart.series, *shades), handles=tuple(handles) * (name == "bands"))
     return charts | shaded

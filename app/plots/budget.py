@@ -68,6 +68,8 @@ def cut_chart(scenario: Scenario, plans: dict[str, Budget]) -> Chart:
         )
         for index, ((name, plan), scan) in enumerate(zip(plans.items(), scans, strict=True))
     ]
+    if (far_edge := scans[0].far_edge) is not None:
+        cuts.append(guide("muted", totals, shown_fraction(scenario, far_edge / totals), "Far edge"))
     x = _total_axis(scenario, totals)
     return Chart(
         "The cuts, within their regions",
@@ -87,7 +89,7 @@ def efficiency_chart(scenario: Scenario, names: list[str], results: Sequence[psd
     return Chart(
         f"Efficiency for {scenario.members('signal')[0].name}",
         x,
-        Axis("Lands in the window and passes", 0, 1.04),
+        Axis("Lands in the region and passes", 0, 1.04),
         tuple(lines),
         (Column(x.label, results[0].energy), *(Column(each.label, each.y) for each in lines)),
     )

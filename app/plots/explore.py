@@ -22,7 +22,7 @@ from .chart import (
     stems,
     steps,
 )
-from .populations import class_label, log_columns, thin_lines
+from .populations import class_label, log_columns, styles, thin_lines
 
 _POINTS = 140
 
@@ -122,10 +122,17 @@ def _energy_columns(scenario: Scenario, x: Axis, posteriors: psdcore.Posteriors,
     """The classes have their own energies; a row holds those that have a value there."""
     classes = posteriors.signal, posteriors.background
     energy = np.union1d(*(events.energy for events in classes))
-    logs = [
-        np.interp(energy, events.energy, np.maximum(getattr(events, name), -1e12), np.nan, np.nan) for events in classes
+    logs = np.array([
+        np.interp(energy, events.energy, np.maximum(getattr(events, name), -1e12), np.nan, np.nan)
+        for events in (*classes, *posteriors.populations)
+    ])  # fmt: skip
+    logs = decades(np.where(logs <= -1e9, -np.inf, logs))
+    own = [
+        Column(style.label, each, True)
+        for style, each in zip(styles(scenario), logs[2:], strict=True)
+        if not style.is_alone
     ]
-    return Column(x.label, energy), *_class_columns(scenario, decades(np.where(np.array(logs) <= -1e9, -np.inf, logs)))
+    return Column(x.label, energy), *_class_columns(scenario, logs[:2]), *own
 
 
 def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Posteriors) -> Chart:
@@ -198,6 +205,8 @@ def against_threshold(scenario: Scenario, result: Evaluation, curve: psdcore.Roc
 
 def roc(scenario: Scenario, result: Evaluation, curve: psdcore.Roc, *, log: bool) -> Chart:
     order = np.argsort(curve.log_background, kind="stable")
+    # Thresholds that pass nothing at all have no place on the curve.
+    order = order[np.maximum(curve.log_signal, curve.log_background)[order] > -np.inf]
     leakage, kept = decades(curve.log_background[order]), decades(curve.log_signal[order])
     here_x, here_y = decades([result.log_background, result.log_signal])
     x, name = log_axis("Leakage", 0, leakage, here_x), f"Acceptance of {scenario.label('signal')}"

@@ -12,7 +12,7 @@ from ..state import State
 from ..widgets.form import Control, Form, control, file_control
 from ..words import axis_label, number
 
-ADD, REMOVE, _LOAD = "add ", "remove ", "load "
+_ADD, _REMOVE, _LOAD = "add ", "remove ", "load "
 _MAX_TABLE_BYTES = 20_000_000
 _table_text = lru_cache(maxsize=16)(psdcore.format_curve)
 
@@ -89,14 +89,14 @@ class FieldForm:
             items = [
                 self._item(item, owner, removable=node.optional or len(node.children) > 1) for item in node.children
             ]
-            add = control("button", f"{ADD}{node.path}.{len(items)}", f"Add a {node.value.lower()}")
+            add = control("button", f"{_ADD}{node.path}.{len(items)}", f"Add a {node.value.lower()}", once=True)
             return control("group", "", name, children=[*items, add])
         constant = node.value == "constant"
         inner_owner = owner if constant or "." not in node.path else name
         children = self.folded(node.children, node.path, inner_owner)
         if node.optional:
-            verb, prefix = ("Remove", REMOVE) if children else ("Add", ADD)
-            children.append(control("button", prefix + node.path, f"{verb} {node.label.lower()}"))
+            verb, prefix = ("Remove", _REMOVE) if children else ("Add", _ADD)
+            children.append(control("button", prefix + node.path, f"{verb} {node.label.lower()}", once=True))
         if not node.options:
             return control("group", "", name, children=children)
         shared["name"] = f"{name}, kind" if constant else name
@@ -111,7 +111,7 @@ class FieldForm:
     def _item(self, item: FieldNode, owner: str, *, removable: bool) -> Control:
         children = self.controls(item.children, f"{owner}: {item.label}")
         if removable:
-            children.append(control("button", REMOVE + item.path, f"Remove {item.label.lower()}"))
+            children.append(control("button", _REMOVE + item.path, f"Remove {item.label.lower()}", once=True))
         inner = [control("group", "", "", style="nested", children=children)]
         return control("section", f"item {item.path}", item.label, style="more", open=True, children=inner)
 
@@ -148,9 +148,9 @@ class FieldForm:
 
 
 def _changes(key: str, value: Any) -> dict[str, Any]:
-    if key.startswith((ADD, REMOVE)):
+    if key.startswith((_ADD, _REMOVE)):
         path = key.partition(" ")[2]
-        return {path: None if key.startswith(REMOVE) else {} if path[-1].isdecimal() else "on"}
+        return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
     if " " in key:
         read = psdcore.read_curve(value[0]) if key.startswith(_LOAD) else psdcore.parse_curve(value)
         owner, _, column = key.rpartition(" ")[2].rpartition(".")

@@ -6,15 +6,15 @@ from typing import Any
 import psdcore
 from psdcore import ROLES, FieldNode, Member
 
-from ..edits import duplicated_population, new_population
+from ..edits import duplicated_population, new_population, without_population
 from ..script import as_python
 from ..state import State
 from ..widgets.form import Control, control, file_control
 from ..words import capitalised, file_name
 from ..worker import Worker
-from .fields import REMOVE, FieldForm
+from .fields import FieldForm
 
-_NEW, _DUPLICATE = "new ", "duplicate "
+_NEW, _DUPLICATE, _DROP = "new ", "duplicate ", "drop "
 _NAME_AND_RATE = "label", "rate"
 
 
@@ -64,7 +64,7 @@ class Sidebar(FieldForm):
 
     def _class(self, role: str, node: FieldNode) -> list[Control]:
         members = self.state.scenario.members(role)
-        add = control("button", _NEW + role, "Add a population", name=f"Add a population to the {role}")
+        add = control("button", _NEW + role, "Add a population", name=f"Add a population to the {role}", once=True)
         if len(members) == 1:
             fields = self.folded(self._fields_of(node.children[0]), role, capitalised(role))
             return [*fields, _row(add, _population_button(_DUPLICATE, members[0]))]
@@ -78,7 +78,7 @@ class Sidebar(FieldForm):
         rest = [each for each in fields if each.path not in map(member.path, _NAME_AND_RATE)]
         controls = [
             *self.controls(first, name),
-            _row(*(_population_button(verb, member) for verb in (_DUPLICATE, REMOVE))),
+            _row(*(_population_button(verb, member) for verb in (_DUPLICATE, _DROP))),
             *self.folded(rest, node.path, name),
         ]
         inner = [control("group", "", "", style="nested", children=controls)]
@@ -129,11 +129,12 @@ class Sidebar(FieldForm):
             self._reader.request(lambda _: psdcore.loads(content), self._open_file)
         elif key == "preset":
             self._answer(key, self.state.open_preset(value))
-        elif key.startswith((_NEW, _DUPLICATE)):
+        elif key.startswith(_NEW):
+            self._answer(key, self.state.change(new_population(self.state.scenario, key.removeprefix(_NEW))))
+        elif key.startswith((_DUPLICATE, _DROP)):
             role, _, index = key.partition(" ")[2].partition(".")
-            scenario = self.state.scenario
-            changes = duplicated_population(scenario, role, int(index)) if index else new_population(scenario, role)
-            self._answer(key, self.state.change(changes))
+            edit = without_population if key.startswith(_DROP) else duplicated_population
+            self._answer(key, self.state.change(edit(self.state.scenario, role, int(index))))
         else:
             super().on_edit(key, value)
 
@@ -152,8 +153,8 @@ class Sidebar(FieldForm):
 
 
 def _population_button(verb: str, member: Member) -> Control:
-    label = capitalised(verb.strip())
-    return control("button", f"{verb}{member.role}.{member.index}", label, name=f"{label} {member.name}")
+    label = "Remove" if verb == _DROP else "Duplicate"
+    return control("button", f"{verb}{member.role}.{member.index}", label, name=f"{label} {member.name}", once=True)
 
 
 def _row(*controls: Control) -> Control:

@@ -33,6 +33,9 @@ def notes_on(scenario: Scenario, result: Scan) -> tuple[str, ...]:
         )
     if scenario.cut.solved and result.far_edge is not None and result.threshold[0] == result.far_edge[0]:
         notes.append("To meet its target here the cut closes up against its far edge, so nothing passes.")
+    elif result.far_edge is not None and (result.threshold[0] > result.far_edge[0]) == result.signal_above[0]:
+        side = "above" if result.signal_above[0] else "below"
+        notes.append(f"Nothing passes: the signal's side is {side} the cut, but the far edge lies on the other.")
     return (*notes, *notes_on_rates(scenario))
 
 

@@ -64,7 +64,7 @@ class Population(Model):
         Number,
         Spec(
             "Rate",
-            "Events over the whole prior, per unit of exposure. 0 if unknown.",
+            "Events over the whole prior, per unit of exposure. A lone population may have 0, for unknown.",
             NON_NEGATIVE,
             unit="per {exposure}",
             rare=True,

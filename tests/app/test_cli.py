@@ -159,3 +159,24 @@ def test_a_map_that_is_flat_is_still_drawn(run, tmp_path):
         "sweep", "paper-gaussian", "total=100:200:3", "light_yield=1:2:3", "--set=cut.kind=leakage", "--plots", tmp_path
     )
     assert (tmp_path / "map.svg").stat().st_size
+
+
+def test_the_commands_give_each_population_and_a_saved_budget_is_met(capsys, tmp_path):
+    changes = ["background.rate=1e6", "background.1=signal.0", "background.1.rate=0.05", "background.1.label==neutrons"]
+    mixed = ["paper-gaussian", *(part for change in changes for part in ("--set", change))]
+
+    def printed(*arguments):
+        assert main([*map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    for command in ("roc", "scan", "spectrum"):
+        columns = printed(command, *mixed)
+        parts = np.logaddexp(columns["log_from_background 1"], columns["log_from_=neutrons"])
+        np.testing.assert_allclose(parts, columns["log_background"], atol=1e-9)
+    plan = printed("budget", *mixed, "--points", 12, "--output", tmp_path / "planned.toml")["optimal"]
+    counted = printed("expected", tmp_path / "planned.toml")
+    assert len(plan["total"]) == 12 and (counted["low"], counted["high"]) == (plan["low"], plan["high"])
+    assert np.log(0.09) < counted["log_background_events"] <= np.log(0.1)
+    assert counted["tables"]["Expected events"]["population"] == ["signal", "background 1", "=neutrons"]
+    assert main(["report", str(tmp_path / "planned.toml"), "--events", "1000", "--output", str(tmp_path / "out")]) == 0
+    assert "=neutrons" in (tmp_path / "out" / "report.html").read_text().partition("<h2>Expected events")[2][:3000]

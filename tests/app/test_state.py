@@ -9,6 +9,7 @@ import psdcore
 import psdcore_app.state
 from psdcore_app import words
 from psdcore_app.address import open_link
+from psdcore_app.edits import new_population, without_population
 from psdcore_app.state import State
 from psdcore_app.views.plan.trade import SolveStudy
 
@@ -118,3 +119,18 @@ def test_using_a_solved_value_meets_the_target_with_counts(leakage):
     study.on_edit("run", "")
     study._on_button("action", "Use this value")
     assert math.log(leakage) - 3 < state.result.log_background <= math.log(leakage)
+
+
+def test_removing_the_first_background_does_not_flip_the_cut():
+    state = State()
+    state.change(new_population(state.scenario, "background"))
+    state.change({"background.1.prompt_fraction": 0.85})
+    assert state.change(without_population(state.scenario, "background", 0))
+    assert (state.result.signal_side, state.scenario.background[0].label) == ("above", "new background")
+
+
+def test_an_edge_of_the_region_stops_at_the_other():
+    state = State()
+    assert state.drag("region.high", 744.2) and state.drag("region.low", 900)
+    assert 730 < state.scenario.region.low < state.scenario.region.high == 744
+    assert state.drag("region.high", 3) and state.scenario.region.high > 730

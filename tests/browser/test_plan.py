@@ -30,6 +30,11 @@ def test_a_background_budget(visit):
     expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("acceptance")
     open_tab(page, "Bands")
     expect(page.get_by_role("row", name=re.compile(r"^Ar-39 decays .* 0\.100$"))).to_be_visible()
+    # The applied region does not confine the next search.
+    open_tab(page, "Plan")
+    enter(page, "Budget, in events", 10)
+    press(page, "Find the threshold")
+    answer(page, r"lowest threshold is a total of 9\d")
 
 
 def test_a_trade_study(visit):

@@ -29,7 +29,7 @@ def test_adding_naming_duplicating_and_removing(visit):
     press(page, "Duplicate <b>neutrons</b>")
     expect(shares).to_contain_text(re.compile(r"<b>neutrons</b> copy 4\d\.\d%"))
     page.locator("summary", has_text="Background 1").click()
-    press(page, "Remove background 1")
+    page.get_by_role("button", name="Remove background 1").dblclick(delay=60)
     expect(shares).to_contain_text("<b>neutrons</b> 50.0%")
     expect(page).to_have_url(re.compile("background.rate=50"))
     press(page, "Undo")

@@ -179,6 +179,7 @@ def test_a_solved_cut_says_when_its_far_edge_keeps_it_from_its_target():
     assert result.acceptance < 0.5 and "far edge leaves only" in result.notes[0]
     closed = psdcore.evaluate(scenario.with_changes({"cut.kind": "leakage", "cut.leakage": 1e-30}))
     assert closed.log_background == -math.inf and "nothing passes" in closed.notes[0]
+    assert "Nothing passes" in psdcore.evaluate(PAPER.with_changes({"cut.far_edge": 0.6})).notes[0]
 
 
 @pytest.mark.parametrize("side", ["above", "below"])

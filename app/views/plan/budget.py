@@ -25,9 +25,23 @@ class BudgetStudy(Study):
         "the same budget, and gives both efficiencies against deposited energy.</p>"
     )
 
+    _applied: tuple[object, BudgetQuestion] | None = None
+    """The region that an answer put into the scenario, and the question that it answered."""
+
+    def _search_range(self) -> tuple[float | None, float | None]:
+        """While the region is an answer's own, a new search covers what that one did. None is the region's edge."""
+        if self._applied is None or self._applied[0] != self.state.scenario.region:
+            return None, None
+        question = self._applied[1]
+        low, high = psdcore.counted_range(question.scenario)
+        return low if question.low is None else question.low, high if question.high is None else question.high
+
     def controls(self) -> list[Control]:
         scenario = self.state.scenario
         units, (low, high), members = scenario.units, psdcore.counted_range(scenario), scenario.members("background")
+        low, high = (
+            usual if edge is None else edge for edge, usual in zip(self._search_range(), (low, high), strict=True)
+        )
         rates = [
             entry(
                 member.path("rate"),
@@ -55,7 +69,10 @@ class BudgetStudy(Study):
             super().on_edit(key, value)
 
     def computation(self) -> Callable[[Progress], Answer]:
-        low, high = (self.number_of(key) if self.text_of(key) else None for key in ("low", "high"))
+        low, high = (
+            self.number_of(key) if self.text_of(key) else edge
+            for key, edge in zip(("low", "high"), self._search_range(), strict=True)
+        )
         points = self.count_of("points", 2, _MAX_POINTS) if self.text_of("points") else None
         question = BudgetQuestion(self.state.scenario, self.number_of("events"), low, high, points)
 
@@ -69,9 +86,11 @@ class BudgetStudy(Study):
         finding, best = budget_finding(question, own, progress)
         plans = {"Use this threshold": own, "Use the best cut curve": best}
         return Answer(
-            finding, {label: partial(self._use, plan) for label, plan in plans.items() if plan and plan.reached}
+            finding,
+            {label: partial(self._use, question, plan) for label, plan in plans.items() if plan and plan.reached},
         )
 
-    def _use(self, plan: psdcore.Budget) -> bool:
+    def _use(self, question: BudgetQuestion, plan: psdcore.Budget) -> bool:
         """A cut meets its budget only within its region, so the two go together."""
+        self._applied = plan.scenario.region, question
         return self.state.change({"cut": plan.scenario.cut, "region": plan.scenario.region})

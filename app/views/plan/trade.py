@@ -36,12 +36,17 @@ class _FieldStudy(Study):
         return "total", None
 
     def chosen(self, key: str, default: str) -> str:
+        # Removing a population gives its path to the next, which is not the field that was chosen.
+        if key in self.typed and self.typed.get(f"{key} name") != self.field_choices().get(self.typed[key]):
+            for stale in (key, key.replace("field", "low"), key.replace("field", "high")):
+                self.typed.pop(stale, None)
         typed = self.typed.get(key, default)
         return typed if typed in psdcore.numeric_fields(self.state.scenario) else default
 
     def on_edit(self, key: str, value: Any) -> None:
         # A range typed for one field says nothing about the next.
         if key.endswith(" field"):
+            self.typed[f"{key} name"] = self.field_choices().get(value, "")
             for end in ("low", "high"):
                 self.typed.pop(key.replace("field", end), None)
         super().on_edit(key, value)

@@ -72,7 +72,7 @@ class NoiseModel(Model):
         """The width of the likelihood, which near zero is set by a mean of about one count."""
         near = np.sqrt(self.total_variance(np.maximum(totals, 0.0), yield_spread))
         dark, one = self.total_variance(_NO_LIGHT_AND_ONE_COUNT, 0.0)
-        return np.maximum(near, one - dark)
+        return np.asarray(np.maximum(near, one - dark))
 
 
 class BaselineNoise(NoiseModel):

@@ -65,6 +65,12 @@ def main() -> None:
     curve = {"kind": "table", "x": energy, "y": 0.5 + np.sqrt(energy) / 300}
     for name, path, value in (("lines", "prior", lines), ("curve rows", "prompt_fraction", curve)):
         cases[f"gaussian, 10,000 {name}"] = scenario_at("gaussian", 200).with_changes({f"background.{path}": value})
+    several = scenario_at("gaussian", 200).with_changes({"signal.rate": 1, "background.rate": 1})
+    for role, fraction in (("signal", 0.6), ("background", 0.4)):
+        for index in range(1, 10):
+            added = {f"{role}.{index}": f"{role}.0", f"{role}.{index}.prompt_fraction": fraction + index / 100}
+            several = several.with_changes(added)
+    cases["gaussian, 10 populations a class"] = several
     cases["poisson, spread, total 1e6"] = scenario_at("poisson", 1e6, fraction_spread=0.02)
     cases |= {name: psdcore.load(name) for name in psdcore.presets()[2:]}
     psdcore.roc(psdcore.load("paper-gaussian"))

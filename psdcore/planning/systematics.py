@@ -19,7 +19,7 @@ from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
 from ..scenario.describe import fields_of
 from ..scenario.scenario import Scenario
-from .varied_counts import VariedCounts
+from .varied_counts import VariedCounts, can_count
 
 MAX_DRAWS = 20_000
 QUANTILES = (0.025, 0.16, 0.5, 0.84, 0.975)
@@ -77,7 +77,7 @@ class Systematics:
     share_invalid: float
     """Of the draws. They fell outside a field's bounds and were left out."""
     signal_events: Spread | None
-    """The expected events that land in the region and pass, if the class has a rate."""
+    """The expected events that pass in the region. None with no rate, or over more than 5,000 whole totals."""
     background_events: Spread | None
 
 
@@ -139,7 +139,7 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     reach = np.concatenate([cuts[-1:], *(mean + step * sd for mean, sd in means for step in (-2, 2))])
     thresholds = np.linspace(reach.min(), reach.max(), _CURVE_POINTS)
     thresholds = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
-    counts = VariedCounts(scenario) if any(map(scenario.expected_events, ROLES)) else None
+    counts = VariedCounts(scenario) if can_count(scenario) else None
     done, expected = 0, 3 * half + 2 * variations.size + 8
 
     def varied(sigmas: Floats) -> Scenario | None:

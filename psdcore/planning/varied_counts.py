@@ -6,7 +6,7 @@ import numpy as np
 
 from ..analysis.expected import reach
 from ..analysis.spectrum import log_densities
-from ..analysis.totals import checked_edges, cut_kinks, over_totals, population_breaks
+from ..analysis.totals import cut_kinks, over_totals, population_breaks
 from ..model.paths import ROLES
 from ..numerics.arrays import Floats, log_sum
 from ..scenario.context import Member
@@ -19,6 +19,13 @@ _TOLERANCE = 5e-3
 # and this factor further.
 _FOLLOWED_DEPTH = 16.0
 _FOLLOWED_FACTOR = 1.5
+_MAX_WHOLE_TOTALS = 5000
+
+
+def can_count(scenario: Scenario) -> bool:
+    """Whether there is a rate, and for counts few enough totals to add them up in every draw."""
+    low, high = reach(scenario)
+    return any(map(scenario.expected_events, ROLES)) and not (scenario.noise.whole and high - low > _MAX_WHOLE_TOTALS)
 
 
 class VariedCounts:
@@ -28,9 +35,10 @@ class VariedCounts:
         self._limits = self._followed(low, high) if central.noise.costly and low < high else None
         if self._limits is None:
             # A variation may carry events well past what the central priors give.
-            low, high = np.clip([min(low, 0.0), min(2 * high, central.noise.max_total)], *central.region.edges())
+            low, high = np.clip([min(2 * low, 0.0), min(2 * high, central.noise.max_total)], *central.region.edges())
         else:
             low, high = self._limits.min(), self._limits.max()
+        self._ends = low, high
         self._cut, self._kinks = FixedCut(central, low, high), cut_kinks(central, low, high)
         self._known: dict[object, float] = {}
 
@@ -53,11 +61,9 @@ class VariedCounts:
             return np.asarray(law.log_pass(thresholds[None], side) + law.log_evidence)
 
         if key not in self._known:
-            edges = np.array(reach(varied))
+            edges = np.clip(reach(varied), *self._ends)
             if self._limits is not None:
                 edges = np.clip(edges, *self._limits[member.index + len(varied.signal) * (member.role != "signal")])
-            if edges[0] < edges[1]:
-                checked_edges(varied, edges, "region")
             breaks = np.append(population_breaks(varied, [member]), self._kinks)
             self._known[key] = over_totals(varied, edges, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0]
         # The central scenario's are kept, and little else, since most draws are met only once.

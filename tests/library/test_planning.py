@@ -265,6 +265,15 @@ def test_an_uncertain_rate_spreads_the_count_in_proportion():
     )
 
 
+def test_systematics_give_the_leakage_where_there_are_too_many_whole_totals_to_count():
+    bright = COUNTS.with_changes(
+        {"light_yield": 1000, "total": 20_000, "uncertainties": [{"field": "light_yield", "sd": 1}]}
+    )
+    result = psdcore.systematics(bright, draws=16)
+    assert result.background_events is None
+    assert_logs(result.log_central, psdcore.evaluate(bright).log_background)
+
+
 def test_uncertainties_are_stored_and_go_with_their_fields():
     covariance = {"fields": ["light_yield", "noise.late_variance"], "matrix": [0.01, 0.005, 0.005, 0.01]}
     scenario = OUTLIERS.with_changes(

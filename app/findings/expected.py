@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from psdcore import ROLES, Expected, PopulationCount, Scenario
+from psdcore import Expected, PopulationCount, Scenario
 
 from ..words import events_name, exposure_in_words, from_log, region_in_words, share
 from . import Finding
@@ -17,7 +17,7 @@ def expected_finding(scenario: Scenario, result: Expected) -> Finding:
             return f"{share(getattr(result, f'log_{role}'))} of all {events_name(scenario, role)}"
         return f"{from_log(log_events)} {events_name(scenario, role)}"
 
-    within = f"In {exposure_in_words(scenario)}, at" if any(map(scenario.expected_events, ROLES)) else "At"
+    within = f"In {exposure_in_words(scenario)}, at" if scenario.has_any_rate() else "At"
     keys = {"log_events_before_cut": "log_events_uncut", "log_events_passing": "log_events"}
     keys |= {"log_share_in_region": "log_uncut", "log_share_passing": "log_passing"}
     columns = {"population": "name", "class": "role"} | keys

@@ -62,7 +62,7 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
             f"{result.share_invalid:.0%} of the draws left a field's bounds and were dropped."
             * (result.share_invalid > 0),
             "The expected events were left out: the region spans too many whole totals. Narrow it."
-            * (not counts and any(map(scenario.expected_events, ROLES))),
+            * (not counts and scenario.has_any_rate()),
         ),
         charts
         | {

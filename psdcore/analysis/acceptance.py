@@ -97,7 +97,5 @@ def _log_band_leakage(result: Scan) -> float:
 
 
 def _log_events(scenario: Scenario, result: Scan, role: str) -> float | None:
-    if not (events := scenario.expected_events(role)):
-        return None
     passing = getattr(result, f"log_{role}")[0] + getattr(result, role).log_total_density[0]
-    return float(passing + math.log(events)) if scenario.region.holds(scenario.total) else -math.inf
+    return scenario.log_events(role, float(passing) if scenario.region.holds(scenario.total) else -math.inf)

@@ -72,10 +72,7 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
         counts.append(PopulationCount(member.role, member.index, member.name, logs[0], logs[1], *numbers))
     parts = np.split(passing + [member.log_share for member in members], [len(scenario.signal)])
     shares = [min(float(log_sum(each)), 0.0) for each in parts]
-    signal_events, background_events = (
-        share + math.log(events) if (events := scenario.expected_events(role)) else None
-        for role, share in zip(ROLES, shares, strict=True)
-    )
+    signal_events, background_events = map(scenario.log_events, ROLES, shares)
     return Expected(low, high, signal_events, background_events, shares[0], shares[1], tuple(counts), tuple(notes))
 
 
@@ -112,19 +109,19 @@ def _log_passing(scenario: Scenario, progress: Progress) -> tuple[Floats, tuple[
     logs = between(low, high, progress)
     # A cut may pass only the events whose totals have strayed far.
     for widening in range(1, _WIDENINGS + 1):
-        wider, ends = reach(scenario, _FIRST_REACH_SD * 2**widening), np.array([low, high])
         if (logs == -np.inf).all() and widening > 2:
             break
         matters = [
             end != limit and _matters_beyond(scenario, float(np.floor(end)) if noise.whole else end, logs)
-            for end, limit in zip(ends.tolist(), limits, strict=True)
+            for end, limit in zip((low, high), limits, strict=True)
         ]
+        if not any(matters):
+            break
+        wider = reach(scenario, _FIRST_REACH_SD * 2**widening)
         if matters[0]:
             logs, low = np.logaddexp(logs, between(wider[0], low)), wider[0]
         if matters[1]:
             logs, high = np.logaddexp(logs, between(high, wider[1])), wider[1]
-        if not any(matters):
-            break
     return np.minimum(logs, 0.0), (low, high)
 
 

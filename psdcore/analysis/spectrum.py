@@ -1,6 +1,5 @@
 """The spectrum of totals that survives the cut (Eq. 23)."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,10 +40,7 @@ def spectrum(scenario: Scenario, edges: ArrayLike, *, progress: Progress = silen
     )  # fmt: skip
     parts = np.split(logs.reshape(2, len(members), -1), [len(scenario.signal)], axis=1)
     (signal, signal_uncut), (background, background_uncut) = (np.minimum(log_sum(each, axis=1), 0.0) for each in parts)
-    signal_events, background_events = (
-        passing + math.log(events) if (events := scenario.expected_events(role)) else None
-        for role, passing in zip(ROLES, (signal, background), strict=True)
-    )
+    signal_events, background_events = map(scenario.log_events, ROLES, (signal, background))
     return Spectrum(
         bounds, signal, background, signal_uncut, background_uncut, signal_events, background_events,
         parts[0][0], parts[1][0],

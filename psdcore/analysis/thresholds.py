@@ -53,7 +53,7 @@ def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int 
         return np.minimum(_along(component, lambda cuts: component.log_pass(cuts, context.side), grid), 0.0)
 
     parts = [law.contributions(logs_of)[..., 0] for law in (context.signal, context.background)]
-    signal, background = (np.minimum(_added(each), 0.0) for each in parts)
+    signal, background = (np.minimum(log_sum(each), 0.0) for each in parts)
     return Roc(grid, signal, background, "above" if context.side.sign[0] > 0 else "below", *parts)
 
 
@@ -66,7 +66,7 @@ def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points:
         return _along(component, component.log_density, grid, lambda: float(component.narrowest_sd()[0]))
 
     signal, background = (law.contributions(logs_of)[..., 0] for law in (context.signal, context.background))
-    return Distribution(grid, _added(signal), _added(background), signal, background)
+    return Distribution(grid, log_sum(signal), log_sum(background), signal, background)
 
 
 def default_thresholds(scenario: Scenario, *, points: int = 200) -> Floats:
@@ -84,10 +84,6 @@ def _along(
     if component.whole:
         return logs_at(grid[:, None])
     return through_few_points(lambda values: logs_at(values[:, None])[:, 0], grid, narrowest)[:, None]
-
-
-def _added(contributions: Floats) -> Floats:
-    return log_sum(contributions) if len(contributions) > 1 else np.asarray(contributions[0])
 
 
 def _grid(context: CutContext, name: str, given: ArrayLike | None, points: int) -> Floats:

@@ -105,7 +105,7 @@ class EnergyLaw(Component):
                 outside = self._response.beyond_tables((panels.low + panels.high) / 2)
                 beyond[rows] = np.bincount(panels.row, np.exp(integrals.log_shares[1]) * outside)
         log_pass = self._means(batches)[0]
-        return log_pass, beyond * (log_pass > -np.inf) if self._response.tables else beyond
+        return log_pass, beyond * (log_pass > -np.inf)
 
     def log_density(self, prompt: Floats) -> Floats:
         batches = self._integrate(lambda law, row: law.log_density(prompt[:, row]), len(prompt))

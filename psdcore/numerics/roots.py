@@ -18,12 +18,12 @@ def falling_roots(
     bracket: tuple[Floats, Floats] | None = None,
     whole: bool = False,
     close: float = 1e-10,
-    resolution: Floats | float = 0.0,
+    resolution: float = 0.0,
 ) -> Floats:
     """Where each row's function falls through zero, by secant steps kept inside a bracket.
 
     `function(rows, x)` evaluates the rows still unsolved. It should be roughly straight, falling by 1 over
-    `scale`, and may be infinite. `bracket` holds places known to be above zero and not, which are never evaluated.
+    `scale`, and may be infinite. `bracket` holds places known to be above zero and not, so they need no evaluation.
 
     A row is solved when its function is within `close` of zero. Where it jumps through zero, the answer is at
     most `resolution` past the jump. With `whole`, the answer is the first whole number that is not above zero.
@@ -34,7 +34,7 @@ def falling_roots(
     low, high = bracket or (np.full_like(guess, -np.inf), np.full_like(guess, np.inf))
     x = np.clip(np.round(guess), low + 1, np.maximum(high - 1, low + 1)) if whole else np.clip(guess, low, high)
     last_x = last_y = np.full_like(x, np.nan)
-    reach, resolution = 4 * scale + whole, np.full_like(x, 1.0 if whole else resolution)
+    reach, resolution = 4 * scale + whole, 1.0 if whole else resolution
     for step in range(_MAX_STEPS):
         y = function(rows, x)
         if np.isnan(y).any():
@@ -60,7 +60,7 @@ def falling_roots(
             proposal = np.clip(np.floor(proposal), low + 1, high - 1)
         left = ~done
         last_x, last_y, x, reach = x[left], y[left], proposal[left], 2 * reach[left]
-        rows, low, high, scale, resolution = rows[left], low[left], high[left], scale[left], resolution[left]
+        rows, low, high, scale = rows[left], low[left], high[left], scale[left]
     raise AccuracyError("A search did not settle. Try a less extreme target.")
 
 

@@ -12,6 +12,7 @@ from ..analysis.ranges import counted_range
 from ..analysis.spectrum import log_passing
 from ..analysis.totals import checked_edges
 from ..errors import invalid
+from ..model.fields import rounded
 from ..numerics.arrays import Floats, Indices
 from ..numerics.roots import falling_roots
 from ..scenario.scenario import Scenario
@@ -122,9 +123,8 @@ def outcome(scenario: Scenario, events: float, log_leaked: float, progress: Prog
     """For a scenario with both edges of its region. `log_leaked` is the share of the background that passes there."""
     low, high = scenario.region.edges()
     kept = float(log_passing(scenario, "signal", np.array([low, high]), progress)[0])
-    signal_events = scenario.expected_events("signal")
     leaked = float(log_leaked + math.log(scenario.expected_events("background")))
-    expected = kept + math.log(signal_events) if signal_events else None
+    expected = scenario.log_events("signal", kept)
     reached = leaked <= math.log(events) and kept > -math.inf
     return Budget(scenario, events, reached, low, high, leaked, kept, expected, main_leak(scenario, (low, high)))
 
@@ -147,9 +147,9 @@ def search_range(scenario: Scenario, low: float | None, high: float | None) -> t
     first, last = counted_range(scenario)
     # An edge that comes from the priors is stored in the answer, so it is made readable.
     if top is None:
-        top = last if region.high == last else float(f"{last:.6g}")
+        top = last if region.high == last else rounded(last, 6)
     if bottom is None:
-        bottom = first if region.low is not None else min(float(f"{first:.6g}"), top / 2)
+        bottom = first if region.low is not None else min(rounded(first, 6), top / 2)
     if bottom >= top or (scenario.noise.whole and math.ceil(bottom) >= top):
         raise invalid("low", f"must leave some total below high ({top:g}), but is {bottom:g}.")
     checked_edges(in_region(scenario, bottom, top), [bottom, top], "high")

@@ -150,10 +150,9 @@ def _plans(scenario: Scenario, choices: _Choices, events: float, goal: float, pr
 
 def _survey(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:
     """The choices at the totals that are worth keeping. Over a floor of outliers they may be a narrow range."""
-    whole = scenario.noise.whole
+    whole, peaks = scenario.noise.whole, around_peaks(scenario, scenario.members())
     for zoom in range(_ZOOMS):
         totals = np.linspace(np.sqrt(low), np.sqrt(high), _SURVEY_TOTALS * (3 if whole else 1)) ** 2
-        peaks = around_peaks(scenario, scenario.members())
         totals = _readable(scenario, np.union1d([low, *totals[1:-1], high], peaks[(peaks > low) & (peaks < high)]))
         choices = _choices(scenario, totals, goal, stage(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
         kept = choices.worthwhile(choices.level_for(goal, trimmed=True) - _SLACK)

@@ -170,11 +170,10 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     central = quantities(varied(np.zeros(variations.size)))
     down, up = (np.array([quantities(varied(step * axis)) for axis in np.eye(variations.size)]) for step in (-1, 1))
     slopes = (np.where(np.isnan(up), central, up) - np.where(np.isnan(down), central, down)) / 2
+    slopes = np.clip(slopes, -1e6, 1e6)
     # The mean's integrand peaks somewhere along the slope.
-    steepness = np.linalg.norm(np.clip(slopes[:, 0], -1e6, 1e6))
-    trials = (
-        np.clip(slopes[:, 0], -1e6, 1e6) / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
-    )
+    steepness = np.linalg.norm(slopes[:, 0])
+    trials = slopes[:, 0] / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
     aim = trials[np.nanargmax([leakage(varied(trial)) - trial @ trial / 2 for trial in trials])]
 
     uniform = qmc.Sobol(variations.size, seed=seed).random_base2(int(np.ceil(np.log2(2 * half))))
@@ -225,7 +224,7 @@ def _effects(scenario: Scenario, central: Floats, down: Floats, up: Floats, slop
     names = [each.field for each in scenario.uncertainties]
     pairs = np.stack([down, up], axis=2)[: len(names)]
     if scenario.covariance:
-        joint = np.linalg.norm(np.clip(slopes[len(names) :], -1e6, 1e6), axis=0)
+        joint = np.linalg.norm(slopes[len(names) :], axis=0)
         names, pairs = [*names, COVARIANCE], np.vstack([pairs, [central[:, None] + joint[:, None] * [-1, 1]]])
     swings = np.nanmax(np.ptp(np.where(np.isnan(pairs), central[:, None], pairs), axis=2), axis=1)
     effects = []
@@ -243,6 +242,6 @@ def uncertain_fields(scenario: Scenario) -> list[str]:
     nodes = sorted(fields_of(scenario), key=lambda node: node.form == "number")
     # An unknown rate, or the exposure where no rate is known, has no count to act on.
     idle = {node.path for node in nodes if node.path.endswith(".rate") and not node.value}
-    idle |= set() if any(map(scenario.expected_events, ROLES)) else {"exposure"}
+    idle |= set() if scenario.has_any_rate() else {"exposure"}
     paths = dict.fromkeys(node.path for node in nodes if node.path not in idle)
     return [path for path in paths if Uncertainty(field=path, sd=1).applies_to(scenario)]

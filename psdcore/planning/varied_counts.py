@@ -24,8 +24,7 @@ _MAX_WHOLE_TOTALS = 5000
 
 def can_count(scenario: Scenario) -> bool:
     """Whether there is a rate, and for counts few enough totals to add them up in every draw."""
-    low, high = reach(scenario)
-    return any(map(scenario.expected_events, ROLES)) and not (scenario.noise.whole and high - low > _MAX_WHOLE_TOTALS)
+    return scenario.has_any_rate() and not (scenario.noise.whole and np.ptp(reach(scenario)) > _MAX_WHOLE_TOTALS)
 
 
 class VariedCounts:
@@ -60,14 +59,17 @@ class VariedCounts:
             (thresholds, side), law = self._cut.at(totals), member.law(noise, totals)
             return np.asarray(law.log_pass(thresholds[None], side) + law.log_evidence)
 
-        if key not in self._known:
-            edges = np.clip(reach(varied), *self._ends)
-            if self._limits is not None:
-                edges = np.clip(edges, *self._limits[member.index + len(varied.signal) * (member.role != "signal")])
-            breaks = np.append(population_breaks(varied, [member]), self._kinks)
-            self._known[key] = over_totals(varied, edges, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0]
-        # The central scenario's are kept, and little else, since most draws are met only once.
-        return self._known[key] if len(self._known) <= 4 * len(varied.members()) else self._known.pop(key)
+        if key in self._known:
+            return self._known[key]
+        edges = np.clip(reach(varied), *self._ends)
+        if self._limits is not None:
+            edges = np.clip(edges, *self._limits[member.index + len(varied.signal) * (member.role != "signal")])
+        breaks = np.append(population_breaks(varied, [member]), self._kinks)
+        passing = float(over_totals(varied, edges, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0])
+        # The central scenario's come first and are kept, and little else, since most draws are met only once.
+        if len(self._known) < 4 * len(varied.members()):
+            self._known[key] = passing
+        return passing
 
     def _followed(self, low: float, high: float) -> Floats:
         """Shape (populations, 2): the totals between which each is integrated."""

@@ -1,8 +1,9 @@
 """The scenario: one validated, frozen description of a detector, its events and a cut."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, ValidationError
@@ -28,6 +29,8 @@ from .remarks import REMARKS, carried_over
 
 FORMAT = 2
 MAX_SOURCES = 200
+
+_Logs = TypeVar("_Logs", float, Floats)
 
 
 class Scenario(Model):
@@ -173,6 +176,14 @@ class Scenario(Model):
     def expected_events(self, role: str) -> float:
         """Over the whole priors, before the region and the cut; 0 if the class has no rate."""
         return sum(member.population.effective_rate for member in self._members[role]) * self.exposure
+
+    def has_any_rate(self) -> bool:
+        return any(map(self.expected_events, ROLES))
+
+    def log_events(self, role: str, log_share: _Logs) -> _Logs | None:
+        """The expected number in this share of all the class's events; None if it has no rate."""
+        events = self.expected_events(role)
+        return log_share + math.log(events) if events else None
 
     def separation(self, totals: Floats) -> Floats:
         """The signal's prompt fraction less the background's, at ê."""

@@ -10,7 +10,7 @@ from ...analysis.progress import Progress, silent, stage
 from ...errors import FitError, invalid
 from ...model.fields import rounded
 from ...model.paths import ROLES
-from ...numerics.arrays import Floats
+from ...numerics.arrays import FWHM_PER_SD, Floats
 from ...scenario.scenario import Scenario
 from ..events import Events
 from .convert import align_with_engine, class_counts, scenario_of, uncertainties_of
@@ -50,7 +50,7 @@ class Fit:
         gap, sds = bands[0][0] - bands[1][0], [np.sqrt(band[1]) for band in bands]
         widening = sum(band[3] / (2 * sd[:, None]) for band, sd in zip(bands, sds, strict=True))
         slopes = (bands[0][2] - bands[1][2]) / gap[:, None] - widening / (sds[0] + sds[1])[:, None]
-        merit = np.abs(gap) / (2.3548 * (sds[0] + sds[1]))
+        merit = np.abs(gap) / (FWHM_PER_SD * (sds[0] + sds[1]))
         covariance = self.model.covariance() * _inflation(self.chi_square, self.degrees_of_freedom)
         return merit, merit * np.sqrt(np.einsum("ip,pq,iq->i", slopes, covariance, slopes))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import FitError
-from ...numerics.arrays import Floats, Mask
+from ...numerics.arrays import FWHM_PER_SD, Floats, Mask
 from ..events import Events
 from .convert import class_counts
 from .histogram import Histogram, thinned
@@ -58,7 +58,7 @@ def badly_described(model: BandModel) -> Mask:
 
 def row_merits(model: BandModel) -> Floats:
     (first, one), (second, other) = (model.band(index, model.runs[0].binned.total)[:2] for index in (0, 1))
-    return np.asarray(np.abs(first - second) / (2.3548 * (np.sqrt(one) + np.sqrt(other))))
+    return np.asarray(np.abs(first - second) / (FWHM_PER_SD * (np.sqrt(one) + np.sqrt(other))))
 
 
 def check_two_bands(model: BandModel) -> None:

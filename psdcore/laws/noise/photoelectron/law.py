@@ -60,7 +60,7 @@ class ChargeLaw(Component):
 
         def at(row: int) -> Floats:
             cuts, side = thresholds[:, row], sign[row]
-            return self._settled(row, cuts, lambda mixture: (mixture.log_pass_at_many(cuts, side), 0), side)[0]
+            return self._settled(row, cuts, lambda weighted: (weighted.log_pass_at_many(cuts, side), 0), side)[0]
 
         return np.minimum(np.stack([at(row) for row in range(self._totals.size)], axis=1), 0.0)
 
@@ -70,7 +70,7 @@ class ChargeLaw(Component):
 
     def log_density(self, prompt: Floats) -> Floats:
         def at(row: int) -> Floats:
-            return self._settled(row, prompt[:, row], lambda mixture: (mixture.log_density(prompt[:, row]), 0))[0]
+            return self._settled(row, prompt[:, row], lambda weighted: (weighted.log_density(prompt[:, row]), 0))[0]
 
         return np.stack([at(row) for row in range(self._totals.size)], axis=1)
 
@@ -120,7 +120,7 @@ class ChargeLaw(Component):
 
     def _passing(self, row: int, threshold: float, sign: float) -> tuple[float, float]:
         logs, beyond = self._settled(
-            row, np.array([threshold]), lambda mixture: mixture.log_pass(threshold, sign), sign
+            row, np.array([threshold]), lambda weighted: weighted.log_pass(threshold, sign), sign
         )
         return min(float(logs), 0.0), beyond
 
@@ -136,24 +136,24 @@ class ChargeLaw(Component):
             stride, late_step, _ = self._first_guess(pulled, float(self._chances[row]), np.empty(0), 0.0)
             low, high = max(pulled - 8 * math.sqrt(pulled) - 8, 0.0), pulled + 8 * math.sqrt(pulled) + 8
         while True:
-            mixture = self._weighted_lattice(total, _rows(low, high, stride, late_step), stride)
-            self._summaries[:, row] = mixture.summary
-            logs, extra = compute(mixture)
-            depth = min(_MARGIN - min(logs.min(initial=0.0), mixture.summary[0]), _DEEP)
+            weighted = self._weighted_lattice(total, _rows(low, high, stride, late_step), stride)
+            self._summaries[:, row] = weighted.summary
+            logs, extra = compute(weighted)
+            depth = min(_MARGIN - min(logs.min(initial=0.0), weighted.summary[0]), _DEEP)
             least, most = self._band(total, depth) if pulled is None else (low, high)
-            alive = mixture.log_edge_shares > _DEAD_EDGE
+            alive = weighted.log_edge_shares > _DEAD_EDGE
             cut_short = alive[1] or (alive[0] and low > 0)
-            coarse = mixture.aliasing > _MAX_ALIASING
+            coarse = weighted.aliasing > _MAX_ALIASING
             if coarse.any() and not cut_short:
                 if coarse[1]:
-                    late_step = min(late_step, mixture.lattice.late_step) * 3 // 4
+                    late_step = min(late_step, weighted.lattice.late_step) * 3 // 4
                 if coarse[0] or late_step < stride:
                     stride //= 2
             elif least < low or most > high or cut_short:
                 growth = (high - low) / 2 * alive
                 low, high = max(min(least, low - growth[0]), 0.0), max(most, high + growth[1])
             else:
-                return logs - mixture.summary[0], extra
+                return logs - weighted.summary[0], extra
 
     def _weighted_lattice(self, total: float, rows: Indices, stride: int) -> WeightedLattice:
         """The total's latest one, if that is as fine and as wide, and not needlessly larger."""

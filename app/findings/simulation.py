@@ -36,7 +36,8 @@ def simulation_finding(scenario: Scenario, events: int, edges: Floats | None, se
             reach,
             f"To measure the leakage between {number(bounds[here])} and {with_unit(bounds[here + 1], unit)} to 10% "
             f"would take {from_log(needed)} simulated events." * bool(np.isfinite(needed)),
-            f"Events are drawn as an energy and then two windows, never from the formulas under test. Seed {seed}.",
+            "Events are drawn as a population, an energy and then two windows, never from the formulas under test. "
+            f"Seed {seed}.",
         ),
         charts={"simulation": _chart(scenario, result)},
         tables={"Bin by bin": columns | {"log_events_needed": result.log_events_needed}},

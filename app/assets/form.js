@@ -37,6 +37,14 @@ function slider(control, onMove) {
   return {input, show}
 }
 
+// Setting a box's text or rebuilding it moves the caret to the end, where the next key would add to the old number.
+function caretOf(box) {
+  if (box?.selectionStart == null) return () => {}
+  const {selectionStart: start, selectionEnd: end, selectionDirection: direction} = box
+  const all = start === 0 && end === box.value.length
+  return (target) => target?.selectionStart != null && target.setSelectionRange(start, all ? target.value.length : end, direction)
+}
+
 export function render({model}) {
   const root = element("div", {class: `form ${model.layout_name}`})
   const edits = editor(model, () => fill())
@@ -161,7 +169,11 @@ export function render({model}) {
       // What the visitor is typing, dragging or has been told is wrong stays as it is.
       const value = model.tables[key] ?? model.value[key]
       if (value == null || !field.editable || edits.busy(key) || field.dirty) continue
-      if ((!error || field.input.tagName === "SELECT" || !field.filled) && field.input.value !== value) field.input.value = value
+      if ((!error || field.input.tagName === "SELECT" || !field.filled) && field.input.value !== value) {
+        const restoreCaret = caretOf(root.getRootNode().activeElement === field.input ? field.input : null)
+        field.input.value = value
+        restoreCaret(field.input)
+      }
       if (!dragging || root.getRootNode().activeElement !== field.slider?.input) field.slider?.show(value)
       field.filled = true
     }
@@ -170,7 +182,8 @@ export function render({model}) {
   function rebuild() {
     outdated = dragging
     if (dragging) return
-    const focused = root.getRootNode().activeElement?.dataset.key
+    const active = root.getRootNode().activeElement
+    const [focused, restoreCaret] = [active?.dataset.key, caretOf(active)]
     const typing = [...fields].filter(([, field]) => field.dirty)
     fields = new Map()
     root.replaceChildren(...model.inputs.map(build))
@@ -178,7 +191,9 @@ export function render({model}) {
       if (fields.has(key)) Object.assign(fields.get(key), {dirty: true}).input.value = old.input.value
     }
     fill()
-    if (focused) [...root.querySelectorAll("[data-key]")].find((node) => node.dataset.key === focused)?.focus({preventScroll: true})
+    const successor = focused && [...root.querySelectorAll("[data-key]")].find((node) => node.dataset.key === focused)
+    successor?.focus({preventScroll: true})
+    restoreCaret(successor)
   }
 
   // Rebuilding under the pointer would end a drag, or swallow a click.

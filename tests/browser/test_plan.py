@@ -3,6 +3,7 @@
 import math
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import psdcore
@@ -55,6 +56,27 @@ def test_a_trade_study(visit):
     enter(page, "Points along each", 4)
     press(page, "Run the sweep")
     expect(figure(page, "Leakage at a scaled energy")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "typed"),
+    [(["Control+a"], "4", "4"), (["Control+a", "7", "Home"], "1", "17"), (["Control+a", "7"], "", "7")],
+)
+def test_a_box_keeps_its_selection_and_text_when_the_form_changes_under_it(visit, before, after, typed):
+    page = visit("tab=plan&study=sweep")
+    box = page.get_by_role("textbox", name="Points along each")
+    box.focus()
+    for key in before:
+        page.keyboard.press(key)
+    # This leaves the focus in the box, as an answer that comes late would.
+    choose(page, "Second field", "noise.variance_per_count")
+    expect(page.get_by_role("textbox", name=re.compile("from", re.IGNORECASE))).to_have_count(2)
+    page.keyboard.type(after)
+    expect(box).to_have_value(typed)
+    press(page, "Run the sweep")
+    expect(figure(page, "Leakage at a")).to_be_visible()
+    table = saved(page, lambda: page.get_by_role("button", name="Save CSV").click())
+    assert len(table.splitlines()) == 1 + int(typed) ** 2
 
 
 def test_systematics(visit):

@@ -19,7 +19,7 @@ from .data.curves import Tabulated, format_curve, parse_curve, read_curve
 from .data.events import Events, open_run, read_events
 from .data.fitting import Fit, fit
 from .data.readers import File, Table
-from .errors import AccuracyError, DataError, FitError, Problem, PsdError, ScenarioError
+from .errors import AccuracyError, ChoiceError, DataError, FitError, Problem, PsdError, ScenarioError
 from .model.paths import ROLES, value_at
 from .model.toml import parse_toml
 from .numerics.arrays import Floats
@@ -49,6 +49,7 @@ __all__ = [
     "AccuracyError",
     "Band",
     "Budget",
+    "ChoiceError",
     "Classified",
     "CredibleBand",
     "CutCheck",

@@ -42,5 +42,16 @@ class DataError(PsdError):
     """A data file cannot be read as asked."""
 
 
+class ChoiceError(DataError):
+    """A file holds several tables. `finding` says which, and any of `choices` can be given as the table."""
+
+    def __init__(self, finding: str, advice: str, choices: Iterable[str]) -> None:
+        self.finding, self.advice, self.choices = finding, advice, tuple(choices)
+        super().__init__(finding, advice, self.choices)
+
+    def __str__(self) -> str:
+        return f"{self.finding} {self.advice}"
+
+
 class FitError(PsdError):
     """The events do not show two bands that the model can describe."""

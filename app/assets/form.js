@@ -55,6 +55,7 @@ export function render({model}) {
 
   async function upload(control, files, status) {
     const size = files.reduce((sum, file) => sum + file.size, 0)
+    if (files.length > control.most) return (status.textContent = `That is ${files.length} files. ${control.too_many}`)
     if (size > control.limit) return (status.textContent = control.refusal)
     const tell = (text) => fields.get(control.key)?.help.replaceChildren(text)
     let sent = 0

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def command(
         )  # fmt: skip
         parser.add_argument(
             "--table", type=assignment, action="append", default=[], metavar="PATH=FILE",
-            help="take a prior or a curve from a file, such as background.prior=ar39.csv",
+            help="take a prior or a curve from a file, such as background.prior=ar39.csv; FILE#2 is its second block",
         )  # fmt: skip
     if formats:
         add_formats(parser)
@@ -39,9 +40,18 @@ def command(
 def scenario_of(arguments: Namespace) -> Scenario:
     changes: dict[str, Any] = dict(arguments.set)
     for path, source in arguments.table:
-        read = psdcore.read_curve(source)
+        read = _curve(source)
         changes[path] = read.as_prior() if path.endswith("prior") else read.as_curve()
     return psdcore.load(arguments.scenario).with_changes(changes)
+
+
+def _curve(source: str) -> psdcore.Tabulated:
+    """From FILE, or from FILE#TABLE if it holds several."""
+    file, mark, table = source.rpartition("#")
+    try:
+        return psdcore.read_curve(file, table) if mark and not Path(source).exists() else psdcore.read_curve(source)
+    except psdcore.ChoiceError as error:
+        raise psdcore.DataError(f"{error.finding} Add one to the file's name, as in FILE#{error.choices[0]}.") from None
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -6,14 +6,15 @@ from functools import lru_cache
 from typing import Any
 
 import psdcore
-from psdcore import FieldNode, Scenario
+from psdcore import ChoiceError, FieldNode, Scenario
 
 from ..state import State
 from ..widgets.form import Control, Form, control, file_control
 from ..words import axis_label, number
 
-_ADD, _REMOVE, _LOAD = "add ", "remove ", "load "
+_ADD, _REMOVE, _LOAD, _WHICH = "add ", "remove ", "load ", "which "
 _MAX_TABLE_BYTES = 20_000_000
+_MAX_CHOICES = 500
 _table_text = lru_cache(maxsize=16)(psdcore.format_curve)
 
 
@@ -37,6 +38,7 @@ class FieldForm:
         self.form = Form(self.on_edit, layout_name=layout_name)
         self._values: dict[str, str] = {}
         self._tables: dict[str, str] = {}
+        self._undecided: dict[str, tuple[str, Any]] = {}
 
     def show(self, controls: list[Control]) -> None:
         """Show these controls, with the values of the fields met since the last call."""
@@ -130,11 +132,30 @@ class FieldForm:
     def on_edit(self, key: str, value: Any) -> None:
         before = self.state.scenario
         with self.state.refusing():
-            self.state.edit(_changes(key, value))
+            try:
+                changes = _changes(*self._undecided[key], value) if key in self._undecided else _changes(key, value)
+            except ChoiceError as error:
+                if key in self._undecided:
+                    raise
+                self._ask_which(key, value, error)
+                return
+            self.state.edit(changes)
         if self.state.problems:
             self.refuse(key, psdcore.value_at(before, key) if " " not in key else None)
         else:
             self.form.errors = {}
+
+    def _ask_which(self, key: str, source: Any, error: ChoiceError) -> None:
+        """Puts a list of a file's tables beneath its button, until the form is next shown."""
+        table = key.removeprefix(_LOAD)
+        options = [["", "Choose…"], *([name, name] for name in error.choices[:_MAX_CHOICES])]
+        question = control("choice", _WHICH + table, "Which one?", options=options, unlisted=[""])
+        self._undecided[question["key"]] = key, source
+        self.form.param.update(
+            inputs=_with_question(self.form.inputs, _LOAD + table, question),
+            value=self.form.value | {question["key"]: ""},
+            errors={question["key"]: f"{error.finding} Choose one."},
+        )
 
     def refuse(self, key: str, kept: object = None) -> None:
         """Show the state's problems beside the control that caused them."""
@@ -147,12 +168,21 @@ class FieldForm:
         self.form.errors = {key: "\n".join(lines)}
 
 
-def _changes(key: str, value: Any) -> dict[str, Any]:
+def _with_question(controls: list[Control], after: str, question: Control) -> list[Control]:
+    made: list[Control] = []
+    for each in controls:
+        if each["key"] != question["key"]:
+            inner = {"children": _with_question(each["children"], after, question)} if "children" in each else {}
+            made += [each | inner, question] if each["key"] == after else [each | inner]
+    return made
+
+
+def _changes(key: str, value: Any, table: str | None = None) -> dict[str, Any]:
     if key.startswith((_ADD, _REMOVE)):
         path = key.partition(" ")[2]
         return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
     if " " in key:
-        read = psdcore.read_curve(value[0]) if key.startswith(_LOAD) else psdcore.parse_curve(value)
+        read = psdcore.read_curve(value[0], table) if key.startswith(_LOAD) else psdcore.parse_curve(value, table)
         owner, _, column = key.rpartition(" ")[2].rpartition(".")
         return {owner: read.as_curve() if column == "y" else read.as_prior(lines=column == "weight")}
     return {key: value.replace("\N{MINUS SIGN}", "-") if not key.endswith(("title", "label")) else value}

@@ -7,7 +7,7 @@ from panel.widgets.base import WidgetBase
 
 from ..assets import asset
 from .base import Component, OnEdit
-from .upload import Upload
+from .upload import MAX_FILES, TOO_MANY, Upload, too_large
 
 Control = dict[str, Any]
 
@@ -49,9 +49,9 @@ class Form(Component, WidgetBase):
         if key not in self._uploads:
             return
         upload = self._uploads[key]
-        if not upload.append(value):
+        if refusal := upload.append(value):
             self._uploads.pop(key).discard()
-            self.errors = {key: control["refusal"]}
+            self.errors = {key: refusal}
         elif value.get("last"):
             super()._edited(key, upload.files)
 
@@ -70,5 +70,6 @@ def control(kind: str, key: str, label: str, **options: Any) -> Control:
 
 
 def file_control(key: str, label: str, limit: int, **options: Any) -> Control:
-    refusal = f"That is more than the limit of {limit // 10**6:,} MB."
-    return control("file", key, label, limit=limit, refusal=refusal, **options)
+    # The browser refuses first, which spares the upload.
+    limits = {"limit": limit, "refusal": too_large(limit), "most": MAX_FILES, "too_many": TOO_MANY}
+    return control("file", key, label, **limits, **options)

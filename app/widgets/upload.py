@@ -10,29 +10,40 @@ from typing import Any
 
 from psdcore import File
 
-_MAX_FILES = 64
+MAX_FILES = 64
+TOO_MANY = f"The limit is {MAX_FILES} files at once. Choose fewer, or use psdcore fit, which takes any number."
+_DAMAGED = "The upload was damaged on its way. Try again."
+
+
+def too_large(limit: int) -> str:
+    return f"That is more than the limit of {limit // 10**6:,} MB."
 
 
 class Upload:
     """A private temporary folder, deleted by `discard` or when nothing refers to it."""
 
     def __init__(self, limit: int) -> None:
-        self._room, self._folder = limit, Path(tempfile.mkdtemp(prefix="psdcore-"))
+        self._limit = self._room = limit
+        self._folder = Path(tempfile.mkdtemp(prefix="psdcore-"))
         self.discard = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self.files: list[File] = []
 
-    def append(self, chunk: dict[str, Any]) -> bool:
-        """Whether the chunk was sound, and within the limits."""
+    def append(self, chunk: dict[str, Any]) -> str | None:
+        """Gives the reason if the chunk is refused."""
         try:
             content = base64.b64decode(chunk["data"], validate=True)
         except (binascii.Error, TypeError):
-            return False
+            return _DAMAGED
         self._room -= len(content)
         if chunk.get("name") is not None:
             # The visitor's name for the file never becomes a path.
             self.files.append(File(str(chunk["name"])[:200], self._folder / str(len(self.files))))
-        if self._room < 0 or not 0 < len(self.files) <= _MAX_FILES:
-            return False
+        if self._room < 0:
+            return too_large(self._limit)
+        if len(self.files) > MAX_FILES:
+            return f"That is {len(self.files)} files or more. {TOO_MANY}"
+        if not self.files:
+            return _DAMAGED
         with self.files[-1].path.open("ab") as file:
             file.write(content)
-        return True
+        return None

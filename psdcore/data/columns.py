@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from ..errors import DataError
-from .readers.table import Table
+from .readers.table import WIDEST, Table
 
 ColumnChoice = str | int | None
 SIZES = ("total", "late")
@@ -12,7 +12,7 @@ SHAPES = ("prompt", "fraction", "tail_fraction")
 # In order of preference. "PSD" is not here: it is prompt over total in some files and tail over total in others.
 _KNOWN = {
     "total": "qlong long longint longints longintegral longgate longcharge chargelong total qtotal qtot totalcharge "
-    "totalintegral totalarea xt energy",
+    "totalintegral totalarea xt energy calibenergy",
     "prompt": "energyshort qshort short shortint shortints shortintegral shortgate shortcharge chargeshort prompt "
     "qprompt promptcharge promptintegral promptarea fast qfast xp",
     "late": "late qlate latecharge lateintegral tail qtail tailcharge tailintegral slow qslow delayed xl",
@@ -22,6 +22,8 @@ _KNOWN = {
     "board": "board",
     "flags": "flags",
 }
+_CALIBRATED = re.compile(r"(?<!un)calib|(?<![a-z])[km]ev(ee)?(?![a-z])", re.IGNORECASE)
+_RAW = re.compile(r"(?<![a-z])(adc|lsb|raw)(?![a-z])|[(\[](ch|channels?|counts)[)\]]", re.IGNORECASE)
 
 
 def plain_name(name: str) -> str:
@@ -29,16 +31,36 @@ def plain_name(name: str) -> str:
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
 
 
+def leaf_name(name: str) -> str:
+    """The plain name without the objects that hold it, as in a ROOT tree's pulse.total."""
+    return plain_name(re.sub(r"^(\w+\.)+", "", name))
+
+
 def recognised(table: Table, role: str) -> int | None:
     """The one column whose name, or the last part of it, is well known for this role."""
     words = _KNOWN[role].split()
-    for name_of in (plain_name, lambda name: plain_name(name.rpartition("_")[2]) if role in SIZES + SHAPES else ""):
+    for name_of in (plain_name, leaf_name, _last_word)[: 3 if role in SIZES + SHAPES else 2]:
         found = [index for index, name in enumerate(table.names) if name_of(name) in words]
         # A calibrated energy often stands beside the integral itself.
-        found = [index for index in found if name_of(table.names[index]) != "energy"] or found
+        for energy in ("calibenergy", "energy"):
+            found = [index for index in found if name_of(table.names[index]) != energy] or found
         if found:
             return found[0] if len(found) == 1 else None
     return None
+
+
+def _last_word(name: str) -> str:
+    return plain_name(name.rpartition("_")[2])
+
+
+def in_other_units(table: Table, roles: Mapping[str, int]) -> bool:
+    """Whether the total is calibrated while the prompt or late integral is in ADC channels."""
+    part = roles.get("prompt", roles.get("late"))
+    if part is None or "total" not in roles:
+        return False
+    total_name, part_name = table.names[roles["total"]], table.names[part]
+    is_raw = leaf_name(part_name) == "energyshort" or _RAW.search(part_name)
+    return bool(_CALIBRATED.search(total_name) and is_raw and not _CALIBRATED.search(part_name))
 
 
 def suggested_columns(table: Table) -> dict[str, int]:
@@ -59,10 +81,12 @@ def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
             chosen[role] = index
     if len(chosen) < 2 or not chosen.keys() & set(SIZES):
         psd = any("psd" in name.lower() for name in table.names)
+        samples = not 1 < len(table.names) <= WIDEST
         raise DataError(
             "It is not clear which columns to use. Name total, or late, with one of prompt, fraction and "
             "tail_fraction. "
             + ('A column called "PSD" may be prompt over total or tail over total. ' if psd else "")
+            + ("If these are waveforms, integrate them over two gates first. " if samples else "")
             + f"The columns, numbered from 0, start:\n{preview_text(table)}"
         )
     if len(set(chosen.values())) < 2:
@@ -71,8 +95,10 @@ def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
 
 
 def _index(table: Table, role: str, choice: str | int) -> int:
-    for name_of in (str, plain_name) if isinstance(choice, str) else ():
-        found = [index for index, name in enumerate(table.names) if name and name_of(name) == name_of(str(choice))]
+    wanted = str(choice)
+    spellings = (str, wanted), (plain_name, plain_name(wanted)), (leaf_name, plain_name(wanted))
+    for name_of, spelled in spellings if isinstance(choice, str) else ():
+        found = [index for index, name in enumerate(table.names) if name and name_of(name) == spelled]
         if len(found) == 1:
             return found[0]
     if str(choice).isdecimal() and int(choice) < len(table.names):

@@ -16,8 +16,8 @@ from ..numerics.arrays import Floats
 from ..storage.links import number_text
 from .columns import plain_name, preview_text
 from .readers import File, Source, blaming, guarded, open_table
+from .readers.blocks import read_block
 from .readers.table import Table
-from .readers.text import read_text
 
 _X_NAMES = ("binen", "energy", "e", "x", "kev", "mev", "total")
 _Y_NAMES = ("dnde", "density", "y", "weight", "counts", "rate", "drde", "fraction", "promptfraction")
@@ -47,17 +47,21 @@ class Tabulated:
         }
 
 
-def read_curve(source: Source) -> Tabulated:
-    """From two columns, from three of bins (low, high, count), or from the IAEA's or HEPData's layout."""
-    table = open_table(source)
-    return _tabulated(table, source.name if isinstance(source, File) else Path(source).name)
+def read_curve(source: Source, table: str | int | None = None) -> Tabulated:
+    """From two columns, from three of bins (low, high, count), or from the IAEA's or HEPData's layout.
+
+    If the file holds several, `table` is a sheet's name, or a block's name or number from 1.
+    """
+    opened = open_table(source, None if table is None else str(table), one_block=True)
+    return _tabulated(opened, source.name if isinstance(source, File) else Path(source).name)
 
 
-def parse_curve(text: str) -> Tabulated:
+def parse_curve(text: str, table: str | int | None = None) -> Tabulated:
     """`read_curve` for text."""
+    opener = partial(io.BytesIO, text.encode(errors="replace") + b"\n")
     with blaming("The table"):
-        table = read_text(partial(io.BytesIO, text.encode(errors="replace") + b"\n"))
-    return _tabulated(guarded(table, "The table"), "The table")
+        opened = read_block(opener, None if table is None else str(table))
+    return _tabulated(guarded(opened, "The table"), "The table")
 
 
 def format_curve(x: tuple[float, ...], y: tuple[float, ...]) -> str:
@@ -71,6 +75,8 @@ def _tabulated(table: Table, name: str) -> Tabulated:
         raise DataError(f"{name} has about {table.rows:,} rows, and the limit is {MAX_ROWS:,}.")
     names = list(map(plain_name, table.names))
     filled = [index for index in range(len(names)) if any(row[index] for row in table.preview)]
+    # HEPData heads each uncertainty's two columns with a sign.
+    filled = [index for index in filled if not re.search(r" [-+]'?$", table.names[index])]
     lows = [index for index in filled[:-2] if names[index].endswith("low") and names[index + 1].endswith("high")]
     named = [[names.index(word) for word in words if word in names][:1] for words in (_X_NAMES, _Y_NAMES)]
     if len(lows) == 1:

@@ -1,5 +1,6 @@
 """Events from a digitizer's files, with a count of every one that is left out."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,14 +11,24 @@ from ..analysis.inputs import checked_number
 from ..analysis.progress import Progress, silent, stage
 from ..errors import DataError
 from ..numerics.arrays import Floats, Mask
-from .columns import ColumnChoice, plain_name, recognised, resolved
+from .channels import in_channel
+from .clipping import full_scale, onset
+from .columns import ColumnChoice, in_other_units, leaf_name, plain_name, recognised, resolved
+from .integrals import integrals, rounded_parts, turn_upright
 from .readers import File, Source, open_table
 from .readers.table import Array, Table
+from .sums import rows_of_sums
 
 MAX_EVENTS = 200_000_000
 # CoMPASS flags that spoil an event.
-_FLAGS = {"fake": 0x8, "saturated": 0x80 | 0x400, "piled up": 0x8000}
-_FULL_SCALE = 65535
+_FLAGS = {
+    "fake": 0x8,
+    "saturated": 0x80 | 0x400,
+    "piled up": 0x8000,
+    "clock lost": 0x80000,
+    "overheating": 0x100000,
+    "ADC shut down": 0x200000,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +39,8 @@ class Events:
     total: Floats
     dropped: Mapping[str, int] = field(default_factory=dict)
     """How many were left out, by reason."""
+    clipping_from: float = math.inf
+    """The lowest total at which clipped prompt or late integrals were dropped. From there the bands are distorted."""
 
     def __len__(self) -> int:
         return len(self.total)
@@ -73,18 +86,25 @@ def read_events(
 
     Columns go by name or by index from 0, and well-known names need not be given. `channel` is a number, or
     "board:channel". The total becomes gain · total + offset, and each event keeps its prompt fraction.
+    A file with calibrated totals beside raw prompt integrals needs the `gain` and `offset` that it was saved with.
     """
     gain, offset = checked_number("gain", gain, least=1e-300), checked_number("offset", offset)
     parts = open_run(path, table)
-    if (rows := sum(part.rows for part in parts)) > max_events:
-        raise DataError(f"There are about {rows:,} events, and the limit is {max_events:,}. Use a part of the run.")
+    _check_size(sum(part.rows for part in parts), max_events)
     first = next((part for part in parts if any(part.names)), parts[0])
     roles = resolved(
         first, {"total": total, "late": late, "prompt": prompt, "fraction": fraction, "tail_fraction": tail_fraction}
     )
+    calibrated = in_other_units(first, roles)
+    if calibrated and (gain, offset) == (1, 0):
+        raise DataError(
+            f'The total, "{first.names[roles["total"]]}", is calibrated, but the integral beside it is in ADC '
+            "channels, so their ratio is no fraction. Give the calibration that the run was saved with, as gain and "
+            "offset: energy = gain · channel + offset. If the file has an uncalibrated total too, that can be used."
+        )
     known = {role: recognised(first, role) for role in ("channel", "board", "flags")}
     # Only CoMPASS's flags have a known meaning.
-    if "energyshort" not in map(plain_name, first.names):
+    if "energyshort" not in map(leaf_name, first.names):
         known["flags"] = None
     roles |= {role: index for role, index in known.items() if index is not None and index not in roles.values()}
 
@@ -96,7 +116,15 @@ def read_events(
         role: np.concatenate(each) if len(each) > 1 else each[0] for role, *each in zip(roles, *loaded, strict=True)
     }
     del loaded
-    return _events(columns, channel, gain, offset)
+    # An entry of a tree may hold many events.
+    _check_size(len(next(iter(columns.values()))), max_events)
+    with np.errstate(all="ignore"):
+        return _events(columns, channel, gain, offset, calibrated=calibrated)
+
+
+def _check_size(rows: int, limit: int) -> None:
+    if rows > limit:
+        raise DataError(f"There are about {rows:,} events, and the limit is {limit:,}. Use a part of the run.")
 
 
 def _same_column(first: Table, part: Table, index: int) -> int:
@@ -109,33 +137,50 @@ def _same_column(first: Table, part: Table, index: int) -> int:
     raise DataError("The files have different columns, so they are not parts of one run.")
 
 
-def _events(columns: dict[str, Array], channel: int | str | None, gain: float, offset: float) -> Events:
-    dropped: dict[str, int] = {}
-    kept = np.ones(len(next(iter(columns.values()))), dtype=bool)
+class _Tally:
+    """Which events are kept. One that is dropped counts under its first reason."""
 
-    def drop(reason: str, spoilt: Mask) -> None:
-        if count := int(np.count_nonzero(spoilt & kept)):
-            dropped[reason] = dropped.get(reason, 0) + count
-            kept[spoilt] = False
+    def __init__(self, size: int) -> None:
+        self.kept = np.ones(size, dtype=bool)
+        self.dropped: dict[str, int] = {}
 
-    drop("in other channels", ~_in_channel(columns.pop("board", None), columns.pop("channel", None), channel, kept))
+    def drop(self, reason: str, spoilt: Mask) -> None:
+        if count := int(np.count_nonzero(spoilt & self.kept)):
+            self.dropped[reason] = self.dropped.get(reason, 0) + count
+            self.kept[spoilt] = False
+
+
+def _events(
+    columns: dict[str, Array], channel: int | str | None, gain: float, offset: float, *, calibrated: bool
+) -> Events:
+    tally = _Tally(len(next(iter(columns.values()))))
+    turn_upright(columns)
+    if sums := rows_of_sums(columns["total" if "total" in columns else "late"]):
+        tally.kept[sums], tally.dropped["rows of sums"] = False, len(sums)
+    tally.drop(
+        "in other channels", ~in_channel(columns.pop("board", None), columns.pop("channel", None), channel, tally.kept)
+    )
+    # Events that are flagged as saturated show the full scale too.
+    detector = tally.kept.copy()
     if "flags" in columns:
-        flags = columns.pop("flags")
-        flags = (
-            np.nan_to_num(flags).astype(np.uint32) if flags.dtype.kind == "f" else flags.astype(np.uint32, copy=False)
-        )
-        for reason, bits in _FLAGS.items():
-            drop(reason, flags & bits != 0)
-    with np.errstate(all="ignore"):
-        prompt, total = _integrals(columns)
-        if float(np.nanmax(total, initial=0)) == _FULL_SCALE:
-            drop("saturated", total == _FULL_SCALE)
-        drop("non-positive total", total <= 0)
-        drop("missing or infinite", ~(np.isfinite(prompt) & np.isfinite(total)))
-        if (gain, offset) != (1, 0):
-            calibrated = gain * total.astype(float) + offset
-            prompt, total = prompt * (calibrated / total), calibrated
-            drop("non-positive total", total <= 0)
+        _drop_flagged(tally, columns.pop("flags"))
+    if calibrated:
+        columns["total"] = (columns["total"].astype(float) - offset) / gain
+
+    late = {"late": columns["late"]} if "late" in columns else {}
+    from_fraction = not columns.keys().isdisjoint({"fraction", "tail_fraction"})
+    prompt, total = integrals(columns)
+    parts = (rounded_parts(prompt, total) if from_fraction else {"prompt": prompt}) | late
+    clipping_from = gain * _drop_clipped(tally, total, parts, detector) + offset
+    del parts, late, detector
+    tally.drop("non-positive total", total <= 0)
+    tally.drop("missing or infinite", ~(np.isfinite(prompt) & np.isfinite(total)))
+    if (gain, offset) != (1, 0):
+        energy = gain * total.astype(float) + offset
+        prompt, total = prompt * (energy / total), energy
+        tally.drop("non-positive total", total <= 0)
+
+    kept, dropped = tally.kept, tally.dropped
     if not kept.any():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
         raise DataError(f"No event is left: {reasons or 'there were none'}.")
@@ -143,54 +188,26 @@ def _events(columns: dict[str, Array], channel: int | str | None, gain: float, o
     prompt, total = (
         np.asarray(each[kept], dtype=float) if dropped else np.array(each, dtype=float) for each in (prompt, total)
     )
-    return Events(prompt, total, dropped)
+    return Events(prompt, total, dropped, clipping_from)
 
 
-def _integrals(columns: dict[str, Array]) -> tuple[Array, Array]:
-    if columns.keys() == {"prompt", "total"} and all(each.dtype.kind in "iuf" for each in columns.values()):
-        return columns.pop("prompt"), columns.pop("total")
-    values = {role: np.asarray(columns.pop(role), dtype=float) for role in list(columns)}
-    for role in values.keys() & {"fraction", "tail_fraction"}:
-        finite = values[role][:: 1 + values[role].size // 100_000]
-        finite = finite[np.isfinite(finite)]
-        if finite.size and not 0 < (middle := np.median(finite)) < 1:
-            raise DataError(
-                f"The {role} column is not a ratio: its median is {middle:.4g}, and a fraction lies between 0 and 1. "
-                "An ADC channel or a percentage cannot stand in for it. Give the prompt and total integrals."
-            )
-    if "tail_fraction" in values:
-        values["fraction"] = 1 - values.pop("tail_fraction")
-    if "total" not in values:
-        late = values["late"]
-        values["total"] = late + values["prompt"] if "prompt" in values else late / (1 - values["fraction"])
-    total = values["total"]
-    if "prompt" in values:
-        return values["prompt"], total
-    return values["fraction"] * total if "fraction" in values else total - values["late"], total
+def _drop_flagged(tally: _Tally, flags: Array) -> None:
+    flags = np.nan_to_num(flags).astype(np.uint32) if flags.dtype.kind == "f" else flags.astype(np.uint32, copy=False)
+    raised = int(np.bitwise_or.reduce(flags))
+    for reason, bits in _FLAGS.items():
+        if raised & bits:
+            tally.drop(reason, flags & bits != 0)
 
 
-def _varies(values: Array) -> bool:
-    finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
-    return bool(finite.size and finite.min() != finite.max())
-
-
-def _in_channel(boards: Array | None, channels: Array | None, wanted: int | str | None, everything: Mask) -> Mask:
-    if channels is None:
-        if wanted is not None:
-            raise DataError("channel: the file has no column of channels. Leave the channel out.")
-        return everything
-    several_boards = boards is not None and _varies(boards)
-    codes = channels + 65536.0 * boards if several_boards and boards is not None else channels
-    present = codes[:1] if (codes == codes[:1]).all() else np.unique(codes[np.isfinite(codes)])
-    names = {
-        f"{code // 65536:g}:{code % 65536:g}" if several_boards else f"{code:g}": code
-        for code in present[:200].tolist()
-    }
-    if wanted is None and len(names) <= 1:
-        return everything
-    if str(wanted) in names:
-        return np.asarray(codes == names[str(wanted)])
-    listing = ", ".join(
-        f"{name} ({np.count_nonzero(codes == code):,} events)" for name, code in list(names.items())[:16]
-    )
-    raise DataError(f"channel: choose one. The file holds {listing}.")
+def _drop_clipped(tally: _Tally, total: Array, parts: dict[str, Array], among: Mask) -> float:
+    """Gives the total from which a part of it clips."""
+    lowest, unsaturated = math.inf, among
+    if (scale := full_scale(total, among)) < math.inf:
+        tally.drop("saturated", (total >= scale) & np.isfinite(total))
+        unsaturated = among & (total < scale)
+    for name, part in parts.items():
+        if (scale := full_scale(part, among)) < math.inf:
+            clipped = (part >= scale) & np.isfinite(part)
+            tally.drop(f"clipped {name} integral", clipped)
+            lowest = min(lowest, onset(total, clipped, unsaturated, scale))
+    return lowest

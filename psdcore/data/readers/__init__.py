@@ -1,15 +1,19 @@
 """Opens a data file of any known format as a table."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from ...analysis.progress import Progress
-from ...errors import DataError
-from . import containers, vendors
-from .table import Array, File, Table
+from ...errors import ChoiceError, DataError
+from . import compass, containers, vendors
+from .blocks import read_block
+from .root import read_root
+from .table import WAVEFORMS, Array, File, Table
 from .text import read_text
 
 __all__ = ["File", "Source", "Table", "blaming", "guarded", "open_table"]
@@ -17,11 +21,14 @@ __all__ = ["File", "Source", "Table", "blaming", "guarded", "open_table"]
 Source = str | os.PathLike[str] | File
 
 
-def open_table(source: Source, table: str | None = None) -> Table:
-    """`table` names a tree, sheet or group, in a file that has several. Errors name the file."""
+def open_table(source: Source, table: str | None = None, *, one_block: bool = False) -> Table:
+    """`table` names a tree, sheet or group, in a file that has several. Errors name the file.
+
+    Blocks of text, one beneath the other, are joined. With `one_block` they are curves, of which `table` names one.
+    """
     file = source if isinstance(source, File) else File(Path(source).name, Path(source).expanduser())
     with blaming(file.name):
-        return guarded(_opened(file, table), file.name)
+        return guarded(_opened(file, table, one_block), file.name)
 
 
 def guarded(opened: Table, name: str) -> Table:
@@ -48,6 +55,8 @@ def blaming(name: str, unless: Sequence[BaseException] = ()) -> Iterator[None]:
     """Each library fails on a damaged file in its own way, and all mean the same to the user."""
     try:
         yield
+    except ChoiceError as error:
+        raise ChoiceError(f"{name} {error.finding}", error.advice, error.choices) from None
     except DataError as error:
         raise DataError(f"{name}{':' * str(error).startswith(('line', 'a line'))} {error}") from None
     except Exception as error:
@@ -60,16 +69,16 @@ def blaming(name: str, unless: Sequence[BaseException] = ()) -> Iterator[None]:
         ) from error
 
 
-def _opened(file: File, table: str | None) -> Table:
+def _opened(file: File, table: str | None, one_block: bool) -> Table:
     with file.path.open("rb") as opened:
-        head = opened.read(8)
+        head = opened.read(16)
     stem, suffix = Path(file.name).stem, Path(file.name).suffix.lower()
     if not head:
         raise DataError("is empty.")
     if suffix == ".ade":
         return vendors.read_ade(file.path)
-    if vendors.is_compass(head):
-        return vendors.read_compass(file.path)
+    if compass.is_compass(head):
+        return compass.read_compass(file.path)
     if head.startswith(b"\x93NUMPY"):
         return containers.read_npy(file.path, stem)
     if head.startswith(b"PAR1"):
@@ -77,14 +86,25 @@ def _opened(file: File, table: str | None) -> Table:
     if head.startswith(b"\x89HDF") or suffix in (".h5", ".hdf5"):
         return containers.read_hdf5(file.path, table)
     if head.startswith(b"root\0"):
-        return containers.read_root(file.path, table)
+        return read_root(file.path, table)
     if head.startswith(b"PK\3\4") and suffix not in (".zip", ".npz"):
-        return containers.read_spreadsheet(file.path, table)
+        return containers.read_spreadsheet(file.path, table, one_block=one_block)
+    if suffix == ".bin" and (events := compass.read_headerless(file.path)):
+        return events
+    # Without its optional headers, only its name tells WaveDump's binary file.
+    if vendors.is_wavedump(file.path, head) or (
+        re.fullmatch(r"wave_?\d+", stem) and re.search(rb"[\0-\10\16-\37]", head)
+    ):
+        raise DataError(f"was written by WaveDump. {WAVEFORMS}")
     if suffix == ".bin":
         raise DataError(
-            "lacks the header that CoMPASS has written since 2022. Its older, headerless BIN layout is not read, "
-            "since it varies. Export the run as CSV or ROOT."
+            "has no CoMPASS header, and its events do not all agree with the older, headerless layout or with a later "
+            "part of a run. It is truncated or corrupt, or another kind of file. Save the integrals as CSV or ROOT."
         )
     if suffix in (".zip", ".npz", ".gz", ".xls"):
         raise DataError(f"is a {suffix} file, which is not read. Unpack it, or save it as CSV, npy or xlsx.")
-    return read_text(lambda: file.path.open("rb"))
+
+    def opener() -> IO[bytes]:
+        return file.path.open("rb")
+
+    return read_block(opener, table) if one_block else read_text(opener)

@@ -1,4 +1,4 @@
-"""Formats that have a reader of their own: npy, Parquet, HDF5, ROOT and xlsx."""
+"""Formats that have a reader of their own: npy, Parquet, HDF5 and xlsx."""
 
 import csv
 import io
@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 
 from ...errors import DataError
-from .table import Sliceable, Table, of_arrays, one_of, optional_library
+from .blocks import read_block
+from .table import WAVEFORMS, WIDEST, Sliceable, Table, of_arrays, one_of, optional_library
 from .text import read_text
 
 _MAX_UNPACKED_SHEETS = 300_000_000
-# A wider array holds waveforms.
-_WIDEST = 64
 
 
 def _is_number(dtype: Any) -> bool:
     return np.dtype(dtype).kind in "iuf"
+
+
+def _holds_waveforms(shape: Sequence[int]) -> bool:
+    return len(shape) == 2 and min(shape) > WIDEST
 
 
 def _columns(name: str, shape: Sequence[int], dtype: Any, read: Any) -> list[tuple[int, str, Sliceable]]:
@@ -33,7 +36,7 @@ def _columns(name: str, shape: Sequence[int], dtype: Any, read: Any) -> list[tup
     if dtype.names and len(shape) == 1:
         fields = (field for field in dtype.names if _is_number(dtype[field]))
         return [(shape[0], key, Sliceable(partial(lambda key, stop: read(slice(stop))[key], key))) for key in fields]
-    if not _is_number(dtype) or len(shape) not in (1, 2) or (len(shape) == 2 and min(shape) > _WIDEST):
+    if not _is_number(dtype) or len(shape) not in (1, 2) or _holds_waveforms(shape):
         return []
     if len(shape) == 1:
         return [column(shape[0], name, lambda rows: rows)]
@@ -51,6 +54,8 @@ def _table(columns: list[tuple[int, str, Sliceable]]) -> Table:
 
 def read_npy(path: Path, name: str) -> Table:
     array = np.load(path, mmap_mode="r", allow_pickle=False)
+    if _holds_waveforms(array.shape):
+        raise DataError(f"holds {array.shape[0]:,} rows of {array.shape[1]:,} numbers. {WAVEFORMS}")
     return _table(_columns(name, array.shape, array.dtype, array.__getitem__))
 
 
@@ -74,6 +79,7 @@ def read_parquet(path: Path) -> Table:
 def read_hdf5(path: Path, wanted: str | None) -> Table:
     h5py = optional_library("h5py", "an HDF5 file")
     groups: dict[str, list[tuple[int, str, Sliceable]]] = defaultdict(list)
+    wide: list[str] = []
 
     def visit(name: str, item: Any) -> None:
         # A virtual or external dataset would make this read other files.
@@ -81,8 +87,12 @@ def read_hdf5(path: Path, wanted: str | None) -> Table:
             group, _, leaf = name.rpartition("/")
             if found := _columns(leaf, item.shape, item.dtype, item.__getitem__):
                 groups[group or "/" if found[0][1] == leaf else name] += found
+            elif _holds_waveforms(item.shape):
+                wide.append(name)
 
     h5py.File(path, "r").visititems(visit)
+    if wide and not groups:
+        raise DataError(f"holds only wide arrays, such as {wide[0]}. {WAVEFORMS}")
     rows = {name: max(length for length, _, _ in columns) for name, columns in groups.items()}
     large = {
         name: columns for name, columns in groups.items() if name == wanted or rows[name] * 100 > max(rows.values())
@@ -90,27 +100,7 @@ def read_hdf5(path: Path, wanted: str | None) -> Table:
     return _table(one_of(large, wanted, "table"))
 
 
-def read_root(path: Path, wanted: str | None) -> Table:
-    uproot = optional_library("uproot", "a ROOT file")
-    file = uproot.open(path.open("rb"))
-    trees = {
-        key: key for key, kind in file.classnames(cycle=False).items() if kind in ("TTree", "TNtuple", "ROOT::RNTuple")
-    }
-    # CoMPASS writes raw and filtered events; the raw ones keep their flags for counting.
-    tree = file[one_of(trees, wanted or ("Data_R" if "Data_R" in trees else None), "tree")]
-
-    def read(name: str, stop: int | None) -> Any:
-        return np.asarray(tree.arrays(filter_name=name, entry_stop=stop, library="np")[name])
-
-    names = [
-        name
-        for name, kind in tree.typenames().items()
-        if not set(kind) & set("[<") and ("int" in kind or kind in ("float", "double"))
-    ]
-    return of_arrays([(name, Sliceable(partial(read, name))) for name in names], tree.num_entries)
-
-
-def read_spreadsheet(path: Path, wanted: str | None) -> Table:
+def read_spreadsheet(path: Path, wanted: str | None, *, one_block: bool) -> Table:
     """The sheet is read as text, so that titles, headings and empty rows are found in one way."""
     calamine = optional_library("python_calamine", "a spreadsheet")
     with zipfile.ZipFile(path) as archive:
@@ -121,6 +111,9 @@ def read_spreadsheet(path: Path, wanted: str | None) -> Table:
     sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     tallest = max(sheet.height for sheet in sheets.values())
     large = {name: sheet for name, sheet in sheets.items() if name == wanted or sheet.height * 4 > tallest}
+    # Where there is no choice of sheet, the choice is one of its blocks.
+    sheet, block = (None, wanted) if one_block and len(large) == 1 and wanted not in large else (wanted, None)
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(one_of(large, wanted, "sheet").to_python())
-    return read_text(partial(io.BytesIO, text.getvalue().encode()))
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(one_of(large, sheet, "sheet").to_python())
+    opener = partial(io.BytesIO, text.getvalue().encode())
+    return read_block(opener, block) if one_block else read_text(opener)

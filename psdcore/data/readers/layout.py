@@ -3,14 +3,15 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from ...errors import DataError
+from .numbers import GROUPED, NUMBER, marks, numeric
 from .table import MAX_COLUMNS, PREVIEW_ROWS
 
 SPACES = " "
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|0[xX][\da-fA-F]+|[-+]?(nan|inf)", re.IGNORECASE)
-_LOOSE_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d.,'’ \u00a0\u202f]*[%)]?")
 # A spreadsheet's error, such as #REF! or #N/A, is a faulty cell and no comment.
 COMMENT = r"\s*#(?![A-Z/0]+[!?]|N/A)"
 _COMMENT = re.compile(COMMENT)
@@ -23,6 +24,8 @@ class Layout:
     delimiter: str
     """`SPACES` stands for any run of blanks."""
     decimal: str
+    thousands: str
+    """A point, a comma or nothing."""
     first_line: int
     """Of the data, counted from 0."""
     header_line: int | None
@@ -32,22 +35,24 @@ class Layout:
     preview: tuple[tuple[str, ...], ...]
 
 
-def _split(line: str, delimiter: str) -> list[str]:
+def split(line: str, delimiter: str) -> list[str]:
     line = line.replace("\t", " ").strip() if delimiter == SPACES else line
     return [
         cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])
     ]
 
 
-def _numeric(cells: list[str]) -> tuple[bool, ...]:
-    return tuple(bool(_NUMBER.fullmatch(cell) or _LOOSE_NUMBER.fullmatch(cell)) for cell in cells)
-
-
 def _best_delimiter(lines: list[str]) -> str:
     def score(delimiter: str) -> tuple[bool, float]:
-        rows = [_split(line[:2000], delimiter) for line in lines[-40:]]
+        rows = [split(line[:2000], delimiter) for line in lines[-40:]]
         cells = [cell for row in rows for cell in row if cell]
-        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+        # Without a heading to match, "1,5 200,5" is two numbers and not three.
+        headed = any(
+            len(row := split(line[:2000], delimiter)) == len(rows[-1]) and not any(numeric(row)) for line in lines[:10]
+        )
+        numbers = sum(
+            bool(NUMBER.fullmatch(cell) or (GROUPED.fullmatch(cell) and (headed or " " not in cell))) for cell in cells
+        )
         splits = sum(len(row) > 1 for row in rows) * 2 > len(rows)
         # Semicolons and tabs do not turn up inside numbers, as commas and blanks do.
         return splits and (numbers > 0 or delimiter in ";\t"), numbers / max(len(cells), 1) + (delimiter in ";\t")
@@ -56,36 +61,37 @@ def _best_delimiter(lines: list[str]) -> str:
     # Under a single heading, "0,83" is one number.
     single = (
         best == ","
-        and all(map(_NUMBER.fullmatch, lines[-40:]))
-        and not any(_numeric([lines[0]]))
-        and not any("," in line for line in lines if not _NUMBER.fullmatch(line))
+        and all(map(NUMBER.fullmatch, lines[-40:]))
+        and not any(numeric([lines[0]]))
+        and not any("," in line for line in lines if not NUMBER.fullmatch(line))
     )
     return best if score(best)[0] and not single else ";"
 
 
-def layout_of(lines: list[str]) -> Layout:
-    lines = lines[:_MAX_LINES]
-    filled = {number: line.strip("\r\n") for number, line in enumerate(lines) if line.strip(' \t\r\n,;"')}
+def layout_of(lines: Iterable[str], later: Iterable[str]) -> Layout:
+    """Some `later` lines help to tell how numbers are spelled, since a sorted table starts with small ones."""
+    numbered = ((number, line.strip("\r\n")) for number, line in enumerate(lines) if line.strip(' \t\r\n,;"'))
+    filled = dict(islice(numbered, _MAX_LINES))
     body = [line.strip() for line in filled.values() if not _COMMENT.match(line)]
     if not body:
         raise DataError("holds no rows of numbers.")
     delimiter = _best_delimiter(body)
-    rows = {number: _split(line, delimiter) for number, line in filled.items()}
-    data = {number: row for number, row in rows.items() if any(_numeric(row)) and not _COMMENT.match(row[0])}
+    rows = {number: split(line, delimiter) for number, line in filled.items()}
+    data = {number: row for number, row in rows.items() if any(numeric(row)) and not _COMMENT.match(row[0])}
     if not data:
         raise DataError("holds no rows of numbers.")
 
     # The data starts at the first row that has numbers wherever most rows do.
-    usual = Counter(_numeric(row[:8]) for row in reversed(data.values())).most_common(1)[0][0]
+    usual = Counter(numeric(row[:8]) for row in reversed(data.values())).most_common(1)[0][0]
     first = next(
         number for number, row in data.items()
-        if len(row) >= len(usual) - (not usual[-1]) and 2 * sum(_numeric(row[:8])) > sum(usual)
-        and all(found or not cell or not wanted for cell, found, wanted in zip(row, _numeric(row), usual, strict=False))
+        if len(row) >= len(usual) - (not usual[-1]) and 2 * sum(numeric(row[:8])) > sum(usual)
+        and all(found or not cell or not wanted for cell, found, wanted in zip(row, numeric(row), usual, strict=False))
     )  # fmt: skip
     # A row with numbers just above is data with a fault, which must not pass for a heading.
     for number in sorted((number for number in rows if number < first), reverse=True):
         cells = rows[number]
-        if number not in data or not (len(cells) == len(rows[first]) or all(_numeric(cells))):
+        if number not in data or not (len(cells) == len(rows[first]) or all(numeric(cells))):
             break
         first = number
     sample = [row for number, row in data.items() if number >= first]
@@ -94,8 +100,8 @@ def layout_of(lines: list[str]) -> Layout:
         {number: line for number, line in filled.items() if number < first}, delimiter, sample[0]
     )
     flags = next((index for index, cell in enumerate(sample[0][:7]) if cell.lower().startswith("0x")), None)
-    if not names and flags in (3, 5):
-        names = list(_COMPASS[5 - flags :])
+    if not names and flags in (3, 5, 6):
+        names = _compass_names(sample, flags or 0)
     waveforms = flags is not None and width > flags + 2 and len(names) < width
     width = flags + 1 if waveforms and flags is not None else width
     if width > MAX_COLUMNS:
@@ -105,7 +111,11 @@ def layout_of(lines: list[str]) -> Layout:
     sample = [row[:width] for row in sample]
     names = (names + [""] * width)[:width]
     preview = tuple(tuple((row + [""] * width)[:width]) for row in sample[:PREVIEW_ROWS])
-    return Layout(delimiter, _decimal_mark(sample, delimiter), first, header_line, tuple(names), waveforms, preview)
+    more = (split(line.strip("\r\n")[:2000], delimiter) for line in later if not _COMMENT.match(line))
+    decimal, thousands = marks(
+        sample + [row for row in more if len(row) == width and numeric(row[:8]) == usual], delimiter
+    )
+    return Layout(delimiter, decimal, thousands, first, header_line, tuple(names), waveforms, preview)
 
 
 def _header(above: dict[int, str], delimiter: str, first_row: list[str]) -> tuple[int | None, list[str]]:
@@ -114,7 +124,7 @@ def _header(above: dict[int, str], delimiter: str, first_row: list[str]) -> tupl
     candidates = {}
     for number, line in above.items():
         text = line.lstrip("#% ") if line.lstrip().startswith(("#", "%")) else line
-        cells = _split(text, delimiter if delimiter in text or len(first_row) == 1 else SPACES)
+        cells = split(text, delimiter if delimiter in text or len(first_row) == 1 else SPACES)
         if (
             2 * sum(map(bool, cells)) > needed
             and needed <= len(cells) <= len(first_row) + 1
@@ -132,17 +142,11 @@ def _header(above: dict[int, str], delimiter: str, first_row: list[str]) -> tupl
     return last, candidates[last]
 
 
-def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
-    cells = [cell for row in rows for cell in row if _NUMBER.fullmatch(cell)]
-    for mark in "," + "." * (delimiter == ";"):
-        marked = [cell for cell in cells if mark in cell]
-        grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}\{mark}\d{{3}}")
-        plain = [cell for cell in cells if cell.isdecimal()]
-        # Points are taken as decimal unless whole numbers mix in just as they would with thousands.
-        suspect = mark == "," or (len(marked) > 3 and len(plain) > 3 and all(len(cell) < 4 for cell in plain))
-        if marked and suspect and all(map(grouped.fullmatch, marked)):
-            raise DataError(
-                f'has "{marked[0]}", in which "{mark}" could mark decimals or thousands. '
-                "Save it with decimal points and no thousands separators."
-            )
-    return "," if sum("," in cell for cell in cells) > sum("." in cell for cell in cells) else "."
+def _compass_names(rows: list[list[str]], flags: int) -> list[str]:
+    """For a part of a run that has no heading, given the column of its flags."""
+    if flags == 6:
+        return [*_COMPASS[:4], "CALIB_ENERGY", *_COMPASS[4:]]
+    names = list(_COMPASS[5 - flags :])
+    if any("." in cell for row in rows for cell in row[flags - 2 : flags - 1]):
+        names[flags - 2] = "CALIB_ENERGY"
+    return names

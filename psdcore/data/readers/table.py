@@ -10,11 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...analysis.progress import Progress
-from ...errors import DataError
+from ...errors import ChoiceError, DataError
 
 Array = NDArray[Any]
 PREVIEW_ROWS = 5
 MAX_COLUMNS = 2000
+# A wider array holds waveforms.
+WIDEST = 64
+CUT_SHORT = "ends in the middle of an event, so it is truncated or corrupt. Copy it again from the acquisition."
+WAVEFORMS = (
+    "These are waveforms, and a fit needs their integrals over two gates. Take off the baseline, sum each pulse over "
+    "a prompt and a total gate, and save those as two columns."
+)
 
 
 class File(NamedTuple):
@@ -48,6 +55,10 @@ def of_arrays(columns: Sequence[tuple[str, Any]], rows: int) -> Table:
     )
 
 
+def of_records(records: Any, names: Sequence[str]) -> Table:
+    return of_arrays([(name, records[name]) for name in names], len(records))
+
+
 class Sliceable:
     """A column that a function reads, given where to stop."""
 
@@ -73,4 +84,5 @@ def one_of(found: Mapping[str, Any], wanted: str | None, what: str) -> Any:
         return found[wanted if wanted is not None else next(iter(found))]
     if not found:
         raise DataError(f"holds no {what} of numbers.")
-    raise DataError(f"holds these, and needs a choice of {what}: {', '.join(list(found)[:20])}. Name one as the table.")
+    listing = ", ".join(list(found)[:20])
+    raise ChoiceError(f"holds these, and needs a choice of {what}: {listing}.", "Name one as the table.", found)

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import IO, Any
 
@@ -11,35 +12,46 @@ import numpy as np
 from ...analysis.progress import Progress
 from ...errors import DataError
 from ..parallel import in_parallel
-from .layout import COMMENT, SPACES, Layout, layout_of
+from .layout import SPACES, Layout, layout_of, split
+from .numbers import numeric
 from .table import Array, Table
+from .tidying import summary_length, tidied
 
-_COMMENT = re.compile(COMMENT.encode())
+_TAIL = 1 << 13
 _HEAD = 1 << 20
 _BLOCK = 1 << 22
+
+
+def head_of(head: bytes, size: int, tail: Sequence[bytes] = ()) -> tuple[list[bytes], Layout]:
+    """The whole lines at the start of a file of this size, and its layout."""
+    if b"\0" in head:
+        raise DataError(
+            "is neither UTF-8 text nor a known binary format. If it is text, save it again as CSV in UTF-8."
+        )
+    lines = head.splitlines(keepends=True)[: -1 if size > len(head) else None]
+    later = [*lines[400 :: 1 + len(lines) // 200], *tail] if size > len(head) or len(lines) > 400 else []
+    # Only headings could hold bytes that are not UTF-8, and a spoilt letter there does no harm.
+    return lines, layout_of(*((line.decode("utf-8-sig", errors="replace") for line in each) for each in (lines, later)))
 
 
 def read_text(opener: Callable[[], IO[bytes]]) -> Table:
     with opener() as file:
         head = file.read(_HEAD)
         size = file.seek(0, io.SEEK_END)
-    if b"\0" in head:
-        raise DataError(
-            "is neither UTF-8 text nor a known binary format. If it is text, save it again as CSV in UTF-8."
-        )
-    lines = head.splitlines(keepends=True)[: -1 if size > _HEAD else None]
-    # Only headings could hold bytes that are not UTF-8, and a spoilt letter there does no harm.
-    layout = layout_of([line.decode("utf-8-sig", errors="replace") for line in lines[:1000]])
-    start = sum(map(len, lines[: layout.first_line]))
-    header = b"" if layout.header_line is None else lines[layout.header_line].removeprefix(b"\xef\xbb\xbf")
+        file.seek(max(size - _TAIL, 0))
+        tail = file.read().splitlines(keepends=True)[size > _TAIL :][-40:]
+    lines, layout = head_of(head, size, tail)
+    above = lines[: layout.first_line]
+    start, end = sum(map(len, above)), size - summary_length(tail, layout)
 
     def load(columns: Sequence[int], progress: Progress) -> list[Array]:
         def read(span: tuple[int, int]) -> list[Array]:
             with opener() as file:
                 file.seek(span[0])
-                return _parsed(file.read(span[1] - span[0]), layout, columns, header)
+                block, following = file.read(span[1] - span[0]), file.read(_TAIL)
+            return _parsed(block, layout, columns, partial(tidied, following=following, layout=layout, above=above))
 
-        spans, blocks = list(pairwise(_block_starts(opener, start, size))), []
+        spans, blocks = list(pairwise(_block_starts(opener, start, end))), []
         try:
             for arrays in in_parallel(read, spans):
                 blocks.append(arrays)
@@ -67,7 +79,7 @@ def _block_starts(opener: Callable[[], IO[bytes]], start: int, size: int) -> Ite
     yield size
 
 
-def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes) -> list[Array]:
+def _parsed(block: bytes, layout: Layout, columns: Sequence[int], tidy: Callable[[bytes], bytes]) -> list[Array]:
     import pyarrow  # Only readers pay for these imports.
     from pyarrow import csv
 
@@ -110,19 +122,17 @@ def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes)
         mark = delimiter.encode()
         block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in block.splitlines())
     try:
-        table = parse(block if delimiter != SPACES else _tidied(block, layout, header), kinds | narrow)
+        table = parse(block if delimiter != SPACES else tidy(block), kinds | narrow)
     except pyarrow.ArrowInvalid:
         # Tidying costs more than parsing, so a clean block is spared it.
         try:
-            table = parse(_tidied(block, layout, header), kinds)
+            table = parse(tidy(block), kinds)
         except pyarrow.ArrowInvalid as error:
             if misfits:
-                problem = f"has {misfits[0].actual_columns} values where {width} are expected"
-                problem += ". If it is the last, the file is truncated"
-                raise _Unreadable(misfits[0].text, problem) from None
+                raise _Unreadable(misfits[0].text, _misfit(misfits[0], layout)) from None
             value = str(error).partition("invalid value '")[2].removesuffix("'")
             hint = (
-                "Use one decimal mark and no thousands separators"
+                "It is not spelled as the other numbers are: use one decimal mark, and no thousands separators"
                 if re.search(r"\d[.,' ]", value)
                 else "Correct or remove it"
             )
@@ -135,16 +145,13 @@ def _parsed(block: bytes, layout: Layout, columns: Sequence[int], header: bytes)
     return arrays
 
 
-def _tidied(block: bytes, layout: Layout, header: bytes) -> bytes:
-    """Without comments, repeated headings, padding and typographic signs."""
-    block = block.replace(b"\xef\xbb\xbf", b"").replace("\N{MINUS SIGN}".encode(), b"-").replace(b"\xc2\xa0", b" ")
-    lines = (line.strip(b" ") for line in block.splitlines() if not _COMMENT.match(line))
-    lines = (line for line in lines if line != header.strip(b" \r\n"))
-    if layout.delimiter == SPACES:
-        return b"\n".join(b"\t".join(line.split()) for line in lines)
-    mark, width = layout.delimiter.encode(), len(layout.names)
-    rows = ([cell.strip(b" ") for cell in line.split(mark)] for line in lines)
-    return b"\n".join(mark.join(row[:width] if not any(row[width:]) else row) for row in rows)
+def _misfit(row: Any, layout: Layout) -> str:
+    if not any(numeric(split(row.text[:2000], layout.delimiter))):
+        return f'has the text "{row.text.strip()[:30]}" among the numbers. Remove it, or start it with #'
+    problem = f"has {row.actual_columns} values where {row.expected_columns} are expected"
+    if layout.delimiter == "," and row.actual_columns > row.expected_columns:
+        return f"{problem}. A number with a comma in it must be in quotes"
+    return f"{problem}. If it is the last, the file is truncated"
 
 
 def _located(opener: Callable[[], IO[bytes]], layout: Layout, culprit: str, problem: str) -> str:

@@ -16,8 +16,8 @@ _KNOWN = {
     "prompt": "energyshort qshort short shortint shortints shortintegral shortgate shortcharge chargeshort prompt "
     "qprompt promptcharge promptintegral promptarea fast qfast xp",
     "late": "late qlate latecharge lateintegral tail qtail tailcharge tailintegral slow qslow delayed xl",
-    "fraction": "fprompt promptfraction fraction f90 prompttotal promptovertotal",
-    "tail_fraction": "tailfraction tailtotal tailovertotal tailtototal ftail",
+    "fraction": "fprompt promptfraction fastfraction shortfraction fraction f90 prompttotal promptovertotal",
+    "tail_fraction": "tailfraction latefraction slowfraction tailtotal tailovertotal tailtototal ftail",
     "channel": "channel ch chan",
     "board": "board",
     "flags": "flags",
@@ -50,7 +50,10 @@ def recognised(table: Table, role: str) -> int | None:
 
 
 def _last_word(name: str) -> str:
-    return plain_name(name.rpartition("_")[2])
+    """Nothing if an earlier word names an integral: tail_fraction is no prompt fraction, and tail_total no total."""
+    *earlier, last = map(plain_name, name.split("_"))
+    others = {word for role in (*SIZES, "prompt") if last not in _KNOWN[role].split() for word in _KNOWN[role].split()}
+    return "" if (others - {"energy"}) & set(earlier) else last
 
 
 def in_other_units(table: Table, roles: Mapping[str, int]) -> bool:

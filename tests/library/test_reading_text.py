@@ -58,6 +58,11 @@ def test_other_lines_between_runs_are_reported(between, words, read):
         read("total,prompt\n" + rows("{},{}") + between + rows("{},{}"))
 
 
+@pytest.mark.parametrize("name", ["tail_fraction", "late_fraction", "tail_total"])
+def test_a_tail_fraction_is_not_taken_for_what_its_last_word_says(name, read):
+    assert read(f"run_total,{name}\n100,0.25\n200,0.25\n").prompt.tolist() == [75, 150]
+
+
 SUMS = f"{TOTAL.sum()},{PROMPT.sum()}\n"
 
 

@@ -16,7 +16,7 @@ from ..numerics.arrays import Floats
 from ..storage.links import number_text
 from .columns import plain_name, preview_text
 from .readers import File, Source, blaming, guarded, open_table
-from .readers.blocks import read_block
+from .readers.blocks import MOST_LINES, read_block
 from .readers.table import Table
 
 _X_NAMES = ("binen", "energy", "e", "x", "kev", "mev", "total")
@@ -71,7 +71,7 @@ def format_curve(x: tuple[float, ...], y: tuple[float, ...]) -> str:
 
 
 def _tabulated(table: Table, name: str) -> Tabulated:
-    if table.rows > 2 * MAX_ROWS:
+    if table.rows > MOST_LINES:
         raise DataError(f"{name} has about {table.rows:,} rows, and the limit is {MAX_ROWS:,}.")
     names = list(map(plain_name, table.names))
     filled = [index for index in range(len(names)) if any(row[index] for row in table.preview)]

@@ -71,6 +71,7 @@ SUMS = f"{TOTAL.sum()},{PROMPT.sum()}\n"
     [
         ("run,total,prompt\n" + rows("a,{},{}") + "Total," + SUMS, 0),
         ("n,total,prompt\n" + rows("1,{},{}") + ",,\nSum:," + SUMS + "Mean,4000,3200\nStd. dev.,9,9\n\n", 0),
+        ("total,prompt,run\n" + rows("{},{},a") + "4000,3200,Average\n", 0),
         ("total,prompt\n" + rows("{},{}") + "\n" + SUMS, 1),
         ("total,prompt\n" + rows("{},{}") + f"{TOTAL.sum():.2E},{PROMPT.sum():.2E}", 1),
         ("total,prompt\n" + SUMS + rows("{},{}"), 1),
@@ -83,7 +84,7 @@ SUMS = f"{TOTAL.sum()},{PROMPT.sum()}\n"
             3,
         ),
     ],
-    ids=["labelled", "several", "unlabelled", "rounded", "on top", "of channels", "subtotals"],
+    ids=["labelled", "several", "label last", "unlabelled", "rounded", "on top", "of channels", "subtotals"],
 )
 def test_rows_of_sums_are_no_events(text, counted, read):
     events = read(text)

@@ -1,21 +1,23 @@
 """Text that holds several curves, one beneath the other, as HEPData's does."""
 
 import io
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import IO
 
 from ...errors import ChoiceError
+from ...model.fields import MAX_ROWS
 from .layout import COMMENT, split
 from .numbers import numeric
 from .table import Table
 from .text import head_of, read_text
 
-# Anything longer has too many rows for a curve.
-_LONGEST = 20_000_000
+MOST_LINES = 2 * MAX_ROWS
+_ROW_START = re.compile(rb'[ "]*[-+.]?\d')
 _ABOUT_THE_FILE = re.compile(r"#: (table_doi|name|description|data_file|data_license|keyword [^:]*):")
 
 
@@ -29,14 +31,20 @@ class _Block:
 
 def read_block(opener: Callable[[], IO[bytes]], wanted: str | None) -> Table:
     """The only block, or the one with this name or this number from 1."""
+    whole = read_text(opener)
+    # That is too many for a curve, which the caller says at once.
+    if whole.rows > MOST_LINES:
+        return whole
     with opener() as file:
-        content = file.read(_LONGEST + 1)
-    if len(content) > _LONGEST:
-        return read_text(opener)
+        content = file.read()
+    lines = content.rstrip().splitlines()
+    # Unbroken rows are one block, which spares splitting each.
+    if wanted is None and all(dropwhile(operator.not_, map(_ROW_START.match, lines))) and _ROW_START.match(lines[-1]):
+        return whole
     delimiter = head_of(content, len(content))[1].delimiter
-    blocks = _blocks([line.decode("utf-8-sig", errors="replace") for line in content.splitlines()], delimiter)
+    blocks = _blocks([line.decode("utf-8-sig", errors="replace") for line in lines], delimiter)
     if len(blocks) <= 1 and wanted in (None, "1"):
-        return read_text(opener)
+        return whole
     names = _names(blocks, delimiter)
     keys = names if wanted in names else [str(number + 1) for number in range(len(blocks))]
     if wanted is None or wanted not in keys:

@@ -18,10 +18,11 @@ def summary_length(tail: list[bytes], layout: Layout) -> int:
     """In bytes, of the rows labelled as sums, means and the like among a file's last lines."""
     length = 0
     for line in reversed(tail):
-        label = next(filter(None, split(line[:2000].decode(errors="replace").strip("\r\n"), layout.delimiter)), "")
+        cells = list(filter(None, split(line[:2000].decode(errors="replace").strip("\r\n"), layout.delimiter)))
+        label = next((cell for cell, number in zip(cells, numeric(cells), strict=True) if not number), "")
         # A label that the first row has too is the data's own.
         is_summary = _SUMMARY.fullmatch(label.lower()) and label not in layout.preview[0]
-        if label and not is_summary and not _COMMENT.match(line):
+        if cells and not is_summary and not _COMMENT.match(line):
             return length
         length += len(line)
     return 0

@@ -15,6 +15,7 @@ from .findings.budget import BudgetQuestion, budget_finding
 from .findings.expected import expected_finding
 from .findings.simulation import simulation_finding
 from .findings.systematics import systematics_finding
+from .limits import changed_caution, limit_columns, limit_in_words
 from .markup import text
 from .plots.bands import charts_against_total
 from .plots.explore import explore_charts
@@ -69,6 +70,8 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
     if scenario.uncertainties or scenario.covariance:
         sections["Systematics"] = systematics_finding(scenario, 256, options.seed, stage(progress, 0.45, 0.7))
         script += f"print(psdcore.systematics(scenario, seed={options.seed}).log_mean)\n"
+    if scenario.run:
+        sections["The fit"] = _fit(scenario)
     sections["Assumptions"] = _assumptions(scenario)
 
     body = []
@@ -123,6 +126,7 @@ def _result(scenario: Scenario) -> Finding:
         (
             words.facts_in_words(scenario, result),
             shares and f"Share of the leakage: {shares}.",
+            limit_in_words(scenario, result),
             words.caveats_in_words(scenario, result),
         ),
         result.notes,
@@ -133,11 +137,30 @@ def _result(scenario: Scenario) -> Finding:
 def _against_total(scenario: Scenario, totals: psdcore.Floats) -> Finding:
     scan = psdcore.scan(scenario, totals)
     names = "total", "threshold", "log_signal", "log_background", "figure_of_merit"
+    limits = limit_columns(scan.log_background, scan.log_background_limit)
+    first, last = (
+        words.from_log(scan.log_background[end])
+        + words.limit_mark(scan.log_background[end], limits["log_background_limit"][end] if limits else None)
+        for end in (0, -1)
+    )
     return Finding(
-        f"The leakage goes from {words.from_log(scan.log_background[0])} at a total of {words.number(totals[0])} to "
-        f"{words.from_log(scan.log_background[-1])} at {words.with_unit(totals[-1], scenario.units.total)}.",
+        f"The leakage goes from {first} at a total of {words.number(totals[0])} to "
+        f"{last} at {words.with_unit(totals[-1], scenario.units.total)}.",
         charts=charts_against_total(scenario),
-        tables={"Results against the total": {name: getattr(scan, name) for name in names}},
+        tables={"Results against the total": {name: getattr(scan, name) for name in names} | limits},
+    )
+
+
+def _fit(scenario: Scenario) -> Finding:
+    run = scenario.run
+    assert run is not None
+    slices = {name: [getattr(each, name) for each in run.slices] for name in ("low", "high", "source", "events")}
+    return Finding(
+        f"This scenario was fitted to a run, with χ² = {run.chi_square:,.0f} for {run.degrees_of_freedom:,.0f} degrees "
+        "of freedom.",
+        ("A good χ² says little about a tail. The limits beside the leakages are counted in these slices.",),
+        (changed_caution(scenario), *run.cautions),
+        tables={"The run's background events": slices},
     )
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psdcore
 from psdcore import Evaluation, MainLeak, Scenario
@@ -11,6 +11,8 @@ from psdcore import Evaluation, MainLeak, Scenario
 _Value = TypeVar("_Value", float, psdcore.Floats)
 
 LN10 = math.log(10)
+# A limit lies above even a well-counted leakage. One this far above, in the log, rests on next to no events.
+_UNTESTED = math.log(2)
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -166,6 +168,19 @@ def leakage_shares(result: Evaluation) -> list[tuple[int, str]]:
     ]
 
 
+def is_extrapolated(log_value: Any, log_limit: Any) -> Any:
+    """For numbers or arrays."""
+    return log_value < log_limit - _UNTESTED
+
+
+def limit_mark(log_value: float, log_limit: float | None, *, ascii_only: bool = False) -> str:
+    """To follow a fitted scenario's leakage or leaked events, with the space before it. Empty with no limit."""
+    if log_limit is None:
+        return ""
+    limit = from_log(log_limit, ascii_only=ascii_only)
+    return f" ({'extrapolated; ' * bool(is_extrapolated(log_value, log_limit))}the run's 90% limit is {limit})"
+
+
 def floor_in_words(leak: MainLeak) -> str:
     """What keeps a study from its target."""
     return f"The floor is set by {leak}" + f", with {leak.share:.0%} of the leakage" * (not leak.is_alone) + "."
@@ -182,8 +197,9 @@ def result_in_words(
 
     total, odds = quote(with_unit(result.total, scenario.units.total, 6)), one_in(result.log_background)
     outcome = f"keeps {part('signal')} and passes {part('background')}{odds and ', ' + odds}"
+    mark = limit_mark(result.log_background, result.log_background_limit)
     start = "At" if result.in_region else f"{stress('outside', 'Outside the region:')} at"
-    return f"{start} a total of {stress('total', total)} this cut {outcome}."
+    return f"{start} a total of {stress('total', total)} this cut {outcome}{mark}."
 
 
 def facts_in_words(scenario: Scenario, result: Evaluation) -> str:

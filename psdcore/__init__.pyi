@@ -4,6 +4,7 @@ from .analysis.curves import Fractions, prompt_fractions
 from .analysis.energy import at_energy, scaled_energy
 from .analysis.expected import Expected, PopulationCount, expected
 from .analysis.leaks import MainLeak
+from .analysis.limits import log_spectrum_limit
 from .analysis.paper import CITATION, RECOVERY, PaperEntry, paper_scenario, paper_tables
 from .analysis.photons import check_throwable, throw
 from .analysis.posterior import Posterior, Posteriors, posterior
@@ -13,13 +14,18 @@ from .analysis.scan import Band, PopulationScan, Scan, scan
 from .analysis.simulate import Sample, sample
 from .analysis.spectrum import Spectrum, spectrum
 from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
-from .data.checks import Classified, CutCheck, FitSlice, check_cut, classify, fit_slice
+from .data.checks.classes import Classified, classify, passing_events
+from .data.checks.cut import Confusion, CutCheck, check_cut, confusion
+from .data.checks.rejection import Counted, Rejection, count_beyond, count_rejection
+from .data.checks.slices import FitSlice, SliceMerits, fit_slice, slice_merits
 from .data.columns import suggested_columns
 from .data.curves import Tabulated, format_curve, parse_curve, read_curve
 from .data.events import Events, open_run, read_events
-from .data.fitting import Fit, fit
+from .data.fitting import BandFit, Fit, fit, fit_background
+from .data.fitting.populations import FoundPopulation
+from .data.fitting.roles import LEFT_OUT
 from .data.readers import File, Table
-from .errors import AccuracyError, ChoiceError, DataError, FitError, Problem, PsdError, ScenarioError
+from .errors import AccuracyError, ChoiceError, DataError, FitError, OneBandError, Problem, PsdError, ScenarioError
 from .model.paths import ROLES, value_at
 from .model.toml import parse_toml
 from .numerics.arrays import Floats
@@ -42,15 +48,19 @@ __version__: str
 __all__ = [
     "CITATION",
     "DEFAULT_PRESET",
+    "LEFT_OUT",
     "MAX_FILE_BYTES",
     "QUANTILES",
     "RECOVERY",
     "ROLES",
     "AccuracyError",
     "Band",
+    "BandFit",
     "Budget",
     "ChoiceError",
     "Classified",
+    "Confusion",
+    "Counted",
     "CredibleBand",
     "CutCheck",
     "DataError",
@@ -66,11 +76,13 @@ __all__ = [
     "FitError",
     "FitSlice",
     "Floats",
+    "FoundPopulation",
     "Fractions",
     "GateSearch",
     "Hold",
     "MainLeak",
     "Member",
+    "OneBandError",
     "PaperEntry",
     "PopulationCount",
     "PopulationResult",
@@ -81,12 +93,14 @@ __all__ = [
     "Progress",
     "PsdError",
     "PulseShapes",
+    "Rejection",
     "Roc",
     "Sample",
     "Scan",
     "Scenario",
     "ScenarioError",
     "Simulation",
+    "SliceMerits",
     "Solution",
     "Spectrum",
     "Spread",
@@ -102,6 +116,9 @@ __all__ = [
     "check_cut",
     "check_throwable",
     "classify",
+    "confusion",
+    "count_beyond",
+    "count_rejection",
     "counted_range",
     "default_edges",
     "default_thresholds",
@@ -115,11 +132,13 @@ __all__ = [
     "expected",
     "fields_of",
     "fit",
+    "fit_background",
     "fit_slice",
     "format_curve",
     "from_query",
     "load",
     "loads",
+    "log_spectrum_limit",
     "number_text",
     "numeric_fields",
     "open_run",
@@ -128,6 +147,7 @@ __all__ = [
     "paper_tables",
     "parse_curve",
     "parse_toml",
+    "passing_events",
     "posterior",
     "preset",
     "presets",
@@ -141,6 +161,7 @@ __all__ = [
     "scaled_energy",
     "scan",
     "simulate",
+    "slice_merits",
     "solve",
     "sourced_values",
     "spectrum",

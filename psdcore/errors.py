@@ -54,4 +54,8 @@ class ChoiceError(DataError):
 
 
 class FitError(PsdError):
-    """The events do not show two bands that the model can describe."""
+    """The events do not show bands that the model can describe."""
+
+
+class OneBandError(FitError):
+    """The run shows one band, which makes no scenario. `fit_background` describes it."""

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import psdcore
-from psdcore import stage
+from psdcore import Events, Progress, stage
 
-from .arguments import command
-from .output import add_finding_options, print_finding, progress_bar, write_files
+from .arguments import assignment, command
+from .output import add_finding_options, print_finding, progress_bar, save_charts, write_files
 
 _COLUMNS = "total", "late", "prompt", "fraction", "tail_fraction"
 
@@ -29,11 +29,23 @@ def register(commands: Any) -> None:
     parser.add_argument("--signal-side", choices=("below", "above"), help="in prompt fraction (below)")
     parser.add_argument("--low", type=float, help="the lowest total to fit")
     parser.add_argument("--high", type=float, help="the highest total to fit")
+    for option, value, about in (
+        ("--name", "NAME", "what to call a population, such as signal=neutrons"),
+        ("--role", "ROLE", 'signal, background or "left out", such as island=background'),
+    ):
+        parser.add_argument(
+            option, type=assignment, action="append", default=[], metavar=f"FOUND_AS={value}", help=about
+        )
+    parser.add_argument("--cut", type=float, metavar="FRACTION", help="a constant prompt fraction, for the fit's cut")
+    parser.add_argument("--acceptance", type=float, help="count the pure run at this signal acceptance")
+    parser.add_argument("--threshold", type=float, metavar="TOTAL", help="count the pure run from this total up")
+    parser.add_argument("--slice", type=float, metavar="TOTAL", help="where to plot a slice")
 
 
 def fit(arguments: Namespace) -> None:
     """Fit a scenario to a calibration run."""
-    from ..findings.fit import events_csv, fit_finding, named, reading_in_words, with_slice
+    from ..findings.events import reading_in_words
+    from ..findings.fit import unfitted_finding
 
     options, progress = (
         {key: getattr(arguments, key) for key in (*_COLUMNS, "channel", "table", "gain", "offset")},
@@ -43,18 +55,37 @@ def fit(arguments: Namespace) -> None:
     inputs = {Path(name).resolve() for files in paths for name in files}
     if any(path and path.resolve() in inputs for path in (arguments.output, arguments.events)):
         raise psdcore.PsdError("An output would overwrite the data. Choose another name.")
+    if arguments.acceptance is not None and not arguments.background:
+        raise psdcore.PsdError("--acceptance counts a pure run under a fitted signal. Give both, with --background.")
     runs = [psdcore.read_events(files, **options, progress=stage(progress, 0, 0.6)) for files in paths]
     try:
-        fitted = psdcore.fit(
-            runs[0], arguments.signal_side, background=runs[1] if runs[1:] else None, low=arguments.low,
-            high=arguments.high, progress=stage(progress, 0.6, 1),
-        )  # fmt: skip
+        _fit_and_print(arguments, runs, stage(progress, 0.6, 1))
     except psdcore.FitError as error:
-        raise psdcore.FitError(f"{error}\n{reading_in_words(runs)}") from None
+        if arguments.plots:
+            save_charts(arguments, unfitted_finding(runs, arguments.unit, "").charts)
+        advice = "" if arguments.plots else " Add --plots FOLDER to see them."
+        raise psdcore.FitError(f"{error}\n{reading_in_words(runs)}{advice}") from None
+
+
+def _fit_and_print(arguments: Namespace, runs: list[Events], progress: Progress) -> None:
+    from ..findings.events import events_csv
+    from ..findings.fit import Checks, band_finding, fit_finding, named
+
+    asked = Checks(arguments.slice, arguments.acceptance, arguments.threshold, arguments.cut)
+    options = {"signal_side": arguments.signal_side, "low": arguments.low, "high": arguments.high, "progress": progress}
+    try:
+        fitted = psdcore.fit(runs[0], background=runs[1] if runs[1:] else None, **options)
+    except psdcore.OneBandError as error:
+        if runs[1:] or arguments.output or arguments.events:
+            raise
+        band = psdcore.fit_background(runs[0], **options)
+        print_finding(arguments, band_finding(runs[0], band, arguments.unit, asked, str(error)))
+        return
+    fitted = fitted.with_populations(roles=dict(arguments.role), names=dict(arguments.name))
     scenario = named(fitted.scenario, arguments.unit)
+    scenario = scenario if arguments.cut is None else scenario.with_changes({"cut.fraction": arguments.cut})
+    finding = fit_finding(runs, fitted, scenario, asked)
     files = {arguments.output: psdcore.dumps(scenario).encode()} if arguments.output else {}
-    write_files(
-        files | ({arguments.events: events_csv(runs, fitted, scenario)} if arguments.events else {}),
-        force=arguments.force,
-    )
-    print_finding(arguments, with_slice(fit_finding(runs, fitted, scenario), fitted, scenario, scenario.total))
+    files |= {arguments.events: events_csv(runs, fitted, scenario)} if arguments.events else {}
+    write_files(files, force=arguments.force)
+    print_finding(arguments, finding)

@@ -9,6 +9,7 @@ from typing import Any
 import psdcore
 
 from .. import words
+from ..limits import limit_columns, limit_in_words
 from .arguments import command, numbers, scenario_of
 from .output import print_aligned, print_columns, print_finding, print_json, progress_bar
 
@@ -35,21 +36,27 @@ def evaluate(arguments: Namespace) -> None:
     result = psdcore.evaluate(scenario)
     rivals = psdcore.rival_results(scenario, result)
     odds = words.one_in(result.log_background)
+    mark = words.limit_mark(result.log_background, result.log_background_limit, ascii_only=True)
+    notes = limit_in_words(scenario, result), words.events_in_words(scenario, result), *result.notes
     lines = [
         ("Total", words.with_unit(result.total, scenario.units.total, 8)),
         ("Events pass with a", words.cut_in_words(scenario, result)),
         (f"Acceptance of {scenario.label('signal')}", _probability(result.log_signal)),
         *_population_lines(scenario, result, "signal"),
-        (f"Leakage of {scenario.label('background')}", _probability(result.log_background) + (odds and f" ({odds})")),
+        (
+            f"Leakage of {scenario.label('background')}",
+            _probability(result.log_background) + (odds and f" ({odds})") + mark,
+        ),
         *_population_lines(scenario, result, "background"),
         *((f"  with {name}", _probability(rival.log_background)) for name, rival in rivals.items()),
         *[("  from its band alone", _probability(result.log_background_band))] * words.has_outliers(scenario),
         ("Figure of merit", f"{result.figure_of_merit:.3f}"),
-        *(("Note", note) for note in (words.events_in_words(scenario, result), *result.notes) if note),
+        *(("Note", note) for note in notes if note),
     ]
     rival_logs = {name: rival.log_background for name, rival in rivals.items()}
     if arguments.json:
-        print_json(asdict(result) | {"log_background_of_rivals": rival_logs})
+        limit = limit_columns(result.log_background, result.log_background_limit)
+        print_json(asdict(result) | limit | {"log_background_of_rivals": rival_logs})
     elif arguments.csv:
         print_columns(
             arguments, {name: [value] for name, value in asdict(result).items() if isinstance(value, str | float)}
@@ -86,6 +93,7 @@ def roc(arguments: Namespace) -> None:
     scenario = scenario_of(arguments)
     columns = _with_populations(scenario, asdict(psdcore.roc(scenario, arguments.thresholds, points=arguments.points)))
     side = {"signal_side": columns.pop("signal_side")}
+    columns |= limit_columns(columns["log_background"], columns.pop("log_background_limit"))
     print_columns(arguments, columns, side)
 
 
@@ -99,7 +107,8 @@ def scan(arguments: Namespace) -> None:
         columns[f"log_{role}_contributions"] = [
             each.log_contribution for each in result.populations if each.role == role
         ]
-    print_columns(arguments, _with_populations(scenario, columns))
+    limits = limit_columns(result.log_background, result.log_background_limit)
+    print_columns(arguments, _with_populations(scenario, columns) | limits)
 
 
 def spectrum(arguments: Namespace) -> None:
@@ -109,6 +118,7 @@ def spectrum(arguments: Namespace) -> None:
         edges = psdcore.default_edges(scenario)
     columns = _with_populations(scenario, asdict(psdcore.spectrum(scenario, edges)))
     edges = columns.pop("edges")
+    columns |= limit_columns(columns["log_background"], psdcore.log_spectrum_limit(scenario, edges))
     print_columns(arguments, {"low": edges[:-1], "high": edges[1:], **columns}, {"edges": edges})
 
 

@@ -10,11 +10,13 @@ import numpy as np
 import psdcore
 from psdcore import Budget, Efficiency, Progress, Scenario, stage
 
+from ..limits import changed_caution, limit_columns, log_events_limit
 from ..plots.budget import cut_chart, efficiency_chart, leak_chart
-from ..words import edges_in_words, events_name, floor_in_words, from_log, number, region_in_words, share
+from ..words import edges_in_words, events_name, floor_in_words, from_log, limit_mark, number, region_in_words, share
 from . import Finding
 
 _CONSTANT = "nominal", "acceptance"
+_LIMIT = "log_background_events_limit"
 _RECORDED = "reached", "low", "high", "log_background_events", "log_signal", "log_signal_events"
 
 
@@ -65,6 +67,9 @@ def budget_finding(
     tables["Windows"] = {"cut": list(plans)} | {
         key: [getattr(plan, key) for plan in plans.values()] for key in _RECORDED
     }
+    if scenario.vouching_run():
+        limits = np.array([log_events_limit(plan.scenario) for plan in plans.values()])
+        tables["Windows"] |= limit_columns(tables["Windows"]["log_background_events"], limits, _LIMIT)
     record = _record(own)
     if best:
         tables["Best cut curve"] = _cut_table(best)
@@ -75,7 +80,7 @@ def budget_finding(
         "cuts": cut_chart(scenario, shown),
         "efficiency": efficiency_chart(scenario, list(shown), efficiencies[0]),
     }
-    cautions = _too_narrow(own), *psdcore.evaluate(at_threshold).notes
+    cautions = changed_caution(scenario), _too_narrow(own), *psdcore.evaluate(at_threshold).notes
     return Finding(_lead(question, own), tuple(remarks), cautions, charts, tables, record), best
 
 
@@ -91,7 +96,10 @@ def _efficiencies(plans: list[Budget], progress: Progress) -> list[list[Efficien
 
 
 def _record(plan: Budget) -> dict[str, Any]:
-    return {key: getattr(plan, key) for key in _RECORDED} | {"main_leak": str(plan.main_leak)}
+    return {key: getattr(plan, key) for key in _RECORDED} | {
+        "main_leak": str(plan.main_leak),
+        _LIMIT: log_events_limit(plan.scenario),
+    }
 
 
 def _cut_table(plan: Budget) -> dict[str, Any]:
@@ -101,6 +109,10 @@ def _cut_table(plan: Budget) -> dict[str, Any]:
     return {"total": totals, "prompt_fraction": psdcore.scan(plan.scenario, totals).threshold / totals}
 
 
+def _mark(plan: Budget) -> str:
+    return limit_mark(plan.log_background_events, log_events_limit(plan.scenario))
+
+
 def _kept(plan: Budget) -> str:
     events = "" if plan.log_signal_events is None else f" ({from_log(plan.log_signal_events)} events)"
     return f"{share(plan.log_signal)} of all {plan.scenario.label('signal')}{events}"
@@ -108,7 +120,7 @@ def _kept(plan: Budget) -> str:
 
 def _lead(question: BudgetQuestion, plan: Budget) -> str:
     scenario, region = plan.scenario, region_in_words(plan.scenario, plan.low, plan.high)
-    leaked = f"{from_log(plan.log_background_events)} {events_name(scenario, 'background')}"
+    leaked = f"{from_log(plan.log_background_events)} {events_name(scenario, 'background')}{_mark(plan)}"
     if plan.log_signal == -math.inf:
         return f"This cut meets the budget of {number(plan.events)} only where it keeps no signal at all."
     if not plan.reached:
@@ -146,13 +158,15 @@ def _too_narrow(plan: Budget) -> str:
 
 def _gain(best: Budget, own: Budget, flat: Budget) -> str:
     if not best.reached:
-        leaked = from_log(best.log_background_events)
+        leaked = f"{from_log(best.log_background_events)} events{_mark(best)}"
         floor = floor_in_words(best.main_leak)
-        return f"No cut curve that keeps some signal meets the budget. The nearest leaks {leaked} events. {floor}"
+        return f"No cut curve that keeps some signal meets the budget. The nearest leaks {leaked}. {floor}"
     if best is own:
         return "No cut curve was found that keeps more than this cut does."
     low, high = edges_in_words(best.low, best.high)
     start = f"The best cut curve, between totals of {low} and {high}, keeps {_kept(best)}"
+    if mark := _mark(best):
+        start += f" and leaks {from_log(best.log_background_events)} events{mark}"
     if not flat.reached:
         return f"{start}. A constant acceptance cannot meet the budget."
     acceptance = psdcore.value_at(flat.scenario, "cut.acceptance")

@@ -6,7 +6,8 @@ import numpy as np
 
 from psdcore import Expected, PopulationCount, Scenario
 
-from ..words import events_name, exposure_in_words, from_log, region_in_words, share
+from ..limits import changed_caution, log_events_limit
+from ..words import events_name, exposure_in_words, from_log, limit_mark, region_in_words, share
 from . import Finding
 
 
@@ -24,20 +25,26 @@ def expected_finding(scenario: Scenario, result: Expected) -> Finding:
     names = "low", "high", "log_signal_events", "log_background_events", "log_signal", "log_background"
     return Finding(
         f"{within} {region_in_words(scenario, result.low, result.high)}, "
-        f"{passing('signal')} and {passing('background')} pass the cut.",
+        f"{passing('signal')} and {passing('background')}{leakage_mark(scenario, result)} pass the cut.",
         (
             "With no region, the lowest totals count too. Set region.low to leave them out."
             * (scenario.region.low is None),
         ),
-        result.notes,
+        (*result.notes, changed_caution(scenario)),
         tables={
             "Expected events": {
                 name: [getattr(each, key) for each in result.populations] for name, key in columns.items()
             }
             | {"log_part_of_passing": [log_part_of_class(result, each) for each in result.populations]}
         },
-        record={name: getattr(result, name) for name in names},
+        record={name: getattr(result, name) for name in names}
+        | {"log_background_events_limit": log_events_limit(scenario)},
     )
+
+
+def leakage_mark(scenario: Scenario, result: Expected) -> str:
+    leaked = result.log_background if result.log_background_events is None else result.log_background_events
+    return limit_mark(leaked, log_events_limit(scenario))
 
 
 def log_part_of_class(result: Expected, count: PopulationCount) -> float:

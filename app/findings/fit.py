@@ -1,16 +1,33 @@
-"""Measured events, and the scenario that was fitted to them."""
+"""Measured events, and what was fitted to them."""
 
-import io
-from dataclasses import replace
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 import psdcore
-from psdcore import ROLES, Events, Fit, Scenario
+from psdcore import ROLES, BandFit, Events, Fit, Rejection, Scenario
 
-from ..plots import data as charts
-from ..words import from_log, has_outliers, number, share, with_unit
-from . import Finding
+from ..limits import limit_columns, limit_in_words
+from ..plots import checks, data
+from ..words import capitalised, from_log, limit_mark, number, share, with_unit
+from . import Columns, Finding
+from .events import passing_counts, reading_in_words
+
+_DISTANCE_SD = 3.0
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What to show of a fit. None leaves each to the fit."""
+
+    slice_at: float | None = None
+    acceptance: float | None = None
+    """The signal's, at which the pure run is counted."""
+    threshold: float | None = None
+    """The lowest total that is counted."""
+    fraction: float | None = None
+    """The cut at which a pure run alone is counted."""
 
 
 def named(scenario: Scenario, unit: str) -> Scenario:
@@ -18,99 +35,166 @@ def named(scenario: Scenario, unit: str) -> Scenario:
     return scenario.with_changes({"units": {"total": unit, "energy": unit}})
 
 
-def reading_in_words(runs: list[Events]) -> str:
-    parts = []
-    for name, run in zip(("events", "background events"), runs, strict=False):
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in run.dropped.items())
-        above = int(np.count_nonzero(run.prompt > run.total))
-        parts.append(
-            f"{len(run):,} {name} were read, and {f'these were dropped: {reasons}' if reasons else 'none was dropped'}."
-            + (f" {above:,} with a prompt integral above their total are kept." if above else "")
-        )
-    return " ".join(parts)
+def _only_names(unit: str) -> Scenario:
+    """For plots that need a unit, where there is no scenario."""
+    return named(psdcore.preset(psdcore.DEFAULT_PRESET), unit)
 
 
 def unfitted_finding(runs: list[Events], unit: str, reason: str) -> Finding:
-    names = named(psdcore.preset(psdcore.DEFAULT_PRESET), unit)
+    chart = data.density(runs, _only_names(unit), None)
+    return Finding("These events were not fitted.", (reading_in_words(runs),), (reason,), {"density": chart})
+
+
+def band_finding(run: Events, fit: BandFit, unit: str, asked: Checks, reason: str) -> Finding:
+    """For a run that shows one band, taken as pure background. `reason` says why there is no scenario."""
+    names, main = _only_names(unit), fit.populations[0]
+    counts = psdcore.count_beyond(fit, run, fraction=asked.fraction, distance=_DISTANCE_SD, low=asked.threshold)
+    cut = f"more than {_DISTANCE_SD:g} sd {fit.signal_side} the band"
+    if asked.fraction is not None:
+        cut = f"{fit.signal_side} a prompt fraction of {number(asked.fraction)}"
+    totals = _round_totals(fit)
     return Finding(
-        "These events were not fitted.",
-        (reading_in_words(runs),),
-        (reason,),
-        {"density": charts.density(runs, names, None)},
+        f"This run shows one band, at a prompt fraction of {main.fraction:.3f} with an sd of {number(main.sd, 2)} at a "
+        f"total of {with_unit(main.total, unit, 3)}. {_counted_in_words(counts, unit, f'lie {cut}')}",
+        (reading_in_words([run]), _fit_in_words(fit)),
+        (f"It is taken as pure background. {reason}", " ".join(fit.notes)),
+        {
+            "density": data.density([run], names, fit),
+            **data.slice_charts(psdcore.fit_slice(fit, asked.slice_at or main.total), fit, names),
+            "rejection": checks.rejection(counts.in_bins, names),
+        },
+        {
+            "The band": {"total": totals} | dict(zip(("mean", "sd"), fit.band("background", totals), strict=True)),
+            "Populations": _populations(fit),
+            **_counted_tables(counts),
+        },
+        _record([run], fit),
     )
 
 
-def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario) -> Finding:
+def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks) -> Finding:
     """`scenario` is the fitted one, perhaps with other names or another cut."""
     result, check, unit = psdcore.evaluate(scenario), psdcore.check_cut(fit, runs[-1], scenario), scenario.units.total
     merit, error = (float(each[0]) for each in fit.figure_of_merit(np.array([scenario.total])))
     digits = int(np.clip(-np.floor(np.log10(max(error, 1e-4))), 2, 4))
-    band_alone = (
-        f", counting a floor of outliers. Its band alone would leak {from_log(result.log_background_band)}"
-        * has_outliers(scenario)
+    passing, slices = passing_counts(runs, scenario), psdcore.slice_merits(fit)
+    remarks = [
+        f"{passing['passing_events']:,} of the {sum(map(len, runs)):,} events pass. The "
+        f"{passing['events_outside_region']:,} outside the region do not, and have in_region = 0 in the saved events.",
+        _further_in_words(fit),
+        f"{limit_in_words(scenario, result)} {reading_in_words(runs)} {_fit_in_words(fit)}".strip(),
+    ]
+    charts = {
+        "density": data.density(runs, scenario, fit, with_cut=True),
+        **data.slice_charts(psdcore.fit_slice(fit, asked.slice_at or fit.scenario.total), fit, scenario),
+        "merit": checks.merit(fit, slices, scenario),
+        **checks.count_charts(check, scenario),
+    }
+    tables = _curve_tables(fit, scenario) | {
+        "Figures of merit of single slices": asdict(slices)
+        | {"of_the_fit": fit.figure_of_merit(np.sqrt(slices.low * slices.high))[0]},
+        "Populations": _populations(fit),
+        "Confusion matrix": _confusion(fit, scenario),
+    }
+    if runs[1:]:
+        counts = psdcore.count_rejection(scenario, runs[1], acceptance=asked.acceptance, low=asked.threshold)
+        cut = "this cut" if asked.acceptance is None else f"a cut that keeps {100 * asked.acceptance:g}% of the signal"
+        remarks.insert(0, _counted_in_words(counts, unit, f"of the pure run pass {cut}"))
+        charts["rejection"] = checks.rejection(counts.in_bins, scenario)
+        tables |= _counted_tables(counts)
+    numbers = "total", "log_signal", "log_background", "log_background_limit"
+    return Finding(
+        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.{digits}f} ± "
+        f"{error:.{digits}f}. The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and passes "
+        f"{share(result.log_background)} of {scenario.label('background')}"
+        f"{limit_mark(result.log_background, result.log_background_limit)}.",
+        tuple(remarks),
+        (" ".join(fit.notes),),
+        charts,
+        tables,
+        _record(runs, fit)
+        | {name: getattr(result, name) for name in numbers}
+        | {"figure_of_merit": merit, "extrapolated_from": check.extrapolated_from, **passing},
     )
-    tested = (
-        "In a mixed run, leaked events hide among the signal, so their number is inferred." if len(runs) == 1 else ""
+
+
+def _record(runs: list[Events], fit: BandFit) -> dict[str, Any]:
+    numbers = {name: getattr(fit, name) for name in ("low", "high", "events", "chi_square", "degrees_of_freedom")}
+    return numbers | {"dropped": [dict(run.dropped) for run in runs]}
+
+
+def _fit_in_words(fit: BandFit) -> str:
+    return (
+        f"{fit.events:,} with totals from {number(fit.low, 3)} to {number(fit.high, 3)} were fitted: "
+        f"χ² = {fit.chi_square:,.0f} for {fit.degrees_of_freedom:,} degrees of freedom."
     )
-    if (start := check.extrapolated_from or check.band_extrapolated_from) is not None:
-        what = "the leakage" if check.extrapolated_from else "the band's own leakage"
-        tested += f" Above a total of {number(start, 3)}, {what} is an extrapolation: under one such event is expected."
-    totals = psdcore.default_totals(scenario, fit.low, fit.high, 40)
-    totals = np.unique([float(f"{total:.4g}") for total in totals])
+
+
+def _further_in_words(fit: BandFit) -> str:
+    parts = [
+        f"{each.name} ({each.events:,.0f} events near a total of {number(each.total, 3)} and a prompt fraction of "
+        f"{each.fraction:.2f}; {'counted as ' * (each.role in ROLES)}{each.role})"
+        for each in fit.populations
+        if each.key not in ROLES
+    ]
+    return f"Beside the two bands, the fit found: {', '.join(parts)}." * bool(parts)
+
+
+def _counted_in_words(counts: Rejection, unit: str, fate: str) -> str:
+    above = counts.above
+    limits = f"under {from_log(above.log_upper_limit[0])} (the exact 90% limit)"
+    if above.passed[0]:
+        limits = f"{from_log(above.log_lower_limit[0])} to {from_log(above.log_upper_limit[0])} (exact 90% limits)"
+    return (
+        f"From a total of {with_unit(above.low[0], unit)} up, {above.passed[0]:,} of {above.events[0]:,} events "
+        f"{fate}: a share of {limits}, where the fit gives {from_log(above.log_predicted[0])}."
+    )
+
+
+def _counted_tables(counts: Rejection) -> dict[str, Columns]:
+    return {"Counted in each bin": asdict(counts.in_bins), "Counted above each threshold": asdict(counts.above)}
+
+
+def _round_totals(fit: BandFit) -> psdcore.Floats:
+    totals = np.linspace(np.sqrt(fit.low), np.sqrt(fit.high), 40) ** 2
+    return np.unique([float(f"{total:.4g}") for total in totals])
+
+
+def _curve_tables(fit: Fit, scenario: Scenario) -> dict[str, Columns]:
+    totals = _round_totals(fit)
     scan = psdcore.scan(scenario, totals)
-    merits = dict(zip(("figure_of_merit", "figure_of_merit_error"), fit.figure_of_merit(totals), strict=True))
+    cut = {"total": totals, "threshold": scan.threshold, "prompt_fraction": scan.threshold / totals}
+    cut |= {"log_signal": scan.log_signal, "log_background": scan.log_background}
+    cut |= {} if scan.far_edge is None else {"far_edge": scan.far_edge / totals}
     bands = {
         f"{role}_{name}": values
         for role in ROLES
         for name, values in zip(("mean", "sd"), fit.band(role, totals), strict=True)
     }
-    cut = {"total": totals, "threshold": scan.threshold, "prompt_fraction": scan.threshold / totals}
-    return Finding(
-        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is "
-        f"{merit:.{digits}f} ± {error:.{digits}f}. "
-        f"The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and passes "
-        f"{share(result.log_background)} of {scenario.label('background')}{band_alone}.",
-        (
-            reading_in_words(runs),
-            f"{fit.events:,} with totals from {number(fit.low, 3)} to {number(fit.high, 3)} were fitted, "
-            f"with the signal {scenario.signal_side} the cut in prompt fraction: χ² = {fit.chi_square:,.0f} for "
-            f"{fit.degrees_of_freedom:,} degrees of freedom. {tested}",
-        ),
-        (" ".join(fit.notes),),
-        {
-            "density": charts.density(runs, scenario, fit),
-            "merit": charts.merit(fit, scenario),
-            **charts.count_charts(check, fit, scenario),
-        },
-        {
-            "The cut": cut | {"log_signal": scan.log_signal, "log_background": scan.log_background},
-            "The bands": {"total": totals} | bands | merits,
-        },
-        {name: getattr(fit, name) for name in ("low", "high", "events", "chi_square", "degrees_of_freedom")}
-        | {"dropped": [dict(run.dropped) for run in runs], "extrapolated_from": check.extrapolated_from},
-    )
+    merits = dict(zip(("figure_of_merit", "figure_of_merit_error"), fit.figure_of_merit(totals), strict=True))
+    return {
+        "The cut": cut | limit_columns(scan.log_background, scan.log_background_limit),
+        "The bands": {"total": totals} | bands | merits,
+    }
 
 
-def with_slice(finding: Finding, fit: Fit, scenario: Scenario, total: float) -> Finding:
-    density, *others = finding.charts.items()
-    sliced = charts.slice_charts(psdcore.fit_slice(fit, total), scenario)
-    return replace(finding, charts=dict([density, *sliced.items(), *others]))
+def _populations(fit: BandFit) -> Columns:
+    keys = {"name": "name", "found_as": "key", "role": "role", "median_total": "total", "prompt_fraction": "fraction"}
+    columns = {name: [getattr(each, key) for each in fit.populations] for name, key in (keys | {"sd": "sd"}).items()}
+    events = [round(each.events) for each in fit.populations]
+    return {"number": list(range(len(events))), **columns, "events": events}
 
 
-def events_csv(runs: list[Events], fit: Fit, scenario: Scenario) -> bytes:
-    """Every event that was read, in order. The probability is empty outside the fitted range."""
-    import pyarrow.csv  # Python's own writer would take a minute for ten million rows.
-
-    file = io.BytesIO()
-    for index, run in enumerate(runs):
-        found = psdcore.classify(fit, run, scenario)
-        probability = pyarrow.array(found.signal_probability.astype(np.float32), from_pandas=True)
-        columns = {
-            "total": run.total,
-            "prompt": run.prompt,
-            "pass": found.passes.astype(np.int8),
-            "signal_probability": probability,
-        }
-        table = pyarrow.table(columns | ({"run": np.full(len(run), index, dtype=np.int8)} if len(runs) > 1 else {}))
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=index == 0))
-    return file.getvalue()
+def _confusion(fit: Fit, scenario: Scenario) -> Columns:
+    """In fitted events. A row is a true population."""
+    matrix, names = psdcore.confusion(fit, scenario), [each.name for each in fit.populations]
+    taken = {
+        f"taken for {name}" + f" ({index})" * (names.count(name) > 1): column.round(1)
+        for index, (name, column) in enumerate(zip(names, matrix.taken_for.T, strict=True))
+    }
+    failing = np.maximum(matrix.taken_for.sum(axis=1) - matrix.passing, 0)
+    return {
+        "population": list(map(capitalised, names)),
+        "pass_the_cut": matrix.passing.round(1),
+        "fail_it": failing.round(1),
+    } | taken

@@ -5,6 +5,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Floats, Progress, Scenario, Simulation
 
+from ..limits import limit_caution
 from ..plots.chart import Chart, Column, Series, area, decades, line, linear_axis, log_axis, points, stems, steps
 from ..words import axis_label, capitalised, from_log, number, with_unit
 from . import Finding
@@ -39,6 +40,7 @@ def simulation_finding(scenario: Scenario, events: int, edges: Floats | None, se
             "Events are drawn as a population, an energy and then two windows, never from the formulas under test. "
             f"Seed {seed}.",
         ),
+        (limit_caution(scenario),),
         charts={"simulation": _chart(scenario, result)},
         tables={"Bin by bin": columns | {"log_events_needed": result.log_events_needed}},
         record={"events": events, "seed": seed, "runs_out_at": result.runs_out_at},

@@ -7,6 +7,7 @@ import numpy as np
 import psdcore
 from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Spread, Systematics
 
+from ..limits import limit_caution
 from ..plots.chart import Axis, Chart, Column, Note, area, decades, guide, line, linear_axis, log_axis
 from ..words import axis_label, capitalised, events_name, from_log, region_in_words, with_unit
 from . import Finding
@@ -59,6 +60,7 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
             f"The average is good to about {max(result.mean_error, 0.01):.0%}, from {draws:,} draws with seed {seed}.",
         ),
         (
+            limit_caution(scenario),
             f"{result.share_invalid:.0%} of the draws left a field's bounds and were dropped."
             * (result.share_invalid > 0),
             "The expected events were left out: the region spans too many whole totals. Narrow it."

@@ -11,9 +11,20 @@ import numpy as np
 import psdcore
 from psdcore import Floats, Hold, Progress, Scenario, Sweep
 
+from ..limits import changed_caution, limit_caution
 from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
 from ..plots.maps import map_chart
-from ..words import axis_label, capitalised, energy_in_words, floor_in_words, from_log, number, share, with_unit
+from ..words import (
+    axis_label,
+    capitalised,
+    energy_in_words,
+    floor_in_words,
+    from_log,
+    limit_mark,
+    number,
+    share,
+    with_unit,
+)
 from . import Finding
 
 
@@ -112,7 +123,7 @@ def sweep_finding(
         f"The leakage {_held(scenario, result)} runs from {from_log(np.nanmax(result.log_background))} down to "
         f"{from_log(result.log_background[least])}. It is least with {where}.",
         ("The total follows the light." * (result.scaled_energy is not None),),
-        (f"{blank:,} of the points are left blank. {result.problem}" * bool(blank),),
+        (f"{blank:,} of the points are left blank. {result.problem}" * bool(blank), limit_caution(scenario)),
         charts,
         {"Sweep": _table(result)},
         {"fields": result.fields, "scaled_energy": result.scaled_energy},
@@ -152,6 +163,7 @@ def solve_finding(
     record = {key: getattr(found, key) for key in ("field", "value", "reached", "log_signal", "log_background")}
     finding = Finding(
         lead,
+        cautions=(limit_caution(found.scenario),),
         charts={"solve": replace(chart, y=y, series=(*chart.series, *marks))},
         tables={"Across the range": _table(survey)},
         record=record | {"total": found.scenario.total, "scaled_energy": survey.scaled_energy},
@@ -174,13 +186,18 @@ def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Findin
     held = f"a total of {with_unit(first.total, first.units.total)}"
     if hold == "energy" and first.total > 0:
         held = energy_in_words(first, psdcore.scaled_energy(first))
+    marks = [limit_mark(each.log_background, each.log_background_limit) for each in results]
+    vouched = {"calibration_run": [mark.strip(" ()") or None for mark in marks]} if any(marks) else {}
     best = min(range(len(results)), key=lambda index: results[index].log_background)
     return Finding(
         f"At {held}, {names[best]} leaks least: "
-        f"{from_log(results[best].log_background)}, keeping {share(results[best].log_signal)}.",
+        f"{from_log(results[best].log_background)}{marks[best]}, keeping {share(results[best].log_signal)}.",
         (f"The total of {names[0]} sets that energy." * (hold == "energy"),),
+        tuple(f"{name}: {caution}" for name, each in named if (caution := changed_caution(each))),
         tables={
-            "Results": {"scenario": names} | {key: [getattr(result, key) for result in results] for key in quantities},
+            "Results": {"scenario": names}
+            | {key: [getattr(result, key) for result in results] for key in quantities}
+            | vouched,
             "What differs": {"field": list(differing)}
             | {f"{name} ": [shown(row[index]) for row in differing.values()] for index, name in enumerate(names)},
         },

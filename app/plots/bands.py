@@ -9,7 +9,7 @@ from psdcore import ROLES, Evaluation, Floats, Scan, Scenario
 
 from ..words import axis_label, capitalised, edges_in_words, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
-from .populations import class_label, log_columns, styles, thin_lines
+from .populations import class_label, log_columns, run_limit, styles, thin_lines
 
 # Among several populations, a band is drawn where its totals are within this much of its commonest, in the log.
 _DRAWN_DEPTH = 10.0
@@ -147,16 +147,23 @@ def leakage(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
     kept, leaked = decades([scan.log_signal, scan.log_background])
     parts = decades([each.log_contribution for each in scan.populations])
     thin = thin_lines(scenario, ((scan.total, each) for each in parts))
+    limit, of_limit = run_limit(scan.total, scan.log_background_limit)
     return Chart(
         "Acceptance and leakage",
         x,
         log_axis("Share that passes", 0, kept, leaked),
-        (*thin, *_traces(scenario, "signal", scan.total, kept), *_traces(scenario, "background", scan.total, leaked)),
+        (
+            *thin,
+            *_traces(scenario, "signal", scan.total, kept),
+            *_traces(scenario, "background", scan.total, leaked),
+            *limit,
+        ),
         (
             Column(x.label, scan.total),
             Column("Acceptance", kept, True),
             Column("Leakage", leaked, True),
             *log_columns(scenario, parts),
+            *of_limit,
         ),
     )
 

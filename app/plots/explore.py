@@ -1,5 +1,7 @@
 """The charts of one total."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import psdcore
@@ -22,7 +24,7 @@ from .chart import (
     stems,
     steps,
 )
-from .populations import class_label, log_columns, styles, thin_lines
+from .populations import class_label, log_columns, run_limit, styles, thin_lines
 
 _POINTS = 140
 
@@ -193,12 +195,13 @@ def against_threshold(scenario: Scenario, result: Evaluation, curve: psdcore.Roc
     parts = decades(np.vstack([curve.log_signal_contributions, curve.log_background_contributions]))
     thin = thin_lines(scenario, (_outline(scenario, curve.threshold, each, offset) for each in parts))
     cut = guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")
+    limit, of_limit = run_limit(curve.threshold, curve.log_background_limit)
     return Chart(
         "A tighter cut keeps less of both",
         x,
         y,
-        (cut, *thin, *lines, *_working_points(result, result.threshold)),
-        (Column(x.label, curve.threshold), *_class_columns(scenario, logs), *log_columns(scenario, parts)),
+        (cut, *thin, *lines, *limit, *_working_points(result, result.threshold)),
+        (Column(x.label, curve.threshold), *_class_columns(scenario, logs), *log_columns(scenario, parts), *of_limit),
         (Handle("threshold", result.threshold, ""),),
     )
 
@@ -212,7 +215,9 @@ def roc(scenario: Scenario, result: Evaluation, curve: psdcore.Roc, *, log: bool
     x, name = log_axis("Leakage", 0, leakage, here_x), f"Acceptance of {scenario.label('signal')}"
     y = log_axis(name, 0, kept, here_y) if log else Axis(name, 0, 1.04)
     height = kept if log else 10**kept
-    whole = scenario.noise.whole
+    whole, limits = scenario.noise.whole, curve.log_background_limit
+    limit, of_limit = run_limit(height, None if limits is None else limits[order])
+    limit = [replace(each, x=each.y, y=each.x) for each in limit]
     return Chart(
         "ROC curve",
         x,
@@ -220,7 +225,13 @@ def roc(scenario: Scenario, result: Evaluation, curve: psdcore.Roc, *, log: bool
         (
             line("muted", leakage, height, size=2),
             points("muted", leakage[: leakage.size * whole], height[: leakage.size * whole], size=4.5),
+            *limit,
             points("ink", here_x, here_y if log else 10**here_y, "This cut", 10),
         ),
-        (Column(x.label, leakage, True), Column(name, kept, True), Column("Threshold", curve.threshold[order])),
+        (
+            Column(x.label, leakage, True),
+            Column(name, kept, True),
+            Column("Threshold", curve.threshold[order]),
+            *of_limit,
+        ),
     )

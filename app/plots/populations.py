@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from psdcore import Floats, Member, Scenario
 
 from ..words import capitalised
-from .chart import DASHES, SHADES, Column, Series, floats
+from .chart import DASHES, SHADES, Column, Series, decades, floats, guide
 
 _THIN = 1.5
 
@@ -50,3 +50,11 @@ def log_columns(scenario: Scenario, values: Iterable[Floats], role: str | None =
     """The read-out that goes with `thin_lines`."""
     pairs = zip(styles(scenario, role), values, strict=True)
     return [Column(f"From {style.label}", each, True) for style, each in pairs if not style.is_alone]
+
+
+def run_limit(x: Floats, log_limits: Floats | None) -> tuple[list[Series], list[Column]]:
+    """A fitted scenario's limit on the leakage, as a line and its read-out. Nothing for any other scenario."""
+    if log_limits is None:
+        return [], []
+    limits = decades(log_limits)
+    return [guide("pin2", x, limits, "Run's limit; less is extrapolated")], [Column("Run's 90% limit", limits, True)]

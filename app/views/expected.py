@@ -7,7 +7,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Expected, Progress, Scenario
 
-from ..findings.expected import log_part_of_class
+from ..findings.expected import leakage_mark, log_part_of_class
 from ..markup import alert, scrollable, swatch, text
 from ..plots.populations import class_label, styles
 from ..widgets.markup import Markup
@@ -84,8 +84,10 @@ def _table(scenario: Scenario, result: Expected) -> str:
     head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
     rated = [bool(scenario.expected_events(role)) for role in ROLES]
     scope = capitalised(region_in_words(scenario, result.low, result.high))
+    mark = leakage_mark(scenario, result)
     remarks = [
         f"{scope}, in {exposure_in_words(scenario)}." if any(rated) else f"{scope}.",
+        mark and f"Background after the cut: {mark.strip(' ()')}.",
         "With no rate, a population's figures are shares of all its events." * (not all(rated)),
         "Share: of its class's events after the cut." * mixed,
         "Drag the region's edges on the bands." * scenario.region.is_open(),

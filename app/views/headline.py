@@ -8,6 +8,7 @@ import psdcore
 from psdcore import Evaluation, Scenario
 
 from .. import words
+from ..limits import limit_in_words
 from ..markup import alert, swatch, text
 from ..plots.populations import styles
 from ..state import State
@@ -53,6 +54,7 @@ def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
 
     lead = words.result_in_words(scenario, result, lambda role, phrase: f'<b class="{role}">{phrase}</b>', text)
     facts, caveats = words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)
+    caveats = f"{limit_in_words(scenario, result)} {caveats}".strip()
     # The first note on a total outside the region says what the sentence does, and would make the page jump.
     notes = "".join(alert(note, "caution") for note in result.notes[not result.in_region :])
     colours = [style.colour for style in styles(scenario, "background")]

@@ -12,7 +12,7 @@ import psdcore
 from psdcore import Problem, Progress, Scenario, ScenarioError
 
 from ..findings import Finding, html, listed
-from ..markup import alert, button, card
+from ..markup import alert, button, card, text
 from ..spreadsheet import csv_bytes
 from ..state import State
 from ..widgets.base import grid, stack
@@ -34,6 +34,8 @@ class Answer:
     """Buttons that save a file, by label: its name, and how to make it."""
     rest: "Callable[[Progress], Answer] | None" = None
     """The work for a fuller answer, which starts once this one is shown."""
+    status: str = ""
+    """What stands beside the buttons."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Study(Viewer):
         self._answer: Answer | None = None
         self._question: Question | None = None
         self._running = False
+        self._waiting: list[tuple[str, Any]] = []
+        """Buttons that were pressed while the answer was being renewed."""
         self._text, self._tables = Markup(self._on_button), Markup(self._on_button)
         self._figures: dict[str, Figure] = {}
         self._charts = grid(style="pair")
@@ -140,7 +144,7 @@ class Study(Viewer):
         except psdcore.PsdError as error:
             self.fail(str(error))
         else:
-            self.start(work, partial(self.present, question=self._present_question()))
+            self.start(work, partial(self.present, question=self.question()))
 
     def start(self, work: Callable[[Progress], _T], show: Callable[[_T], None]) -> None:
         """In place of any work that is under way. `show` must end in `present`."""
@@ -164,10 +168,16 @@ class Study(Viewer):
         self._show_text()
         if answer and answer.rest:
             self.start(answer.rest, partial(self.present, question=question))
+        waiting, self._waiting = self._waiting, []
+        for key, label in waiting:
+            self._on_button(key, label)
+
+    def stopped(self) -> None:
+        """The work has failed or was cancelled."""
 
     def fail(self, message: str) -> None:
         """Beside the input that the message names, if it names one."""
-        self._running = False
+        self._stop()
         key, _, rest = message.partition(": ")
         if key and key in self.form.value:
             self.form.errors = {key: capitalised(rest)}
@@ -175,7 +185,11 @@ class Study(Viewer):
         else:
             self._show_text(alert(message))
 
-    def _present_question(self) -> Question:
+    def _stop(self) -> None:
+        self._running, self._waiting = False, []
+        self.stopped()
+
+    def question(self) -> Question:
         return Question(self.state.scenario, self.form.value)
 
     def _what_changed(self) -> str:
@@ -199,7 +213,9 @@ class Study(Viewer):
         labels = [*(() if stale else answer.actions), *answer.files]
         buttons = "".join(button(label, "action", label) for label in labels)
         self._text.html = above + card(
-            html.summary(answer.finding), buttons and f'<div class="buttons">{buttons}</div>'
+            html.summary(answer.finding),
+            answer.status and f'<p role="status"><b>{text(answer.status)}</b></p>',
+            buttons and f'<div class="buttons">{buttons}</div>',
         )
 
     def _show_progress(self, share: float | None) -> None:
@@ -212,8 +228,10 @@ class Study(Viewer):
         answer = self._answer
         if key == "cancel":
             self._worker.cancel()
-            self._running = False
+            self._stop()
             self._show_text(alert("Cancelled.", "caution"))
+        elif self._running:
+            self._waiting = [*self._waiting[-3:], (key, label)]
         elif answer and key == "table" and label in answer.finding.tables:
             self._save(file_name(label, "csv"), lambda: csv_bytes(listed(answer.finding.tables[label])))
         elif answer and label in answer.files:
@@ -223,7 +241,7 @@ class Study(Viewer):
                 self.fail("\n".join(map(str, self.state.problems)))
             else:
                 # Taking up an answer does not make it out of date.
-                self._question = self._present_question()
+                self._question = self.question()
                 self._show_text()
 
     def _save(self, name: str, make: Callable[[], bytes]) -> None:

@@ -33,6 +33,10 @@ class Form(Component, WidgetBase):
         super().__init__(on_edit, **params)
         self._uploads: dict[str, Upload] = {}
 
+    def upload_of(self, key: str) -> Upload:
+        """The latest. Its files last for as long as it is kept."""
+        return self._uploads[key]
+
     def discard_uploads(self) -> None:
         for upload in self._uploads.values():
             upload.discard()

@@ -58,6 +58,11 @@ class Evaluation:
     in_region: bool
     populations: tuple[PopulationResult, ...]
     """The signal's, then the background's."""
+    log_background_limit: float | None
+    """A 90% upper limit on the leakage from the fitted run's events alone.
+
+    None if the scenario was not fitted, or its detector has since been changed.
+    """
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
@@ -85,6 +90,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
         far_edge=None if result.far_edge is None else float(result.far_edge[0]),
         in_region=bool(scenario.region.holds(scenario.total)),
         populations=tuple(populations),
+        log_background_limit=None if result.log_background_limit is None else float(result.log_background_limit[0]),
     )
 
 

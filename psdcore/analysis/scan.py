@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..laws.base import PassingSide
 from ..laws.population import PopulationLaw
 from ..model.paths import ROLES
-from ..numerics.arrays import FWHM_PER_SD, LOG_ZERO, Floats, Mask, log_sum
+from ..numerics.arrays import LOG_ZERO, Floats, Mask, figure_of_merit, log_sum
 from ..scenario.context import CutContext
 from ..scenario.scenario import Scenario
 from .inputs import checked_totals
@@ -62,6 +62,8 @@ class Scan:
     background: Band
     populations: tuple[PopulationScan, ...]
     """The signal's, then the background's."""
+    log_background_limit: Floats | None
+    """As in `Evaluation`."""
 
 
 def scan(scenario: Scenario, totals: ArrayLike | None = None) -> Scan:
@@ -78,11 +80,11 @@ def scan_at(scenario: Scenario, totals: Floats) -> Scan:
         Band(found[0].mean, found[0].sd, context.law(role).log_evidence)
         for role, found in zip(ROLES, classes, strict=True)
     )
-    width = FWHM_PER_SD * (signal.sd + background.sd)
-    merit = np.divide(np.abs(signal.mean - background.mean), width, out=np.zeros_like(width), where=width > 0)
+    merit = figure_of_merit((signal.mean, signal.sd), (background.mean, background.sd))
+    run = scenario.vouching_run()
     return Scan(
         totals, threshold, side.far_edge, side.sign > 0, logs[0], logs[1], merit, signal, background,
-        (*classes[0], *classes[1]),
+        (*classes[0], *classes[1]), run.log_limits(totals, threshold, side.sign, side.far_edge) if run else None,
     )  # fmt: skip
 
 

@@ -30,6 +30,8 @@ class Roc:
     log_signal_contributions: Floats
     """Shape (populations, thresholds): what each adds to `log_signal`."""
     log_background_contributions: Floats
+    log_background_limit: Floats | None
+    """As in `Evaluation`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,9 @@ def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int 
 
     parts = [law.contributions(logs_of)[..., 0] for law in (context.signal, context.background)]
     signal, background = (np.minimum(log_sum(each), 0.0) for each in parts)
-    return Roc(grid, signal, background, "above" if context.side.sign[0] > 0 else "below", *parts)
+    side, run = context.side, scenario.vouching_run()
+    limit = run.log_limits(context.totals, grid, side.sign, side.far_edge) if run else None
+    return Roc(grid, signal, background, "above" if side.sign[0] > 0 else "below", parts[0], parts[1], limit)
 
 
 def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points: int = 200) -> Distribution:

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
+CHUNK = 1 << 17
+"""Events in a block."""
 _THREADS = min(os.cpu_count() or 1, 4)
 
 

@@ -50,12 +50,9 @@ class PopulationLaw(Mixture[Component]):
         """Of the core with the shape parts that overlap it, as the figure of merit and the drawn bands use them."""
         if not self._shape:
             return self.parts[0].moments()
-        overlapping = [
-            np.ones(self._totals.size, dtype=bool),
-            *(each.overlaps_core(self._totals) for each in self._shape),
-        ]
-        log_weights = np.maximum(self.log_weights[: len(overlapping)], LOG_ZERO)
-        return mixed_moments(self.parts[: len(overlapping)], np.where(overlapping, log_weights, -np.inf))
+        overlaps = np.array([np.ones(self._totals.size), *(each.overlap(self._totals) for each in self._shape)])
+        log_weights = np.maximum(self.log_weights[: len(overlaps)], LOG_ZERO) + log(overlaps)
+        return mixed_moments(self.parts[: len(overlaps)], log_weights)
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         """For a single total: its density at each deposit."""

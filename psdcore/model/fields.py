@@ -1,5 +1,7 @@
 """How a field is declared: once, with its bounds, slider range, label, unit and help."""
 
+import hashlib
+import json
 import math
 import unicodedata
 from collections.abc import Iterator
@@ -190,6 +192,23 @@ def variants(model: type[Model], key: str) -> dict[str, type[Model]]:
 
 def kind_of(model: type[Model]) -> str:
     return str(model.model_fields["kind"].default) if "kind" in model.model_fields else ""
+
+
+def plain(value: Any) -> Any:
+    """As a file holds it, without the keys that have their defaults."""
+    if isinstance(value, tuple):
+        return [plain(item) for item in value] if value and isinstance(value[0], Model) else list(value)
+    if not isinstance(value, Model):
+        return value
+    fields = type(value).model_fields
+    items = {key: plain(item) for key, item in value if key in fields and item != fields[key].default}
+    if "kind" not in fields:
+        return items
+    return items["value"] if fields["kind"].default == "constant" else {"kind": fields["kind"].default, **items}
+
+
+def digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def rounded(value: float, digits: int = 4) -> float:

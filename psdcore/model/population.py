@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from ..numerics.arrays import Floats
 from .curves import NUMBER_AS_CONSTANT, Constant, Curve, Saturating, TableCurve
-from .fields import NON_NEGATIVE, POSITIVE, SHARE, Domain, FieldError, Model, Number, Spec, Text
+from .fields import NON_NEGATIVE, POSITIVE, SHARE, Domain, FieldError, Model, Number, Spec, Text, digest, plain
 from .outliers import Outliers
 from .priors import Prior
 from .pulses import Pulse
@@ -85,6 +85,10 @@ class Population(Model):
     @cached_property
     def _table_size(self) -> int:
         return super().table_size()
+
+    @cached_property
+    def band_digest(self) -> str:
+        return digest(plain(self.model_copy(update={"prior": None, "rate": 0.0, "label": ""})))
 
     @property
     def effective_rate(self) -> float:

@@ -5,12 +5,13 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from ..numerics.arrays import FWHM_PER_SD, Floats, Mask
+from ..numerics.arrays import Floats
 from .curves import Curve
 from .fields import Domain, FieldError, Model, Spec
 
 MAX_SHAPE_PARTS = 8
-_WIDEST_OVERLAPPING = 3.0
+_FADING_SHIFTS = 1.0, 3.5
+_FADING_SCALES = 1.5, 3.5
 
 
 class ShapePart(Model):
@@ -34,9 +35,13 @@ class ShapePart(Model):
     def knots(self) -> Floats:
         return np.concatenate([curve.knots() for curve in (self.weight, self.shift, self.scale)])
 
-    def overlaps_core(self, totals: Floats) -> Mask:
-        """Whether a slice of data would show it as part of the core's peak, and not as a shoulder or a floor."""
-        return (np.abs(self.shift(totals)) <= FWHM_PER_SD) & (self.scale(totals) <= _WIDEST_OVERLAPPING)
+    def overlap(self, totals: Floats) -> Floats:
+        return overlap_with_core(self.shift(totals), self.scale(totals))
+
+
+def overlap_with_core(shift: Floats, scale: Floats) -> Floats:
+    """How far a slice of data shows a part as within the core's peak (1), and not as a shoulder or a floor (0)."""
+    return np.asarray(np.interp(np.abs(shift), _FADING_SHIFTS, [1, 0]) * np.interp(scale, _FADING_SCALES, [1, 0]))
 
 
 def shape_weights(shape: Sequence[ShapePart], totals: Floats) -> Floats:

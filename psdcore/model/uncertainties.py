@@ -43,7 +43,7 @@ class Uncertainty(Model):
 
 
 # The observed total, the cut and the region are chosen, not measured.
-_NOT_INPUTS = ("total", "cut", "region", "uncertainties", "covariance")
+_NOT_INPUTS = ("total", "cut", "region", "uncertainties", "covariance", "run")
 
 
 class Covariance(Model):

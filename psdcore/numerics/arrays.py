@@ -42,6 +42,12 @@ def log_normal(offset: Floats, variance: Floats) -> Floats:
     return offset * offset * (-0.5 / variance) - 0.5 * (np.log(variance) + LOG_2PI)
 
 
+def figure_of_merit(one: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> Floats:
+    """The distance between two peaks, each a mean and an sd, over the sum of their FWHM; 0 if they have no width."""
+    width = FWHM_PER_SD * (one[1] + other[1])
+    return np.asarray(np.divide(np.abs(one[0] - other[0]), width, out=np.zeros_like(width), where=width > 0))
+
+
 def slices(count: int, size: int) -> list[slice]:
     """Cover range(count) with slices of at most `size`, to bound the memory of a step."""
     size = max(size, 1)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
 from ..analysis.inputs import checked_count
 from ..analysis.progress import Progress, silent, stage
@@ -14,6 +13,7 @@ from ..analysis.spectrum import Spectrum, spectrum
 from ..analysis.totals import checked_edges
 from ..model.paths import ROLES
 from ..numerics.arrays import Floats, Indices, Mask, log
+from ..numerics.binomial import binomial_limits
 from ..scenario.scenario import Scenario
 from .fixed_cut import FixedCut
 
@@ -66,7 +66,7 @@ def simulate(
             passing = cut.passes(drawn.prompt, np.clip(drawn.total, counted[0], counted[-1]))
             for row, totals in enumerate((drawn.total, drawn.total[passing])):
                 counts[row] += np.diff(np.sort(totals).searchsorted(counted))
-        low, high = (log(end) for end in binomial_interval(counts[1], events))
+        low, high = (log(end) for end in binomial_limits(counts[1], events, (1 - CONFIDENCE) / 2))
         expected = getattr(predicted, f"log_{role}")
         tallies.append(Tally(counts[0], counts[1], low, high, (low <= expected) & (expected <= high)))
 
@@ -79,11 +79,3 @@ def last_reach(edges: Floats, log_events: Floats) -> float | None:
     seen = np.flatnonzero(log_events >= 0)
     end = seen[-1] + 1 if seen.size else 0
     return float(edges[end]) if end < edges.size - 1 else None
-
-
-def binomial_interval(successes: Indices, trials: Indices | int) -> tuple[Floats, Floats]:
-    """Clopper and Pearson's, at `CONFIDENCE`."""
-    tail, failures = (1 - CONFIDENCE) / 2, trials - successes
-    low = betaincinv(np.maximum(successes, 1), failures + 1, tail)
-    high = betaincinv(successes + 1, np.maximum(failures, 1), 1 - tail)
-    return np.where(successes == 0, 0.0, low), np.where(failures == 0, 1.0, high)

@@ -63,7 +63,7 @@ def _children(
         if only and key not in only:
             continue
         path, value = short_path(f"{parent}.{key}".lstrip(".")), value_at(model, key)
-        if path in ("sources", "uncertainties", "covariance") or (value is None and not spec.optional):
+        if path in ("sources", "uncertainties", "covariance", "run") or (value is None and not spec.optional):
             continue
         if curve and key in ("start", "value"):
             spec = replace(spec, slider=curve.slider, log=curve.log, domain=curve.domain)

@@ -13,13 +13,14 @@ from ..laws.base import PassingSide
 from ..laws.noise import Noise, NoiseModel
 from ..model.annotations import Source, Units
 from ..model.changes import changed
-from ..model.fields import MAX_NUMBERS, POSITIVE, FieldError, Model, Number, Spec, Text
+from ..model.fields import MAX_NUMBERS, POSITIVE, FieldError, Model, Number, Spec, Text, digest, plain
 from ..model.paths import ROLES, value_at
 from ..model.population import Populations
 from ..model.problems import problems_of
 from ..model.pulses import Gates
 from ..model.region import Region
 from ..model.response import Response, response_of
+from ..model.run import Run
 from ..model.uncertainties import MAX_UNCERTAINTIES, Covariance, Uncertainty
 from ..numerics.arrays import Floats
 from .checks import check_class
@@ -67,6 +68,7 @@ class Scenario(Model):
     units: Annotated[Units, Spec("Units", rare=True)] = Units()
     uncertainties: Annotated[tuple[Uncertainty, ...], Spec("Uncertainties")] = ()
     covariance: Annotated[Covariance | None, Spec("Covariance")] = None
+    run: Annotated[Run | None, Spec("Calibration run", optional=True)] = None
     sources: Annotated[tuple[Source, ...], Spec("Sources")] = ()
 
     @classmethod
@@ -83,7 +85,7 @@ class Scenario(Model):
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a scenario file, without the optional keys that hold their defaults."""
-        fields = _plain(self)
+        fields = plain(self)
         return {"format": FORMAT, **fields} | {role: fields[role][0] for role in ROLES if len(fields[role]) == 1}
 
     def with_changes(self, changes: Mapping[str, Any]) -> "Scenario":
@@ -117,7 +119,7 @@ class Scenario(Model):
             raise FieldError("total", problem)
         if self.region.edges()[0] >= self.noise.max_total:
             raise FieldError("region.low", f"must be below this noise model's limit of {self.noise.max_total:,.0f}.")
-        tabled = [*self.signal, *self.background, self.cut, self.covariance]
+        tabled = [*self.signal, *self.background, self.cut, self.covariance, self.run]
         if (size := sum(part.table_size() for part in tabled if part)) > MAX_NUMBERS:
             raise ValueError(f"The tables hold {size:,} numbers, and the limit is {MAX_NUMBERS:,}. Use coarser ones.")
         for role in ROLES:
@@ -142,6 +144,17 @@ class Scenario(Model):
     def effective_noise(self) -> NoiseModel:
         """The noise model, with the baseline noise that the gates collect."""
         return self.noise if self.gates is None else self.noise.gated(self.gates)
+
+    def detector_digest(self) -> str:
+        """Of all that shapes the bands. Stored files hold it, so what goes into it must never change."""
+        mixed = len(self.background) > 1
+        bands = [each.band_digest for each in self.signal + self.background]
+        rates = [each.effective_rate for each in self.background if mixed]
+        return digest([self.light_yield, plain(self.noise), plain(self.gates), len(self.signal), bands, rates])
+
+    def vouching_run(self) -> Run | None:
+        """The run that this scenario was fitted to, unless its detector has since been changed."""
+        return self.run if self.run and self.run.detector == self.detector_digest() else None
 
     def members(self, role: str | None = None) -> tuple[Member, ...]:
         """The populations of one class, or of the signal and then the background."""
@@ -169,9 +182,9 @@ class Scenario(Model):
         return self._members[role][0].response
 
     def label(self, role: str) -> str:
-        """What to call the signal or the background as a whole."""
+        """What to call a class as a whole. A rare background may be most of the leakage, so several have no name."""
         first, *others = self._members[role]
-        return role if others else first.name
+        return role if others and (role == "background" or first.log_share < math.log(0.99)) else first.name
 
     def expected_events(self, role: str) -> float:
         """Over the whole priors, before the region and the cut; 0 if the class has no rate."""
@@ -220,15 +233,3 @@ def _gates_if_needed(fields: dict[str, Any], *, asked: bool) -> Any:
     if pulsed:
         return gates or changed(Gates, {})[0]
     return gates if asked else None
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value] if value and isinstance(value[0], Model) else list(value)
-    if not isinstance(value, Model):
-        return value
-    fields = type(value).model_fields
-    items = {key: _plain(item) for key, item in value if key in fields and item != fields[key].default}
-    if "kind" not in fields:
-        return items
-    return items["value"] if fields["kind"].default == "constant" else {"kind": fields["kind"].default, **items}

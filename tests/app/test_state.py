@@ -84,7 +84,7 @@ def test_nearly_all_is_not_called_all():
     ("preset", "path", "detour"),
     [
         ("liquid-argon", "noise.kind", ["poisson", "gaussian"]),
-        ("ej301", "noise.kind", ["poisson", "photoelectron"]),
+        ("alpha-beta", "noise.kind", ["poisson", "photoelectron", "gaussian"]),
         ("ej301", "background.prior.kind", ["uniform"]),
         ("liquid-argon", "light_yield", [9]),
     ],

@@ -25,7 +25,7 @@ FORMAT_2_PRESETS = {
     "paper-gaussian": "f8cfe25e19621d05",
     "paper-poisson": "b471d53ec0edc519",
     "alpha-beta": "a506478be4e3a5b9",
-    "ej301": "0e30593a4a8f3c92",
+    "ej301": "1bef3a91d29dccdd",
     "liquid-argon": "c3178e1897110442",
 }
 

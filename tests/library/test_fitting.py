@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ from scipy import stats
 
 import psdcore
 from psdcore import ROLES, Events, FitError
+from psdcore.data.fitting.likelihood import Model
 
 from ..helpers import assert_logs
+from .known_runs import TRUTHS
 
 PAPER = psdcore.load("paper-gaussian").with_changes({"signal.prior.low": 60, "background.prior.low": 60})
 FLOORED = PAPER.with_changes({"background.outliers": {"probability": 0.02, "centre": 0.55, "width": 0.25}})
@@ -51,7 +54,7 @@ def test_the_predicted_far_tail_errs_as_its_uncertainty_says():
 
 def test_the_fitted_scenario_holds_the_spectra_and_feeds_the_systematics():
     fit = psdcore.fit(drawn(PAPER, count=50_000), "above")
-    assert fit.scenario.background[0].outliers is None and fit.chi_square < 1.2 * fit.degrees_of_freedom
+    assert not fit.scenario.background[0].shape and fit.chi_square < 1.2 * fit.degrees_of_freedom
     scenario = fit.scenario.with_changes({"total": 300, "cut": {"kind": "threshold", "threshold": 190}})
     assert psdcore.loads(psdcore.dumps(scenario)) == scenario
     spread = psdcore.systematics(scenario)
@@ -60,16 +63,12 @@ def test_the_fitted_scenario_holds_the_spectra_and_feeds_the_systematics():
     np.testing.assert_allclose(counts, np.array([300, 500]) / 940 * 50_000, rtol=0.03)
 
 
-def test_a_floor_is_found_and_counted_as_background():
+def test_a_floor_of_outliers_across_the_valley_counts_as_background():
     events = drawn(FLOORED, count=50_000)
     fit = psdcore.fit(events, "above")
-    result = at(fit.scenario, 600)
-    assert_logs(result.log_background, at(FLOORED, 600, cut=fit.scenario.cut).log_background, 0.3)
-    assert result.log_background_band < math.log(1e-6) and fit.scenario.signal[0].outliers is None
-    assert any("counted as background" in note for note in fit.notes)
+    assert_logs(at(fit.scenario, 600).log_background, at(FLOORED, 600, cut=fit.scenario.cut).log_background, 0.3)
     check = psdcore.check_cut(fit, events)
     assert check.between.sum() == pytest.approx(np.exp(check.log_between).sum(), rel=0.15)
-    assert check.between.sum() > 2 * np.exp(check.log_between_by_bands).sum()
     np.testing.assert_allclose(check.passed[1:-1], np.exp(check.log_passed[1:-1]), rtol=0.06)
 
 
@@ -90,13 +89,14 @@ def test_class_probabilities_are_calibrated_and_passes_follow_the_cut():
     found, is_signal = psdcore.classify(fit, events), np.arange(60_000) < 30_000
     doubtful = (found.signal_probability > 0.6) & (found.signal_probability < 0.9)
     assert is_signal[doubtful].mean() == pytest.approx(found.signal_probability[doubtful].mean(), abs=0.05)
-    assert (found.passes == (events.prompt > fit.scenario.cut.fraction(events.total) * events.total)).all()
+    inside = (events.total >= fit.low) & (events.total < fit.high)
+    assert (found.in_region == inside).all() and not inside.all()
+    assert (found.passes == inside & (events.prompt > fit.scenario.cut.fraction(events.total) * events.total)).all()
+    matrix, is_first = psdcore.confusion(fit), found.population == 0
+    assert matrix.taken_for[1, 0] == pytest.approx((is_first & is_signal).sum(), rel=0.1)
+    assert matrix.passing[0] == pytest.approx((found.passes & ~is_signal).sum(), rel=0.1)
     piece = psdcore.fit_slice(fit, 400)
     assert piece.low < 400 < piece.high and piece.chi_square < 2 * piece.bins
-
-
-def joined(*runs):
-    return Events(np.concatenate([run.prompt for run in runs]), np.concatenate([run.total for run in runs]))
 
 
 @pytest.mark.parametrize(
@@ -106,14 +106,6 @@ def joined(*runs):
         (drawn(FLOORED, count=100_000, roles=("background",)), "Only one band"),
         (drawn(PAPER, count=200), "too few events"),
         (Events(drawn(PAPER).total, drawn(PAPER).prompt), "not a fraction"),
-        (
-            joined(drawn(PAPER), drawn(PAPER.with_changes({"signal.prompt_fraction": 0.15}), 1, roles=("signal",))),
-            "three populations",
-        ),
-        (
-            joined(drawn(PAPER), drawn(PAPER.with_changes({"signal.prompt_fraction": 0.9}), 1, 3000, ("signal",))),
-            "three populations",
-        ),
     ],
 )
 def test_what_cannot_be_fitted_is_explained(events, words):
@@ -121,33 +113,43 @@ def test_what_cannot_be_fitted_is_explained(events, words):
         psdcore.fit(events)
 
 
-@pytest.mark.parametrize(
-    ("files", "columns", "slices"),
-    [
-        (
-            ["ej301-ambe/AmBe_CCM_longInts.npy", "ej301-ambe/AmBe_CCM_PSDs.npy"],
-            {"fraction": 1},
-            {0.325: 1.29, 1.05: 2.23, 2.65: 2.83},
-        ),
-        (["plastic-cf252.ade"], {}, {1750: 0.87, 4500: 1.13, 9000: 1.28}),
-    ],
-)
-def test_measured_figures_of_merit(shared_data, files, columns, slices):
-    fit = psdcore.fit(psdcore.read_events([shared_data / name for name in files], **columns), signal_side="below")
-    np.testing.assert_allclose(
-        psdcore.scan(fit.scenario, list(slices)).figure_of_merit, list(slices.values()), rtol=0.1
-    )
-    assert fit.scenario.background[0].outliers
+def test_a_fit_that_does_not_settle_is_refused(monkeypatch):
+    maximised = Model.maximised
+    monkeypatch.setattr(Model, "maximised", lambda *args, **more: replace(maximised(*args, **more), converged=False))
+    with pytest.raises(FitError, match="did not settle"):
+        psdcore.fit(drawn(PAPER), "above")
 
 
-@pytest.mark.parametrize(
-    ("name", "columns", "words"),
-    [
-        ("compass/am241_spectrum.csv", {}, "Only one band"),
-        ("boron-plastic-ambe.npy", {"total": 1, "prompt": 2}, "three populations"),
-        ("ne213-adc.root", {"total": "ea", "prompt": "psd"}, "not a fraction"),
-    ],
-)
-def test_measured_files_that_must_not_be_fitted(shared_data, name, columns, words):
-    with pytest.raises(FitError, match=words):
-        psdcore.fit(psdcore.read_events(shared_data / name, **columns))
+def test_the_advice_for_bands_that_overlap_works():
+    close = PAPER.with_changes({"signal.prompt_fraction": 0.5, "background.prompt_fraction": 0.45})
+    mixed = drawn(close, count=50_000)
+    with pytest.raises(psdcore.OneBandError, match="pure background run"):
+        psdcore.fit(mixed, "above")
+    fit = psdcore.fit(mixed, "above", background=drawn(close, 1, 50_000, ("background",)))
+    assert at(fit.scenario, 500).figure_of_merit == pytest.approx(at(close, 500).figure_of_merit, rel=0.1)
+
+
+def test_the_engine_gives_the_fitted_bands_under_baseline_noise_and_shapes():
+    part = {"weight": 0.2, "shift": 1, "scale": 1.5}
+    noisy = PAPER.with_changes({"noise.late_variance": 600, "background.shape": [part], "signal.prompt_fraction": 0.8})
+    fit, totals = psdcore.fit(drawn(noisy, count=200_000), "above"), np.array([250.0, 400, 700])
+    (mean, sd), band = fit.band("background", totals), psdcore.scan(fit.scenario, totals).background
+    np.testing.assert_allclose(band.mean / totals, mean, atol=0.03 * sd.min())
+    np.testing.assert_allclose(band.sd / totals, sd, rtol=0.02)
+    cut = {"kind": "leakage", "leakage": 1e-3}
+    cut = {"kind": "threshold", "threshold": at(noisy, 400, cut=cut).threshold}
+    assert_logs(at(fit.scenario, 400, cut=cut).log_background, math.log(1e-3), 0.3)
+
+
+def test_the_range_starts_above_a_trigger_ends_below_clipping_and_is_the_region():
+    run = TRUTHS["A trigger threshold"].mixed(0, 100_000)
+    fit = psdcore.fit(replace(run, clipping_from=3000))
+    # Neutrons at a fraction of 0.6 reach the trigger of 170 at a total of 283.
+    assert 250 < fit.low < 380 and 2900 < fit.high < 3000 and fit.scenario.region.edges() == (fit.low, fit.high)
+    assert "trigger" in fit.notes[0] and "clip" in fit.notes[1]
+
+
+def test_small_whole_numbers_leave_no_stripes():
+    run = TRUTHS["Normal bands"].mixed(0, 200_000)
+    fit = psdcore.fit(Events(np.round(run.prompt / 5), np.round(run.total / 5)))
+    assert len(fit.populations) == 2 and fit.chi_square < 1.15 * fit.degrees_of_freedom

@@ -67,7 +67,7 @@ def test_the_best_cut_is_a_level_set_and_beats_every_constant_acceptance():
 
 
 def test_over_a_floor_of_outliers_the_best_cut_spends_the_budget_on_a_narrow_window():
-    measured = psdcore.load("ej301")
+    measured = psdcore.from_query("preset=ej301&format=1&cut.kind=acceptance")[1]
     best = psdcore.optimal_cut(measured, 10)
     assert math.log(8) < best.log_background_events <= math.log(10)
     assert best.log_signal > psdcore.budget(measured, 10).log_signal

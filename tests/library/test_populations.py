@@ -138,6 +138,7 @@ def test_the_figure_of_merit_counts_the_shape_parts_that_overlap_the_core():
     sd = core.background.sd[0] * math.sqrt(0.8 + 0.2 * (1 + 1.5**2) - 0.2**2)
     gap = core.signal.mean[0] - core.background.mean[0] - 0.2 * core.background.sd[0]
     assert merit(1, 1.5) == pytest.approx(gap / 2.3548 / (sd + core.signal.sd[0]))
+    assert merit(2.2, 1) == pytest.approx(merit(2.3, 1), rel=0.02)
     assert merit(4, 1) == merit(0, 6) == pytest.approx(core.figure_of_merit[0])
 
 

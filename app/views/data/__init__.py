@@ -9,11 +9,13 @@ from .study import FitStudy
 class Data(Tab):
     key: ClassVar[str] = "data"
     label: ClassVar[str] = "Data"
-    watched: ClassVar[tuple[str, ...]] = ()
 
     def build(self) -> Any:
         self._study = FitStudy(self.state)
         return self._study.layout
+
+    def refresh(self) -> None:
+        self._study.follow()
 
     def close(self) -> None:
         self._study.close()

@@ -1,5 +1,7 @@
 """Asks which columns of a file to read, and how."""
 
+import re
+from itertools import takewhile
 from typing import Any
 
 import psdcore
@@ -30,8 +32,16 @@ def preview_finding(table: Table) -> Finding:
     return Finding("Which columns should be used?", (advice,), tables={"The first rows": rows})
 
 
+def _told_apart(names: list[str]) -> list[str]:
+    """Without a long start that all share, since a narrow list would show nothing else."""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    shared = len(re.sub(r"[^\W_]*$", "", "".join(letters[0] for letters in alike)))
+    return [f"…{name[shared:]}" for name in names] if shared > 4 and len(names) > 1 else names
+
+
 def column_controls(table: Table | None) -> list[Control]:
-    columns = {"": "Choose…"} | {str(index): name for index, name in enumerate(table.headings() if table else [])}
+    names = _told_apart(table.headings() if table else [])
+    columns = {"": "Choose…"} | {str(index): f"{index}: {name}" for index, name in enumerate(names)}
     found = psdcore.suggested_columns(table) if table else {}
     size = next((role for role in _SIZES if role in found), "total")
     shape = next((role for role in _SHAPES if role in found and role != size), "")

@@ -1,144 +1,196 @@
 """The form that takes a run's files, and shows their fit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import File, Progress, Table
+from psdcore import PsdError, Table
 
-from ...findings.fit import events_csv, with_slice
 from ...widgets.form import Control, control, file_control
 from ..study import Answer, Question, Study, choice, entry, halves
+from .answer import FitAnswer, View, answer_of
 from .calibration import Calibration, Fitted
 from .columns import column_controls, preview_finding, reading_options
+from .files import RunFiles
+from .options import TOTAL_KEYS, by_population, checks_of, is_view_key, view_controls
 
 MAX_UPLOAD_BYTES = 500_000_000
-_MAX_EXPORTED_EVENTS = 1_000_000
 _SIDES = {"below": "Below (neutrons, alphas)", "above": "Above (recoils in argon)"}
-_FILE_KEYS = "size", "size column", "shape", "shape column", "channel", "table", "low", "high", "slice"
-
-
-@dataclass(frozen=True, kw_only=True)
-class _FitAnswer(Answer):
-    fitted: Fitted
+_RUN, _BACKGROUND = "files", "background files"
 
 
 class FitStudy(Study):
     verb: ClassVar[str] = "Fit the bands"
     uses_scenario: ClassVar[bool] = False
     introduction: ClassVar[str] = (
-        "<h2>From a calibration run to a scenario of your detector</h2><p>Drop in a mixed run, or one for each class. "
-        "Both bands, their spectra and a floor of outliers are fitted with no starting values, and every other tab can "
-        "then work on the result.</p><p>CoMPASS CSV, BIN and ROOT, ABCD .ade, delimited text, npy, Parquet, HDF5 and "
-        "xlsx are read. Choose several files at once for the parts of a run, or for one column a file.</p>"
-        "<p>Your files stay private to this page, and are deleted when you leave it.</p>"
+        "<h2>From a calibration run to a scenario of your detector</h2><p>Drop in a mixed run, and a pure background "
+        "run if you have one. Both bands, their shapes and spectra, and any further populations are fitted with no "
+        "starting values, and every other tab can then work on the result.</p><p>CoMPASS CSV, BIN and ROOT, ABCD .ade, "
+        "delimited text, npy, Parquet, HDF5 and xlsx are read. Choose several files at once for the parts of a run, or "
+        "for one column a file.</p><p>Your files stay private to this page, and are deleted when you leave it.</p>"
     )
 
     def __init__(self, *args: Any) -> None:
-        self._files: dict[str, list[File]] = {}
+        self._files: dict[str, RunFiles] = {}
         self._table: Table | None = None
-        self._fitted: Fitted | None = None
         self._example = False
         self._calibration = Calibration([])
+        self._fitted: Fitted | None = None
+        self._fit_question: Question | None = None
+        self._shown: FitAnswer | None = None
+        self._view: View | None = None
+        """The one that is shown, or on its way."""
+        self._is_fitting = False
+        self._calibrated: tuple[float, float, dict[str, str]] | None = None
+        """The gain and offset of the last fit that was asked for, and what had been typed then."""
         super().__init__(*args)
 
     def controls(self) -> list[Control]:
         def upload(key: str, label: str, style: str = "") -> Control:
-            names = ", ".join(file.name for file in self._files.get(key, []))
-            return file_control(key, label, MAX_UPLOAD_BYTES, multiple=True, style=style, help=names[:300])
+            names = self._files[key].names() if key in self._files else ""
+            return file_control(key, label, MAX_UPLOAD_BYTES, multiple=True, style=style, help=names)
 
-        limit = f"up to {MAX_UPLOAD_BYTES // 10**6} MB"
         controls = [
-            upload("files", f"Drop or choose a run, {limit}", "drop"),
+            upload(_RUN, f"Drop or choose a run, up to {MAX_UPLOAD_BYTES // 10**6} MB", "drop"),
             control("button", "example", "Try an example"),
         ]
-        if "files" in self._files:
-            controls.append(upload("background files", "Add a pure background run"))
+        if _RUN in self._files:
+            controls.append(upload(_BACKGROUND, "Add a pure background run"))
+            controls += [control("button", "remove", "Remove the background run")] * (_BACKGROUND in self._files)
             controls += column_controls(self._table)
         elif not self._example:
             return controls
-        if "background files" not in self._files:
+        if _BACKGROUND not in self._files:
             controls.append(choice("side", "The signal's prompt fraction lies", _SIDES))
-        controls.append(
-            halves(
-                *(entry(key, label, "", placeholder="auto") for key, label in (("low", "Fit from"), ("high", "Fit to")))
-            )
-        )
-        if self._fitted:
-            fit = self._fitted.fit
-            controls.append(
-                entry("slice", "Slice at", self._fitted.scenario.total, slider=[fit.low, fit.high], log=True)
-            )
-        return controls
+        ends = ("low", "Fit from"), ("high", "Fit to")
+        return [*controls, halves(*(entry(key, label, "", placeholder="auto") for key, label in ends))]
 
     def buttons(self) -> list[Control]:
-        return super().buttons() if self._files or self._example else []
+        if not (self._files or self._example):
+            return []
+        return [*super().buttons(), *(view_controls(self._fitted) if self._fitted else [])]
+
+    def close(self) -> None:
+        super().close()
+        for upload in (upload for run in self._files.values() for upload in run.uploads):
+            upload.discard()
 
     def on_edit(self, key: str, value: Any) -> None:
-        if key in ("files", "example"):
-            self._files, self._table, self._fitted, self._example = {}, None, None, key == "example"
-            self.typed = {
-                name: text for name, text in self.typed.items() if name not in _FILE_KEYS and not self._example
-            }
-        if key in ("files", "background files", "example"):
-            self._files |= {key: value} if key != "example" else {}
-            self._calibration = Calibration(list(self._files.values()))
-            self.refresh()
+        if key in (_RUN, "example"):
+            before, self._example = self._files.get(_RUN), key == "example"
+            self._table, self._calibrated, self.typed = None, None, {}
+            self._take({} if self._example else {_RUN: RunFiles((self.form.upload_of(key),))})
+            self.run() if self._example else self._open(_RUN, before)
+        elif key == _BACKGROUND:
+            before = self._files.get(key)
+            self._take(self._files | {key: RunFiles((self.form.upload_of(key),))})
+            self._open(key, before)
+        elif key == "remove":
+            self._take({_RUN: self._files[_RUN]})
+            self._fit_if_ready()
         else:
             super().on_edit(key, value)
-        if key in ("files", "table"):
-            files, part = self._files["files"], self.typed.get("table", "").strip() or None
-            self.start(lambda _: psdcore.open_run(files, part), self._inspect)
-        elif key in ("background files", "example", "slice"):
-            self.run()
+            if key == "table":
+                self._take(self._files)
+                self._open(_RUN, None)
+            elif is_view_key(key):
+                self.follow()
 
-    def _inspect(self, parts: list[Table]) -> None:
-        self._table = next((part for part in parts if any(part.names)), parts[0])
-        self.present(Answer(preview_finding(self._table)))
-        # Well-known columns need no question.
-        if self.text_of("size column") and self.text_of("shape column"):
-            self.run()
+    def _take(self, files: dict[str, RunFiles]) -> None:
+        """Whatever was fitted goes at once, so that nothing of it stands under another file's name."""
+        self._files, self._calibration = files, Calibration([run.files for run in files.values()])
+        self._fitted, self.form.errors = None, {}
+        self.present(None)
 
-    def present(self, answer: Answer | None, question: Question | None = None) -> None:
-        self._fitted = answer.fitted if isinstance(answer, _FitAnswer) else None
-        super().present(answer, question)
-        self.refresh()
+    def _open(self, key: str, before: RunFiles | None) -> None:
+        def show(opened: tuple[RunFiles, Table]) -> None:
+            self._table = opened[1] if key == _RUN else self._table
+            self._take(self._files | {key: opened[0]})
+            self._fit_if_ready()
+
+        files, part = self._files[key], self.typed.get("table", "").strip() or None
+        self.start(lambda _: files.opened(before, part), show)
+
+    def _fit_if_ready(self) -> None:
+        """Well-known columns need no question."""
+        if self._table is None:
+            self._open(_RUN, None)
+        elif lone := next((run for run in self._files.values() if run.is_one_column), None):
+            self.fail(f"{lone.names()} holds one column. Add the file with the other column in the same way.")
+        elif self.text_of("size column") and self.text_of("shape column"):
+            self.run()
+        else:
+            self.present(Answer(preview_finding(self._table)))
 
     def opens_tables(self) -> bool:
         return self._fitted is None
 
-    def computation(self) -> Callable[[Progress], Answer]:
-        fitting: dict[str, Any] = {key: self.number_of(key) if self.text_of(key) else None for key in ("low", "high")}
-        fitting["signal_side"] = self.text_of("side") or None
-        reading, unit = ({}, "keVee") if self._example else (reading_options(self), self.text_of("unit"))
-        at = self.number_of("slice") if "slice" in self.form.value else None
-        # Once the fit is in use, its checks follow the cut that the visitor has chosen.
-        present, calibration = self.state.scenario, self._calibration
-        in_use = self._fitted and present.signal[0].prompt_fraction == self._fitted.scenario.signal[0].prompt_fraction
-        changes = {"cut": present.cut, "region": present.region, "display": present.display} if in_use else {}
+    def question(self) -> Question:
+        inputs = {key: value for key, value in self.form.value.items() if not is_view_key(key)}
+        return Question(self.state.scenario, inputs)
 
-        def work(progress: Progress) -> Answer:
-            fitted = calibration.fitted(reading, fitting, unit, changes, progress)
-            if not isinstance(fitted, Fitted):
-                return Answer(fitted)
-            return self._answer_of(fitted, at or fitted.scenario.total, simulated=not calibration.files)
+    def run(self, *_: object) -> None:
+        try:
+            reading = {} if self._example else reading_options(self)
+            self._convert_totals(reading)
+            fitting: dict[str, Any] = {
+                key: self.number_of(key) if self.text_of(key) else None for key in ("low", "high")
+            }
+        except PsdError as error:
+            self.fail(str(error))
+            return
+        fitting["signal_side"], question = self.text_of("side") or None, self.question()
 
-        return work
+        def show(fitted: Fitted) -> None:
+            self._fitted, self._fit_question, self._view, self._is_fitting = fitted, question, None, False
+            self.refresh()
+            self.follow()
 
-    def _answer_of(self, fitted: Fitted, total: float, *, simulated: bool) -> Answer:
-        scenario, finding = fitted.scenario, with_slice(fitted.finding, fitted.fit, fitted.scenario, total)
-        files = {"Save the scenario": ("fitted.toml", lambda: psdcore.dumps(scenario).encode())}
-        cautions = ["These events are simulated, not measured. They were drawn from the ej301 preset."] * simulated
-        if sum(map(len, fitted.runs)) <= _MAX_EXPORTED_EVENTS:
-            files["Save the events with their classes"] = (
-                "events.csv",
-                partial(events_csv, fitted.runs, fitted.fit, scenario),
-            )
-        else:
-            cautions.append(
-                f"To save over {_MAX_EXPORTED_EVENTS:,} events with their classes, run psdcore fit with --events."
-            )
-        finding = replace(finding, cautions=(*cautions, *finding.cautions))
-        return _FitAnswer(finding, {"Use this scenario": lambda: self.state.open(scenario)}, files, fitted=fitted)
+        self._is_fitting = True
+        self.start(partial(self._calibration.fitted, reading, fitting), show)
+
+    def _convert_totals(self, reading: Mapping[str, Any]) -> None:
+        """Totals that were typed for the last fit follow a new calibration."""
+        before, gain, offset = self._calibrated, reading.get("gain", 1), reading.get("offset", 0)
+        if before and before[:2] != (gain, offset) and min(gain, before[0]) > 0:
+            for key in self.typed.keys() & TOTAL_KEYS:
+                if is_view_key(key) or before[2].get(key) == self.typed[key]:
+                    with suppress(PsdError):
+                        self.typed[key] = f"{(self.number_of(key) - before[1]) / before[0] * gain + offset:.6g}"
+            self.refresh()
+        self._calibrated = gain, offset, dict(self.typed)
+
+    def follow(self) -> None:
+        """Bring the checks and files up to date with the page's scenario and the inputs that need no new fit."""
+        if self._fitted is None or self._is_fitting:
+            return
+        fit, present = self._fitted.fit, self.state.scenario
+        try:
+            unit, checks = "keVee" if self._example else self.text_of("unit"), checks_of(self)
+        except PsdError as error:
+            self.fail(str(error))
+            return
+        roles, names = (by_population(self, fit, prefix) for prefix in ("role", "name"))
+        if (view := View(unit, roles, names, checks, present if present.run else None)) != self._view:
+            self._view, work = view, partial(answer_of, self._calibration, self._fitted, view, self.state.open)
+            self.start(lambda _: work(), partial(self.present, question=self._fit_question))
+
+    def stopped(self) -> None:
+        self._view, self._is_fitting = None, False
+
+    def present(self, answer: Answer | None, question: Question | None = None) -> None:
+        before, self._shown = self._shown, answer if isinstance(answer, FitAnswer) else None
+        super().present(answer, question)
+        self.refresh()
+        if before and before.own and self._shown and self._shown.own:
+            self._rename_in_use(before.own, self._shown.own)
+
+    def _rename_in_use(self, before: psdcore.Scenario, after: psdcore.Scenario) -> None:
+        present = self.state.scenario
+        if present.run == before.run == after.run and len(present.members()) == len(after.members()):
+            paths = ["units.total", "units.energy", *(member.path("label") for member in after.members())]
+            values = {path: psdcore.value_at(after, path) for path in paths}
+            if changes := {path: value for path, value in values.items() if value != psdcore.value_at(before, path)}:
+                self.state.change(changes)

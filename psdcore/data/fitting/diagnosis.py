@@ -1,33 +1,41 @@
 """Whether events can be fitted, and whether a fit can be believed. Each refusal says why."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
+from scipy.special import ndtr
 
-from ...errors import FitError
-from ...numerics.arrays import FWHM_PER_SD, Floats, Mask
+from ...errors import FitError, OneBandError
+from ...numerics.arrays import Floats, Mask, figure_of_merit
 from ..events import Events
-from .convert import class_counts
-from .histogram import Histogram, thinned
-from .likelihood import BandModel
-from .seeds import LEAST_IN_CLASS
+from .cells import BACKGROUND, SIGNAL
+from .histogram import thinned
+from .likelihood import Model
 
-_MOST_OUTLIERS = 0.04
+LEAST_EVENTS = {"mixed": 1000, "pure": 200}
+LEAST_IN_BAND = 40
 # A row is badly described if this share of its events, beyond chance, is misplaced.
-_MISPLACED = 0.02
-# Above this figure of merit, two bands show a clear dip.
-_RESOLVED = 0.65
-LEAST_EVENTS = 1000
+_MISPLACED = 0.1
+# Above this figure of merit, two bands show a dip.
+_RESOLVED = 0.55
+ONE_BAND = (
+    "Only one band stands out: at no total do enough events form a second peak in the prompt fraction. The run may "
+    "hold one kind of particle, or the bands may overlap. A scenario needs a run that holds the signal, with a pure "
+    "background run beside it if the bands overlap."
+)
 
 
-def checked_events(events: Events) -> Events:
+def checked_events(events: Events, kind: str) -> Events:
     try:
         prompt, total = (np.asarray(values, dtype=float) for values in (events.prompt, events.total))
     except (AttributeError, TypeError, ValueError):
         raise FitError("Give events from read_events, or Events(prompt, total).") from None
     if total.ndim != 1 or prompt.shape != total.shape or not (np.isfinite(prompt).all() and np.isfinite(total).all()):
         raise FitError("The prompt and total integrals must be two equally long lists of finite numbers.")
-    if (usable := int(np.count_nonzero(total > 0))) < LEAST_EVENTS:
+    if (usable := int(np.count_nonzero(total > 0))) < LEAST_EVENTS[kind]:
         raise FitError(
-            f"There are too few events: {usable:,}, and a fit needs at least {LEAST_EVENTS:,}. Take a longer run."
+            f"There are too few events{' in the background run' * (kind == 'pure')}: {usable:,}, and a fit needs at "
+            f"least {LEAST_EVENTS[kind]:,}. Take a longer run."
         )
     ratios = thinned(prompt)[thinned(total) > 0] / thinned(total)[thinned(total) > 0]
     least, middle, most = np.quantile(ratios, [0.1, 0.5, 0.9])
@@ -38,66 +46,67 @@ def checked_events(events: Events) -> Events:
         )
     if most - least < 1e-3:
         raise FitError("Nearly every event has the same prompt fraction. Check the choice of columns.")
-    return Events(prompt, total)
+    return Events(prompt, total, clipping_from=getattr(events, "clipping_from", np.inf))
 
 
-def badly_described(model: BandModel) -> Mask:
-    """For each row: by the largest gap between the seen and the expected cumulative shares, or by its outliers."""
-    totals = model.runs[0].binned.total
-    order = np.sign(model.band(0, totals)[0] - model.band(1, totals)[0])
-    # In a mixed run, bands that cross have lost track of which is which.
-    bad = (order != order[row_merits(model).argmax()]) & (row_merits(model) > 0.2) & (len(model.runs) == 1)
-    for index, run in enumerate(model.runs):
-        number = np.maximum(run.counts.sum(axis=1), 1)
-        gap = np.abs((run.counts - model.expected(index)[0]).cumsum(axis=1)).max(axis=1) / number
-        bad |= (gap > _MISPLACED + 1.5 / np.sqrt(number)) | (
-            model.floor(index, run.binned.total)[0] > 2.5 * _MOST_OUTLIERS
-        )
-    return np.asarray(bad)
+def row_merits(model: Model) -> Floats:
+    totals = model.cells.runs[0].total
+    return figure_of_merit(*(model.bands[index].profile(totals).moments() for index in (BACKGROUND, SIGNAL)))
 
 
-def row_merits(model: BandModel) -> Floats:
-    (first, one), (second, other) = (model.band(index, model.runs[0].binned.total)[:2] for index in (0, 1))
-    return np.asarray(np.abs(first - second) / (FWHM_PER_SD * (np.sqrt(one) + np.sqrt(other))))
+def check_two_bands(model: Model) -> None:
+    """In a lone mixed run, only events where the bands are apart show that there are two, or else an island."""
+    if model.cells.last_is_pure or model.bands[SIGNAL].kind == "island":
+        return
+    if model.events[row_merits(model) > _RESOLVED, :2].sum(axis=0).min() < LEAST_IN_BAND:
+        raise OneBandError(ONE_BAND)
 
 
-def check_two_bands(model: BandModel) -> None:
-    """In a mixed run, only events where the bands are apart show that there are two."""
-    mixed, (counts, outliers) = len(model.runs) == 1, class_counts(model)
-    resolved = row_merits(model) > _RESOLVED * mixed
-    seen = (counts - outliers)[:, resolved].sum(axis=1).min()
-    if seen < max(LEAST_IN_CLASS, 0.01 * counts[:, resolved].sum() * mixed):
-        raise FitError(
-            f"Only one band stands out: a second holds about {seen:.0f} of {counts.sum():,.0f} events where it can be "
-            "told apart. Take a run with both kinds of particle, or a separate run for each."
-        )
+def check_fitted(model: Model) -> Model:
+    cells, events = model.cells, model.cells.counts.sum(axis=1)
+    number = np.maximum(events, 1)
+    misplaced = np.abs((cells.counts - model.expected).cumsum(axis=1)).max(axis=1) / number
+    bad = np.asarray(cells.by_run(misplaced > _MISPLACED + 1.5 / np.sqrt(number)).any(axis=0))
+    if model.converged and cells.by_run(events).sum(axis=0) @ bad <= 0.25 * events.sum():
+        return model
+    problem = "do not describe these events" if model.converged else "did not settle on a best fit"
+    raise FitError(
+        f"Smooth bands {problem}. The gain or the gates may have changed during the run, or it may mix several "
+        f"detectors. {_better_range(cells.total_edges, cells.by_run(events)[0], bad)}"
+    )
 
 
-def check_populations(model: BandModel) -> None:
-    binned, outliers = model.runs[0].binned, class_counts(model)[1]
-    number = sum(run.counts.sum(axis=1) for run in model.runs)
-    bad = badly_described(model)
-    if np.sum(number * bad) > 0.25 * np.sum(number) or outliers.sum() > _MOST_OUTLIERS * np.sum(number):
-        where = binned.total[bad if bad.any() else outliers.sum(axis=0) > _MOST_OUTLIERS * number]
-        raise FitError(
-            f"Two bands do not describe these events between totals of about {where[0]:.3g} and {where[-1]:.3g}. "
-            "There may be three populations, such as noise, pile-up or captures, or the gain may have drifted. "
-            "Fit a range without them."
-        )
+def _better_range(edges: Floats, events: Floats, bad: Mask) -> str:
+    """The stretch of well-described rows that holds most events."""
+    stretch = bad.cumsum()
+    held = np.bincount(stretch, events * ~bad)
+    rows = np.flatnonzero((stretch == held.argmax()) & ~bad)
+    if not bad.any() or rows.size < 6 or held.max() < LEAST_EVENTS["mixed"]:
+        return "Fit one detector's events from a steady part of the run."
+    return f"They do describe the totals from {edges[rows[0]]:.3g} to {edges[rows[-1] + 1]:.3g}: give that range."
 
 
-def check_no_island(binned: Histogram) -> None:
-    """A narrow peak that holds most events would bend a band towards itself."""
-    number = binned.counts.sum(axis=1)
-    density = number / np.diff(binned.edges)
-    peak = binned.total[density.argmax()]
-    near = (binned.total > peak / 1.7) & (binned.total < 1.7 * peak)
-    flanks = np.interp([peak / 1.7, 1.7 * peak], binned.total, density)
-    continues = number[binned.total >= 1.7 * peak].sum() > 300 and binned.total[0] < peak / 1.7
-    if continues and number[near].sum() > 0.7 * number.sum() and density.max() > 12 * flanks.max():
-        raise FitError(
-            f"There seem to be three populations: an island near a total of {peak:.3g} holds "
-            f"{number[near].sum() / number.sum():.0%} of the events, as neutron captures or an alpha line would, "
-            f"and its shape need not be a band's. To fit above it, set the low end of the range to {1.7 * peak:.2g}. "
-            "If it does belong to a band, give a range that holds it."
-        )
+def goodness(model: Model) -> tuple[float, int]:
+    """χ² over the bins that expect at least 5 events, and its degrees of freedom."""
+    used = model.expected >= 5
+    chi_square = ((model.cells.counts - model.expected) ** 2 / model.expected)[used].sum()
+    numbers = ((model.events[..., None] * model.masses * used[:, None]).sum(axis=2) >= 5).sum()
+    return float(chi_square), max(int(used.sum() - numbers - model.values.size), 0)
+
+
+def inflation(chi_square: float, freedom: int) -> float:
+    """Variances grow by χ²/ndf where the misfit is beyond chance."""
+    beyond_chance = ndtr((freedom - chi_square) / np.sqrt(2 * max(freedom, 1))) < 1e-3
+    return chi_square / freedom if beyond_chance and freedom > 20 else 1.0
+
+
+def notes_on_range(runs: Sequence[Events], model: Model, reason: str) -> Iterator[str]:
+    """`reason` is why the range starts where it does, if that was chosen."""
+    low, high = model.cells.total_edges[[0, -1]]
+    below, above = np.sum([[np.count_nonzero(run.total < low), np.count_nonzero(run.total >= high)] for run in runs], 0)
+    if reason:
+        yield f"{below:,} events below a total of {low:.3g} were left out: {reason}."
+    if high > 0.98 * (clipping := min(run.clipping_from for run in runs)):
+        yield f"Integrals clip from a total of about {clipping:.3g}, so the bands are not whole above that."
+    if outside := above + below * (not reason):
+        yield f"{outside:,} events lie outside the range, at its sparse ends or beyond those given."

@@ -12,9 +12,11 @@ from ..parallel import in_parallel
 STEP = 1 / 2048
 # The first and last columns hold all that lies beyond. The odd start keeps simple ratios off the edges.
 FRACTION_EDGES = np.concatenate([[-np.inf], np.arange(-0.5, 1.5, STEP) + 0.37 * STEP, [np.inf]])
-_CENTRES = np.concatenate([[-0.5], FRACTION_EDGES[1:-1] + STEP / 2])
-_ROWS = 64
+FRACTIONS = np.concatenate([[-0.5], FRACTION_EDGES[1:-1] + STEP / 2])
+"""The columns' centres."""
+_ROWS = 56
 _LEAST_IN_ROW = 40
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +30,12 @@ class Histogram:
     total_sd: Floats
 
     @property
-    def fractions(self) -> Floats:
-        return _CENTRES
+    def events(self) -> Floats:
+        """In each row."""
+        return np.asarray(self.counts.sum(axis=1))
 
-    def rows(self, first: int, stop: int | None = None) -> "Histogram":
-        part = slice(first, stop)
-        return Histogram(
-            self.edges[first : stop and stop + 1], self.counts[part], self.total[part], self.total_sd[part]
-        )
+    def from_row(self, first: int) -> "Histogram":
+        return Histogram(self.edges[first:], self.counts[first:], self.total[first:], self.total_sd[first:])
 
     def regrouped(self, columns: Indices) -> Floats:
         """Each row's counts between its own sorted indices (R, B + 1) into `FRACTION_EDGES`."""
@@ -47,36 +47,59 @@ def thinned(values: Floats, most: int = 200_000) -> Floats:
     return values[:: 1 + values.size // most]
 
 
+def fraction_quantiles(counts: Floats, shares: list[float]) -> Floats:
+    """Of one row of columns."""
+    return np.asarray(FRACTIONS[counts.cumsum().searchsorted(np.multiply(shares, counts.sum()))])
+
+
+def row_groups(events: Floats, edges: Floats, least_events: float, least_ratio: float = 1.0) -> Indices:
+    """The first row of each group of neighbours that holds enough events and spans enough of the total."""
+    starts, cumulative = [0], np.append(0, events.cumsum())
+    for row in range(1, events.size):
+        enough = min(cumulative[row] - cumulative[starts[-1]], cumulative[-1] - cumulative[row]) >= least_events
+        if enough and edges[row] >= 0.999 * least_ratio * edges[starts[-1]]:
+            starts.append(row)
+    return np.array(starts)
+
+
 def total_edges(totals: Floats, low: float, high: float) -> Floats:
     """Edges in equal ratios, merged where they would hold few of `totals`."""
-    edges = np.geomspace(low, high, _ROWS + 1)
-    sample = np.sort(thinned(totals, 500_000))
-    cumulative = sample.searchsorted(edges) * (totals.size / sample.size)
-    kept = [0]
-    for index in range(1, _ROWS):
-        if min(cumulative[index] - cumulative[kept[-1]], cumulative[-1] - cumulative[index]) >= _LEAST_IN_ROW:
-            kept.append(index)
-    return edges[[*kept, _ROWS]]
+    edges, sample = np.geomspace(low, high, _ROWS + 1), np.sort(thinned(totals, 500_000))
+    events = np.diff(sample.searchsorted(edges)) * (totals.size / sample.size)
+    return edges[[*row_groups(events, edges, _LEAST_IN_ROW), _ROWS]]
+
+
+def _channel_width(values: Floats) -> float:
+    """The step between a digitizer's values, or 0 if they have none."""
+    steps = np.diff(np.unique(thinned(values, 20_000)))
+    width = steps.min(initial=np.inf)
+    return float(width) if steps.size and np.allclose(steps / width, np.round(steps / width), 0, 0.01) else 0.0
 
 
 def histogram(events: Events, edges: Floats, progress: Progress = silent) -> Histogram:
     """`edges` comes from `total_edges`, so that arithmetic finds each event's row."""
-    rows, columns = edges.size - 1, _CENTRES.size
+    rows, columns = edges.size - 1, FRACTIONS.size
     per_log = _ROWS / np.log(edges[-1] / edges[0])
     # Events outside the edges go to a spare last row.
     row_of = np.concatenate(
         [[rows], edges.searchsorted(edges[0] * np.exp((np.arange(_ROWS) + 0.5) / per_log)) - 1, [rows]]
     )
+    # Ratios of small whole numbers form stripes, so each value is spread over its channel.
+    within_channel = np.random.default_rng(0).uniform(-0.5, 0.5, (2, _CHUNK))
+    prompt_dither = within_channel[0] * _channel_width(events.prompt)
+    total_dither = within_channel[1] * _channel_width(events.total)
 
     def binned(block: slice) -> tuple[Floats, Floats]:
         prompts, totals = events.prompt[block], events.total[block]
         cells, sums = np.zeros((rows + 1) * columns), np.zeros((2, rows + 1))
-        for part in slices(totals.size, 1 << 16):
+        for part in slices(totals.size, _CHUNK):
             total = np.maximum(totals[part], edges[0] / 2)
-            row = row_of[np.clip(np.log(total / edges[0]) * per_log + 1, 0, _ROWS + 1).astype(np.intp)]
-            column = np.clip((prompts[part] / total - (FRACTION_EDGES[1] - STEP)) / STEP, 0, columns - 1)
+            spread = np.maximum(total + total_dither[: total.size], edges[0] / 2)
+            row = row_of[np.clip(np.log(spread / edges[0]) * per_log + 1, 0, _ROWS + 1).astype(np.intp)]
+            fraction = (prompts[part] + prompt_dither[: total.size]) / total
+            column = np.clip((fraction - (FRACTION_EDGES[1] - STEP)) / STEP, 0, columns - 1)
             np.add.at(cells, row * columns + column.astype(np.intp), 1.0)
-            sums += [np.bincount(row, total, rows + 1), np.bincount(row, total * total, rows + 1)]
+            sums += [np.bincount(row, spread, rows + 1), np.bincount(row, spread * spread, rows + 1)]
         return cells, sums
 
     cells, sums = np.zeros((rows + 1) * columns), np.zeros((2, rows + 1))

@@ -1,132 +1,136 @@
-"""Starting values: the slices of the total in which bands stand out by themselves."""
+"""The first model of a run: which of its bands are the background and the signal, fitted as plain normal ones."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...errors import FitError
-from ...numerics.arrays import Floats
-from .histogram import STEP, Histogram
+from ...errors import FitError, OneBandError
+from .band import Band
+from .cells import Cells
+from .diagnosis import ONE_BAND
+from .histogram import FRACTIONS, Histogram
+from .likelihood import Model
+from .traces import WIDEST_LINE, Seen, seen_in
 
-LEAST_IN_CLASS = 150
-_LEAST_IN_SLICE = 300
-_LEAST_IN_BAND = 30
-# Two equal Gaussians show a dip from 2 sd apart.
-_LEAST_SEPARATION = 2.6
-
-
-@dataclass(frozen=True, eq=False)
-class Seeds:
-    """Shapes (S,) and (bands, S), with the lower band first."""
-
-    total: Floats
-    mean: Floats
-    sd: Floats
-    count: Floats
+# In sd: two bands this far apart are not one.
+_DISTINCT = 2.0
 
 
-def _slices(binned: Histogram) -> list[tuple[float, Floats]]:
-    """Neighbouring rows added up, until they span enough of the range and hold enough events."""
-    found, first = [], 0
-    number, ratio = binned.counts.sum(axis=1), (binned.edges[-1] / binned.edges[0]) ** (1 / 16)
-    for stop in range(1, number.size + 1):
-        if number[first:stop].sum() >= _LEAST_IN_SLICE and binned.edges[stop] >= 0.999 * ratio * binned.edges[first]:
-            total = np.average(binned.total[first:stop], weights=number[first:stop])
-            found.append((float(total), binned.counts[first:stop].sum(axis=0)))
-            first = stop
-    return found
+def first_model(runs: Sequence[Histogram], side: str | None, *, last_is_pure: bool) -> Model:
+    sign = 1.0 if side == "above" else -1.0
+    found = seen_in(runs[0], 2 if len(runs) > last_is_pure else 1)
+    if not last_is_pure:
+        main = _main_pair(found, sign)
+    elif len(runs) == 1:
+        main = [_background(found, runs[0])]
+    else:
+        main, sign = _beside_pure_run(found, runs[0], runs[1], side)
+    bands = _with_the_rest(main, found)
+    model = Model.of(Cells.of(runs, bands, sign, last_is_pure=last_is_pure), bands).maximised(1, 20)
+    return confined(model).maximised(0.5, 20)
 
 
-def _mixture(x: Floats, counts: Floats, means: Floats, sds: Floats) -> tuple[float, Floats, Floats, Floats]:
-    """Gaussians on a thin flat floor, by expectation–maximisation: the log likelihood, means, sds and counts."""
-    shares = np.full(means.size, 1 / means.size)
-    before = means
-    for _ in range(50):
-        parts = (shares / sds)[:, None] * np.exp(-0.5 * ((x - means[:, None]) / sds[:, None]) ** 2)
-        density = parts.sum(axis=0) + 0.004
-        weights = parts * (counts / density)
-        number = weights.sum(axis=1) + 1e-9
-        shares, means = number / counts.sum(), weights @ x / number
-        sds = np.sqrt((weights * (x - means[:, None]) ** 2).sum(axis=1) / number + STEP**2)
-        if np.abs(means - before).max() < 1e-3 * sds.min():
-            break
-        before = means
-    return float(counts @ np.log(density)), means, sds, number
+def _main_pair(found: Sequence[Seen], sign: float) -> list[Seen]:
+    """The background and the signal: the fullest two neighbours, of the bands if there are two."""
+    bands = [each for each in found if each.kind == "band"]
+
+    def are_neighbours(one: Seen, other: Seen) -> bool:
+        gap = sign * other.above(one)
+        between = (each for each in bands if _DISTINCT < sign * each.above(one) < gap - _DISTINCT)
+        is_apart = gap > (_DISTINCT / 2 if other.kind == "island" else _DISTINCT)
+        return is_apart and not any(each.events > 0.05 * other.events for each in between)
+
+    for candidates in (bands, found):
+        if pairs := [[one, other] for one in candidates for other in candidates if are_neighbours(one, other)]:
+            return max(pairs, key=lambda pair: pair[0].events * pair[1].events)
+    raise OneBandError(ONE_BAND)
 
 
-def _cells(fractions: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """About 200 occupied cells with their counts, and quantiles of the slice."""
-    quantiles = np.interp([0.004, 0.16, 0.5, 0.84, 0.996], counts.cumsum() / counts.sum(), fractions)
-    starts = np.arange(0, counts.size, max(int((quantiles[3] - quantiles[1]) / STEP / 50), 1))
-    merged, sums = np.add.reduceat(counts, starts), np.add.reduceat(counts * fractions, starts)
-    return sums[merged > 0] / merged[merged > 0], merged[merged > 0], quantiles
+def _background(found: Sequence[Seen], pure: Histogram) -> Seen:
+    if not found:
+        raise FitError(
+            f"No band stands out in the background run's {pure.events.sum():,.0f} events at totals from "
+            f"{pure.edges[0]:.3g} to {pure.edges[-1]:.3g}. Take a longer run, with the same gates and gain."
+        )
+    return found[0]
 
 
-def band_seeds(binned: Histogram, bands: int) -> Seeds | None:
-    """From the slices that clearly show this many bands, one or two. None if there is no such slice."""
-    rows = []
-    for total, counts in _slices(binned):
-        x, weights, (least, low, middle, high, most) = _cells(binned.fractions, counts)
-        width = max((high - low) / 2, STEP)
-        single, means, sds, number = _mixture(x, weights, np.array([middle]), np.array([width]))
-        if bands == 2:
-            starts = [(low, high), (least, middle), (middle, most)]
-            fits = [
-                _mixture(x, weights, np.array(pair), np.full(2, min(width, (pair[1] - pair[0]) / 4 + STEP)))
-                for pair in starts
-            ]
-            likelihood, means, sds, number = max(fits, key=lambda each: each[0])
-            apart = abs(means[1] - means[0]) > _LEAST_SEPARATION * sds.mean()
-            alike = sds.max() < 3 * sds.min() and number.min() > max(_LEAST_IN_BAND, 0.004 * number.sum())
-            if not (apart and alike and likelihood - single > 15 and _has_dip(means, sds, number)):
-                continue
-        order = means.argsort()
-        rows.append((total, means[order], sds[order], number[order]))
-    return Seeds(*(np.array(column).T for column in zip(*rows, strict=True))) if rows else None
-
-
-def _has_dip(means: Floats, sds: Floats, number: Floats) -> bool:
-    """A band with a heavy tail also takes two Gaussians, but shows no dip between them."""
-    x = np.linspace(means.min(), means.max(), 50)
-    density = (number / sds) @ np.exp(-0.5 * ((x - means[:, None]) / sds[:, None]) ** 2)
-    return bool(density.min() < 0.9 * min(density[0], density[-1]))
-
-
-def starting_bands(binned: list[Histogram], side: str | None) -> tuple[list[tuple[Floats, Floats, Floats]], bool, str]:
-    """The signal's and the background's starting bands, whether the first run is mixed, and the signal's side."""
-
-    def band(seeds: Seeds, index: int) -> tuple[Floats, Floats, Floats]:
-        return seeds.total, seeds.mean[index], seeds.sd[index]
-
-    both = band_seeds(binned[0], 2)
-    if both is not None and both.count.sum(axis=1).min() < LEAST_IN_CLASS:
-        both = None
-    if len(binned) == 1:
-        if both is None:
-            raise FitError(
-                "Only one band stands out: at no total do enough events form a second peak in the prompt fraction. The "
-                "run may hold one kind of particle, or the bands may overlap. Give a separate run for each class."
-            )
-        side = side or "below"
-        return [band(both, int(side == "above")), band(both, int(side == "below"))], True, side
-
-    signal, background = (band_seeds(each, 1) for each in binned)
-    if signal is None or background is None:
-        raise FitError("There are too few events at the totals that the two runs share. Take longer runs.")
-    if (impure := band_seeds(binned[1], 2)) is not None and impure.count.sum(axis=1).min() > 0.02 * binned[
-        1
-    ].counts.sum():
+def _beside_pure_run(
+    found: Sequence[Seen], mixed: Histogram, pure: Histogram, side: str | None
+) -> tuple[list[Seen], float]:
+    """The background and the signal, and the signal's side as a sign."""
+    background = _background(in_pure := seen_in(pure, 1), pure)
+    others = (each for each in in_pure if each.kind == "band" and abs(each.above(background)) > 3)
+    if any(each.events > 0.1 * pure.events.sum() for each in others):
         raise FitError("The background run shows two bands. Fit it as a mixed run, or exchange the two runs.")
-    reference = both or signal
-    offsets = reference.mean - np.interp(reference.total, background.total, background.mean[0])
-    farthest = int(np.abs(offsets).mean(axis=1).argmax())
-    found = "above" if offsets[farthest].mean() > 0 else "below"
-    if np.abs(offsets[farthest] / reference.sd[farthest]).max() < 0.3:
+    apart = [each for each in found if abs(each.above(background)) > _DISTINCT]
+    signs = [float(np.sign(each.above(background))) for each in apart] or _sides_in_excess(mixed, pure, background)
+    if not signs:
         raise FitError(
-            "The two runs show the same band, so there is only one. Check that they are of different sources."
+            "The two runs show the same band, as far as their events can tell. Check that their sources differ. "
+            "If they do, take longer runs, or shield the signal's source so that the signal stands out."
         )
-    if side not in (None, found):
+    sign = signs[0] if side is None else 1.0 if side == "above" else -1.0
+    if sign not in signs:
         raise FitError(
-            f"The signal's band lies {found} the background's in prompt fraction, not {side}. Check which run is which."
+            f"The signal's band lies {'below' if side == 'above' else 'above'} the background's in prompt fraction, "
+            f"not {side}. Check which run is which."
         )
-    return [band(reference, farthest), band(background, 0)], both is not None, found
+    if not apart:
+        # With no dip between the bands, the signal starts as a shoulder.
+        trace = background.trace
+        hidden = trace._replace(mean=trace.mean + 2.5 * sign * trace.sd, events=trace.events / 100)
+        return [background, background._replace(trace=hidden)], sign
+    # A short pure run only says which band is the background's.
+    same = [each for each in found if each.kind == "band" and abs(each.above(background)) < 1]
+    signal = _main_pair([background, *(each for each in apart if sign * each.above(background) > 0)], sign)[1]
+    return [max(background, *same, key=lambda each: each.events) if same else background, signal], sign
+
+
+def _sides_in_excess(mixed: Histogram, pure: Histogram, background: Seen) -> list[float]:
+    """The sides of the background's band on which the first run has clearly more events than the pure one."""
+    mean, sd = background.at(mixed.total)
+    excesses = {}
+    for sign in (-1.0, 1.0):
+        far = sign * (FRACTIONS - mean[:, None]) > 2 * sd[:, None]
+        seen, both = (mixed.counts * far).sum(axis=1), ((mixed.counts + pure.counts) * far).sum(axis=1)
+        share = mixed.events / np.maximum(mixed.events + pure.events, 1)
+        excesses[sign] = (seen - both * share).sum() / np.sqrt((both * share * (1 - share)).sum() + 1)
+    return [sign for sign in sorted(excesses, key=excesses.__getitem__, reverse=True) if excesses[sign] > 4]
+
+
+def _with_the_rest(main: Sequence[Seen], found: Sequence[Seen]) -> list[Band]:
+    """The main bands, then the islands, and such other bands as are not pieces of the main ones."""
+    main, rest = list(main), list[Seen]()
+    least = max(0.004 * sum(each.events for each in found), 200)
+    for each in (each for each in found if all(each.trace is not other.trace for other in main)):
+        if each.kind == "island":
+            rest.append(each)
+            # An island on a band that is seen only above it takes over from that band.
+            if main[1:] and main[1].trace.total[0] > each.high and abs(each.above(main[1])) < _DISTINCT:
+                main[1] = main[1]._replace(low=max(each.high / 1.1, main[1].low))
+        elif each.events > least and all(abs(each.above(other)) > 2 * _DISTINCT for other in (*main, *rest)):
+            totals = each.trace.total
+            rest.append(each._replace(low=max(totals[0] / 2, each.low), high=min(2 * totals[-1], each.high)))
+    return [each.band() for each in (*main, *rest)]
+
+
+def confined(model: Model) -> Model:
+    """With each band but the background's only at the totals where it has events, and with new bins."""
+    bands = [model.bands[0], *(_confined(model, index) for index in range(1, len(model.bands)))]
+    return Model.of(model.cells.around(bands), bands, model.events)
+
+
+def _confined(model: Model, index: int) -> Band:
+    band, edges = model.bands[index], model.cells.total_edges
+    # Each event counts as far as it is this band's, so that a band cannot live on another's fluctuations.
+    own = model.counts[:, index, None] * model.masses[:, index]
+    events = model.cells.by_run(own * (own / model.expected) ** 2).sum(axis=(0, 2))
+    spare = min(1.5 + 0.002 * events.sum() * (band.kind == "scatter"), events.sum() / 20)
+    first, last = events.cumsum().searchsorted([spare, events.sum() - spare])
+    low, high = max(edges[max(first - 1, 0)], band.low), min(edges[min(last + 2, events.size)], band.high)
+    worthwhile = 1.01 if band.kind == "scatter" else 1.5
+    if band.kind == "floor" or high <= low or band.high / band.low < worthwhile * high / low:
+        return band
+    is_island = band.kind == "band" and high / low < 1.3 * WIDEST_LINE
+    return band.within(low, high, "island" if is_island else band.kind, events.sum())

@@ -1,0 +1,36 @@
+"""The uploaded files of a run, and of its pure background run."""
+
+from dataclasses import dataclass
+
+import psdcore
+from psdcore import File, Table
+
+from ...widgets.upload import Upload
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """It keeps its uploads, which are deleted once nothing does."""
+
+    uploads: tuple[Upload, ...]
+    is_one_column: bool = False
+
+    @property
+    def files(self) -> list[File]:
+        return [file for upload in self.uploads for file in upload.files]
+
+    def names(self) -> str:
+        return ", ".join(file.name for file in self.files)[:300]
+
+    def opened(self, before: "RunFiles | None", part: str | None) -> tuple["RunFiles", Table]:
+        """One column is no run, so a file of one column joins such a file `before` it, unless it is that file again."""
+        table = _first_table(self.files, part)
+        if len(table.names) == 1 and before and before.is_one_column and before.names() != self.names():
+            joined = RunFiles(before.uploads + self.uploads)
+            return joined, _first_table(joined.files, part)
+        return RunFiles(self.uploads, len(table.names) == 1), table
+
+
+def _first_table(files: list[File], part: str | None) -> Table:
+    parts = psdcore.open_run(files, part)
+    return next((each for each in parts if any(each.names)), parts[0])

@@ -1,0 +1,33 @@
+"""What a fitted scenario's run can vouch for, over ranges of the total."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..numerics.arrays import Floats, log
+from ..scenario.scenario import Scenario
+from .expected import reach
+from .inputs import checked_numbers
+from .scan import scan_at
+
+_STEPS_IN_SLICE = 6
+
+
+def log_spectrum_limit(scenario: Scenario, edges: ArrayLike | None = None) -> Floats | None:
+    """What `Spectrum.log_background` would be, were the leakage at the run's limit at every total.
+
+    With no `edges` the whole region is one bin. None where `Evaluation.log_background_limit` is.
+    """
+    if (run := scenario.vouching_run()) is None:
+        return None
+    ends = reach(scenario, 4)
+    bounds = np.clip(ends if edges is None else checked_numbers("edges", edges), *ends)
+    # The limit steps at each slice's end.
+    steps = [np.linspace(each.low, each.high, _STEPS_IN_SLICE + 1) for each in run.slices]
+    fine = np.unique(np.clip(np.concatenate([bounds, np.linspace(*ends, 20), *steps]), bounds[0], bounds[-1]))
+    logs = np.full(bounds.size - 1, -np.inf)
+    if fine.size > 1:
+        result = scan_at(scenario, (fine[:-1] + fine[1:]) / 2)
+        assert result.log_background_limit is not None
+        terms = result.log_background_limit + result.background.log_total_density + log(np.diff(fine))
+        np.logaddexp.at(logs, bounds.searchsorted(fine[:-1], side="right") - 1, terms)
+    return np.asarray(np.minimum(logs, 0.0))

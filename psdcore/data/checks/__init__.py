@@ -1,0 +1,1 @@
+"""A fit against its events."""

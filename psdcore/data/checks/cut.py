@@ -1,0 +1,103 @@
+"""What a cut does to a run: the counts past it beside the prediction, and each population's fate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...analysis.spectrum import spectrum
+from ...model.paths import ROLES
+from ...numerics.arrays import Floats, Indices, log, slices
+from ...planning.fixed_cut import FixedCut
+from ...planning.simulation import last_reach
+from ...scenario.scenario import Scenario
+from ..events import Events
+from ..fitting import Fit
+from ..fitting.roles import LEFT_OUT
+from ..parallel import CHUNK, in_parallel
+
+_BINS = 14
+
+
+@dataclass(frozen=True, eq=False)
+class CutCheck:
+    """In bins of the total. What passes is predicted by the scenario, through the ordinary engine."""
+
+    edges: Floats
+    passed: Indices
+    log_passed: Floats
+    """The predicted number, of every population in the run."""
+    log_leaked: Floats
+    """The background's part of it."""
+    between: Indices
+    """Events more than 3 sd from both bands, between them."""
+    log_between: Floats
+    extrapolated_from: float | None
+    """The total from which no bin expects even one leaked event, so that the run cannot test the leakage."""
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Fitted numbers of the first run's events. Rows are the true populations, in the fit's order."""
+
+    taken_for: Floats
+    """Shape (populations, populations): where each event is given to its most probable population."""
+    passing: Floats
+    """Those that lie in the region and pass the cut."""
+
+
+def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> CutCheck:
+    """`events` is the mixed run, or the background's if there were two. `scenario` may bring another cut."""
+    scenario, cells = scenario or fit.scenario, fit.model.cells
+    starts = np.unique(np.linspace(0, cells.total_edges.size - 1, _BINS + 1).round().astype(int))
+    edges, side = cells.total_edges[starts], 1 if fit.signal_side == "above" else -1
+    passes, grid = FixedCut(scenario, fit.low, fit.high).passes, np.geomspace(fit.low, fit.high, 64)
+    outer, inner = _valley(fit, grid, side)
+
+    def counted(part: slice) -> list[Indices]:
+        inside = (events.total[part] >= fit.low) & (events.total[part] < fit.high)
+        prompt, total = events.prompt[part][inside], events.total[part][inside]
+        past = side * (prompt / total - np.interp(total, grid, outer)) > 0
+        short = side * (prompt[past] / total[past] - np.interp(total[past], grid, inner)) <= 0
+        return [np.histogram(chosen, edges)[0] for chosen in (total[passes(prompt, total)], total[past][short])]
+
+    def in_bins(rows: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(cells.by_run(rows)[-1], starts[:-1]))
+
+    counts = sum(in_parallel(counted, slices(len(events), CHUNK)), np.zeros((2, edges.size - 1), dtype=np.intp))
+    result = spectrum(scenario, edges)
+    if cells.last_is_pure:
+        # The pure run has a spectrum of its own.
+        whole = spectrum(scenario.with_changes({"region": None}), edges).log_background_uncut
+        passed = leaked = result.log_background - whole + log(in_bins(cells.counts.sum(axis=1)))
+    else:
+        kept, leaked = (getattr(result, f"log_{role}") + log(fit.scenario.expected_events(role)) for role in ROLES)
+        left_out = _passing(fit, scenario) @ [each.role == LEFT_OUT for each in fit.populations]
+        passed = np.logaddexp(np.logaddexp(kept, leaked), log(in_bins(left_out)))
+    valley = fit.model.expected_between(np.sort(np.transpose(_valley(fit, cells.total, side)))).sum(axis=(1, 2))
+    return CutCheck(edges, counts[0], passed, leaked, counts[1], log(in_bins(valley)), last_reach(edges, leaked))
+
+
+def _valley(fit: Fit, totals: Floats, side: int) -> tuple[Floats, Floats]:
+    """The fractions that lie 3 sd from the background's band, and from the signal's."""
+    (signal, signal_sd), (background, background_sd) = (fit.band(role, totals) for role in ROLES)
+    outer = background + 3 * side * background_sd
+    return outer, side * np.maximum(side * (signal - 3 * side * signal_sd), side * outer)
+
+
+def _passing(fit: Fit, scenario: Scenario) -> Floats:
+    """Shape (rows, populations): the fitted events that pass."""
+    totals, edges = fit.model.cells.total, fit.model.cells.total_edges
+    threshold, side = FixedCut(scenario, fit.low, fit.high).at(totals)
+    far_edge = side.sign * np.inf if side.far_edge is None else side.far_edge
+    ends = np.sort([threshold, side.sign * np.maximum(side.sign * far_edge, side.sign * threshold)], axis=0) / totals
+    in_region = np.diff(np.clip(edges, *scenario.region.edges())) / np.diff(edges)
+    return np.asarray(fit.model.expected_between(ends.T)[..., 0] * np.resize(in_region, totals.size)[:, None])
+
+
+def confusion(fit: Fit, scenario: Scenario | None = None) -> Confusion:
+    """How the fitted populations are told apart. `scenario` may bring another cut."""
+    model, cells = fit.model, fit.model.cells
+    expected = cells.by_run(model.counts[..., None] * model.masses)[0]
+    likeliest = expected.argmax(axis=1)[..., None] == np.arange(len(model.bands))
+    passing = cells.by_run(_passing(fit, scenario or fit.scenario))[0].sum(axis=0)
+    return Confusion((expected @ likeliest).sum(axis=0), passing)

@@ -1,0 +1,110 @@
+"""Rejection that is counted in a pure background run, with exact binomial limits, beside the prediction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...analysis.inputs import checked_number
+from ...analysis.ranges import counted_range
+from ...analysis.scan import scan_at
+from ...errors import invalid
+from ...model.fields import rounded
+from ...model.run import CONFIDENCE
+from ...numerics.arrays import Floats, Indices, Mask, log, log_sum
+from ...numerics.binomial import binomial_limits
+from ...scenario.scenario import Scenario
+from ..events import Events
+from ..fitting import BandFit
+from .classes import passing_events
+
+_BINS = 10
+_STEPS_IN_BIN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """`passed` of `events` with totals from `low` to `high`. The logs are of shares, and NaN with no events."""
+
+    low: Floats
+    high: Floats
+    events: Indices
+    passed: Indices
+    log_leakage: Floats
+    log_lower_limit: Floats
+    """Clopper and Pearson's, each one-sided at 90%."""
+    log_upper_limit: Floats
+    log_predicted: Floats
+    """For the totals that these events have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rejection:
+    in_bins: Counted
+    above: Counted
+    """From each bin's low edge, taken as the energy threshold, to the top."""
+
+
+def count_rejection(
+    scenario: Scenario, background: Events, *, acceptance: float | None = None, low: float | None = None
+) -> Rejection:
+    """Under the scenario's cut, or the one that keeps `acceptance` of the signal at every total.
+
+    The bins span the scenario's region, or start at the energy threshold `low`.
+    """
+    edges = _edges(*counted_range(scenario), low)
+    changes: dict[str, object] = {"region": {"low": edges[0], "high": edges[-1]}}
+    if acceptance is not None:
+        if not 0 < checked_number("acceptance", acceptance) < 1:
+            raise invalid("acceptance", f"must be between 0 and 1, both excluded, but is {acceptance:g}.")
+        changes |= {"cut.kind": "acceptance", "cut.acceptance": acceptance}
+    scenario = scenario.with_changes(changes)
+
+    def log_leakage(totals: Floats) -> Floats:
+        return scan_at(scenario, np.round(totals) if scenario.noise.whole else totals).log_background
+
+    return _rejection(background, passing_events(scenario, background), edges, log_leakage)
+
+
+def count_beyond(
+    fit: BandFit, background: Events, *, fraction: float | None = None, distance: float = 3.0, low: float | None = None
+) -> Rejection:
+    """With no signal to place a cut by: past a prompt `fraction`, or else `distance` sd from the background's band."""
+    side, cells = 1 if fit.signal_side == "above" else -1, fit.model.cells
+    edges, grid = _edges(fit.low, fit.high, low), np.geomspace(fit.low, fit.high, 256)
+    mean, sd = fit.band("background", grid)
+    cut = mean + side * checked_number("distance", distance) * sd
+    if fraction is not None:
+        cut = np.full_like(grid, checked_number("fraction", fraction))
+    ends = np.sort([np.interp(cells.total, grid, cut), np.full_like(cells.total, side * np.inf)], axis=0).T
+    shares = cells.by_run(fit.model.expected_between(ends).sum(axis=(1, 2)) / fit.model.counts.sum(axis=1))[-1]
+    passes = side * (background.prompt - np.interp(background.total, grid, cut) * background.total) > 0
+    return _rejection(background, passes, edges, lambda totals: log(np.interp(totals, cells.runs[-1].total, shares)))
+
+
+def _edges(first: float, last: float, low: float | None) -> Floats:
+    first = max(first, last / 1e4) if low is None else checked_number("low", low, least=last / 1e6)
+    if first >= last:
+        raise invalid("low", f"must be below the highest total, {last:g}, but is {first:g}.")
+    inner = [rounded(each, 2) for each in np.geomspace(first, last, _BINS + 1)[1:-1]]
+    return np.unique(np.clip([first, *inner, last], first, last))
+
+
+def _rejection(events: Events, passes: Mask, edges: Floats, log_leakage: Callable[[Floats], Floats]) -> Rejection:
+    steps = np.geomspace(edges[:-1], edges[1:], _STEPS_IN_BIN + 1, axis=1)
+    fine, inside = np.append(steps[:, :-1], edges[-1]), events.total < edges[-1]
+    numbers = np.histogram(events.total[inside], fine)[0].reshape(-1, _STEPS_IN_BIN)
+    passed = np.histogram(events.total[inside & passes], edges)[0]
+    predicted = log_sum(log(numbers) + log_leakage(np.sqrt(fine[:-1] * fine[1:])).reshape(numbers.shape), axis=1)
+
+    log_above = np.logaddexp.accumulate(predicted[::-1])[::-1]
+    number_above, passed_above = (each[::-1].cumsum()[::-1] for each in (numbers.sum(axis=1), passed))
+    return Rejection(
+        _counted(edges[:-1], edges[1:], numbers.sum(axis=1), passed, predicted),
+        _counted(edges[:-1], np.full(passed.size, edges[-1]), number_above, passed_above, log_above),
+    )
+
+
+def _counted(low: Floats, high: Floats, events: Indices, passed: Indices, log_passed: Floats) -> Counted:
+    some, (lower, upper) = np.where(events > 0, events, np.nan), binomial_limits(passed, events, 1 - CONFIDENCE)
+    return Counted(low, high, events, passed, log(passed / some), log(lower), log(upper), log_passed - np.log(some))

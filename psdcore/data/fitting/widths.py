@@ -1,0 +1,64 @@
+"""Splits the bands' widths into the detector's noise, which all share, and each band's own fraction spread."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy  # Its slow submodules load on first use.
+
+from ...numerics.arrays import Floats, Mask
+
+NOISE_KEYS = "variance_per_count", "prompt_variance", "late_variance"
+# The late window is the longer, so it has at least the prompt one's baseline noise.
+_MIXES = np.array([[1.0, 0, 0], [0, 1, 0], [0, 1, 1]])
+# In standard errors: a point this far above the noise does not shape it, and a term this far above zero stays.
+_SIGNIFICANT_SPREAD = 2.0
+_SIGNIFICANT_TERM = 2.0
+
+
+def noise_terms(totals: Floats, mean: Floats) -> Floats:
+    """Shape (totals, 3): the variance of the prompt fraction for a unit of each of `NOISE_KEYS`."""
+    mean = np.clip(mean, 0.02, 0.98)
+    return np.column_stack([mean * (1 - mean) / totals, ((1 - mean) / totals) ** 2, (mean / totals) ** 2])
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    noise: Floats
+    spreads: Floats
+    """Variances, at each point."""
+    is_firm: Mask
+    """Where a spread is far enough from zero to be varied."""
+    noise_slopes: Floats
+    """Shape (3, points): how the noise moves with each point's variance."""
+
+
+def split(terms: Floats, variances: Floats, errors: Floats) -> Split:
+    """The noise is the lower envelope of the bands' variances, as far as their errors can place it."""
+    scaled, targets = terms @ _MIXES / errors[:, None], variances / errors
+    on_envelope: Mask = np.ones(variances.size, dtype=bool)
+    while True:
+        noise, inverse = _fitted(scaled[on_envelope], targets[on_envelope])
+        above = np.where(on_envelope, targets - scaled @ noise, 0)
+        if above.max() < _SIGNIFICANT_SPREAD:
+            break
+        on_envelope &= above < max(_SIGNIFICANT_SPREAD, above.max() / 2)
+    slopes = np.zeros((len(NOISE_KEYS), variances.size))
+    noise, slopes[:, on_envelope] = _MIXES @ noise, _MIXES @ inverse / errors[on_envelope]
+    # The engine needs some noise in the total.
+    noise[0] = max(noise[0], 1e-3 * (variances / terms[:, 0]).min())
+    spreads = variances - terms @ noise
+    return Split(noise, np.where(spreads > errors, spreads, 0.0), spreads > _SIGNIFICANT_SPREAD * errors, slopes)
+
+
+def _fitted(terms: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """By least squares, without the terms that the points do not call for. Also the map from targets to terms."""
+    norms = np.linalg.norm(terms, axis=0)
+    kept = scipy.optimize.nnls(terms / norms, targets)[0] > 0
+    while True:
+        inverse = np.zeros(terms.T.shape)
+        inverse[kept] = np.linalg.pinv((terms / norms)[:, kept]) / norms[kept, None]
+        noise = inverse @ targets
+        significance = np.where(kept, noise / (np.linalg.norm(inverse, axis=1) + 1e-300), np.inf)
+        if kept.sum() <= 1 or significance.min() > _SIGNIFICANT_TERM:
+            return noise, inverse
+        kept[significance.argmin()] = False

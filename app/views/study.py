@@ -85,6 +85,7 @@ class Study(Viewer):
         raise NotImplementedError
 
     def buttons(self) -> list[Control]:
+        """What follows the inputs."""
         return [control("button", "run", self.verb, style="primary")]
 
     def opens_tables(self) -> bool:
@@ -110,14 +111,14 @@ class Study(Viewer):
         return round(value)
 
     def refresh(self) -> None:
-        controls, values = self.controls(), {}
+        controls, values = [*self.controls(), *self.buttons()], {}
         for each in _flattened(controls):
             start = each.pop("start", "")
             start = psdcore.number_text(start) if isinstance(start, float | int) else start
             typed = self.typed.get(each["key"], start)
             offered = "options" not in each or typed in (value for value, _ in each["options"])
             values[each["key"]] = typed if offered else start
-        self.form.param.update(inputs=[*controls, *self.buttons()], value=values)
+        self.form.param.update(inputs=controls, value=values)
         if not self._running:
             self._show_text()
 

@@ -50,7 +50,7 @@ class Covariance(Model):
     """Numbers that are uncertain together, as a fit leaves them."""
 
     fields: Annotated[tuple[Text, ...], Spec("Fields", start=())]
-    matrix: Annotated[Column, Spec("Matrix, row by row", start=())]
+    matrix: Annotated[Column, Spec("Matrix, row by row", domain=Domain(-(HUGE**2), HUGE**2), start=())]
 
     def check(self) -> None:
         size = len(self.fields)

@@ -17,14 +17,25 @@ from ..scenario.scenario import FORMAT, Scenario, checked_format
 from .files import MAX_FILE_BYTES, preset, preset_in_format, presets
 
 DEFAULT_PRESET = "paper-gaussian"
+_LONG_QUERY = 1500
 
 
 def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, Scenario] | None = None) -> str:
     """The query, without its question mark, that opens `scenario` as changes to the preset `base`.
 
-    `own` holds presets besides the built-in ones.
+    `own` holds presets besides the built-in ones. A scenario that is far nearer to the preset of an earlier format,
+    as one from an old link is, builds on that.
     """
-    original = (own or {}).get(base) or preset(base)
+    if own and base in own and base not in presets():
+        return _query(scenario, base, own[base], FORMAT)
+    query = _query(scenario, base, preset(base), FORMAT)
+    for version in range(1, FORMAT) if len(query) > _LONG_QUERY else ():
+        if (earlier := preset_in_format(base, version)) is not preset(base):
+            query = min(query, _query(scenario, base, earlier, version), key=len)
+    return query
+
+
+def _query(scenario: Scenario, base: str, original: Scenario, version: int) -> str:
     changes: dict[str, str] = {}
     for key in specs(Scenario):
         if key not in REMARKS:
@@ -34,7 +45,7 @@ def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, S
     for key in REMARKS:
         if getattr(implied, key) != (wanted := getattr(scenario, key)):
             changes |= dict(_differences(getattr(original, key), wanted, key)) or _differences(None, wanted, key)
-    pairs = {"preset": base, **changes, "format": str(FORMAT)}
+    pairs = {"preset": base, **changes, "format": str(version)}
     return "&".join(f"{path}={quote_plus(text, safe=',')}" for path, text in pairs.items())
 
 

@@ -25,7 +25,7 @@ FORMAT_2_PRESETS = {
     "paper-gaussian": "f8cfe25e19621d05",
     "paper-poisson": "b471d53ec0edc519",
     "alpha-beta": "a506478be4e3a5b9",
-    "ej301": "1bef3a91d29dccdd",
+    "ej301": "235257267c6b86fe",
     "liquid-argon": "c3178e1897110442",
 }
 
@@ -47,8 +47,8 @@ def test_a_link_of_format_1_gives_the_numbers_that_its_release_gave(stored):
     assert {key: getattr(state.result, key) for key in stored if key != "link"} == {
         key: pytest.approx(value, abs=1e-6) for key, value in stored.items() if key != "link"
     }
-    # The page then writes it as a link of today's format, which must still fit an address.
-    assert len(link := link_of(state)) < 1500 and "format=2" in link
+    # The page then writes it anew, which must still fit an address. Only ej301 has since become another detector.
+    assert len(link := link_of(state)) < 1500 and f"format={1 if 'ej301' in link else 2}" in link
     assert open_link(reloaded, link) and reloaded.scenario == state.scenario
 
 

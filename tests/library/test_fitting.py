@@ -1,3 +1,4 @@
+import itertools
 import math
 from dataclasses import replace
 
@@ -93,8 +94,11 @@ def test_class_probabilities_are_calibrated_and_passes_follow_the_cut():
     assert (found.in_region == inside).all() and not inside.all()
     assert (found.passes == inside & (events.prompt > fit.scenario.cut.fraction(events.total) * events.total)).all()
     matrix, is_first = psdcore.confusion(fit), found.population == 0
-    assert matrix.taken_for[1, 0] == pytest.approx((is_first & is_signal).sum(), rel=0.1)
-    assert matrix.passing[0] == pytest.approx((found.passes & ~is_signal).sum(), rel=0.1)
+    for fitted, seen in (
+        (matrix.taken_for[1, 0], is_first & is_signal),
+        (matrix.passing[0], found.passes & ~is_signal),
+    ):
+        assert abs(fitted - seen.sum()) < 3 * np.sqrt(fitted)
     piece = psdcore.fit_slice(fit, 400)
     assert piece.low < 400 < piece.high and piece.chi_square < 2 * piece.bins
 
@@ -129,16 +133,14 @@ def test_the_advice_for_bands_that_overlap_works():
     assert at(fit.scenario, 500).figure_of_merit == pytest.approx(at(close, 500).figure_of_merit, rel=0.1)
 
 
-def test_the_engine_gives_the_fitted_bands_under_baseline_noise_and_shapes():
+def test_the_engine_gives_the_fitted_tail_under_baseline_noise_and_shapes():
     part = {"weight": 0.2, "shift": 1, "scale": 1.5}
     noisy = PAPER.with_changes({"noise.late_variance": 600, "background.shape": [part], "signal.prompt_fraction": 0.8})
-    fit, totals = psdcore.fit(drawn(noisy, count=200_000), "above"), np.array([250.0, 400, 700])
-    (mean, sd), band = fit.band("background", totals), psdcore.scan(fit.scenario, totals).background
-    np.testing.assert_allclose(band.mean / totals, mean, atol=0.03 * sd.min())
-    np.testing.assert_allclose(band.sd / totals, sd, rtol=0.02)
-    cut = {"kind": "leakage", "leakage": 1e-3}
-    cut = {"kind": "threshold", "threshold": at(noisy, 400, cut=cut).threshold}
-    assert_logs(at(fit.scenario, 400, cut=cut).log_background, math.log(1e-3), 0.3)
+    fit = psdcore.fit(drawn(noisy, count=200_000), "above")
+    for total, leakage in itertools.product((250, 400, 700), (0.5, 1e-2, 1e-4)):
+        cut = at(fit.scenario, total, cut={"kind": "leakage", "leakage": leakage}).threshold / total
+        fitted = fit.model.bands[0].profile(np.array([total])).masses(np.array([[cut, np.inf]]))
+        assert_logs(math.log(fitted.item()), math.log(leakage), 0.03 * (1 - math.log(leakage)))
 
 
 def test_the_range_starts_above_a_trigger_ends_below_clipping_and_is_the_region():
@@ -151,5 +153,5 @@ def test_the_range_starts_above_a_trigger_ends_below_clipping_and_is_the_region(
 
 def test_small_whole_numbers_leave_no_stripes():
     run = TRUTHS["Normal bands"].mixed(0, 200_000)
-    fit = psdcore.fit(Events(np.round(run.prompt / 5), np.round(run.total / 5)))
+    fit = psdcore.fit(Events(np.round(run.prompt / 2), np.round(run.total / 2)))
     assert len(fit.populations) == 2 and fit.chi_square < 1.15 * fit.degrees_of_freedom

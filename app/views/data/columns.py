@@ -36,7 +36,11 @@ def _told_apart(names: list[str]) -> list[str]:
     """Without a long start that all share, since a narrow list would show nothing else."""
     alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
     shared = len(re.sub(r"[^\W_]*$", "", "".join(letters[0] for letters in alike)))
-    return [f"…{name[shared:]}" for name in names] if shared > 4 and len(names) > 1 else names
+    return (
+        [f"…{name[shared:]}" for name in names]
+        if shared > 4 and len(names) > 1 and max(map(len, names)) > 12
+        else names
+    )
 
 
 def column_controls(table: Table | None) -> list[Control]:

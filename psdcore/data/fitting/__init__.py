@@ -62,6 +62,7 @@ def _fitted(
     model = first_model(binned, side, last_is_pure=last_is_pure)
     check_two_bands(model)
     model = check_fitted(grown(model, stage(progress, 0.2, 0.9)).maximised(0.03, 200))
+    check_two_bands(model)
     return band_fit(model, found_populations(model), notes_on_range(runs, model, reason))
 
 

@@ -81,7 +81,6 @@ def _band_through(model: Model, events: Floats) -> Band:
 
 def host_of(model: Model, guest: int) -> tuple[int, Band] | None:
     """If a band runs along an earlier one, where that one's parts could be: its place, and it with such a part."""
-    spreads = [np.log(np.divide(*model.total_quantiles(events, [0.9, 0.1]))) for events in model.counts.T]
     at, events = model.total_quantiles(model.counts[:, guest], [0.5]), model.counts.sum(axis=0)
     mean, sd = model.bands[guest].profile(at).moments()
     hosts = {}
@@ -90,7 +89,7 @@ def host_of(model: Model, guest: int) -> tuple[int, Band] | None:
         shift, scale = ((mean - core.mean) / core.sd).item(), (sd / core.sd).item()
         if (
             band.low < at < band.high
-            and spreads[guest] > spreads[index] / 2
+            and model.log_span(guest) > model.log_span(index) / 2
             and scale < 12
             and abs(shift) < 2 + 2 * scale
         ):

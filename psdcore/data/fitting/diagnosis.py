@@ -18,6 +18,8 @@ LEAST_IN_BAND = 40
 _MISPLACED = 0.1
 # Above this figure of merit, two bands show a dip.
 _RESOLVED = 0.55
+# In sd of the background's band.
+_WIDEST_SIGNAL = 6.0
 ONE_BAND = (
     "Only one band stands out: at no total do enough events form a second peak in the prompt fraction. The run may "
     "hold one kind of particle, or the bands may overlap. A scenario needs a run that holds the signal, with a pure "
@@ -55,10 +57,13 @@ def row_merits(model: Model) -> Floats:
 
 
 def check_two_bands(model: Model) -> None:
-    """In a lone mixed run, only events where the bands are apart show that there are two, or else an island."""
-    if model.cells.last_is_pure or model.bands[SIGNAL].kind == "island":
+    """In a lone mixed run, the second band must stand apart or be an island, and not be a scatter of pile-up."""
+    if model.cells.last_is_pure:
         return
-    if model.events[row_merits(model) > _RESOLVED, :2].sum(axis=0).min() < LEAST_IN_BAND:
+    at = model.total_quantiles(model.counts[:, SIGNAL], [0.5])
+    background, signal = (band.profile(at).sd[0] for band in model.bands[:2])
+    apart = model.counts[row_merits(model) > _RESOLVED, :2].sum(axis=0).min()
+    if signal > _WIDEST_SIGNAL * background or (apart < LEAST_IN_BAND and model.bands[SIGNAL].kind != "island"):
         raise OneBandError(ONE_BAND)
 
 

@@ -22,6 +22,8 @@ from .valley import valley_bounds
 STRAY_EVENTS = 1e-3
 # Every band is granted this many events in a row, which keeps its number above zero.
 _GRANTED_EVENTS = 0.01
+# What an event of a scattered population costs, which keeps it from living on the fluctuations of a band.
+_SCATTER_COST = 0.01
 # A bound is a steep penalty, which costs 1 in log likelihood at this distance.
 _BOUND_SOFTNESS = 0.01
 
@@ -38,6 +40,7 @@ class _Frame:
     def __init__(self, cells: Cells, bands: Sequence[Band]) -> None:
         self.designs = [band.design(cells.total) for band in bands]
         self.allowed: Mask = np.column_stack([cells.allows(index, band) for index, band in enumerate(bands)])
+        self.costs = np.array([_SCATTER_COST * (band.kind == "scatter") for band in bands])
         self.blurs = [cells.blur(band) for band in bands]
         self.prior = _joined(
             [band.prior(steady=index != SIGNAL or not cells.has_signal) for index, band in enumerate(bands)]
@@ -104,6 +107,10 @@ class Model:
         edges = self.cells.total_edges
         cumulative = np.append(0, weights.reshape(-1, edges.size - 1).sum(axis=0).cumsum())
         return np.asarray(np.interp(np.multiply(shares, cumulative[-1]), cumulative, edges))
+
+    def log_span(self, index: int) -> float:
+        """Of the totals that hold most of a band's events."""
+        return float(np.ptp(np.log(self.total_quantiles(self.counts[:, index], [0.1, 0.9]))))
 
     @property
     def places(self) -> list[slice]:
@@ -191,26 +198,28 @@ def _evaluated(cells: Cells, bands: tuple[Band, ...], frame: _Frame, events: Flo
         for band, design, blur in zip(bands, frame.designs, frame.blurs, strict=True)
     ]
     masses = np.stack([each for each, _ in shapes], axis=1) * frame.allowed[..., None]
-    events = _best_events(cells.counts, masses, events, rounds)
+    events = _best_events(cells.counts, masses, frame.costs, events, rounds)
     expected = (events[:, None] @ masses)[:, 0] + STRAY_EVENTS
     values = np.concatenate([band.values for band in bands])
     prior, excess = (matrix @ values - offset for matrix, offset in (frame.prior, frame.bounds))
     fit = (xlogy(cells.counts, expected) - expected).sum() + _GRANTED_EVENTS * np.log(events[frame.allowed]).sum()
-    penalty = (prior @ prior + (np.maximum(excess, 0) ** 2).sum()) / 2
+    penalty = (prior @ prior + (np.maximum(excess, 0) ** 2).sum()) / 2 + (events @ frame.costs).sum()
     slopes = [each * allowed[:, None, None] for (_, each), allowed in zip(shapes, frame.allowed.T, strict=True)]
     return Model(cells, bands, events, masses, expected, float(fit - penalty), slopes, frame)
 
 
-def _best_events(counts: Floats, masses: Floats, events: Floats, rounds: int) -> Floats:
+def _best_events(counts: Floats, masses: Floats, costs: Floats, events: Floats, rounds: int) -> Floats:
     """Steps of expectation–maximisation, which are safe, between Newton's, which are quick where bands overlap."""
     for turn in range(2 * rounds + 1):
         expected = (events[:, None] @ masses)[:, 0] + STRAY_EVENTS
         pull = (masses @ (counts / expected)[..., None])[..., 0] + _GRANTED_EVENTS / events
         if turn % 2 == 0:
-            events = events * pull
+            events = events * pull / (1 + costs)
             continue
         curvature = (masses * (counts / expected**2)[:, None]) @ masses.transpose(0, 2, 1)
-        step = np.linalg.solve(curvature + _diagonal(_GRANTED_EVENTS / events**2), pull[..., None] - 1)[..., 0]
+        step = np.linalg.solve(curvature + _diagonal(_GRANTED_EVENTS / events**2), (pull - 1 - costs)[..., None])[
+            ..., 0
+        ]
         # One factor for the row, so that the step keeps its direction.
         events += step / np.maximum((step / (-0.9 * events)).max(axis=1, keepdims=True), 1)
     return events

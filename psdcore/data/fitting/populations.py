@@ -14,6 +14,9 @@ from .cells import BACKGROUND
 from .likelihood import Model
 from .roles import LEFT_OUT, default_role, is_noise
 
+# An sd in the log of the total.
+_FLOOR_SMOOTHING = 0.35
+
 
 @dataclass(frozen=True)
 class FoundPopulation:
@@ -100,4 +103,22 @@ def spectra(model: Model, populations: Sequence[FoundPopulation]) -> Floats:
         mixed, blend = first[rows], others[0][rows] + 0.05 * first[rows] + 1e-9
         is_mixed = mixed.sum() > 0.02 * first.sum()
         first[rows] = blend * (mixed.sum(axis=0) / blend.sum(axis=0)) if is_mixed else others[0][rows]
-    return np.asarray(first)
+    return np.array([_steadied(model, first, index) for index in range(len(first))])
+
+
+def _steadied(model: Model, events: Floats, index: int) -> Floats:
+    """A floor is mostly hidden under the bands, so its number in one row is rough. It follows the background's."""
+    if model.bands[index].kind != "floor" and not (model.bands[index].kind == "scatter" and _is_broad(model, index)):
+        return np.asarray(events[index])
+    logs = np.log(model.cells.runs[0].total)
+    kernel = np.exp(-0.5 * ((logs[:, None] - logs) / _FLOOR_SMOOTHING) ** 2)
+    allowed = model.cells.by_run(model.frame.allowed)[0, :, index]
+    steady = (kernel @ events[index]) / (kernel @ (events[BACKGROUND] * allowed) + 1e-9) * events[BACKGROUND] * allowed
+    return np.asarray(steady * events[index].sum() / (steady.sum() + 1e-9))
+
+
+def _is_broad(model: Model, index: int) -> bool:
+    """In the total and in the fraction."""
+    at = model.total_quantiles(model.counts[:, index], [0.5])
+    own, main = (model.bands[each].profile(at).sd[0] for each in (index, BACKGROUND))
+    return bool(own > 2 * main and model.log_span(index) > model.log_span(BACKGROUND) / 2)

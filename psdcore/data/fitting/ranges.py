@@ -15,6 +15,7 @@ from .histogram import Histogram, fraction_quantiles, row_groups, thinned, total
 from .likelihood import Model
 
 _LEAST_ROWS = 4
+_LEAST_TOP, _MOST_TOP = 1e-6, 1e8
 _LEAST_MERIT = 0.5
 # A share of the typical density of totals.
 _SPARSE = 0.03
@@ -29,6 +30,11 @@ def widest_edges(runs: Sequence[Events], low: float | None, high: float | None) 
     last = min(last, *(0.99 * run.clipping_from for run in runs))
     top = rounded(last, 3) if high is None else checked_number("high", high, least=1e-300)
     bottom = rounded(max(first, top / 2000), 3) if low is None else max(checked_number("low", low, least=0), top / 1e5)
+    if not _LEAST_TOP <= top <= _MOST_TOP:
+        raise FitError(
+            f"The totals reach {top:g}, and a scenario holds those that reach {_LEAST_TOP:g} to {_MOST_TOP:g}. "
+            f"Give a gain, such as {10 ** (3 - round(np.log10(top))):g}, that puts them in a handier unit."
+        )
     if not bottom < top / 1.02:
         raise FitError(
             f"There is no range of totals to fit, from {bottom:g} to {top:g}. Put its low end below its high end."

@@ -9,10 +9,10 @@ import numpy as np
 from ...model.fields import rounded
 from ...model.run import RunSlice
 from ...numerics.arrays import Floats
-from .convert import table, table_totals
 from .histogram import FRACTION_EDGES, STEP, row_groups
 from .likelihood import Model
 from .populations import FoundPopulation, members
+from .tables import table, table_totals
 
 _DISTANCES = np.concatenate([[-3, -1.5, 0], np.arange(0.5, 8, 0.25), np.round(np.geomspace(8, 80, 19), 1)])
 _LEAST_IN_SLICE = 1000

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import compress
 
 import numpy as np
 
@@ -105,7 +106,11 @@ def with_scenario(fit: BandFit) -> Fit:
         "range": f"Totals from {fit.low:.3g} to {fit.high:.3g}.",
     }
     keys = "prompt_fraction", "fraction_spread", "shape", "prior", "rate"
-    paths = ["noise", *(each.path(key) for each in scenario.members() for key in keys if getattr(each.population, key))]
+    paths = [
+        "noise",
+        "region",
+        *(each.path(key) for each in scenario.members() for key in keys if getattr(each.population, key)),
+    ]
     run = counts_of(fit.model, fit.populations, 1.0 if scenario.signal_side == "above" else -1.0) | {
         "detector": scenario.detector_digest(),
         "chi_square": round(fit.chi_square, 1),
@@ -125,11 +130,13 @@ def _notes(fit: BandFit) -> Iterator[str]:
             "In a mixed run, leaked events hide among the signal. Their number is inferred from the background's band "
             "and the valley, whose doubtful events count as background. A pure background run would show them."
         )
+    is_wide = [each.key.startswith("scattered") and each.sd > 3 * fit.populations[0].sd for each in fit.populations]
+    scattered = sum(each.events for each in compress(fit.populations, is_wide) if each.role == "signal")
+    if scattered and not fit.model.cells.last_is_pure:
+        yield (
+            f"{scattered:,.0f} widely scattered events count as signal, since the valley does not show them to be "
+            "background. If they are its pile-up, make them background."
+        )
     for each in fit.populations:
-        if each.role == "signal" and each.key.startswith("scattered") and not fit.model.cells.last_is_pure:
-            yield (
-                f"The {each.events:,.0f} “{each.key}” are counted as signal, since the valley does not show them to be "
-                "background. If they are its pile-up, make them background."
-            )
         if each.role == LEFT_OUT:
             yield f"The scenario leaves out {each.events:,.0f} events of the population “{each.key}”."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ...analysis.progress import Progress, stage
+from ...model.shape import overlap_with_core
 from .additions import floor_band, further_bands, host_of, with_new_part
 from .band import Band, normal_masses
 from .cells import BACKGROUND, SIGNAL
@@ -64,6 +65,8 @@ def _extended(model: Model, progress: Progress) -> Model:
         for index in sorted(set(_open_to_parts(model)) - exhausted):
             needed = model.log_likelihood + _part_cost(model, index)
             trial = _best_with(model, index, with_new_part(model, index), needed + 0.8 * max(gains.values(), default=0))
+            if trial is not model and _is_within_core(trial.bands[index]):
+                needed = model.log_likelihood + _PART_GAIN * _misfit(model)
             if trial.log_likelihood > needed:
                 gains[trial] = trial.log_likelihood - needed
             elif not gains:
@@ -105,6 +108,12 @@ def _merit(model: Model) -> float:
     further = model.bands[1 + model.cells.has_signal :]
     parts = sum(band.parts for band in model.bands if band.kind != "floor")
     return model.log_likelihood - _PART_GAIN * parts - sum(_PART_GAIN + _chance_gain(model, band) for band in further)
+
+
+def _is_within_core(band: Band) -> bool:
+    """Whether its first and only part just rounds the core, and says nothing of a tail."""
+    profile = band.profile(np.sqrt([band.low * band.high]))
+    return band.parts == 1 and bool(overlap_with_core(profile.shifts, profile.scales).min() == 1)
 
 
 def _open_to_parts(model: Model) -> Iterator[int]:

@@ -32,6 +32,7 @@ def first_model(runs: Sequence[Histogram], side: str | None, *, last_is_pure: bo
 
 def _main_pair(found: Sequence[Seen], sign: float) -> list[Seen]:
     """The background and the signal: the fullest two neighbours, of the bands if there are two."""
+    found = [each for each in found if each is found[0] or not _is_arc(each, found[0])]
     bands = [each for each in found if each.kind == "band"]
 
     def are_neighbours(one: Seen, other: Seen) -> bool:
@@ -44,6 +45,13 @@ def _main_pair(found: Sequence[Seen], sign: float) -> list[Seen]:
         if pairs := [[one, other] for one in candidates for other in candidates if are_neighbours(one, other)]:
             return max(pairs, key=lambda pair: pair[0].events * pair[1].events)
     raise OneBandError(ONE_BAND)
+
+
+def _is_arc(seen: Seen, fullest: Seen) -> bool:
+    """Pile-up on a line keeps its prompt integral, so its fraction falls as one over the total."""
+    totals, mean = seen.trace.total[[0, -1]], seen.trace.mean[[0, -1]]
+    own, other = (np.diff(np.log(np.maximum(each, 0.01)))[0] for each in (mean, fullest.at(totals)[0]))
+    return bool(own - other < -0.6 * np.log(totals[1] / totals[0]) - 0.1)
 
 
 def _background(found: Sequence[Seen], pure: Histogram) -> Seen:
@@ -110,8 +118,7 @@ def _with_the_rest(main: Sequence[Seen], found: Sequence[Seen]) -> list[Band]:
             if main[1:] and main[1].trace.total[0] > each.high and abs(each.above(main[1])) < _DISTINCT:
                 main[1] = main[1]._replace(low=max(each.high / 1.1, main[1].low))
         elif each.events > least and all(abs(each.above(other)) > 2 * _DISTINCT for other in (*main, *rest)):
-            totals = each.trace.total
-            rest.append(each._replace(low=max(totals[0] / 2, each.low), high=min(2 * totals[-1], each.high)))
+            rest.append(each._replace(low=max(each.trace.total[0] / 2, each.low)))
     return [each.band() for each in (*main, *rest)]
 
 

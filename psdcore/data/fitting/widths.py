@@ -10,9 +10,9 @@ from ...numerics.arrays import Floats, Mask
 NOISE_KEYS = "variance_per_count", "prompt_variance", "late_variance"
 # The late window is the longer, so it has at least the prompt one's baseline noise.
 _MIXES = np.array([[1.0, 0, 0], [0, 1, 0], [0, 1, 1]])
-# In standard errors: a point this far above the noise does not shape it, and a term this far above zero stays.
+# In standard errors: a point this far above the noise has a spread, and a term this far above zero stays.
 _SIGNIFICANT_SPREAD = 2.0
-_SIGNIFICANT_TERM = 2.0
+_SIGNIFICANT_TERM = 3.5
 
 
 def noise_terms(totals: Floats, mean: Floats) -> Floats:
@@ -26,28 +26,31 @@ class Split:
     noise: Floats
     spreads: Floats
     """Variances, at each point."""
-    is_firm: Mask
-    """Where a spread is far enough from zero to be varied."""
     noise_slopes: Floats
     """Shape (3, points): how the noise moves with each point's variance."""
 
 
-def split(terms: Floats, variances: Floats, errors: Floats) -> Split:
-    """The noise is the lower envelope of the bands' variances, as far as their errors can place it."""
-    scaled, targets = terms @ _MIXES / errors[:, None], variances / errors
+def split(terms: Floats, variances: Floats, errors: Floats, like: Split | None = None) -> Split:
+    """The noise is the lower envelope of the bands' variances, as far as their errors can place it.
+
+    Its terms can stand in for each other. With `like`, they keep the proportions that they have there.
+    """
+    mixes = _MIXES if like is None else like.noise[:, None]
+    scaled, targets = terms @ mixes / errors[:, None], variances / errors
     on_envelope: Mask = np.ones(variances.size, dtype=bool)
     while True:
-        noise, inverse = _fitted(scaled[on_envelope], targets[on_envelope])
-        above = np.where(on_envelope, targets - scaled @ noise, 0)
+        amounts, inverse = _fitted(scaled[on_envelope], targets[on_envelope])
+        above = np.where(on_envelope, targets - scaled @ amounts, 0)
         if above.max() < _SIGNIFICANT_SPREAD:
             break
         on_envelope &= above < max(_SIGNIFICANT_SPREAD, above.max() / 2)
-    slopes = np.zeros((len(NOISE_KEYS), variances.size))
-    noise, slopes[:, on_envelope] = _MIXES @ noise, _MIXES @ inverse / errors[on_envelope]
+    noise, slopes = mixes @ amounts, np.zeros((len(NOISE_KEYS), variances.size))
+    slopes[:, on_envelope] = mixes @ inverse / errors[on_envelope]
     # The engine needs some noise in the total.
     noise[0] = max(noise[0], 1e-3 * (variances / terms[:, 0]).min())
     spreads = variances - terms @ noise
-    return Split(noise, np.where(spreads > errors, spreads, 0.0), spreads > _SIGNIFICANT_SPREAD * errors, slopes)
+    spreads[spreads < _SIGNIFICANT_SPREAD * errors] = 0
+    return Split(noise, spreads, slopes if like is None else like.noise_slopes)
 
 
 def _fitted(terms: Floats, targets: Floats) -> tuple[Floats, Floats]:

@@ -36,7 +36,7 @@ def write_run(path: Path) -> None:
                 4 * events.prompt,
             ]
             table = pa.table(
-                [*(np.round(each).astype(np.int64) for each in columns), ["0x4000"] * size], names=list("abcdef")
+                [*(np.round(np.maximum(each, 0)).astype(np.int64) for each in columns), ["0x4000"] * size], names=list("abcdef")
             )
             pyarrow.csv.write_csv(
                 table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=";", quoting_style="none")
@@ -70,7 +70,7 @@ def main() -> None:
         print(f"Peak memory of psdcore fit: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3:.0f} MB")
         heading()
         times = race({"ours": lambda: psdcore.fit(psdcore.read_events(path)), "pandas": lambda: by_slices(path)}, 3)
-        report("1e7 CoMPASS events against pandas and curve_fit", times["ours"], times["pandas"], 2)
+        report("1e7 CoMPASS events against pandas and curve_fit", times["ours"], times["pandas"], 1)
     if sys.argv[1:]:
         files = [Path(sys.argv[1]) / f"AmBe_CCM_{name}.npy" for name in ("longInts", "PSDs")]
         time = race({"fit": lambda: psdcore.fit(psdcore.read_events(files, fraction=1))}, 5)["fit"]

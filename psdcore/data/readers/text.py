@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import IO, Any
@@ -19,7 +20,7 @@ from .tidying import summary_length, tidied
 
 _TAIL = 1 << 13
 _HEAD = 1 << 20
-_BLOCK = 1 << 22
+_BLOCK = 1 << 21
 
 
 def head_of(head: bytes, size: int, tail: Sequence[bytes] = ()) -> tuple[list[bytes], Layout]:
@@ -121,10 +122,12 @@ def _parsed(block: bytes, layout: Layout, columns: Sequence[int], tidy: Callable
     if layout.has_waveforms:
         mark = delimiter.encode()
         block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in block.splitlines())
-    try:
-        table = parse(block if delimiter != SPACES else tidy(block), kinds | narrow)
-    except pyarrow.ArrowInvalid:
-        # Tidying costs more than parsing, so a clean block is spared it.
+    # Tidying costs more than parsing, so a clean block is spared it.
+    for types in [kinds | narrow, kinds][: 1 + bool(narrow)] if delimiter != SPACES else ():
+        with suppress(pyarrow.ArrowInvalid):
+            table = parse(block, types)
+            break
+    else:
         try:
             table = parse(tidy(block), kinds)
         except pyarrow.ArrowInvalid as error:

@@ -36,7 +36,8 @@ def write_run(path: Path) -> None:
                 4 * events.prompt,
             ]
             table = pa.table(
-                [*(np.round(np.maximum(each, 0)).astype(np.int64) for each in columns), ["0x4000"] * size], names=list("abcdef")
+                [*(np.round(np.maximum(each, 0)).astype(np.int64) for each in columns), ["0x4000"] * size],
+                names=list("abcdef"),
             )
             pyarrow.csv.write_csv(
                 table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=";", quoting_style="none")

@@ -28,6 +28,8 @@ def band_totals(scenario: Scenario) -> Floats:
     # Nothing changes faster than the noise of the total allows, so a short range needs fewer points.
     resolved = (high - low) / scenario.effective_noise.total_sd(np.array([(low + high) / 2]), 0.0)[0]
     points = np.clip(1.5 * resolved, 30, 60) if scenario.noise.costly else np.clip(2 * resolved, 48, 80)
+    # Each shape part is an integral of its own.
+    points = min(points, 48) if any(member.population.shape for member in scenario.members()) else points
     return psdcore.default_totals(scenario, low, high, int(points))
 
 

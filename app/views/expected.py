@@ -35,14 +35,15 @@ class ExpectedTable:
             return
         self._worker.cancel()
         self._asked = scenario
+        is_costly = scenario.noise.costly or (scenario.cut.solved and any(each.shape for each in scenario.signal))
 
         def compute(progress: Progress) -> str:
-            time.sleep(_PAUSE_SECONDS * scenario.noise.costly)
+            time.sleep(_PAUSE_SECONDS * is_costly)
             progress(0)
             return _table(scenario, psdcore.expected(scenario, progress=progress))
 
         self._worker.request(compute, self._show)
-        if scenario.noise.costly:
+        if is_costly:
             self._dim()
 
     def _show(self, body: str, style: str = "") -> None:

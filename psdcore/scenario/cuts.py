@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.special import ndtri, ndtri_exp
+from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from ..laws.base import Law, PassingSide
 from ..model.curves import Curve
@@ -12,7 +12,7 @@ from ..model.fields import PROBABILITY, Domain, Model, Number, Spec
 from ..model.response import Response
 from ..numerics.arrays import Floats, Indices
 from ..numerics.roots import falling_roots
-from .context import CutContext
+from .context import ClassLaw, CutContext
 
 # With counts, a probability this close to its target, as a normal quantile, has reached it.
 _TIE = 1e-11
@@ -127,7 +127,7 @@ class ThresholdCut(BaseCut):
         return np.full_like(context.totals, self.threshold)
 
 
-def _solved(context: CutContext, events: Law, target: float, *, at_least: bool) -> Floats:
+def _solved(context: CutContext, events: ClassLaw, target: float, *, at_least: bool) -> Floats:
     """The thresholds that `events` pass with probability `target`.
 
     Where fewer than that lie within the far edge, the threshold lets all of both classes pass. Where only a
@@ -164,13 +164,15 @@ def _wide_open(context: CutContext) -> Floats:
     )
 
 
-def _search(events: Law, side: PassingSide, target: float, *, at_least: bool) -> Floats:
+def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: bool) -> Floats:
     """For counts: the tightest whole number that reaches the target, or the loosest that stays within it."""
     sign, whole, goal = side.sign, events.whole, float(ndtri(target))
     slack = (-_TIE if at_least else _TIE) * whole
 
     mean, sd = events.moments()
     guess, scale = sign * mean - goal * sd, np.maximum(sd, 0.1 * whole)
+    if not whole and side.far_edge is None and any(len(each.parts) > 1 for each in events.parts):
+        guess, scale = _among_normals(events, sign, goal, guess, scale)
     end = None if side.far_edge is None or whole else sign * side.far_edge
 
     def tightness(rows: Indices, x: Floats) -> Floats:
@@ -188,6 +190,21 @@ def _search(events: Law, side: PassingSide, target: float, *, at_least: bool) ->
         guess = np.minimum(guess, sign * side.far_edge)
     roots = falling_roots(excess, guess, scale, whole=whole, close=1e-10 if end is None else 2e-9)
     return sign * (tightness(np.arange(roots.size), roots) - (whole and at_least)) + 0.0
+
+
+def _among_normals(events: Law, sign: Floats, goal: float, guess: Floats, scale: Floats) -> tuple[Floats, Floats]:
+    """A better start for a shaped band: Newton's steps with each component taken as normal, which needs no integral."""
+
+    def quantiles(x: Floats) -> Floats:
+        logs = events.mixed(lambda part: log_ndtr((sign * part.moments()[0] - x) / part.moments()[1]))
+        return np.asarray(ndtri_exp(np.clip(logs, -700, -1e-15)))
+
+    step = 1e-4 * scale
+    for _ in range(4):
+        here, ahead = quantiles(np.array([guess, guess + step]))
+        local = np.clip(step / np.maximum(here - ahead, 1e-300), 0.1 * scale, 10 * scale)
+        guess = guess + np.clip(local * (here - goal), -2 * scale, 2 * scale)
+    return guess, local
 
 
 Cut = Annotated[NominalCut | AcceptanceCut | LeakageCut | FractionCut | ThresholdCut, Field(discriminator="kind")]

@@ -1,5 +1,6 @@
 """The changes behind the page's buttons that add something to a scenario, or take it away."""
 
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
@@ -9,6 +10,7 @@ import psdcore
 from psdcore import Scenario
 
 _NEW_SHARE_OF_RATE = 1e-3
+_TABLE_ROWS = 16
 _FAR_EDGE_SD = 3.0
 
 
@@ -53,3 +55,24 @@ def starting_far_edge(scenario: Scenario) -> float:
     scan = psdcore.scan(scenario, [total])
     band, sign = scan.signal, 1 if scan.signal_above[0] else -1
     return round(float(np.clip((band.mean[0] + sign * _FAR_EDGE_SD * band.sd[0]) / total, -1, 2)), 3)
+
+
+def in_place_of_pulse(scenario: Scenario, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A pulse that becomes a curve keeps its fractions. The last one leaves the gates' baseline noise behind."""
+    pulsed = [each for each in scenario.members() if each.population.prompt_fraction.kind == "pulse"]
+    kinds = {each: changes.get(each.path("prompt_fraction.kind"), "pulse") for each in pulsed}
+    leaving, more = [each for each in pulsed if kinds[each] != "pulse"], {}
+    for member in leaving:
+        path, curves = (
+            member.path("prompt_fraction"),
+            psdcore.prompt_fractions(scenario, *psdcore.total_range(scenario)),
+        )
+        rows = np.geomspace(curves.scaled_energy[0], curves.scaled_energy[-1], _TABLE_ROWS)
+        # A constant is right at the present total, and a curve at all of them.
+        rows = np.array([psdcore.scaled_energy(scenario)]) if kinds[member] == "constant" else rows
+        energies = np.unique([float(f"{each:.3g}") for each in rows])
+        fractions = np.interp(energies, curves.scaled_energy, curves.fractions[scenario.members().index(member)])
+        table = {"kind": "table", "x": energies, "y": np.clip(fractions.round(4), 1e-4, 0.9999)}
+        as_table = scenario.with_changes({path: table, "noise": scenario.effective_noise})
+        more[path] = psdcore.value_at(as_table.with_changes({f"{path}.kind": kinds[member]}), path)
+    return more | ({"noise": scenario.effective_noise} if leaving and len(leaving) == len(pulsed) else {})

@@ -26,7 +26,7 @@ _SCRIPT = '''"""Regenerates the report's numbers. Needs psdcore {version} or lat
 
 {evaluation}scan = psdcore.scan(scenario, {totals})
 print(scan.total, scan.threshold, scan.log_signal, scan.log_background, sep="\\n")
-check = psdcore.simulate(scenario, {events}, seed={seed})
+check = psdcore.simulate(scenario, {events}, psdcore.default_edges(scenario, {bins}), seed={seed})
 print(check.predicted.log_background, check.background.passed, sep="\\n")
 '''
 
@@ -36,7 +36,14 @@ class Options:
     events: int = 1_000_000
     seed: int = 0
     budget: float = 0.1
-    """Used if the background has a rate."""
+    """Used if the background has a rate, as are the next three."""
+    low: float | None = None
+    high: float | None = None
+    points: int | None = None
+    bins: int = 20
+    draws: int = 256
+    systematics_seed: int | None = None
+    """By default the simulation's."""
 
 
 def report_files(scenario: Scenario, options: Options, progress: Progress) -> dict[str, bytes]:
@@ -49,27 +56,33 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
         totals=totals.tolist(),
         events=options.events,
         seed=options.seed,
+        bins=options.bins,
     )
     sections = {
         "Result": _result(scenario),
         "Against the total": _against_total(scenario, totals),
         "Expected events": _expected(scenario, stage(progress, 0, 0.05)),
         "Check by simulation": simulation_finding(
-            scenario, options.events, None, options.seed, stage(progress, 0.05, 0.25)
+            scenario,
+            options.events,
+            psdcore.default_edges(scenario, options.bins),
+            options.seed,
+            stage(progress, 0.05, 0.25),
         ),
     }
     if sections["Expected events"].tables:
         script += "print(psdcore.expected(scenario))\n"
     if scenario.expected_events("background"):
-        question = BudgetQuestion(scenario, options.budget)
+        question = BudgetQuestion(scenario, options.budget, options.low, options.high, options.points)
         plan = question.plan(stage(progress, 0.25, 0.3))
         sections["Background budget"] = budget_finding(question, plan, stage(progress, 0.3, 0.45))[0]
-        script += "for study in (psdcore.budget, psdcore.optimal_cut):\n"
-        script += f"    plan = study(scenario, {options.budget!r})\n"
+        script += f"for study, more in (psdcore.budget, {{}}), (psdcore.optimal_cut, dict(points={options.points})):\n"
+        script += f"    plan = study(scenario, {options.budget!r}, low={options.low}, high={options.high}, **more)\n"
         script += "    print(plan.low, plan.high, plan.log_background_events, plan.log_signal)\n"
     if scenario.uncertainties or scenario.covariance:
-        sections["Systematics"] = systematics_finding(scenario, 256, options.seed, stage(progress, 0.45, 0.7))
-        script += f"print(psdcore.systematics(scenario, seed={options.seed}).log_mean)\n"
+        seed = options.seed if options.systematics_seed is None else options.systematics_seed
+        sections["Systematics"] = systematics_finding(scenario, options.draws, seed, stage(progress, 0.45, 0.7))
+        script += f"print(psdcore.systematics(scenario, draws={options.draws}, seed={seed}).log_mean)\n"
     if scenario.run:
         sections["The fit"] = _fit(scenario)
     sections["Assumptions"] = _assumptions(scenario)

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -13,7 +12,8 @@ import psdcore
 from psdcore import Problem, PsdError, Scenario, ScenarioError
 
 from .catalogue import Catalogue
-from .edits import starting_far_edge
+from .edits import in_place_of_pulse, starting_far_edge
+from .history import History
 from .lineage import Lineage
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
@@ -29,8 +29,7 @@ _MIRRORS = {
     "background_prior": "background.prior.kind",
 }
 PIN_LETTERS = "ABCD"
-_UNDO_DEPTH = 50
-_GESTURE_SECONDS = 1.5
+_MAX_TITLE = 60
 
 
 def _kinds(path: str) -> Any:
@@ -80,6 +79,11 @@ class State(param.Parameterized):
 
     problems = param.Parameter(default=(), doc="Why the last change was refused.")
     can_undo = param.Boolean(default=False)
+    can_redo = param.Boolean(default=False)
+    openings = param.Integer(default=0, doc="Changes whenever a whole scenario is opened.")
+    inputs = param.Dict(default={}, doc="What was typed into the studies, by keys such as budget.events.")
+    own = param.Parameter(default=None, doc="The preset's name and the scenario that a lesson has put aside.")
+    marked = param.Parameter(default=(), doc="The names of the plots to point out, until the next change.")
 
     pinned = param.Dict(default={}, doc="Scenarios to compare with, by letter.")
     hold: Any = param.Selector(default="energy", objects=["energy", "total"], doc="What pinned scenarios share.")
@@ -97,8 +101,7 @@ class State(param.Parameterized):
             (name for name in names if scenario and self.catalogue.presets[name].title == scenario.title), names[0]
         )
         super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
-        self._history: list[tuple[str, Scenario]] = []
-        self._gesture: tuple[object, float] = (None, 0.0)
+        self._history = History[dict[str, Any]]()
         self._evaluated = _Evaluated(self.scenario)
         self._lineage = Lineage(self.scenario)
         self._mirror()
@@ -146,6 +149,7 @@ class State(param.Parameterized):
         whole = {"total": float(max(round(scenario.total), 0))}
         if "noise.kind" in changes and scenario.with_changes({**whole, **changes}).noise.whole:
             more |= whole
+        more = in_place_of_pulse(scenario, changes) | more
         kind = changes.get("cut.kind")
         if kind in ("threshold", "fraction") and kind != scenario.cut.kind and scenario.total > 0:
             with suppress(PsdError):
@@ -177,8 +181,11 @@ class State(param.Parameterized):
             return self.change({"cut.kind": "threshold", "cut.threshold": float(f"{threshold:.{digits + 1}g}")})
         return self.change({"cut.kind": "fraction", "cut.fraction": round(threshold / total, digits)})
 
-    def open(self, scenario: Scenario, preset: str | None = None) -> None:
-        self._adopt(preset or self.preset, scenario)
+    def open(self, scenario: Scenario, preset: str | None = None, **more: Any) -> None:
+        """The studies' inputs were for another detector, and start afresh. Links build on the nearest preset."""
+        presets = self.catalogue.presets
+        preset = preset or min((self.preset, *presets), key=lambda name: len(psdcore.to_query(scenario, name, presets)))
+        self._adopt(preset, scenario, **{"inputs": {}, "own": None, "openings": self.openings + 1, **more})
 
     def open_preset(self, name: str) -> bool:
         with self.refusing():
@@ -186,16 +193,26 @@ class State(param.Parameterized):
         return not self.problems
 
     def open_lesson(self, key: str) -> None:
-        """With its scenario. Any other key shows the index."""
+        """With its scenario, while the visitor's own is put aside. Any other key shows the index."""
         with param.parameterized.batch_call_watchers(self):
             if lesson := self.catalogue.lessons.get(key):
-                self.open(lesson.scenario, lesson.settings.preset)
+                own = self.own or (self.preset, self.scenario)
+                self.open(lesson.scenario, lesson.settings.preset, own=own, inputs=self.inputs)
             self.param.update(lesson=key, tab="learn")
+
+    def leave_lessons(self) -> None:
+        if self.own:
+            self.open(self.own[1], self.own[0], inputs=self.inputs, lesson="", tab="explore")
 
     def pin(self) -> None:
         """Keep the present scenario to compare with, if there is room."""
         if free := [letter for letter in PIN_LETTERS if letter not in self.pinned]:
             self.pinned = dict(sorted((self.pinned | {free[0]: self.scenario}).items()))
+
+    def name_pin(self, letter: str, title: str) -> None:
+        with self.refusing():
+            named = self.pinned[letter].with_changes({"title": title.strip()[:_MAX_TITLE]})
+            self.param.update(pinned=self.pinned | {letter: named}, problems=())
 
     def unpin(self, letter: str) -> None:
         self.pinned = {key: scenario for key, scenario in self.pinned.items() if key != letter}
@@ -213,13 +230,27 @@ class State(param.Parameterized):
 
     def forget(self) -> None:
         """Make the present scenario the first."""
-        self._history, self.can_undo = [], False
+        self._history = History()
+        self.param.update(can_undo=False, can_redo=False)
 
     def undo(self) -> None:
-        if self._history:
-            preset, scenario = self._history.pop()
-            self._gesture = (None, 0.0)
-            self.param.update(preset=preset, scenario=scenario, problems=(), can_undo=bool(self._history))
+        self._move(back=True)
+
+    def redo(self) -> None:
+        self._move(back=False)
+
+    def _move(self, *, back: bool) -> None:
+        if step := self._history.move(self._step(), back=back):
+            # What was typed into a study since an edit of the scenario is no part of that edit.
+            if step["openings"] == self.openings:
+                step = step | {"inputs": self.inputs}
+            self.param.update(**step, problems=(), marked=(), **self._history_flags())
+
+    def _step(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("preset", "scenario", "inputs", "own", "openings")}
+
+    def _history_flags(self) -> dict[str, bool]:
+        return {"can_undo": bool(self._history.before), "can_redo": bool(self._history.after)}
 
     @contextmanager
     def refusing(self) -> Iterator[None]:
@@ -234,16 +265,12 @@ class State(param.Parameterized):
             self._lineage = Lineage(self.scenario)
         return self._lineage
 
-    def _adopt(self, preset: str, scenario: Scenario, gesture: object = None) -> None:
-        if scenario == self.scenario:
-            self.param.update(preset=preset, problems=())
-            return
-        # The many small changes of one drag are undone together.
-        last, then = self._gesture
-        if gesture is None or gesture != last or time.monotonic() - then > _GESTURE_SECONDS:
-            self._history = [*self._history[-_UNDO_DEPTH:], (self.preset, self.scenario)]
-        self._gesture = gesture, time.monotonic()
-        self.param.update(preset=preset, scenario=scenario, problems=(), can_undo=True)
+    def _adopt(self, preset: str, scenario: Scenario, gesture: object = None, **more: Any) -> None:
+        if scenario != self.scenario or more.get("inputs", self.inputs) != self.inputs:
+            self._history.leave(self._step(), gesture)
+        if scenario != self.scenario:
+            more = {"scenario": scenario, "marked": (), **more}
+        self.param.update(preset=preset, problems=(), **more, **self._history_flags())
 
     def _mirror(self, *_: object) -> None:
         self.param.update(**{name: psdcore.value_at(self.scenario, path) for name, path in _MIRRORS.items()})

@@ -31,10 +31,11 @@ from .model.toml import parse_toml
 from .numerics.arrays import Floats
 from .planning.budget import Budget, budget
 from .planning.efficiency import Efficiency, efficiency
-from .planning.gates import GateSearch, PulseShapes, best_gates, pulse_shapes
+from .planning.gates import GateSearch, PulseShapes, acceptance_to_hold, best_gates, pulse_shapes
 from .planning.optimal import optimal_cut
+from .planning.quantiles import QUANTILES
 from .planning.simulation import Simulation, Tally, simulate
-from .planning.systematics import QUANTILES, CredibleBand, Effect, Spread, Systematics, systematics, uncertain_fields
+from .planning.systematics import CredibleBand, Effect, Spread, Systematics, systematics, uncertain_fields
 from .planning.trade import Hold, Solution, Sweep, alongside, differences, numeric_fields, solve, sweep, typical_range
 from .scenario.context import Member
 from .scenario.describe import FieldNode, describe, fields_of
@@ -109,6 +110,7 @@ __all__ = [
     "Table",
     "Tabulated",
     "Tally",
+    "acceptance_to_hold",
     "alongside",
     "at_energy",
     "best_gates",

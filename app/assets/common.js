@@ -11,14 +11,21 @@ function element(tag, attributes = {}, ...children) {
 
 const say = (detail) => window.dispatchEvent(new CustomEvent("psdcore-say", {detail}))
 
+const PATIENCE_MS = 20000
+
 // Sends one edit at a time. While one is unanswered, a newer edit of a key replaces its waiting one.
+// No edit overtakes an older one that waits in another part of the page, so that a button acts on what was just typed.
 function editor(model, onIdle = () => {}) {
   const waiting = new Map()
+  const queues = (window.psdcoreQueues ??= new Set()).add(waiting)
+  const isOvertaking = ({time}) =>
+    performance.now() - time < PATIENCE_MS && [...queues].some((queue) => queue !== waiting && queue.values().next().value?.time < time)
   let sent = null
   const next = () => {
     const [first] = waiting.values()
     sent = first ?? null
     if (!sent) return onIdle()
+    if (isOvertaking(first)) return setTimeout(next, 10)
     waiting.delete(sent.key)
     model.send_msg({key: sent.key, value: sent.value})
   }
@@ -37,7 +44,7 @@ function editor(model, onIdle = () => {}) {
     send: (key, value = null) =>
       new Promise((done) => {
         waiting.delete(key)
-        waiting.set(key, {key, value, done})
+        waiting.set(key, {key, value, done, time: performance.now()})
         if (!sent) next()
       }),
   }

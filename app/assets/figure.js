@@ -138,9 +138,21 @@ export function render({model, el}) {
     if (saving.value) edits.send("export", saving.value)
     saving.value = ""
   })
+  // On a closed list the arrow keys would choose, and so save, each format in turn.
+  saving.addEventListener("keydown", (event) => {
+    if (!/^(Arrow|Page|Home|End)/.test(event.key)) return
+    event.preventDefault()
+    saving.showPicker?.()
+  })
   const canvas = element("div", {class: "canvas", role: "img"}, model.get_child("holder"))
   const stage = element("div", {class: "stage"}, canvas)
   const root = element("figure", {class: "card"}, element("figcaption", {}, title, tools, key), stage)
+  const mark = () => {
+    root.classList.toggle("marked", model.marked)
+    if (model.marked) setTimeout(() => root.scrollIntoView({block: "nearest"}), 300)
+  }
+  model.on("marked", mark)
+  mark()
   const handles = new Map()
   const plot = () => model.holder.children[0]
   const position = (x) => (x - frame.x.low) / (frame.x.high - frame.x.low)

@@ -52,6 +52,7 @@ export function render({model}) {
   let fields = new Map()
   let dragging = false
   let outdated = false
+  let rebuilding = false
 
   async function upload(control, files, status) {
     const size = files.reduce((sum, file) => sum + file.size, 0)
@@ -107,16 +108,19 @@ export function render({model}) {
       mark: element("details", {class: "mark", hidden: true}, element("summary"), element("p")),
     }
     const common = {id, "data-key": key, "aria-describedby": `${id}-error ${id}-help`, "aria-label": control.name, disabled: control.disabled}
+    const commit = () => {
+      field.dirty = false
+      edits.send(key, field.input.value)
+    }
     const typed = {
       ...common,
       spellcheck: "false",
       autocomplete: "off",
       placeholder: control.placeholder,
       oninput: () => (field.dirty = true),
-      onchange: () => {
-        field.dirty = false
-        edits.send(key, field.input.value)
-      },
+      onchange: commit,
+      // A box that was rebuilt while half typed has no change of its own to report.
+      onblur: () => field.dirty && !rebuilding && commit(),
     }
     const caption = element("label", {for: id}, label, control.unit && element("span", {class: "unit"}, ` ${control.unit}`))
     let parts
@@ -185,11 +189,14 @@ export function render({model}) {
     if (dragging) return
     const active = root.getRootNode().activeElement
     const [focused, restoreCaret] = [active?.dataset.key, caretOf(active)]
-    const typing = [...fields].filter(([, field]) => field.dirty)
+    const typing = [...fields].filter(([key, field]) => field.dirty || (model.errors[key] && field.input.matches("[type=text], textarea")))
+    const dirty = new Set(typing.filter(([, field]) => field.dirty).map(([key]) => key))
     fields = new Map()
+    rebuilding = true
     root.replaceChildren(...model.inputs.map(build))
+    rebuilding = false
     for (const [key, old] of typing) {
-      if (fields.has(key)) Object.assign(fields.get(key), {dirty: true}).input.value = old.input.value
+      if (fields.has(key)) Object.assign(fields.get(key), {dirty: dirty.has(key), filled: true}).input.value = old.input.value
     }
     fill()
     const successor = focused && [...root.querySelectorAll("[data-key]")].find((node) => node.dataset.key === focused)

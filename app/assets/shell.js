@@ -1,6 +1,7 @@
 const ICONS = {
   menu: "M4 7h10M18 7h2M4 17h2M10 17h10M16 5v4M8 15v4",
   undo: "M9 7 4 12l5 5M4 12h11a4 4 0 0 1 0 8h-2",
+  redo: "m15 7 5 5-5 5M20 12H9a4 4 0 0 0 0 8h2",
   link: "M10 14a4 4 0 0 0 5.7 0l3-3A4 4 0 0 0 13 5.3l-1 1M14 10a4 4 0 0 0-5.7 0l-3 3A4 4 0 0 0 11 18.7l1-1",
   theme: "M20 14.5A8 8 0 0 1 9.5 4 8 8 0 1 0 20 14.5z",
 }
@@ -71,6 +72,8 @@ export function render({model}) {
     toast.linkTimer = setTimeout(showLink, 120)
   }
   const copyLink = async () => {
+    // The answer comes after those to all earlier edits, and so after the link that holds them.
+    await edits.send("link")
     if (!fits()) return tell("This scenario is too long for a link. Press “Save TOML” and share the file.")
     showLink()
     try {
@@ -97,7 +100,8 @@ export function render({model}) {
   }
   const menu = iconButton("menu", "Scenario settings", () => setSidebar(!root.classList.contains("open")))
   const undo = iconButton("undo", "Undo", () => edits.send("undo"))
-  const showUndo = () => (undo.disabled = !model.can_undo)
+  const redo = iconButton("redo", "Redo", () => edits.send("redo"))
+  const showUndo = () => ([undo.disabled, redo.disabled] = [!model.can_undo, !model.can_redo])
   const brand = element("h1")
   brand.innerHTML = `${LOGO}psdcore`
 
@@ -108,7 +112,7 @@ export function render({model}) {
     element("button", {type: "button", class: "skip", onclick: () => main.focus()}, "Skip to the results"),
     element("header", {}, menu, brand,
       element("div", {role: "tablist", "aria-label": "Views", onkeydown: moveAmongTabs}, ...tabs),
-      element("div", {class: "actions"}, undo, !model.embedded && iconButton("link", "Copy link", copyLink, true), theme)),
+      element("div", {class: "actions"}, undo, redo, !model.embedded && iconButton("link", "Copy link", copyLink, true), theme)),
     element("aside", {"aria-label": "Scenario"}, model.get_child("sidebar")),
     main,
     toast,
@@ -116,7 +120,8 @@ export function render({model}) {
 
   model.on("tab", showTab)
   model.on("place", () => (main.scrollTop = 0))
-  model.on("can_undo", showUndo)
+  model.on(["can_undo", "can_redo"], showUndo)
+  model.on("own_query", () => remember("sessionStorage", "psdcore-own", model.own_query))
   model.on(["query", "query_bulk"], linkSoon)
   window.addEventListener("psdcore-say", (event) => tell(event.detail))
   window.addEventListener("pagehide", showLink)
@@ -124,7 +129,10 @@ export function render({model}) {
     showLink()
     tell("The connection to the server was lost. Your scenario is kept. ", element("button", {type: "button", onclick: () => location.reload()}, "Reconnect"))
   })
+  const own = remember("sessionStorage", "psdcore-own")
   if (asked.has("kept")) edits.send("restore", remember("sessionStorage", "psdcore-scenario"))
+  if (own && performance.getEntriesByType("navigation")[0]?.type === "reload") edits.send("own", own)
+  else remember("sessionStorage", "psdcore-own", "")
 
   const preferred = asked.get("theme") ?? remember("localStorage", "psdcore-theme")
   setTheme(preferred ? preferred === "dark" : matchMedia("(prefers-color-scheme: dark)").matches)

@@ -19,7 +19,7 @@ def register(commands: Any) -> None:
 
     parser = study("gates", gates)
     parser.add_argument("--energy", type=float, help="the scaled energy to hold; by default that of the total")
-    parser.add_argument("--acceptance", type=float, default=0.5, help="the signal acceptance to hold (0.5)")
+    parser.add_argument("--acceptance", type=float, help="the signal acceptance to hold; by default the cut's")
 
     parser = study("budget", budget)
     parser.add_argument("--events", type=float, default=0.1, help="the background events that may leak (0.1)")
@@ -104,7 +104,7 @@ def gates(arguments: Namespace) -> None:
 
 
 def budget(arguments: Namespace) -> None:
-    """The lowest threshold in total that meets a background budget, and the signal's efficiency."""
+    """The lowest energy threshold that meets a background budget, and the signal's efficiency."""
     from ..findings.budget import BudgetQuestion, budget_finding
 
     progress = progress_bar()

@@ -12,7 +12,17 @@ from psdcore import Budget, Efficiency, Progress, Scenario, stage
 
 from ..limits import changed_caution, limit_columns, log_events_limit
 from ..plots.budget import cut_chart, efficiency_chart, leak_chart
-from ..words import edges_in_words, events_name, floor_in_words, from_log, limit_mark, number, region_in_words, share
+from ..words import (
+    edges_in_words,
+    events_name,
+    exposure_in_words,
+    floor_in_words,
+    from_log,
+    limit_mark,
+    number,
+    region_in_words,
+    share,
+)
 from . import Finding
 
 _CONSTANT = "nominal", "acceptance"
@@ -35,7 +45,7 @@ class BudgetQuestion:
 
 def threshold_finding(question: BudgetQuestion, plan: Budget) -> Finding:
     """The first part of the answer, which is ready long before the rest."""
-    return Finding(_lead(question, plan), (_main_leak(plan),), (_too_narrow(plan),))
+    return Finding(_lead(question, plan), (_asked(question), _main_leak(plan)), (_too_narrow(plan),))
 
 
 def budget_finding(
@@ -43,7 +53,7 @@ def budget_finding(
 ) -> tuple[Finding, Budget | None]:
     """`own` is the question's plan. Also gives the plan with the best cut curve, if one was asked for."""
     scenario, best = question.scenario, None
-    plans, remarks = {"This cut": own}, [_main_leak(own)]
+    plans, remarks = {"This cut": own}, [_asked(question), _main_leak(own)]
     if optimal:
         best = plans["Best cut curve"] = psdcore.optimal_cut(
             scenario, question.events, low=question.low, high=question.high, points=question.points, plain=own,
@@ -64,12 +74,10 @@ def budget_finding(
         title = f"Efficiency for {member.name}" if member.index else "Efficiency against deposited energy"
         columns = zip(("efficiency", "efficiency_of_best_cut"), results, strict=False)
         tables[title] = {"energy": results[0].energy} | {name: np.exp(each.log_efficiency) for name, each in columns}
-    tables["Windows"] = {"cut": list(plans)} | {
-        key: [getattr(plan, key) for plan in plans.values()] for key in _RECORDED
-    }
+    tables["Plans"] = {"cut": list(plans)} | {key: [getattr(plan, key) for plan in plans.values()] for key in _RECORDED}
     if scenario.vouching_run():
         limits = np.array([log_events_limit(plan.scenario) for plan in plans.values()])
-        tables["Windows"] |= limit_columns(tables["Windows"]["log_background_events"], limits, _LIMIT)
+        tables["Plans"] |= limit_columns(tables["Plans"]["log_background_events"], limits, _LIMIT)
     record = _record(own)
     if best:
         tables["Best cut curve"] = _cut_table(best)
@@ -131,13 +139,17 @@ def _lead(question: BudgetQuestion, plan: Budget) -> str:
     if question.low is None and plan.low == question.scenario.region.low:
         return (
             f"The whole region meets the budget: at {region}, {leaked} leak, and the cut keeps {_kept(plan)}. "
-            "To look for a lower threshold, search from a lower total."
+            "To look for a lower energy threshold, search from a lower total."
         )
     low, high = edges_in_words(plan.low, plan.high)
     return (
-        f"The lowest threshold is a total of {f'{low} {scenario.units.total}'.strip()}. From there to {high}, "
+        f"The lowest energy threshold is a total of {f'{low} {scenario.units.total}'.strip()}. From there to {high}, "
         f"{leaked} leak, and the cut keeps {_kept(plan)}."
     )
+
+
+def _asked(question: BudgetQuestion) -> str:
+    return f"This is for a budget of {number(question.events)} events in {exposure_in_words(question.scenario)}."
 
 
 def _main_leak(plan: Budget) -> str:

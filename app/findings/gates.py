@@ -11,7 +11,7 @@ from . import Finding
 
 
 def gates_finding(
-    scenario: Scenario, energy: float | None, acceptance: float, progress: Progress
+    scenario: Scenario, energy: float | None, acceptance: float | None, progress: Progress
 ) -> tuple[Finding, Scenario]:
     points = 7 if scenario.noise.costly else 9
     found = psdcore.best_gates(scenario, energy=energy, acceptance=acceptance, map_points=points, progress=progress)
@@ -23,7 +23,7 @@ def gates_finding(
     unpulsed = [each.name for each in scenario.members() if each.population.prompt_fraction.kind != "pulse"]
     names = "scaled_energy", "acceptance", "log_background", "log_background_before", "at_limit"
     finding = Finding(
-        f"At {held} and {acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
+        f"At {held} and {found.acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
         f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
         f"{from_log(found.log_background_before)} before.",
         ("The pulses rise at once, and the fraction spreads do not change with the gates.",),

@@ -7,11 +7,11 @@ import numpy as np
 import psdcore
 from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Spread, Systematics
 
+from ..labels import field_name
 from ..limits import limit_caution
 from ..plots.chart import Axis, Chart, Column, Note, area, decades, guide, line, linear_axis, log_axis
 from ..words import axis_label, capitalised, events_name, from_log, region_in_words, with_unit
 from . import Finding
-from .trade import field_name
 
 _RANKED = 8
 # In the log. A smaller swing is the integrals' rounding.
@@ -25,6 +25,18 @@ def effect_name(scenario: Scenario, path: str) -> str:
     return "The fit's parameters together" if path == "covariance" else field_name(scenario, path)
 
 
+def default_draws(scenario: Scenario) -> int:
+    return 64 if scenario.noise.costly else 256
+
+
+def _sizes(scenario: Scenario, paths: Sequence[str]) -> list[str]:
+    sizes = {
+        each.field: f"{100 * each.sd:g}%" if each.scale == "relative" else f"{each.sd:g}"
+        for each in scenario.uncertainties
+    }
+    return [sizes.get(path, "as fitted") for path in paths]
+
+
 def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Progress) -> Finding:
     result = psdcore.systematics(scenario, draws=draws, seed=seed, progress=progress)
     least, low, _, high, most = map(from_log, result.log_quantiles)
@@ -33,6 +45,7 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
     leakage = _ranked(result.log_central, names, [(effect.log_down, effect.log_up) for effect in effects])
     charts = {"ranking": _ranking("What matters most", "Leakage", result.log_central, leakage)} if leakage else {}
     columns = {key: [getattr(effect, key) for effect in effects] for key in ("field", "log_down", "log_up")}
+    columns["sd"] = _sizes(scenario, columns["field"])
     keys = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid"
     record, counts = {key: getattr(result, key) for key in keys} | {"quantiles": QUANTILES}, []
     for role in ROLES:

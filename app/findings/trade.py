@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,42 +10,12 @@ import numpy as np
 import psdcore
 from psdcore import Floats, Hold, Progress, Scenario, Sweep
 
+from ..labels import field_name, in_sentence, message_in_words
 from ..limits import changed_caution, limit_caution
 from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
 from ..plots.maps import map_chart
-from ..words import (
-    axis_label,
-    capitalised,
-    energy_in_words,
-    floor_in_words,
-    from_log,
-    limit_mark,
-    number,
-    share,
-    with_unit,
-)
+from ..words import axis_label, energy_in_words, floor_in_words, from_log, limit_mark, number, share, with_unit
 from . import Finding
-
-
-@lru_cache(maxsize=4)
-def _labels(scenario: Scenario) -> dict[str, str]:
-    return {node.path: node.label for node in psdcore.fields_of(scenario)} | {"energy": "Scaled energy"}
-
-
-def field_name(scenario: Scenario, path: str) -> str:
-    """Such as "Background: prior: highest energy"."""
-    labels = _labels(scenario)
-    keys = path.split(".")
-    steps = [labels.get(".".join(keys[:end]), "") for end in range(1, len(keys) + 1)]
-    if keys[0] in ("noise", "cut", "gates"):
-        steps = steps[1:] or steps
-    elif keys[0] in psdcore.ROLES:
-        index = keys[1] if keys[1:] and keys[1].isdecimal() else ""
-        members = scenario.members(keys[0])
-        if len(members) > 1:
-            steps = [capitalised(members[int(index or 0)].name), *steps[1 + bool(index) :]]
-    first, *rest = dict.fromkeys(filter(None, steps)) or [path]
-    return ": ".join([first, *(step[:1].lower() + step[1:] for step in rest)])
 
 
 def _column(scenario: Scenario, path: str, values: Floats) -> Column:
@@ -115,13 +84,15 @@ def sweep_finding(
             del charts["acceptance"]
     least = np.unravel_index(np.nanargmin(np.maximum(result.log_background, -1e300)), result.total.shape)
     where = " and ".join(
-        f"{field_name(scenario, path).lower()} {number(values[index])}"
+        f"{in_sentence(field_name(scenario, path))} {number(values[index])}"
         for path, values, index in zip(result.fields, result.values, least, strict=True)
     )
     blank = int(np.isnan(result.total).sum())
+    highest, lowest = from_log(np.nanmax(result.log_background)), from_log(result.log_background[least])
+    course = f"runs from {highest} down to {lowest}. It is least with {where}"
+    course = f"stays at {lowest} throughout" if highest == lowest else course
     return Finding(
-        f"The leakage {_held(scenario, result)} runs from {from_log(np.nanmax(result.log_background))} down to "
-        f"{from_log(result.log_background[least])}. It is least with {where}.",
+        f"The leakage {_held(scenario, result)} {course}.",
         ("The total follows the light." * (result.scaled_energy is not None),),
         (f"{blank:,} of the points are left blank. {result.problem}" * bool(blank), limit_caution(scenario)),
         charts,
@@ -147,8 +118,9 @@ def solve_finding(
     outcome = f"a leakage of {from_log(found.log_background)} and keeps {kept}"
     lead = f"{name} of {value} gives {outcome}, {_held(scenario, survey)}."
     if not found.reached:
+        first, last = map(number, survey.values[0][[0, -1]])
         lead = (
-            f"No value of {name.lower()} from {number(survey.values[0][0])} to {number(survey.values[0][-1])} gives "
+            f"No value of {in_sentence(name)} from {first} to {last} gives "
             f"{from_log(math.log(leakage))} {_held(scenario, survey)}. The nearest is {value}, which gives {outcome}."
         )
         if found.log_background > math.log(leakage):
@@ -173,9 +145,15 @@ def solve_finding(
 
 def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Finding:
     """The first scenario sets the energy or the total."""
-    names = [name for name, _ in named]
-    scenarios = [named[0][1], *(psdcore.alongside(scenario, named[0][1], hold) for _, scenario in named[1:])]
-    results = [psdcore.evaluate(scenario) for scenario in scenarios]
+    names, scenarios, results = [named[0][0]], [named[0][1]], [psdcore.evaluate(named[0][1])]
+    cautions = [f"{name}: {caution}" for name, each in named if (caution := changed_caution(each))]
+    for name, scenario in named[1:]:
+        try:
+            results.append(psdcore.evaluate(moved := psdcore.alongside(scenario, named[0][1], hold)))
+        except psdcore.PsdError as error:
+            cautions.append(f"{name} is left out, since it cannot go there. {message_in_words(scenario, str(error))}")
+        else:
+            names, scenarios = [*names, name], [*scenarios, moved]
     quantities = "total", "threshold", "log_signal", "log_background", "figure_of_merit"
     differing = {path: row for path, row in psdcore.differences(scenarios).items() if path != "total"}
 
@@ -189,11 +167,14 @@ def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Findin
     marks = [limit_mark(each.log_background, each.log_background_limit) for each in results]
     vouched = {"calibration_run": [mark.strip(" ()") or None for mark in marks]} if any(marks) else {}
     best = min(range(len(results)), key=lambda index: results[index].log_background)
+    least = from_log(results[best].log_background)
+    tied = [name for name, each in zip(names, results, strict=True) if from_log(each.log_background) == least]
+    verdict = "leaks least" if len(tied) == 1 < len(names) else "leaks" if len(tied) == 1 else "leak alike"
+    verdict += ", and least" * (1 < len(tied) < len(names))
     return Finding(
-        f"At {held}, {names[best]} leaks least: "
-        f"{from_log(results[best].log_background)}{marks[best]}, keeping {share(results[best].log_signal)}.",
+        f"At {held}, {' and '.join(tied)} {verdict}: {least}{marks[best]}, keeping {share(results[best].log_signal)}.",
         (f"The total of {names[0]} sets that energy." * (hold == "energy"),),
-        tuple(f"{name}: {caution}" for name, each in named if (caution := changed_caution(each))),
+        tuple(cautions),
         tables={
             "Results": {"scenario": names}
             | {key: [getattr(result, key) for result in results] for key in quantities}

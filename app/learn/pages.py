@@ -12,8 +12,10 @@ from .lesson import Lesson
 from .quantities import QUANTITIES, Quantities
 from .typeset import filled, typeset
 
+_BACK = button("Back to my scenario", "back")
 
-def index(lessons: Sequence[Lesson]) -> str:
+
+def index(lessons: Sequence[Lesson], *, has_own: bool = False) -> str:
     tiles = (
         card(f"<h3>{text(lesson.heading)}</h3>", button(f"Start lesson {count}", "open", lesson.key))
         for count, lesson in enumerate(lessons, 1)
@@ -21,8 +23,9 @@ def index(lessons: Sequence[Lesson]) -> str:
     return (
         card(
             "<h2>From one flash of light to a leakage that no simulation reaches</h2><p>Each lesson takes a few "
-            "minutes, and needs only that you know what a Gaussian is. Starting one opens its scenario; "
-            "Undo brings yours back.</p>"
+            "minutes, and needs only that you know what a Gaussian is. Starting one opens its scenario, and "
+            "puts yours aside until you go back to it.</p>",
+            _BACK * has_own,
         )
         + f'<div class="tiles">{"".join(tiles)}</div><h2>The noise models</h2><div class="tiles">{_model_cards()}</div>'
     )
@@ -47,14 +50,14 @@ def _model_cards() -> str:
     return "".join(cards)
 
 
-def navigation(lesson: Lesson, lessons: Sequence[Lesson]) -> str:
+def navigation(lesson: Lesson, lessons: Sequence[Lesson], *, has_own: bool = False) -> str:
     place = lessons.index(lesson)
     steps = [
         button(label, "open", lessons[place + step].key)
         for label, step in (("Previous", -1), ("Next", 1))
         if 0 <= place + step < len(lessons)
     ]
-    parts = button("All lessons", "open"), *steps, button("Start again", "open", lesson.key)
+    parts = button("All lessons", "open"), *steps, button("Start again", "open", lesson.key), _BACK * has_own
     return f'<div class="buttons">{"".join(parts)}<span class="small">Lesson {place + 1} of {len(lessons)}</span></div>'
 
 

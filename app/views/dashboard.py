@@ -1,8 +1,12 @@
 """The whole page, for one visitor."""
 
+from contextlib import suppress
 from typing import Any
 
 from panel.viewable import Viewer
+
+import psdcore
+from psdcore import PsdError
 
 from ..address import LINKED, link_of, open_link
 from ..markup import alert
@@ -43,7 +47,8 @@ class Dashboard(Viewer):
             content=stack(gap=0),
         )
         self.state.param.watch(self._show_tab, "tab")
-        self.state.param.watch(self._show_link, [*LINKED, "can_undo"])
+        self.state.param.watch(self._show_link, [*LINKED, "can_undo", "can_redo"])
+        self.state.param.watch(self._keep_own, "own")
         self.state.param.watch(lambda _: self._banner.param.update(html=""), "scenario")
         self._show_tab()
         self._show_link()
@@ -68,8 +73,14 @@ class Dashboard(Viewer):
             self.state.tab = value
         elif key == "undo":
             self.state.undo()
+        elif key == "redo":
+            self.state.redo()
         elif key == "restore" and isinstance(value, str):
             self._open_link(value)
+            self.state.forget()
+        elif key == "own" and isinstance(value, str):
+            with suppress(PsdError):
+                self.state.own = psdcore.from_query(value, own=self.state.catalogue.presets)
         elif key == "restore":
             self._complain("The scenario at this address was too long for a link. Ask for its file, and open that.")
 
@@ -87,6 +98,10 @@ class Dashboard(Viewer):
         self._headline.layout.visible = TABS[key].with_headline
         self._shell.tab = key
 
+    def _keep_own(self, *_: object) -> None:
+        own, presets = self.state.own, self.state.catalogue.presets
+        self._shell.own_query = psdcore.to_query(own[1], own[0], presets) if own else ""
+
     def _show_link(self, *_: object) -> None:
         self._shell.show_link(link_of(self.state))
-        self._shell.param.update(can_undo=self.state.can_undo, place=self.state.lesson)
+        self._shell.param.update(can_undo=self.state.can_undo, can_redo=self.state.can_redo, place=self.state.lesson)

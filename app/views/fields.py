@@ -1,16 +1,18 @@
 """A form whose inputs are a scenario's fields."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import psdcore
-from psdcore import ChoiceError, FieldNode, Scenario
+from psdcore import ChoiceError, FieldNode, PsdError, Scenario
 
+from ..labels import problem_in_words
 from ..state import State
 from ..widgets.form import Control, Form, control, file_control
-from ..words import axis_label, number
+from ..words import axis_label, capitalised, number
 
 _ADD, _REMOVE, _LOAD, _WHICH = "add ", "remove ", "load ", "which "
 _MAX_TABLE_BYTES = 20_000_000
@@ -39,6 +41,7 @@ class FieldForm:
         self._values: dict[str, str] = {}
         self._tables: dict[str, str] = {}
         self._undecided: dict[str, tuple[str, Any]] = {}
+        state.param.watch(lambda _: self.form.withdraw(), "openings")
 
     def show(self, controls: list[Control]) -> None:
         """Show these controls, with the values of the fields met since the last call."""
@@ -48,7 +51,8 @@ class FieldForm:
             for source in scenario.sources
             for key in [f"{source.field}.kind" if f"{source.field}.kind" in self._values else source.field]
         }
-        self.form.param.update(inputs=controls, value=self._values, tables=self._tables, marks=marks, errors={})
+        errors = self.form.standing_errors(self._values | self._tables)
+        self.form.param.update(inputs=controls, value=self._values, tables=self._tables, marks=marks, errors=errors)
         self._values, self._tables = {}, {}
 
     def with_value(self, made: Control, value: str) -> Control:
@@ -130,7 +134,7 @@ class FieldForm:
         return control("group", "", "", children=[box, load])
 
     def on_edit(self, key: str, value: Any) -> None:
-        before = self.state.scenario
+        before, also = self.state.scenario, list[str]()
         with self.state.refusing():
             try:
                 changes = _changes(*self._undecided[key], value) if key in self._undecided else _changes(key, value)
@@ -139,11 +143,16 @@ class FieldForm:
                     raise
                 self._ask_which(key, value, error)
                 return
+            # A low of 2000 that was refused goes through with the high of 5000 that makes room for it.
+            for other, text in self.form.refused().items():
+                with suppress(PsdError):
+                    before.with_changes(together := _changes(other, text) | changes)
+                    changes, also = together, [*also, other]
             self.state.edit(changes)
         if self.state.problems:
-            self.refuse(key, psdcore.value_at(before, key) if " " not in key else None)
+            self.refuse(key, psdcore.value_at(before, key) if " " not in key else None, value)
         else:
-            self.form.errors = {}
+            self.form.withdraw(key, *also)
 
     def _ask_which(self, key: str, source: Any, error: ChoiceError) -> None:
         """Puts a list of a file's tables beneath its button, until the form is next shown."""
@@ -157,15 +166,15 @@ class FieldForm:
             errors={question["key"]: f"{error.finding} Choose one."},
         )
 
-    def refuse(self, key: str, kept: object = None) -> None:
+    def refuse(self, key: str, kept: object = None, typed: Any = None) -> None:
         """Show the state's problems beside the control that caused them."""
         lines = [
-            problem.message[:1].upper() + problem.message[1:] if problem.path in (key, "") else str(problem)
+            capitalised(problem.message) if problem.path == key else problem_in_words(self.state.scenario, problem)
             for problem in self.state.problems[:4]
         ]
         kept = getattr(kept, "value", kept)
         lines[-1] += f" Still using {number(kept, 6)}." if isinstance(kept, float) else " Nothing was changed."
-        self.form.errors = {key: "\n".join(lines)}
+        self.form.refuse(key, "\n".join(lines), typed)
 
 
 def _with_question(controls: list[Control], after: str, question: Control) -> list[Control]:

@@ -8,6 +8,7 @@ import psdcore
 from psdcore import Evaluation, Scenario
 
 from .. import words
+from ..labels import message_in_words
 from ..limits import limit_in_words
 from ..markup import alert, swatch, text
 from ..plots.populations import styles
@@ -46,7 +47,7 @@ class Headline(Viewer):
         self._sentence.html, self._caveats.html = parts
 
     def _fail(self, message: str) -> None:
-        self._show((alert(message), ""))
+        self._show((alert(message_in_words(self._state.scenario, message)), ""))
 
 
 def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:

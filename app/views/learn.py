@@ -1,10 +1,12 @@
 """The Learn tab: an index of lessons and model cards, or one lesson."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import psdcore
 from psdcore import Progress
 
+from ..labels import message_in_words, problem_in_words
 from ..learn import pages
 from ..learn.lesson import Lesson
 from ..learn.quantities import Quantities
@@ -29,7 +31,7 @@ _THROW_BUTTONS = button("Throw one event", "throw", "1", primary=True) + button(
 class Learn(Tab):
     key: ClassVar[str] = "learn"
     label: ClassVar[str] = "Learn"
-    watched: ClassVar[tuple[str, ...]] = ("scenario", "lesson")
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "lesson", "own")
 
     def build(self) -> Any:
         self._top, self._problem, self._body, self._question, self._challenge, self._buttons = (
@@ -43,17 +45,22 @@ class Learn(Tab):
         self._throws, self._worker = Throws(self.refresh), Worker(self._fail)
         self._guesses: dict[str, int] = {}
         reading, trying = (
-            stack(self._body, self._question, self._challenge),
-            stack(self._buttons, self._plots, self._controls.form),
+            stack(self._body, self._question),
+            # The challenge's ticks stay beside its sliders, on a phone too.
+            stack(self._buttons, self._plots, self._controls.form, self._challenge),
         )
         self._lesson_box = stack(grid(reading, trying, style="lesson"))
         return stack(self._top, self._problem, self._lesson_box)
 
     def refresh(self) -> None:
         lessons, scenario = list(self.state.catalogue.lessons.values()), self.state.scenario
-        lesson = self._lesson()
+        lesson, has_own = self._lesson(), self.state.own is not None
         self._lesson_box.visible = lesson is not None
-        self._top.html = pages.index(lessons) if lesson is None else pages.navigation(lesson, lessons)
+        self._top.html = (
+            pages.index(lessons, has_own=has_own)
+            if lesson is None
+            else pages.navigation(lesson, lessons, has_own=has_own)
+        )
         if lesson is None:
             self._problem.html = alert("This server has no such lesson.") if self.state.lesson else ""
             return
@@ -73,6 +80,9 @@ class Learn(Tab):
                 )
             if set(settings.plots) & set(Bands.chart_names):
                 charts |= marked(charts_against_total(scenario), quantities.result)
+            if "distributions" in charts and not any(path.startswith("cut.") for path in settings.controls):
+                charts["distributions"] = replace(charts["distributions"], caption="Shaded events pass.")
+                charts = {name: replace(chart, handles=()) for name, chart in charts.items()}
             texts = [
                 pages.body(lesson, quantities),
                 pages.question(lesson, quantities, guess),
@@ -96,16 +106,20 @@ class Learn(Tab):
         self._plots.objects = self._figures[: len(charts)]
 
     def _fail(self, message: str) -> None:
-        self._problem.html = alert(f"{message} Press “Start again” to return to the lesson's scenario.")
+        self._problem.html = alert(
+            f"{message_in_words(self.state.scenario, message)} Press “Start again” to return to the lesson's scenario."
+        )
 
     def _on_button(self, key: str, value: Any) -> None:
         lesson = self._lesson()
         if key == "open":
             self.state.open_lesson(str(value))
+        elif key == "back":
+            self.state.leave_lessons()
         elif key == "noise" and self.state.edit({"noise.kind": str(value)}):
             self.state.tab = Explore.key
         elif key == "noise":
-            self._problem.html = alert(str(self.state.problems[0]))
+            self._problem.html = alert(problem_in_words(self.state.scenario, self.state.problems[0]))
         elif key == "guess" and lesson and str(value).isdecimal():
             self._guesses[lesson.key] = int(value)
             self.refresh()

@@ -29,6 +29,7 @@ _FIGURES = {
         "preset=paper-poisson&total=100&tab=explore",
     ),
 }
+_PLOTS = {"1": ("fractions",), "2": ("posterior", "energy"), "3": ("posterior", "energy"), "4": ("threshold", "roc")}
 
 
 class Paper(Tab):
@@ -41,6 +42,7 @@ class Paper(Tab):
     def _on_edit(self, _: str, figure: Any) -> None:
         if figure in _FIGURES:
             open_link(self.state, _FIGURES[figure][1])
+            self.state.marked = _PLOTS[figure]
 
 
 @cache

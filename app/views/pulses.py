@@ -27,6 +27,7 @@ _WITHOUT_PULSES = card(
 
 
 class GateStudy(Study):
+    key: ClassVar[str] = "gates"
     verb: ClassVar[str] = "Find the best gates"
     introduction: ClassVar[str] = (
         "<h2>Which gates leak least?</h2><p>A longer total gate collects more light and more baseline noise. The "
@@ -38,7 +39,7 @@ class GateStudy(Study):
         energy = float(f"{psdcore.scaled_energy(scenario):.3g}")
         return [
             entry("energy", "Scaled energy", energy, unit=scenario.units.names()["scaled_energy"]),
-            entry("cut.acceptance", "Acceptance to hold", psdcore.value_at(scenario, "cut.acceptance") or 0.5),
+            entry("cut.acceptance", "Acceptance to hold", psdcore.acceptance_to_hold(scenario)),
         ]
 
     def computation(self) -> Callable[[Progress], Answer]:
@@ -58,7 +59,7 @@ class GateStudy(Study):
 class Pulses(Tab):
     key: ClassVar[str] = "pulses"
     label: ClassVar[str] = "Pulses"
-    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned", "hold")
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned", "hold", "openings")
     with_headline: ClassVar[bool] = True
 
     def build(self) -> Any:

@@ -33,7 +33,7 @@ class Sidebar(FieldForm):
         # The total is not here, and it moves most.
         shown = scenario.model_copy(update={"total": 0.0}), state.preset, tuple(state.pinned)
         if shown == self._shown:
-            self.form.errors = {}
+            self.form.errors = self.form.standing_errors()
             return
         self._shown = shown
 
@@ -140,13 +140,13 @@ class Sidebar(FieldForm):
 
     def _answer(self, key: str, is_valid: bool) -> None:
         if is_valid:
-            self.form.errors = {}
+            self.form.errors = self.form.standing_errors()
         else:
             self.refuse(key)
 
     def _open_file(self, scenario: psdcore.Scenario) -> None:
         self.state.open(scenario)
-        self.form.errors = {}
+        self.form.errors = self.form.standing_errors()
 
     def _refuse_file(self, message: str) -> None:
         self.form.errors = {"upload": "\n".join(message.splitlines()[:4]) + " Nothing was changed."}

@@ -1,7 +1,6 @@
 """A question with its own inputs and a button, whose answer may take a while."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar, TypeVar
@@ -9,9 +8,10 @@ from typing import Any, ClassVar, TypeVar
 from panel.viewable import Viewer
 
 import psdcore
-from psdcore import Problem, Progress, Scenario, ScenarioError
+from psdcore import Progress, Scenario
 
 from ..findings import Finding, html, listed
+from ..labels import message_in_words
 from ..markup import alert, button, card, text
 from ..spreadsheet import csv_bytes
 from ..state import State
@@ -21,6 +21,7 @@ from ..widgets.form import Control, Form, control
 from ..widgets.markup import Markup
 from ..words import capitalised, file_name
 from ..worker import Worker
+from .inputs import StudyInputs, typed_count, typed_number
 
 _T = TypeVar("_T")
 
@@ -42,6 +43,7 @@ class Answer:
 class Question:
     scenario: Scenario
     inputs: Mapping[str, str]
+    typed: frozenset[str] = frozenset()
 
 
 class Study(Viewer):
@@ -56,7 +58,7 @@ class Study(Viewer):
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        self.typed: dict[str, str] = {}
+        self.typed = self.new_inputs()
         """What the visitor has entered. Every other input follows the scenario."""
         self.form = Form(self.on_edit, layout_name="boxed")
         self._answer: Answer | None = None
@@ -71,10 +73,14 @@ class Study(Viewer):
         self._worker = Worker(self.fail, lambda: self._show_progress(None), self._show_progress)
         self._file_worker = Worker(self.fail)
         self.layout = stack(grid(self.form, stack(self._text, self._charts_box, self._tables), style="task"))
+        state.param.watch(lambda _: self.form.withdraw(), "openings")
         self.refresh()
 
     def __panel__(self) -> Any:
         return self.layout
+
+    def new_inputs(self) -> MutableMapping[str, str]:
+        return StudyInputs(self.state, self.key)
 
     def controls(self) -> list[Control]:
         """The inputs. Each one's `start` is its value until the visitor types another."""
@@ -96,19 +102,10 @@ class Study(Viewer):
         return str(self.form.value.get(key, "")).strip()
 
     def number_of(self, key: str) -> float:
-        try:
-            value = float(self.text_of(key).replace("\N{MINUS SIGN}", "-"))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise refusal(key, "must be a number, such as 120, 0.5 or 1e-9.")
-        return value
+        return typed_number(key, self.text_of(key))
 
     def count_of(self, key: str, least: int = 0, most: int = 10**15) -> int:
-        value = self.number_of(key)
-        if value != round(value) or not least <= value <= most:
-            raise refusal(key, f"must be a whole number from {least:,} to {most:,}.")
-        return round(value)
+        return typed_count(key, self.text_of(key), least, most)
 
     def refresh(self) -> None:
         controls, values = [*self.controls(), *self.buttons()], {}
@@ -118,7 +115,8 @@ class Study(Viewer):
             typed = self.typed.get(each["key"], start)
             offered = "options" not in each or typed in (value for value, _ in each["options"])
             values[each["key"]] = typed if offered else start
-        self.form.param.update(inputs=controls, value=values)
+        errors = self.form.errors if values == self.form.value else self.form.standing_errors(values)
+        self.form.param.update(inputs=controls, value=values, errors=errors)
         if not self._running:
             self._show_text()
 
@@ -127,19 +125,26 @@ class Study(Viewer):
         self.form.discard_uploads()
 
     def on_edit(self, key: str, value: Any) -> None:
-        self.form.errors = {}
+        self.form.withdraw(key)
         if key == "run":
             self.run()
         else:
             self.typed[key] = value
             self.refresh()
 
-    def change_scenario(self, key: str, changes: Mapping[str, Any]) -> None:
+    def change_scenario(self, key: str, changes: Mapping[str, Any], typed: str | None = None) -> None:
         """For an input that is a field of the scenario."""
-        valid = self.state.change(changes)
-        self.form.errors = {} if valid else {key: capitalised(self.state.problems[0].message)}
+        if self.state.change(changes):
+            self.form.withdraw(key)
+        else:
+            self.form.refuse(key, capitalised(self.state.problems[0].message), typed)
 
     def run(self, prepare: Callable[[], Callable[[Progress], Answer]] | None = None) -> None:
+        if refused := self.form.refused():
+            self.fail(
+                f"Nothing was computed, since “{next(iter(refused.values()))[:40]}” was refused. Correct it first."
+            )
+            return
         try:
             work = (prepare or self.computation)()
         except psdcore.PsdError as error:
@@ -181,17 +186,17 @@ class Study(Viewer):
         self._stop()
         key, _, rest = message.partition(": ")
         if key and key in self.form.value:
-            self.form.errors = {key: capitalised(rest)}
+            self.form.refuse(key, capitalised(rest))
             self._show_text()
         else:
-            self._show_text(alert(message))
+            self._show_text(alert(message_in_words(self.state.scenario, message)))
 
     def _stop(self) -> None:
         self._running, self._waiting = False, []
         self.stopped()
 
     def question(self) -> Question:
-        return Question(self.state.scenario, self.form.value)
+        return Question(self.state.scenario, self.form.value, frozenset(self.typed))
 
     def _what_changed(self) -> str:
         """Since the answer was asked for. Empty if it still holds."""
@@ -200,7 +205,9 @@ class Study(Viewer):
         if self.uses_scenario and self._question.scenario != self.state.scenario:
             return "The scenario has"
         asked, now = self._question.inputs, self.form.value
-        return "The inputs have" * any(asked[key] != now[key] for key in self.typed.keys() & asked.keys() & now.keys())
+        return "The inputs have" * any(
+            asked[key] != now[key] for key in (self.typed.keys() | self._question.typed) & asked.keys() & now.keys()
+        )
 
     def _show_text(self, above: str = "") -> None:
         answer, stale = self._answer, self._what_changed()
@@ -247,10 +254,6 @@ class Study(Viewer):
 
     def _save(self, name: str, make: Callable[[], bytes]) -> None:
         self._file_worker.request(lambda _: make(), partial(self._text.download, name))
-
-
-def refusal(key: str, message: str) -> ScenarioError:
-    return ScenarioError([Problem(key, message)])
 
 
 def _flattened(controls: list[Control]) -> list[Control]:

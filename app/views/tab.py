@@ -7,6 +7,7 @@ from panel.viewable import Viewer
 
 from psdcore import Progress
 
+from ..labels import message_in_words
 from ..markup import alert
 from ..plots.chart import Chart
 from ..state import State
@@ -55,6 +56,8 @@ class ChartTab(Tab):
 
     def build(self) -> Any:
         self.figures = {name: Figure(self.on_edit) for name in self.chart_names}
+        self.state.param.watch(self._mark, "marked")
+        self._mark()
         self._problem = Markup()
         self._worker = Worker(self._fail, self._dim)
         return stack(self._problem, grid(*self.cards(), style="five"))
@@ -81,10 +84,16 @@ class ChartTab(Tab):
         for name, chart in charts.items():
             self.figures[name].draw(chart)
 
+    def _mark(self, *_: object) -> None:
+        for name, figure in self.figures.items():
+            figure.marked = name in self.state.marked
+
     def _dim(self) -> None:
         for figure in self.figures.values():
             figure.stale = True
 
     def _fail(self, message: str) -> None:
         self._dim()
-        self._problem.html = alert(f"These plots could not be updated. {message}")
+        self._problem.html = alert(
+            f"These plots could not be updated. {message_in_words(self.state.scenario, message)}"
+        )

@@ -30,6 +30,7 @@ class Figure(Component):
     holder = Child(doc="The browser puts its copy of the blank plot in here.")
     formats = param.List(default=list(FORMATS))
     switch = param.Dict(default={}, doc="A choice in the card's corner: key, label, options, value.")
+    marked = param.Boolean(default=False, doc="Whether it is the one that the visitor asked to see.")
     stale = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
 
     _esm = asset("common.js", "numbers.js", "figure.js")

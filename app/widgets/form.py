@@ -1,6 +1,6 @@
 """A group of labelled inputs as one widget, which costs far less to build and send than one widget each."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import param
 from panel.widgets.base import WidgetBase
@@ -10,6 +10,13 @@ from .base import Component, OnEdit
 from .upload import MAX_FILES, TOO_MANY, Upload, too_large
 
 Control = dict[str, Any]
+
+
+class _Refused(NamedTuple):
+    typed: str
+    message: str
+    over: str | None
+    """The field's value when it was typed."""
 
 
 class Form(Component, WidgetBase):
@@ -32,6 +39,35 @@ class Form(Component, WidgetBase):
     def __init__(self, on_edit: OnEdit, **params: Any) -> None:
         super().__init__(on_edit, **params)
         self._uploads: dict[str, Upload] = {}
+        self._refused: dict[str, _Refused] = {}
+
+    def refuse(self, key: str, message: str, typed: Any = None) -> None:
+        """Text that was typed stays in its box with the message, until it is corrected or its field changes."""
+        control = _find(self.inputs, key)
+        if typed is not None and control and control["type"] in ("number", "text", "table"):
+            self._refused[key] = _Refused(typed, message, self._shown(key))
+        self.errors = self.standing_errors() | {key: message}
+
+    def withdraw(self, *keys: str) -> None:
+        """The refusals of these keys, or with none all of them."""
+        self._refused = {key: each for key, each in self._refused.items() if keys and key not in keys}
+        self.errors = self.standing_errors()
+
+    def refused(self) -> dict[str, str]:
+        """The texts that still stand in their boxes."""
+        return {key: self._refused[key].typed for key in self.standing_errors()}
+
+    def standing_errors(self, shown: dict[str, str] | None = None) -> dict[str, str]:
+        """`shown` holds the values and tables that the form is about to get."""
+        self._refused = {
+            key: each
+            for key, each in self._refused.items()
+            if each.over == (self._shown(key) if shown is None else shown.get(key))
+        }
+        return {key: each.message for key, each in self._refused.items()}
+
+    def _shown(self, key: str) -> Any:
+        return self.tables.get(key, self.value.get(key))
 
     def upload_of(self, key: str) -> Upload:
         """The latest. Its files last for as long as it is kept."""

@@ -19,7 +19,7 @@ def _palette(index: int) -> str:
 
 
 class Shell(Component):
-    """Edits are "tab" with its key, "restore" with a query that the browser kept, and "undo"."""
+    """Edits are "tab" with its key, "restore" and "own" with a query that the browser kept, "undo" and "redo"."""
 
     tabs = param.List(doc="Each tab's key and label.")
     tab = param.String()
@@ -27,7 +27,9 @@ class Shell(Component):
     query = param.String()
     query_bulk = param.String(doc="The link's long tables, apart so that they are not sent at every move.")
     max_link = param.Integer(default=MAX_LINK)
+    own_query = param.String(doc="The scenario that a lesson has put aside.")
     can_undo = param.Boolean(default=False)
+    can_redo = param.Boolean(default=False)
     embedded = param.Boolean(default=False, doc="In a notebook, where the address bar is not ours.")
 
     sidebar = Child()

@@ -12,7 +12,7 @@ from ..analysis.inputs import checked_count, checked_number
 from ..analysis.progress import Progress, silent
 from ..errors import AccuracyError, ScenarioError, invalid
 from ..model.fields import rounded
-from ..model.paths import ROLES
+from ..model.paths import ROLES, value_at
 from ..model.pulses import Pulse
 from ..numerics.arrays import Floats, log_sum
 from ..scenario.scenario import Scenario
@@ -77,15 +77,21 @@ def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
     return PulseShapes(time, logs, energy)
 
 
+def acceptance_to_hold(scenario: Scenario) -> float:
+    """The cut's own target, or else what it keeps at the scenario's total."""
+    target = value_at(scenario, "cut.acceptance")
+    return float(target or np.clip(round(evaluate(scenario).acceptance, 3), 0.001, 0.999))
+
+
 def best_gates(
     scenario: Scenario,
     *,
     energy: float | None = None,
-    acceptance: float = 0.5,
+    acceptance: float | None = None,
     map_points: int = 9,
     progress: Progress = silent,
 ) -> GateSearch:
-    """The gates with the least leakage at a fixed scaled energy (by default ê) and signal acceptance.
+    """The gates with the least leakage at a fixed scaled energy (by default ê) and signal acceptance (the cut's).
 
     The total follows the light that the gates collect. The total gate is at most 12 of the longest decay time.
     """
@@ -94,6 +100,7 @@ def best_gates(
     fixed_energy = scaled_energy(scenario) if energy is None else checked_number("energy", energy)
     if fixed_energy <= 0:
         raise invalid("energy", "must be above 0. Raise it, or the total.")
+    acceptance = acceptance_to_hold(scenario) if acceptance is None else acceptance
     base = scenario.with_changes({"cut.kind": "acceptance", "cut.acceptance": acceptance})
     size = checked_count("map_points", map_points, 0, 60)
     longest = max(12 * decays.max(), scenario.gates.total)

@@ -19,10 +19,10 @@ from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
 from ..scenario.describe import fields_of
 from ..scenario.scenario import Scenario
+from .quantiles import QUANTILES, log_quantiles
 from .varied_counts import VariedCounts, can_count
 
 MAX_DRAWS = 20_000
-QUANTILES = (0.025, 0.16, 0.5, 0.84, 0.975)
 COVARIANCE = "covariance"
 _CURVE_POINTS = 14
 
@@ -192,10 +192,14 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
 
     log_weights = -np.logaddexp(0, sigmas[valid] @ aim - aim @ aim / 2)
     log_weights -= log_sum(log_weights)
-    leaked, signal_events, background_events = (
-        None if np.isnan(middle) else _spread(middle, column[valid], log_weights, int(valid[:half].sum()))
-        for middle, column in zip(central, logs.T, strict=True)
-    )
+
+    def spread(column: int) -> Spread:
+        quantiles = log_quantiles(
+            sigmas[:half], logs[:half, column], central[column], down[:, column], up[:, column], seed
+        )
+        return _spread(central[column], logs[valid, column], log_weights, quantiles)
+
+    leaked, signal_events, background_events = (None if np.isnan(central[each]) else spread(each) for each in range(3))
     assert leaked is not None
     bands = _with_zeros(np.nanquantile(plain, QUANTILES, axis=0)).transpose(1, 0, 2)
     return Systematics(
@@ -211,12 +215,11 @@ def _with_zeros(logs: Floats) -> Floats:
     return np.where(logs < LOG_ZERO / 1e6, -np.inf, logs)
 
 
-def _spread(central: float, logs: Floats, log_weights: Floats, plain_draws: int) -> Spread:
-    """The plain draws come first."""
+def _spread(central: float, logs: Floats, log_weights: Floats, quantiles: Floats) -> Spread:
     log_mean = float(log_sum(log_weights + logs))
     error = float(np.linalg.norm(np.exp(log_weights + logs - log_mean) - np.exp(log_weights)))
     middle, mean = _with_zeros(np.array([central, log_mean])).tolist()
-    return Spread(middle, mean, error, _with_zeros(np.quantile(logs[:plain_draws], QUANTILES)))
+    return Spread(middle, mean, error, _with_zeros(quantiles))
 
 
 def _effects(scenario: Scenario, central: Floats, down: Floats, up: Floats, slopes: Floats) -> tuple[Effect, ...]:

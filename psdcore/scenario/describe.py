@@ -51,8 +51,10 @@ def fields_of(scenario: Scenario) -> list[FieldNode]:
 
 
 def _unit(template: str, names: Mapping[str, str]) -> str:
-    """A unit that names one which the scenario leaves empty is empty too."""
-    return template.format_map(names) if all(names.get(key) for key in re.findall(r"{(\w+)}", template)) else ""
+    """A unit that names one which the scenario leaves empty is empty too, and so is one that cancels."""
+    unit = template.format_map(names) if all(names.get(key) for key in re.findall(r"{(\w+)}", template)) else ""
+    above, _, below = unit.partition(" / ")
+    return "" if above == below else unit
 
 
 def _children(

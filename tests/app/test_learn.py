@@ -53,7 +53,21 @@ def test_each_challenge_starts_unmet_and_can_be_met_with_its_controls_alone(key)
     assert "<math" in text and "{{" not in text and ">–<" not in text
 
 
-def test_the_answers_that_quote_numbers_are_true():
+def test_every_lessons_answer_is_what_the_engine_gives_at_its_opening_state():
+    def at(key, changes=()):
+        return Quantities(LESSONS[key].scenario.with_changes(dict(changes)))
+
+    answers = {key: (asked := each.settings.question).options[asked.answer - 1] for key, each in LESSONS.items()}
+    long_gate = at("prompt-fraction", {"gates.prompt": 6900})
+    assert answers["prompt-fraction"] == "Both approach 1"
+    assert min(long_gate.value("signal_fraction"), long_gate.value("background_fraction")) > 0.99
+    narrowing = at("fluctuations", {"total": 120}).value("signal_width") / at("fluctuations").value("signal_width")
+    assert answers["fluctuations"] == "Half as wide" and narrowing == pytest.approx(0.5, rel=0.02)
+    assert answers["energy"] == "Below" and at("energy").value("energy_mean") < LESSONS["energy"].scenario.total - 3
+    assert "3 in a million" in answers["simulation"] and stats.binom.pmf(0, 10**6, 3e-6) < 0.05
+    leaked = psdcore.spectrum(LESSONS["budget"].scenario, [100, 150, 1000]).log_background
+    assert answers["budget"] == "At its low edge" and leaked[0] > leaked[1] + math.log(3)
+    assert (answers["roc"], answers["noise"]) == ("Over 1,000", "It grows more than tenfold")
     roc = LESSONS["roc"].scenario
     loose, tight = (
         psdcore.evaluate(roc.with_changes({"cut": {"kind": "acceptance", "acceptance": each}})) for each in (0.98, 0.5)

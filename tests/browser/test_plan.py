@@ -18,7 +18,7 @@ def answer(page, text):
 def test_a_background_budget(visit):
     page = visit("preset=liquid-argon&tab=plan")
     press(page, "Find the threshold")
-    answer(page, r"lowest threshold is a total of 109 photoelectrons.*0\.100 Ar-39 decays leak.*10\.6%")
+    answer(page, r"lowest energy threshold is a total of 109 photoelectrons.*0\.100 Ar-39 decays leak.*10\.6%")
     expect(page.get_by_text(re.compile(r"1\.7\d times as much as a constant 50% acceptance"))).to_be_visible()
     table = saved(page, lambda: press(page, "Save CSV: Efficiency against deposited energy"))
     assert table.startswith(b"energy,efficiency,efficiency_of_best_cut\n2.5,")
@@ -35,7 +35,7 @@ def test_a_background_budget(visit):
     open_tab(page, "Plan")
     enter(page, "Budget, in events", 10)
     press(page, "Find the threshold")
-    answer(page, r"lowest threshold is a total of 9\d")
+    answer(page, r"lowest energy threshold is a total of 9\d")
 
 
 def test_a_trade_study(visit):

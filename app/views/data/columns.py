@@ -9,7 +9,8 @@ from psdcore import DataError, Table
 
 from ...findings import Finding
 from ...widgets.form import Control
-from ..study import Study, choice, entry, halves, refusal
+from ..inputs import refusal
+from ..study import Study, choice, entry, halves
 
 _SIZES = {"total": "The total", "late": "The late integral"}
 _SHAPES = {

@@ -47,6 +47,10 @@ class FitStudy(Study):
         """The gain and offset of the last fit that was asked for, and what had been typed then."""
         super().__init__(*args)
 
+    def new_inputs(self) -> dict[str, str]:
+        """They go with the files, which no link holds."""
+        return {}
+
     def controls(self) -> list[Control]:
         def upload(key: str, label: str, style: str = "") -> Control:
             names = self._files[key].names() if key in self._files else ""

@@ -13,5 +13,5 @@ from .trade import SolveStudy, SweepStudy
 class Plan(StudyTab):
     key: ClassVar[str] = "plan"
     label: ClassVar[str] = "Plan"
-    watched: ClassVar[tuple[str, ...]] = ("scenario", "study", "pinned", "hold")
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "study", "pinned", "hold", "openings")
     studies = (BudgetStudy, CompareStudy, SweepStudy, SolveStudy, SystematicsStudy, RefereeStudy)

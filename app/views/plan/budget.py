@@ -20,9 +20,9 @@ class BudgetStudy(Study):
     label: ClassVar[str] = "Budget"
     verb: ClassVar[str] = "Find the threshold"
     introduction: ClassVar[str] = (
-        "<h2>How low can the threshold go?</h2><p>Finds the lowest total above which the scenario's cut leaks no more "
-        "than your budget, and the signal that is left. It also designs the cut curve that keeps the most signal for "
-        "the same budget, and gives both efficiencies against deposited energy.</p>"
+        "<h2>How low can the energy threshold go?</h2><p>Finds the lowest total above which the scenario's cut leaks "
+        "no more than your budget, and the signal that is left. It also designs the cut curve that keeps the most "
+        "signal for the same budget, and gives both efficiencies against deposited energy.</p>"
     )
 
     _applied: tuple[object, BudgetQuestion] | None = None
@@ -64,7 +64,7 @@ class BudgetStudy(Study):
 
     def on_edit(self, key: str, value: Any) -> None:
         if key == "exposure" or key.endswith(".rate"):
-            self.change_scenario(key, {key: value})
+            self.change_scenario(key, {key: value}, value)
         else:
             super().on_edit(key, value)
 

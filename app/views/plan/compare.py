@@ -8,7 +8,7 @@ from psdcore import Progress
 from ...findings.trade import compare_finding
 from ...state import PIN_LETTERS
 from ...widgets.form import Control, control
-from ..study import Answer, Study, choice
+from ..study import Answer, Study, choice, entry
 
 HOLDS = {"energy": "The energy: the total follows", "total": "The total"}
 
@@ -24,7 +24,8 @@ class CompareStudy(Study):
     )
 
     def controls(self) -> list[Control]:
-        return [choice("hold", "Hold fixed", HOLDS, self.state.hold)]
+        names = (entry(f"Name {letter}", f"Name of {letter}", each.title) for letter, each in self.state.pinned.items())
+        return [choice("hold", "Hold fixed", HOLDS, self.state.hold), *names]
 
     def opens_tables(self) -> bool:
         return True
@@ -61,7 +62,9 @@ class CompareStudy(Study):
         elif key == "pin":
             self.state.pin()
         elif verb == "Open":
-            self.state.open(self.state.pinned[letter])
+            self.state.open(self.state.pinned[letter], inputs=self.state.inputs)
+        elif verb == "Name":
+            self.state.name_pin(letter, value)
         elif verb == "Unpin":
             self.state.unpin(letter)
 

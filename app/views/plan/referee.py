@@ -1,6 +1,7 @@
 """For a referee: a check by simulation, and a report."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import psdcore
@@ -8,12 +9,22 @@ from psdcore import Progress
 
 from ...findings import Finding
 from ...findings.simulation import simulation_finding
+from ...findings.systematics import default_draws
 from ...report import Options, report_files
 from ...widgets.form import Control, control
+from ..inputs import typed_count, typed_number
 from ..study import Answer, Study, entry, halves
 
 # A shared server should not be tied up for longer than a minute or so; the command line allows more.
 _MAX_EVENTS = 200_000_000
+_OTHER_INPUTS: dict[str, tuple[str, Callable[[str, str], float]]] = {
+    "budget": ("budget.events", typed_number),
+    "low": ("budget.low", typed_number),
+    "high": ("budget.high", typed_number),
+    "points": ("budget.points", typed_count),
+    "draws": ("systematics.draws", typed_count),
+    "systematics_seed": ("systematics.seed", typed_count),
+}
 
 
 class RefereeStudy(Study):
@@ -44,18 +55,31 @@ class RefereeStudy(Study):
 
     def computation(self) -> Callable[[Progress], Answer]:
         scenario, options = self.state.scenario, self._options()
-        edges = psdcore.default_edges(scenario, self.count_of("bins", 1, 200))
+        edges = psdcore.default_edges(scenario, options.bins)
         return lambda progress: Answer(simulation_finding(scenario, options.events, edges, options.seed, progress))
 
     def _options(self) -> Options:
-        return Options(self.count_of("events", 1, _MAX_EVENTS), self.count_of("seed"))
+        return Options(
+            self.count_of("events", 1, _MAX_EVENTS), self.count_of("seed"), bins=self.count_of("bins", 1, 200)
+        )
+
+    def _of_other_studies(self) -> dict[str, Any]:
+        """So that the report's numbers are the page's."""
+        options: dict[str, Any] = {"draws": default_draws(self.state.scenario), "systematics_seed": 0}
+        for name, (key, read) in _OTHER_INPUTS.items():
+            if text := self.state.inputs.get(key, "").strip():
+                options[name] = read(f"“{text[:40]}” under {key.partition('.')[0].capitalize()}", text)
+        return options
 
     def _report(self) -> Callable[[Progress], Answer]:
-        scenario, options = self.state.scenario, self._options()
+        scenario, options = self.state.scenario, replace(self._options(), **self._of_other_studies())
 
         def make(progress: Progress) -> Answer:
             page = report_files(scenario, options, progress)["report.html"]
-            finding = Finding("The report is ready.", ("It is one HTML file that needs no network.",))
+            finding = Finding(
+                "The report is ready.",
+                ("It is one HTML file that needs no network, made with the inputs of this page's studies.",),
+            )
             return Answer(finding, files={"Save the report": ("report.html", lambda: page)})
 
         return make

@@ -1,14 +1,19 @@
 """The scenario's uncertainties, and what they do to the leakage."""
 
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import psdcore
 from psdcore import Progress
 
-from ...findings.systematics import effect_name, systematics_finding
+from ...findings.systematics import default_draws, effect_name, systematics_finding
 from ...widgets.form import Control, control
 from ..study import Answer, Study, choice, entry, halves
+
+# Those that are themselves fractions. A pulse's decay times lie under the same path, and are not.
+_A_FRACTION = re.compile(r"(prompt_fraction|fraction_spread)(\.(start|change|offset))?$")
+_PERCENT = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*%\s*")
 
 
 class SystematicsStudy(Study):
@@ -43,17 +48,20 @@ class SystematicsStudy(Study):
         return [
             choice("add", "Add an uncertainty to", {"": "Choose a field…"} | choices),
             *rows,
-            halves(entry("draws", "Draws", 64 if scenario.noise.costly else 256), entry("seed", "Seed", 0)),
+            halves(entry("draws", "Draws", default_draws(scenario)), entry("seed", "Seed", 0)),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:
         scenario = self.state.scenario
         if key == "add" and value:
-            fraction = "fraction" in value or not psdcore.value_at(scenario, value)
+            fraction = bool(_A_FRACTION.search(value)) or not psdcore.value_at(scenario, value)
             added = {"field": value, "sd": 0.01 if fraction else 0.1, "scale": "absolute" if fraction else "relative"}
             self.change_scenario(key, {f"uncertainties.{len(scenario.uncertainties)}": added})
+        elif key.endswith(".sd") and (percent := _PERCENT.fullmatch(value)):
+            relative = {key: float(percent[1]) / 100, key.replace(".sd", ".scale"): "relative"}
+            self.change_scenario(key, relative, value)
         elif key.startswith(("uncertainties.", "covariance")):
-            self.change_scenario(key, {key: value if key.count(".") == 2 else None})
+            self.change_scenario(key, {key: value if key.count(".") == 2 else None}, value)
         else:
             super().on_edit(key, value)
 

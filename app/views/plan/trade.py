@@ -4,13 +4,16 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
+from param.parameterized import batch_call_watchers
 
 import psdcore
 from psdcore import Floats, Hold, Progress
 
-from ...findings.trade import field_name, solve_finding, sweep_finding
+from ...findings.trade import solve_finding, sweep_finding
+from ...labels import field_name
 from ...widgets.form import Control
-from ..study import Answer, Study, choice, entry, halves, refusal
+from ..inputs import refusal
+from ..study import Answer, Study, choice, entry, halves
 from .compare import HOLDS
 
 _MAX_POINTS = 200
@@ -38,7 +41,7 @@ class _FieldStudy(Study):
     def chosen(self, key: str, default: str) -> str:
         # Removing a population gives its path to the next, which is not the field that was chosen.
         if key in self.typed and self.typed.get(f"{key} name") != self.field_choices().get(self.typed[key]):
-            for stale in (key, key.replace("field", "low"), key.replace("field", "high")):
+            for stale in (key, f"{key} name", key.replace("field", "low"), key.replace("field", "high")):
                 self.typed.pop(stale, None)
         typed = self.typed.get(key, default)
         return typed if typed in psdcore.numeric_fields(self.state.scenario) else default
@@ -46,9 +49,10 @@ class _FieldStudy(Study):
     def on_edit(self, key: str, value: Any) -> None:
         # A range typed for one field says nothing about the next.
         if key.endswith(" field"):
-            self.typed[f"{key} name"] = self.field_choices().get(value, "")
-            for end in ("low", "high"):
-                self.typed.pop(key.replace("field", end), None)
+            with batch_call_watchers(self.state):
+                self.typed.update({key: value, f"{key} name": self.field_choices().get(value, "")})
+                for end in ("low", "high"):
+                    self.typed.pop(key.replace("field", end), None)
         super().on_edit(key, value)
 
 

@@ -1,0 +1,31 @@
+"""The steps that Undo and Redo go through."""
+
+import time
+from typing import Generic, TypeVar
+
+_Step = TypeVar("_Step")
+_DEPTH = 50
+_GESTURE_SECONDS = 1.5
+
+
+class History(Generic[_Step]):
+    def __init__(self) -> None:
+        self.before: list[_Step] = []
+        self.after: list[_Step] = []
+        self._gesture: tuple[object, float] = (None, 0.0)
+
+    def leave(self, step: _Step, gesture: object = None) -> None:
+        """The many small changes of one drag share a `gesture`, and are undone together."""
+        last, then = self._gesture
+        if gesture is None or gesture != last or time.monotonic() - then > _GESTURE_SECONDS:
+            self.before = [*self.before[-_DEPTH:], step]
+        self.after, self._gesture = [], (gesture, time.monotonic())
+
+    def move(self, present: _Step, *, back: bool) -> _Step | None:
+        """The neighbouring step, if there is one."""
+        source, target = (self.before, self.after) if back else (self.after, self.before)
+        if not source:
+            return None
+        target.append(present)
+        self._gesture = (None, 0.0)
+        return source.pop()

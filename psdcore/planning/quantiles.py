@@ -1,0 +1,40 @@
+"""Quantiles of a costly quantity from few draws, through a cheap model of it."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..numerics.arrays import Floats
+
+QUANTILES = (0.025, 0.16, 0.5, 0.84, 0.975)
+_LOG2_MODEL_DRAWS = 14
+_DRAWS_FOR_A_TERM = 3
+
+
+def log_quantiles(sigmas: Floats, logs: Floats, central: float, down: Floats, up: Floats, seed: int) -> Floats:
+    """`logs` is the quantity at the unit normals `sigmas`, and `down` and `up` along each axis at −1 and 1.
+
+    A few dozen draws place a quantile only roughly. They are enough to fit a smooth model, which is then drawn many
+    times, with what it misses added back. Where some draws were invalid or gave zero, the draws stand as they are.
+    """
+    from scipy.stats import qmc  # Slow to import, and needed only here.
+
+    if not (np.abs([*logs, *down, *up, central]) < 1e5).all():
+        return np.asarray(np.nanquantile(logs, QUANTILES))
+    slopes, bends = (up - down) / 2, (up + down) / 2 - central
+    strongest = np.argsort(-np.abs(slopes))
+
+    def terms(at: Floats) -> Floats:
+        along, parts = at @ slopes, at * slopes
+        crossed = [
+            parts[:, one] * parts[:, other] for index, one in enumerate(strongest[:4]) for other in strongest[:index]
+        ]
+        columns = [np.ones(len(at)), along, at**2 @ bends, along**2, along**3, *crossed]
+        return np.column_stack(columns[: len(logs) // _DRAWS_FOR_A_TERM])
+
+    coefficients = np.linalg.lstsq(terms(sigmas), logs, rcond=None)[0]
+    misses = logs - terms(sigmas) @ coefficients
+    if misses.std() > 0.2 * logs.std():
+        return np.asarray(np.quantile(logs, QUANTILES))
+    uniform = qmc.Sobol(sigmas.shape[1] + 1, seed=seed).random_base2(_LOG2_MODEL_DRAWS).clip(1e-12, 1 - 1e-12)
+    drawn = terms(ndtri(uniform[:, 1:])) @ coefficients + misses[(uniform[:, 0] * misses.size).astype(int)]
+    return np.asarray(np.quantile(drawn, QUANTILES))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import psdcore
-from psdcore import Evaluation, Scenario
+from psdcore import Evaluation, Floats, Scenario, Sweep
 
 from .words import events_name, from_log, is_extrapolated, with_unit
 
@@ -43,6 +43,15 @@ def limit_in_words(scenario: Scenario, result: Evaluation) -> str:
         f"The limit is counted in the {piece.source} run's {piece.events:,.0f} {name} with totals from "
         f"{with_unit(piece.low, '', 3)} to {high}{assumed}."
     )
+
+
+def sweep_limits(scenario: Scenario, sweep: Sweep) -> Floats | None:
+    """At each point of a sweep that leaves the detector as it was fitted. A far edge could only lower them."""
+    run = scenario.vouching_run()
+    if run is None or not all(path.startswith(("total", "energy", "cut.", "region.")) for path in sweep.fields):
+        return None
+    sign = scenario.passing_side(np.nan_to_num(sweep.total).ravel()).sign.reshape(sweep.total.shape)
+    return run.log_limits(sweep.total, sweep.threshold, sign, None)
 
 
 def limit_caution(scenario: Scenario) -> str:

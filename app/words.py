@@ -173,12 +173,19 @@ def is_extrapolated(log_value: Any, log_limit: Any) -> Any:
     return log_value < log_limit - _UNTESTED
 
 
-def limit_mark(log_value: float, log_limit: float | None, *, ascii_only: bool = False) -> str:
+def limit_mark(log_value: float, log_limit: float | None, write: Callable[[float], str] = from_log) -> str:
     """To follow a fitted scenario's leakage or leaked events, with the space before it. Empty with no limit."""
     if log_limit is None:
         return ""
-    limit = from_log(log_limit, ascii_only=ascii_only)
-    return f" ({'extrapolated; ' * bool(is_extrapolated(log_value, log_limit))}the run's 90% limit is {limit})"
+    return (
+        f" ({'extrapolated; ' * bool(is_extrapolated(log_value, log_limit))}the run's 90% limit is {write(log_limit)})"
+    )
+
+
+def result_mark(scenario: Scenario, result: Evaluation, write: Callable[[float], str] = share) -> str:
+    if scenario.run and result.log_background_limit is None:
+        return " (extrapolated to another detector)"
+    return limit_mark(result.log_background, result.log_background_limit, lambda log: write(log) if log else "100%")
 
 
 def floor_in_words(leak: MainLeak) -> str:
@@ -197,7 +204,7 @@ def result_in_words(
 
     total, odds = quote(with_unit(result.total, scenario.units.total, 6)), one_in(result.log_background)
     outcome = f"keeps {part('signal')} and passes {part('background')}{odds and ', ' + odds}"
-    mark = limit_mark(result.log_background, result.log_background_limit)
+    mark = result_mark(scenario, result)
     start = "At" if result.in_region else f"{stress('outside', 'Outside the region:')} at"
     return f"{start} a total of {stress('total', total)} this cut {outcome}{mark}."
 

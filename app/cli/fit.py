@@ -81,6 +81,8 @@ def _fit_and_print(arguments: Namespace, runs: list[Events], progress: Progress)
         band = psdcore.fit_background(runs[0], **options)
         print_finding(arguments, band_finding(runs[0], band, arguments.unit, asked, str(error)))
         return
+    if arguments.threshold is not None and not runs[1:]:
+        raise psdcore.PsdError("--threshold counts a pure run. Give one with --background, or use --low for the fit.")
     fitted = fitted.with_populations(roles=dict(arguments.role), names=dict(arguments.name))
     scenario = named(fitted.scenario, arguments.unit)
     scenario = scenario if arguments.cut is None else scenario.with_changes({"cut.fraction": arguments.cut})

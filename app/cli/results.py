@@ -36,7 +36,7 @@ def evaluate(arguments: Namespace) -> None:
     result = psdcore.evaluate(scenario)
     rivals = psdcore.rival_results(scenario, result)
     odds = words.one_in(result.log_background)
-    mark = words.limit_mark(result.log_background, result.log_background_limit, ascii_only=True)
+    mark = words.result_mark(scenario, result, _probability)
     notes = limit_in_words(scenario, result), words.events_in_words(scenario, result), *result.notes
     lines = [
         ("Total", words.with_unit(result.total, scenario.units.total, 8)),

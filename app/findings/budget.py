@@ -149,7 +149,9 @@ def _lead(question: BudgetQuestion, plan: Budget) -> str:
 
 
 def _asked(question: BudgetQuestion) -> str:
-    return f"This is for a budget of {number(question.events)} events in {exposure_in_words(question.scenario)}."
+    scenario = question.scenario
+    summed = " The run's limit adds up those of its slices." * bool(scenario.vouching_run())
+    return f"This is for a budget of {number(question.events)} events in {exposure_in_words(scenario)}.{summed}"
 
 
 def _main_leak(plan: Budget) -> str:
@@ -177,10 +179,9 @@ def _gain(best: Budget, own: Budget, flat: Budget) -> str:
         return "No cut curve was found that keeps more than this cut does."
     low, high = edges_in_words(best.low, best.high)
     start = f"The best cut curve, between totals of {low} and {high}, keeps {_kept(best)}"
-    if mark := _mark(best):
-        start += f" and leaks {from_log(best.log_background_events)} events{mark}"
+    leak = f" It leaks {from_log(best.log_background_events)} events{mark}." if (mark := _mark(best)) else ""
     if not flat.reached:
-        return f"{start}. A constant acceptance cannot meet the budget."
+        return f"{start}. A constant acceptance cannot meet the budget.{leak}"
     acceptance = psdcore.value_at(flat.scenario, "cut.acceptance")
     gain = from_log(best.log_signal - flat.log_signal)
-    return f"{start}: {gain} times as much as a constant {acceptance:.0%} acceptance."
+    return f"{start}: {gain} times as much as a constant {acceptance:.0%} acceptance.{leak}"

@@ -12,9 +12,10 @@ def reading_in_words(runs: list[Events]) -> str:
     parts = []
     for name, run in zip(("events", "background events"), runs, strict=False):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in run.dropped.items())
+        dropped = f"{len(run):,} are left after dropping {reasons}" if reasons else "none was dropped"
         above = int(np.count_nonzero(run.prompt > run.total))
         parts.append(
-            f"{len(run):,} {name} were read, and {f'these were dropped: {reasons}' if reasons else 'none was dropped'}."
+            f"{len(run) + sum(run.dropped.values()):,} {name} were read, and {dropped}."
             + (f" {above:,} with a prompt integral above their total are kept." if above else "")
         )
     return " ".join(parts)

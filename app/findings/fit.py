@@ -10,7 +10,7 @@ from psdcore import ROLES, BandFit, Events, Fit, Rejection, Scenario
 
 from ..limits import limit_columns, limit_in_words
 from ..plots import checks, data
-from ..words import capitalised, from_log, limit_mark, number, share, with_unit
+from ..words import capitalised, from_log, number, result_mark, share, with_unit
 from . import Columns, Finding
 from .events import passing_counts, reading_in_words
 
@@ -78,6 +78,7 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks)
     merit, error = (float(each[0]) for each in fit.figure_of_merit(np.array([scenario.total])))
     digits = int(np.clip(-np.floor(np.log10(max(error, 1e-4))), 2, 4))
     passing, slices = passing_counts(runs, scenario), psdcore.slice_merits(fit)
+    of_the_fit, matrix = fit.figure_of_merit(np.sqrt(slices.low * slices.high))[0], psdcore.confusion(fit, scenario)
     remarks = [
         f"{passing['passing_events']:,} of the {sum(map(len, runs)):,} events pass. The "
         f"{passing['events_outside_region']:,} outside the region do not, and have in_region = 0 in the saved events.",
@@ -91,10 +92,9 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks)
         **checks.count_charts(check, scenario),
     }
     tables = _curve_tables(fit, scenario) | {
-        "Figures of merit of single slices": asdict(slices)
-        | {"of_the_fit": fit.figure_of_merit(np.sqrt(slices.low * slices.high))[0]},
+        "Figures of merit of single slices": asdict(slices) | {"of_the_fit": of_the_fit},
         "Populations": _populations(fit),
-        "Confusion matrix": _confusion(fit, scenario),
+        "Confusion matrix": _confusion(fit, matrix),
     }
     if runs[1:]:
         counts = psdcore.count_rejection(scenario, runs[1], acceptance=asked.acceptance, low=asked.threshold)
@@ -103,19 +103,33 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks)
         charts["rejection"] = checks.rejection(counts.in_bins, scenario)
         tables |= _counted_tables(counts)
     numbers = "total", "log_signal", "log_background", "log_background_limit"
+    # The fit's error holds only for the fitted detector.
+    figure = f"{merit:.{digits}f} ± {error:.{digits}f}" if scenario.vouching_run() else f"{result.figure_of_merit:.2f}"
     return Finding(
-        f"At a total of {with_unit(scenario.total, unit)} the figure of merit is {merit:.{digits}f} ± "
-        f"{error:.{digits}f}. The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and passes "
-        f"{share(result.log_background)} of {scenario.label('background')}"
-        f"{limit_mark(result.log_background, result.log_background_limit)}.",
+        f"{'At' if result.in_region else 'Outside the region: at'} a total of {with_unit(scenario.total, unit)} the "
+        f"figure of merit is {figure}. The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and "
+        f"passes {share(result.log_background)} of {scenario.label('background')}{result_mark(scenario, result)}.",
         tuple(remarks),
-        (" ".join(fit.notes),),
+        (" ".join(filter(None, [*fit.notes, _merit_caution(slices, of_the_fit), _left_out_caution(fit, matrix)])),),
         charts,
         tables,
         _record(runs, fit)
         | {name: getattr(result, name) for name in numbers}
         | {"figure_of_merit": merit, "extrapolated_from": check.extrapolated_from, **passing},
     )
+
+
+def _merit_caution(slices: psdcore.SliceMerits, of_the_fit: psdcore.Floats) -> str:
+    apart = np.abs(slices.figure_of_merit - of_the_fit) > np.maximum(2.5 * slices.error, 0.1 * of_the_fit)
+    return (
+        "Single slices give other figures of merit than the fit. They take two normal peaks for all their events, "
+        "and so also hold tails and further populations."
+    ) * bool(apart.sum() > apart.size / 2)
+
+
+def _left_out_caution(fit: Fit, matrix: psdcore.Confusion) -> str:
+    passing = sum(count for each, count in zip(fit.populations, matrix.passing, strict=True) if each.role not in ROLES)
+    return f"About {passing:,.0f} of the events that pass are of populations that are left out." * bool(passing > 5)
 
 
 def _record(runs: list[Events], fit: BandFit) -> dict[str, Any]:
@@ -185,9 +199,9 @@ def _populations(fit: BandFit) -> Columns:
     return {"number": list(range(len(events))), **columns, "events": events}
 
 
-def _confusion(fit: Fit, scenario: Scenario) -> Columns:
+def _confusion(fit: Fit, matrix: psdcore.Confusion) -> Columns:
     """In fitted events. A row is a true population."""
-    matrix, names = psdcore.confusion(fit, scenario), [each.name for each in fit.populations]
+    names = [each.name for each in fit.populations]
     taken = {
         f"taken for {name}" + f" ({index})" * (names.count(name) > 1): column.round(1)
         for index, (name, column) in enumerate(zip(names, matrix.taken_for.T, strict=True))

@@ -8,9 +8,9 @@ import psdcore
 from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Spread, Systematics
 
 from ..labels import field_name
-from ..limits import limit_caution
+from ..limits import limit_caution, log_events_limit
 from ..plots.chart import Axis, Chart, Column, Note, area, decades, guide, line, linear_axis, log_axis
-from ..words import axis_label, capitalised, events_name, from_log, region_in_words, with_unit
+from ..words import axis_label, capitalised, events_name, from_log, limit_mark, region_in_words, with_unit
 from . import Finding
 
 _RANKED = 8
@@ -52,7 +52,8 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
         if (spread := getattr(result, f"{role}_events")) is not None:
             pairs, name = [getattr(effect, f"log_{role}_events") for effect in effects], events_name(scenario, role)
             swings = _ranked(spread.log_central, names, pairs)
-            counts.append(_count_in_words(name, spread, swings, len(effects)))
+            limit = log_events_limit(scenario) if role == "background" else None
+            counts.append(_count_in_words(name, spread, swings, len(effects), limit_mark(spread.log_central, limit)))
             if swings:
                 charts[f"{role}_events"] = _ranking(
                     f"What moves the count of {name}", "Events that pass", spread.log_central, swings
@@ -115,13 +116,13 @@ def _lead(result: Systematics, swings: list[_Swing]) -> str:
     )
 
 
-def _count_in_words(name: str, spread: Spread, swings: list[_Swing], uncertainties: int) -> str:
+def _count_in_words(name: str, spread: Spread, swings: list[_Swing], uncertainties: int, mark: str) -> str:
     if not swings:
-        return f"{capitalised(name)} that pass: {from_log(spread.log_central)}, whatever these uncertainties."
+        return f"{capitalised(name)} that pass: {from_log(spread.log_central)}{mark}, whatever these uncertainties."
     low, high = map(from_log, spread.log_quantiles[[1, 3]])
     return (
         f"{capitalised(name)} that pass: {from_log(spread.log_mean)} on average (good to about "
-        f"{max(spread.mean_error, 0.01):.0%}), against {from_log(spread.log_central)} without uncertainties, and "
+        f"{max(spread.mean_error, 0.01):.0%}), against {from_log(spread.log_central)} without uncertainties{mark}, and "
         f"between {low} and {high} with 68% credibility.{_matters_most(swings, uncertainties)}"
     )
 

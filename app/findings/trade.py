@@ -11,9 +11,10 @@ import psdcore
 from psdcore import Floats, Hold, Progress, Scenario, Sweep
 
 from ..labels import field_name, in_sentence, message_in_words
-from ..limits import changed_caution, limit_caution
+from ..limits import changed_caution, limit_caution, limit_columns, sweep_limits
 from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
 from ..plots.maps import map_chart
+from ..plots.populations import run_limit
 from ..words import axis_label, energy_in_words, floor_in_words, from_log, limit_mark, number, share, with_unit
 from . import Finding
 
@@ -40,21 +41,31 @@ def _line_chart(scenario: Scenario, result: Sweep) -> Chart:
         decades([result.log_signal, result.log_background]),
     )
     axis = Axis(x.label, x.values.min(), x.values.max(), True) if x.log else linear_axis(x.label, x.values, parts=25)
+    limit, of_limit = run_limit(x.values, sweep_limits(scenario, result))
     return Chart(
         f"Acceptance and leakage {_held(scenario, result)}",
         axis,
         log_axis("Share that passes", 0, kept, leaked),
-        (line("signal", x.values, kept, "Acceptance"), line("background", x.values, leaked, "Leakage")),
-        (x, Column("Total", result.total), Column("Acceptance", kept, True), Column("Leakage", leaked, True)),
+        (line("signal", x.values, kept, "Acceptance"), line("background", x.values, leaked, "Leakage"), *limit),
+        (
+            x,
+            Column("Total", result.total),
+            Column("Acceptance", kept, True),
+            Column("Leakage", leaked, True),
+            *of_limit,
+        ),
     )
 
 
-def _table(result: Sweep) -> dict[str, Any]:
+def _table(scenario: Scenario, result: Sweep) -> dict[str, Any]:
     grids = np.meshgrid(*result.values, indexing="ij")
     names = "total", "threshold", "log_signal", "log_background"
-    return {path: grid.ravel() for path, grid in zip(result.fields, grids, strict=True)} | {
-        name: getattr(result, name).ravel() for name in names
-    }
+    limits = sweep_limits(scenario, result)
+    return (
+        {path: grid.ravel() for path, grid in zip(result.fields, grids, strict=True)}
+        | {name: getattr(result, name).ravel() for name in names}
+        | limit_columns(result.log_background.ravel(), None if limits is None else limits.ravel())
+    )
 
 
 def sweep_finding(
@@ -89,14 +100,16 @@ def sweep_finding(
     )
     blank = int(np.isnan(result.total).sum())
     highest, lowest = from_log(np.nanmax(result.log_background)), from_log(result.log_background[least])
-    course = f"runs from {highest} down to {lowest}. It is least with {where}"
-    course = f"stays at {lowest} throughout" if highest == lowest else course
+    limits = sweep_limits(scenario, result)
+    mark = limit_mark(result.log_background[least], None if limits is None else limits[least])
+    course = f"runs from {highest} down to {lowest}{mark}. It is least with {where}"
+    course = f"stays at {lowest}{mark} throughout" if highest == lowest else course
     return Finding(
         f"The leakage {_held(scenario, result)} {course}.",
         ("The total follows the light." * (result.scaled_energy is not None),),
         (f"{blank:,} of the points are left blank. {result.problem}" * bool(blank), limit_caution(scenario)),
         charts,
-        {"Sweep": _table(result)},
+        {"Sweep": _table(scenario, result)},
         {"fields": result.fields, "scaled_energy": result.scaled_energy},
     )
 
@@ -137,7 +150,7 @@ def solve_finding(
         lead,
         cautions=(limit_caution(found.scenario),),
         charts={"solve": replace(chart, y=y, series=(*chart.series, *marks))},
-        tables={"Across the range": _table(survey)},
+        tables={"Across the range": _table(scenario, survey)},
         record=record | {"total": found.scenario.total, "scaled_energy": survey.scaled_energy},
     )
     return finding, found.scenario

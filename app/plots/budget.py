@@ -10,7 +10,7 @@ from psdcore import Budget, Scenario
 
 from ..words import axis_label, capitalised, events_name, fraction_name, shown_fraction
 from .chart import Axis, Chart, Column, Series, decades, guide, line, linear_axis, log_axis
-from .populations import class_label, log_columns, styles, thin_lines
+from .populations import class_label, log_columns, run_limit, styles, thin_lines
 
 
 def _total_axis(scenario: Scenario, *values: float | psdcore.Floats) -> Axis:
@@ -22,24 +22,41 @@ def leak_chart(plan: Budget) -> Chart:
     start, end = plan.low / 2, min(plan.high, 2 * plan.low + plan.high / 20)
     edges = np.union1d(np.linspace(start, end, 13), [plan.low, plan.high])
     in_bins = psdcore.spectrum(scenario, edges).log_background_contributions
+    limits = psdcore.log_spectrum_limit(scenario, edges)
     edges = edges[:-1][edges[:-1] <= end]
+    if limits is not None:
+        limits = np.logaddexp.accumulate(limits[::-1])[::-1][: edges.size] + math.log(
+            scenario.expected_events("background")
+        )
+    limit, of_limit = run_limit(edges, limits)
     above = np.logaddexp.accumulate(in_bins[:, ::-1], axis=1)[:, ::-1][:, : edges.size]
     above += math.log(scenario.expected_events("background"))
     leaked, parts = decades(np.logaddexp.reduce(above)), decades(above)
     goal = math.log10(plan.events)
-    x = linear_axis(axis_label("Threshold in total", scenario.units.total), edges, parts=25)
-    y = log_axis(f"{capitalised(events_name(scenario, 'background'))} that leak", np.maximum(leaked, goal - 6), goal)
+    x = linear_axis(axis_label("Energy threshold, as a total", scenario.units.total), edges, parts=25)
+    y = log_axis(
+        f"{capitalised(events_name(scenario, 'background'))} that leak",
+        np.maximum(leaked, goal - 6),
+        goal,
+        *(each.y for each in limit),
+    )
     return Chart(
-        "The threshold sets the leaked background",
+        "The energy threshold sets the leaked background",
         x,
         y,
         (
             guide("muted", [x.low, x.high], [goal] * 2, "Budget"),
-            guide("ink", [plan.low] * 2, [y.low, y.high], "Lowest threshold", "solid"),
+            guide("ink", [plan.low] * 2, [y.low, y.high], "Lowest energy threshold", "solid"),
+            *limit,
             *thin_lines(scenario, ((edges, each) for each in parts), "background"),
             line("background", edges, leaked, class_label(scenario, "background") * (len(parts) > 1)),
         ),
-        (Column(x.label, edges), Column("Events above it", leaked, True), *log_columns(scenario, parts, "background")),
+        (
+            Column(x.label, edges),
+            Column("Events above it", leaked, True),
+            *log_columns(scenario, parts, "background"),
+            *of_limit,
+        ),
     )
 
 

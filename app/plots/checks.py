@@ -60,7 +60,7 @@ def count_charts(check: CutCheck, scenario: Scenario) -> dict[str, Chart]:
 
     untested = []
     if check.extrapolated_from is not None:
-        untested = [area("muted", [np.log10(check.extrapolated_from), x.high], [12, 12], -4, 0.16, "Extrapolation")]
+        untested = [area("muted", [np.log10(check.extrapolated_from), x.high], [12, 12], -4, 0.16, "Under one leak")]
     past = [("muted", "Predicted", check.log_passed), ("background", "Leakage", check.log_leaked)]
     charts = {"past": chart("Events past the cut", check.passed.astype(float), past, untested)}
     if np.isfinite(check.log_between).any():

@@ -3,21 +3,22 @@
 import numpy as np
 
 import psdcore
-from psdcore import LEFT_OUT, BandFit, Events, FitSlice, Floats, Scenario
+from psdcore import ROLES, BandFit, Events, FitSlice, Floats, Scenario
 
 from ..words import axis_label, capitalised, fraction_name, number, shown_fraction
-from .chart import SHADES, Axis, Chart, Column, Image, Series, area, guide, line, linear_axis, log_axis, points
+from .chart import Axis, Chart, Column, Image, Series, area, guide, line, linear_axis, log_axis, points
 
 _PIXELS = 130, 170
 _MOST_DRAWN = 3_000_000
 # Noise at the lowest totals has wild fractions, which must not set the scale.
 _FRACTIONS_SHOWN = -0.1, 1.2
+_WIDEST_OUTLINED = 0.09
 
 
 def _colours(fit: BandFit) -> list[str]:
-    """A main band has its class's colour, and a further population a shade of it."""
+    """A main band has its class's colour. Further ones may be many of one class, so they take other hues."""
     return [
-        "pin1" if each.role == LEFT_OUT else each.role + f"{(index - 2) % SHADES + 1}" * (each.key != each.role)
+        each.role if each.key == each.role else f"pin{(index - 2) % 4 + 1}"
         for index, each in enumerate(fit.populations)
     ]
 
@@ -51,13 +52,15 @@ def density(runs: list[Events], scenario: Scenario, fit: BandFit | None, *, with
         tuple(series),
         (Column(x.label, grid_x, True), Column(y.label, grid_y), Column("Events", counts[filled])),
         image=Image(log10(counts), Axis("Events", 0, max(np.log10(max(counts.max(), 1)), 1), log=True), grey=True),
-        caption="Each population is outlined at ± 2 sd." * bool(fit),
+        caption="Bands and islands are outlined at ± 2 sd." * bool(fit),
     )
 
 
 def _outlines(fit: BandFit, scenario: Scenario) -> list[Series]:
     series = []
     for index, (each, colour) in enumerate(zip(fit.populations, _colours(fit), strict=True)):
+        if each.key not in ROLES and each.sd > _WIDEST_OUTLINED:
+            continue
         totals = np.geomspace(each.low, each.high, 80)
         mean, sd = fit.population_band(index, totals)
         lower, upper = (shown_fraction(scenario, mean + side * 2 * sd) for side in (-1, 1))

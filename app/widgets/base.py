@@ -30,6 +30,10 @@ class Component(JSComponent):
     def download(self, name: str, content: bytes) -> None:
         self._send_msg({"download": name, "content": base64.b64encode(content).decode()})
 
+    def say(self, message: str) -> None:
+        """For a few seconds, wherever the page is scrolled to."""
+        self._send_msg({"say": message})
+
     def copy(self, name: str, text: str) -> None:
         """To the clipboard; where the browser forbids that, to a file of this name."""
         self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": True})
@@ -65,7 +69,7 @@ class Component(JSComponent):
         except Exception:
             # Bokeh would log the whole message, and with it part of a visitor's upload.
             logging.getLogger(__name__).exception("An edit failed")
-            self._send_msg({"say": FAULT})
+            self.say(FAULT)
         finally:
             self._send_msg({"answered": True})
 

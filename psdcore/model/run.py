@@ -27,6 +27,8 @@ class RunSlice(Model):
     source: Annotated[Literal["pure", "mixed"], Spec("The kind of run")] = "pure"
     valley: Annotated[Column, Spec("The distances where the valley starts and ends, and the signal's band ends")] = ()
 
+    beyond_signal: Annotated[Literal["other", "background"], Spec("What lies beyond the signal's band")] = "other"
+
     def check(self) -> None:
         if len(self.valley) not in (0, 3):
             raise FieldError("valley", "must hold three distances, or none.")
@@ -46,7 +48,9 @@ class RunSlice(Model):
             # Background under the signal's band cannot be seen, and is taken to be no denser than the valley.
             first, last, clear = self.valley
             density = _upper_limit(seen(first, last), self.events) / (last - first)
-            for hidden_to, seen_again in ((end, 0.0), (clear, seen(np.maximum(cut, clear), far_edge))):
+            ways: list[tuple[Floats | float, Floats | float]]
+            ways = [(clear, seen(np.maximum(cut, clear), far_edge)), (end, 0.0)]
+            for hidden_to, seen_again in ways[: 1 + (self.beyond_signal == "other")]:
                 hidden = np.maximum(np.minimum(hidden_to, far_edge) - np.maximum(cut, last), 0)
                 counted = seen(cut, np.minimum(last, far_edge)) + seen_again
                 limits.append(_upper_limit(counted, self.events) + density * hidden + (cut < distances[0]))

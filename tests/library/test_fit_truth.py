@@ -93,6 +93,8 @@ def test_names_and_roles_need_no_new_fit():
     other = fit.with_populations(roles={"third band": "background"}, names={"third band": "alphas", "signal": "n"})
     assert [member.name for member in other.scenario.members()] == ["n", "background", "alphas"]
     result = psdcore.evaluate(other.scenario.with_changes({"total": 1000}))
+    assert result.log_background < math.log(1e-3) and result.log_background_limit < math.log(0.02)
+    result = psdcore.evaluate(other.scenario.with_changes({"total": 1000, "cut.far_edge": None}))
     assert_logs(result.log_background, math.log(5 / 65), 0.15)
     assert result.log_background_limit > result.log_background
     for options, words in [
@@ -140,6 +142,21 @@ def test_rejection_is_counted_with_exact_limits(with_pure_run):
     assert_logs(above.log_predicted[0], math.log(passed / events), 0.3)
     assert above.passed[-1] == 0
     assert_logs(above.log_upper_limit[-1], math.log(1 - 0.1 ** (1 / above.events[-1])))
+
+
+def test_a_pure_run_vouches_only_for_the_totals_that_it_reaches(with_pure_run):
+    pure = with_pure_run[1]
+    part = Events(*(each[(pure.total > 400) & (pure.total < 800)] for each in (pure.prompt, pure.total)))
+    scenario = psdcore.fit(TRUTHS["Normal bands"].mixed(0, 50_000), background=part).scenario
+    assert [scenario.run.slice_at(total).source for total in (360, 600, 880)] == ["mixed", "pure", "mixed"]
+    counted = psdcore.count_rejection(scenario, part).above
+    assert (counted.low[0], counted.high[0]) == pytest.approx((400, 800), rel=0.01) and counted.events[0] == len(part)
+
+
+def test_a_pure_run_of_another_gain_is_named_as_the_cause(with_pure_run):
+    shifted = Events(with_pure_run[1].prompt * 0.965, with_pure_run[1].total)
+    with pytest.raises(FitError, match="without the background run"):
+        psdcore.fit(TRUTHS["Normal bands"].mixed(0, 50_000), background=shifted)
 
 
 def test_rejection_at_a_chosen_acceptance(with_pure_run):

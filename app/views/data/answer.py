@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import psdcore
 from psdcore import Fit, Scenario
@@ -15,6 +16,7 @@ from .calibration import Calibration, Fitted
 _MAX_EXPORTED_EVENTS = 1_000_000
 _IN_USE = "This scenario is in use on every tab. The checks and files here follow the cut and region in the sidebar."
 _NOT_IN_USE = "This is the fit's own cut. To change it, or to plan with this detector, press “Use this scenario”."
+_CARRIED = "This fit is not yet in use. It has the cut that you chose, and “Use this scenario” keeps that."
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,25 @@ class View:
     checks: Checks
     present: Scenario | None
     """The page's scenario, if it was fitted to some run."""
+    carried: Mapping[str, Any]
+    """What the visitor chose for an earlier fit of these events, such as a cut."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitAnswer(Answer):
     own: Scenario | None = None
     """The fit's scenario, with the visitor's names."""
+    in_use: bool = False
+
+
+def is_same_fit(one: Scenario, other: Scenario) -> bool:
+    return one.run is not None and other.run is not None and one.run.detector == other.run.detector
+
+
+def choices_in(present: Scenario, fitted: Scenario) -> dict[str, Any]:
+    """Where the visitor has departed from a fit's scenario, in what is chosen and not measured."""
+    keys = ("cut", "region", "total", "display", "exposure") if is_same_fit(present, fitted) else ()
+    return {key: getattr(present, key) for key in keys if getattr(present, key) != getattr(fitted, key)}
 
 
 def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Callable[[Scenario], None]) -> FitAnswer:
@@ -44,8 +59,8 @@ def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Callabl
 
     fit, simulated = calibration.assigned(fit, view.roles, view.names), not calibration.files
     own = named(fit.scenario, view.unit).with_changes({"title": "Fitted to simulated events"} if simulated else {})
-    in_use = view.present is not None and view.present.run == own.run
-    scenario = view.present if view.present and in_use else own
+    in_use = view.present is not None and is_same_fit(view.present, own)
+    scenario = view.present if view.present and in_use else own.with_changes(view.carried)
     finding = fit_finding(runs, fit, scenario, view.checks)
     files = {"Save the scenario": ("fitted.toml", lambda: psdcore.dumps(scenario).encode())}
     cautions = ["These events are simulated, not measured. They were drawn from the ej301 preset."] * simulated
@@ -56,5 +71,6 @@ def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Callabl
             f"To save over {_MAX_EXPORTED_EVENTS:,} events with their classes, run psdcore fit with --events."
         )
     finding = replace(finding, cautions=(*cautions, *finding.cautions))
-    actions = {} if in_use else {"Use this scenario": partial(use, own)}
-    return FitAnswer(finding, actions, files, status=_IN_USE if in_use else _NOT_IN_USE, own=own)
+    actions = {} if in_use else {"Use this scenario": partial(use, scenario)}
+    status = _IN_USE if in_use else _CARRIED if "cut" in view.carried else _NOT_IN_USE
+    return FitAnswer(finding, actions, files, status=status, own=own, in_use=in_use)

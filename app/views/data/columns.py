@@ -12,14 +12,8 @@ from ...widgets.form import Control
 from ..inputs import refusal
 from ..study import Study, choice, entry, halves
 
-_SIZES = {"total": "The total", "late": "The late integral"}
-_SHAPES = {
-    "": "Choose…",
-    "prompt": "The prompt integral",
-    "late": "The late integral",
-    "fraction": "Prompt over total",
-    "tail_fraction": "Tail over total",
-}
+_SIZES = {"total": "Total", "late": "Late"}
+_SHAPES = {"": "Choose…", "prompt": "Prompt", "late": "Late", "fraction": "Prompt/total", "tail_fraction": "Tail/total"}
 
 
 def preview_finding(table: Table) -> Finding:

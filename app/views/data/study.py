@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import PsdError, Table
+from psdcore import PsdError, Scenario, Table
 
 from ...widgets.form import Control, control, file_control
 from ..study import Answer, Question, Study, choice, entry, halves
-from .answer import FitAnswer, View, answer_of
+from .answer import FitAnswer, View, answer_of, choices_in, is_same_fit
 from .calibration import Calibration, Fitted
 from .columns import column_controls, preview_finding, reading_options
 from .files import RunFiles
@@ -45,6 +45,8 @@ class FitStudy(Study):
         self._is_fitting = False
         self._calibrated: tuple[float, float, dict[str, str]] | None = None
         """The gain and offset of the last fit that was asked for, and what had been typed then."""
+        self._used: Scenario | None = None
+        """The last fit that was in use, while its totals have today's unit."""
         super().__init__(*args)
 
     def new_inputs(self) -> dict[str, str]:
@@ -84,7 +86,7 @@ class FitStudy(Study):
     def on_edit(self, key: str, value: Any) -> None:
         if key in (_RUN, "example"):
             before, self._example = self._files.get(_RUN), key == "example"
-            self._table, self._calibrated, self.typed = None, None, {}
+            self._table, self._calibrated, self._used, self.typed = None, None, None, {}
             self._take({} if self._example else {_RUN: RunFiles((self.form.upload_of(key),))})
             self.run() if self._example else self._open(_RUN, before)
         elif key == _BACKGROUND:
@@ -149,8 +151,10 @@ class FitStudy(Study):
 
         def show(fitted: Fitted) -> None:
             self._fitted, self._fit_question, self._view, self._is_fitting = fitted, question, None, False
+            self._shown = None
             self.refresh()
             self.follow()
+            self.form.say("The result is ready." if fitted.fit else "These events could not be fitted.")
 
         self._is_fitting = True
         self.start(partial(self._calibration.fitted, reading, fitting), show)
@@ -159,6 +163,7 @@ class FitStudy(Study):
         """Totals that were typed for the last fit follow a new calibration."""
         before, gain, offset = self._calibrated, reading.get("gain", 1), reading.get("offset", 0)
         if before and before[:2] != (gain, offset) and min(gain, before[0]) > 0:
+            self._used = None
             for key in self.typed.keys() & TOTAL_KEYS:
                 if is_view_key(key) or before[2].get(key) == self.typed[key]:
                     with suppress(PsdError):
@@ -177,8 +182,9 @@ class FitStudy(Study):
             self.fail(str(error))
             return
         roles, names = (by_population(self, fit, prefix) for prefix in ("role", "name"))
-        if (view := View(unit, roles, names, checks, present if present.run else None)) != self._view:
-            self._view, work = view, partial(answer_of, self._calibration, self._fitted, view, self.state.open)
+        carried = choices_in(present, self._used) if self._used else {}
+        if (view := View(unit, roles, names, checks, present if present.run else None, carried)) != self._view:
+            self._view, work = view, partial(answer_of, self._calibration, self._fitted, view, self._use)
             self.start(lambda _: work(), partial(self.present, question=self._fit_question))
 
     def stopped(self) -> None:
@@ -188,13 +194,23 @@ class FitStudy(Study):
         before, self._shown = self._shown, answer if isinstance(answer, FitAnswer) else None
         super().present(answer, question)
         self.refresh()
-        if before and before.own and self._shown and self._shown.own:
-            self._rename_in_use(before.own, self._shown.own)
+        if (shown := self._shown) is None or shown.own is None:
+            return
+        self._used = shown.own if shown.in_use else self._used
+        if before and before.own and before.in_use and is_same_fit(self.state.scenario, before.own):
+            self._follow_edit(before.own, shown.own)
 
-    def _rename_in_use(self, before: psdcore.Scenario, after: psdcore.Scenario) -> None:
+    def _follow_edit(self, before: Scenario, after: Scenario) -> None:
+        """New names and roles reach the scenario that is in use."""
         present = self.state.scenario
-        if present.run == before.run == after.run and len(present.members()) == len(after.members()):
-            paths = ["units.total", "units.energy", *(member.path("label") for member in after.members())]
+        if not is_same_fit(before, after):
+            self._use(after.with_changes(choices_in(present, before)))
+        elif len(present.members()) == len(after.members()):
+            paths = ["run", "units.total", "units.energy", *(member.path("label") for member in after.members())]
             values = {path: psdcore.value_at(after, path) for path in paths}
             if changes := {path: value for path, value in values.items() if value != psdcore.value_at(before, path)}:
                 self.state.change(changes)
+
+    def _use(self, scenario: Scenario) -> None:
+        is_refit = self._used is not None and is_same_fit(self.state.scenario, self._used)
+        self.state.open(scenario, self.state.preset, inputs=self.state.inputs if is_refit else {})

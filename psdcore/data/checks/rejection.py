@@ -52,7 +52,7 @@ def count_rejection(
 
     The bins span the scenario's region, or start at the energy threshold `low`.
     """
-    edges = _edges(*counted_range(scenario), low)
+    edges = _edges(background, *counted_range(scenario), low)
     changes: dict[str, object] = {"region": {"low": edges[0], "high": edges[-1]}}
     if acceptance is not None:
         if not 0 < checked_number("acceptance", acceptance) < 1:
@@ -71,7 +71,7 @@ def count_beyond(
 ) -> Rejection:
     """With no signal to place a cut by: past a prompt `fraction`, or else `distance` sd from the background's band."""
     side, cells = 1 if fit.signal_side == "above" else -1, fit.model.cells
-    edges, grid = _edges(fit.low, fit.high, low), np.geomspace(fit.low, fit.high, 256)
+    edges, grid = _edges(background, fit.low, fit.high, low), np.geomspace(fit.low, fit.high, 256)
     mean, sd = fit.band("background", grid)
     cut = mean + side * checked_number("distance", distance) * sd
     if fraction is not None:
@@ -82,10 +82,15 @@ def count_beyond(
     return _rejection(background, passes, edges, lambda totals: log(np.interp(totals, cells.runs[-1].total, shares)))
 
 
-def _edges(first: float, last: float, low: float | None) -> Floats:
-    first = max(first, last / 1e4) if low is None else checked_number("low", low, least=last / 1e6)
+def _edges(run: Events, first: float, last: float, low: float | None) -> Floats:
+    """Over no more totals than the run has."""
+    least, most = run.total.min(initial=np.inf), run.total.max(initial=0)
+    if low is not None and not 0 < (first := checked_number("low", low)) < min(last, most):
+        raise invalid("low", f"must be above 0 and below the highest total, {min(last, most):.4g}, but is {first:g}.")
+    first = max(first, last / 1e4, rounded(least / 1.005, 3) if least > 1.1 * first else 0)
+    last = min(last, rounded(most * 1.005, 3))
     if first >= last:
-        raise invalid("low", f"must be below the highest total, {last:g}, but is {first:g}.")
+        raise invalid("", "The pure run has no events in the region.")
     inner = [rounded(each, 2) for each in np.geomspace(first, last, _BINS + 1)[1:-1]]
     return np.unique(np.clip([first, *inner, last], first, last))
 

@@ -17,7 +17,6 @@ from ...scenario.scenario import Scenario
 from .band import Band
 from .likelihood import Model
 from .populations import FoundPopulation, members, spectra
-from .roles import LEFT_OUT
 from .tables import Tables, table, table_totals, tables_of
 from .uncertainties import uncertainties_of, with_shapes_held
 from .widths import NOISE_KEYS, split
@@ -92,7 +91,7 @@ def _adjust(scenario: Scenario, tables: Sequence[Tables], noise: Floats) -> None
 def _side_and_cut(
     model: Model, populations: Sequence[FoundPopulation], mains: Sequence[Band], total: float
 ) -> dict[str, Any]:
-    """The cut lies as many standard deviations from one main band as from the other. It ends before a band left out."""
+    """The cut lies as many standard deviations from one main band as from the other. It ends before any other band."""
     totals = table_totals(max(mains, key=lambda band: band.high / band.low))
     signal, background = (band.profile(totals).moments() for band in mains)
     sign = np.sign(np.interp(total, totals, signal[0] - background[0]))
@@ -105,7 +104,7 @@ def _side_and_cut(
     beyond = [
         between(signal, band.profile(totals).moments())
         for band, each in zip(model.bands, populations, strict=True)
-        if each.role == LEFT_OUT and all(sign * (each.fraction - kept.fraction) > 2 * each.sd for kept in signals)
+        if each.role != "signal" and all(sign * (each.fraction - kept.fraction) > 2 * each.sd for kept in signals)
     ]
     if beyond:
         edge = np.maximum(np.min(sign * np.array(beyond), axis=0), sign * signal[0] + 4 * signal[1])

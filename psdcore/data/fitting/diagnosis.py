@@ -20,6 +20,10 @@ _MISPLACED = 0.1
 _RESOLVED = 0.55
 # In sd of the background's band.
 _WIDEST_SIGNAL = 6.0
+RUNS_DIFFER = (
+    "No one band of background fits both runs. Their gains, gates or detectors may differ. Fit the first run "
+    "without the background run, or take both with the same settings."
+)
 ONE_BAND = (
     "Only one band stands out: at no total do enough events form a second peak in the prompt fraction. The run may "
     "hold one kind of particle, or the bands may overlap. A scenario needs a run that holds the signal, with a pure "
@@ -74,6 +78,8 @@ def check_fitted(model: Model) -> Model:
     bad = np.asarray(cells.by_run(misplaced > _MISPLACED + 1.5 / np.sqrt(number)).any(axis=0))
     if model.converged and cells.by_run(events).sum(axis=0) @ bad <= 0.25 * events.sum():
         return model
+    if len(cells.runs) > 1:
+        raise FitError(RUNS_DIFFER)
     problem = "do not describe these events" if model.converged else "did not settle on a best fit"
     raise FitError(
         f"Smooth bands {problem}. The gain or the gates may have changed during the run, or it may mix several "

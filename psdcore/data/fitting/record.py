@@ -39,14 +39,17 @@ def counts_of(model: Model, populations: Sequence[FoundPopulation], sign: float)
 
     slices, size = [], cells.runs[0].total.size
     starts = row_groups(cells.by_run(events).max(axis=0), cells.total_edges, _LEAST_IN_SLICE, _SLICE_RATIO)
+    if cells.last_is_pure:
+        # A pure run vouches only for the totals that it reaches.
+        reached = np.flatnonzero(cells.runs[-1].events)
+        starts = np.setdiff1d(np.union1d(starts, [reached[0], reached[-1] + 1]), [size])
     for first, stop in pairwise([*starts, size]):
         options, ends = [], {"low": rounded(cells.total_edges[first], 6), "high": rounded(cells.total_edges[stop], 6)}
         for part in (slice(start + first, start + stop) for start in range(0, cells.total.size, size)):
             fields = {**ends, "events": round(events[part].sum()), "beyond": seen[part].sum(axis=0).tolist()}
             if not cells.is_pure[part.start]:
                 everything, own = fitted[:, part].sum(axis=(0, 1)), fitted[rows, part].sum(axis=(0, 1))
-                valley = _valley(everything, own, (gap / sd)[part].max())
-                fields |= {"source": "mixed", "valley": valley}
+                fields |= {"source": "mixed", **_valley(everything, own, (gap / sd)[part].max())}
             options.append(RunSlice.model_validate(fields))
         middle = np.array([(gap / (sd + far_sd))[first:stop].mean()])
         end = np.abs(max(sign, 0) - mean[[first]]) / sd[first]
@@ -62,10 +65,10 @@ def counts_of(model: Model, populations: Sequence[FoundPopulation], sign: float)
     }
 
 
-def _valley(everything: Floats, background: Floats, gap: float) -> list[float]:
+def _valley(everything: Floats, background: Floats, gap: float) -> dict[str, Any]:
     """The window between the bands that the fit, and not the counts' luck, says will give the lowest limit.
 
-    There is none if the fitted background rises again beyond it. Both arrays are events beyond each distance.
+    Both arrays are fitted events beyond each distance.
     """
     first, last = np.triu_indices(_DISTANCES.size, 1)
     inside = np.maximum(everything[first] - everything[last], 0)
@@ -73,11 +76,11 @@ def _valley(everything: Floats, background: Floats, gap: float) -> list[float]:
     density[(_DISTANCES[last] > gap) | (_DISTANCES[first] < 0)] = np.inf
     best = int(density.argmin())
     later = -np.diff(background[last[best] :]) / np.diff(_DISTANCES[last[best] :])
-    if not np.isfinite(density[best]) or (later > 4 * density[best]).any():
-        return []
+    is_no_denser = np.logical_and.accumulate(later < 4 * density[best])
+    ends = last[best] + 1 + np.flatnonzero(is_no_denser)
+    if not np.isfinite(density[best]) or not ends.size:
+        return {}
     # The signal's band ends where counting events again gives less than the valley's density does.
-    ends = np.arange(last[best] + 1, _DISTANCES.size)
-    if not ends.size:
-        return []
     clear = ends[(density[best] * _DISTANCES[ends] + everything[ends]).argmin()]
-    return [_DISTANCES[each] for each in (first[best], last[best], clear)]
+    valley = [_DISTANCES[each] for each in (first[best], last[best], clear)]
+    return {"valley": valley, "beyond_signal": "other" if is_no_denser.all() else "background"}

@@ -139,4 +139,4 @@ def _notes(fit: BandFit) -> Iterator[str]:
         )
     for each in fit.populations:
         if each.role == LEFT_OUT:
-            yield f"The scenario leaves out {each.events:,.0f} events of the population “{each.key}”."
+            yield f"The scenario leaves out {each.events:,.0f} events of the population “{each.name}”."

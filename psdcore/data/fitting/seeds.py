@@ -7,13 +7,15 @@ import numpy as np
 from ...errors import FitError, OneBandError
 from .band import Band
 from .cells import Cells
-from .diagnosis import ONE_BAND
+from .diagnosis import ONE_BAND, RUNS_DIFFER
 from .histogram import FRACTIONS, Histogram
 from .likelihood import Model
 from .traces import WIDEST_LINE, Seen, seen_in
 
 # In sd: two bands this far apart are not one.
 _DISTINCT = 2.0
+# And one that has moved this far between two runs is not the same.
+_SHIFTED = 0.4
 
 
 def first_model(runs: Sequence[Histogram], side: str | None, *, last_is_pure: bool) -> Model:
@@ -71,6 +73,9 @@ def _beside_pure_run(
     others = (each for each in in_pure if each.kind == "band" and abs(each.above(background)) > 3)
     if any(each.events > 0.1 * pure.events.sum() for each in others):
         raise FitError("The background run shows two bands. Fit it as a mixed run, or exchange the two runs.")
+    offsets = sorted(abs(each.above(background)) for each in found if each.kind == "band")
+    if offsets[1:] and _SHIFTED + 8 / np.sqrt(min(background.events, found[1].events)) < offsets[0] < 1.5 * _DISTINCT:
+        raise FitError(RUNS_DIFFER)
     apart = [each for each in found if abs(each.above(background)) > _DISTINCT]
     signs = [float(np.sign(each.above(background))) for each in apart] or _sides_in_excess(mixed, pure, background)
     if not signs:

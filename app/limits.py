@@ -21,7 +21,9 @@ def log_events_limit(scenario: Scenario) -> float | None:
     return float(logs[0]) + math.log(scenario.expected_events("background") or 1)
 
 
-def limit_columns(log_values: ArrayLike, log_limits: ArrayLike | None, name: str = "log_background_limit") -> Any:
+def limit_columns(
+    log_values: ArrayLike, log_limits: ArrayLike | None, name: str = "log_background_limit"
+) -> dict[str, Any]:
     if log_limits is None:
         return {}
     return {name: log_limits, "extrapolated": is_extrapolated(np.asarray(log_values), np.asarray(log_limits))}

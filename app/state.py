@@ -15,6 +15,7 @@ from .catalogue import Catalogue
 from .edits import in_place_of_pulse, starting_far_edge
 from .history import History
 from .lineage import Lineage
+from .parameters import Fields, fields_for, root_of
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
 _FIELDS = {node.path: node for node in psdcore.fields_of(_DEFAULT)}
@@ -104,6 +105,7 @@ class State(param.Parameterized):
         self._history = History[dict[str, Any]]()
         self._evaluated = _Evaluated(self.scenario)
         self._lineage = Lineage(self.scenario)
+        self._fields: Fields | None = None
         self._mirror()
         self.param.watch(self._mirror, "scenario")
         self.param.watch(self._on_mirror_set, list(_MIRRORS))
@@ -113,6 +115,18 @@ class State(param.Parameterized):
     def result(self) -> psdcore.Evaluation:
         """The scenario, evaluated on first use."""
         return self.result_of(self.scenario)
+
+    @property
+    def fields(self) -> Fields:
+        """Every field of the scenario as a parameter, such as `fields.background[0].prior.high`."""
+        if self._fields is None:
+            self.param.watch(self._follow_scenario, "scenario")
+        return self._fields or self._follow_scenario()
+
+    def _follow_scenario(self, *_: object) -> Fields:
+        root = root_of(list(psdcore.describe(self.scenario).values()))
+        self._fields = fields_for(root, self.edit, self._fields)
+        return self._fields
 
     def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
         """Lets the views, which may lag behind `scenario`, share one evaluation."""

@@ -1,6 +1,6 @@
 from .analysis.acceptance import Evaluation, PopulationResult, evaluate
 from .analysis.assumptions import rival_results
-from .analysis.curves import Fractions, prompt_fractions
+from .analysis.curves import Fractions, PriorSpectrum, priors, prompt_fractions
 from .analysis.energy import at_energy, scaled_energy
 from .analysis.expected import Expected, PopulationCount, expected
 from .analysis.leaks import MainLeak
@@ -90,6 +90,7 @@ __all__ = [
     "PopulationScan",
     "Posterior",
     "Posteriors",
+    "PriorSpectrum",
     "Problem",
     "Progress",
     "PsdError",
@@ -153,6 +154,7 @@ __all__ = [
     "posterior",
     "preset",
     "presets",
+    "priors",
     "prompt_fractions",
     "pulse_shapes",
     "read_curve",

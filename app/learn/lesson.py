@@ -17,7 +17,7 @@ from .typeset import PLACEHOLDER, typeset
 _MAX_BYTES = 1_000_000
 PlotName = Literal[
     "distributions", "posterior", "threshold", "roc", "energy", "bands", "fractions", "leakage", "merit", "spectrum",
-    "photons", "tally",
+    "priors", "photons", "tally",
 ]  # fmt: skip
 
 

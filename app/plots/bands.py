@@ -10,6 +10,7 @@ from psdcore import ROLES, Evaluation, Floats, Scan, Scenario
 from ..words import axis_label, capitalised, edges_in_words, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
 from .populations import class_label, log_columns, run_limit, styles, thin_lines
+from .priors import priors
 
 # Among several populations, a band is drawn where its totals are within this much of its commonest, in the log.
 _DRAWN_DEPTH = 10.0
@@ -41,6 +42,7 @@ def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:
         "fractions": fractions(scenario, scan),
         "leakage": leakage(scenario, scan, x),
         "merit": merit(scan, x),
+        "priors": priors(scenario),
         "spectrum": spectrum(scenario, scan, x),
     }
 
@@ -61,6 +63,10 @@ def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
         "leakage": [points(role, total, decades(getattr(result, f"log_{role}"))) for role in ROLES],
         "merit": [points("ink", total, result.figure_of_merit)],
         "spectrum": [],
+    }
+    charts = charts | {
+        "leakage": charts["leakage"].with_row(total, *decades([result.log_signal, result.log_background])),
+        "merit": charts["merit"].with_row(total, result.figure_of_merit),
     }
     return charts | {
         name: replace(

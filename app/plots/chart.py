@@ -116,11 +116,23 @@ class Chart:
     caption: str = ""
     y_ticks: bool = field(default=True, kw_only=True)
 
+    def with_row(self, *values: float) -> "Chart":
+        """With a row of the read-out that is known exactly, in its first columns. The rest are interpolated."""
+        along = self.columns[0].values
+        kept = along != values[0]
+        place = int(along[kept].searchsorted(values[0]))
+        row = [*values, *(_resampled(along, each.values, floats(values[0]))[0] for each in self.columns[len(values) :])]
+        pairs = zip(self.columns, row, strict=True)
+        return replace(
+            self,
+            columns=tuple(replace(each, values=np.insert(each.values[kept], place, value)) for each, value in pairs),
+        )
+
     def overlaid(self, others: list[tuple[str, "Chart"]]) -> "Chart":
         """With the main lines of other scenarios' charts, each in the colour of the letter that starts its name."""
         if not others:
             return self
-        added, x, y = [], self.x, self.y
+        added, columns, x, y = [], list(self.columns), self.x, self.y
         for name, other in others:
             lines = [series for series in other.series if series.size >= _MAIN.get(series.mark, 99)]
             added += [
@@ -132,13 +144,25 @@ class Chart:
                 )
                 for position, series in enumerate(lines)
             ]
+            if self.columns and other.columns and self.image is None:
+                along = other.columns[0].values
+                columns += [
+                    Column(f"{name[0]}: {each.label}", _resampled(along, each.values, columns[0].values), each.log)
+                    for each in other.columns[1:3]
+                ]
             x = replace(x, low=min(x.low, other.x.low), high=max(x.high, other.x.high))
             y = replace(y, low=min(y.low, other.y.low), high=max(y.high, other.y.high))
         full_height = [self.y.low, self.y.high]
         own = (
             replace(each, y=floats([y.low, y.high])) if each.y.tolist() == full_height else each for each in self.series
         )
-        return replace(self, x=x, y=y, series=(*own, *added))
+        return replace(self, x=x, y=y, series=(*own, *added), columns=tuple(columns))
+
+
+def _resampled(along: Floats, values: Floats, at: Floats) -> Floats:
+    """NaN beyond the rows that are known."""
+    known = np.isfinite(along) & np.isfinite(values)
+    return np.asarray(np.interp(at, along[known], values[known], np.nan, np.nan)) if known.any() else at * np.nan
 
 
 def floats(values: ArrayLike) -> Floats:

@@ -51,13 +51,16 @@ def _prompt_grid(scenario: Scenario, result: Evaluation) -> Floats:
     """Both classes, and the cut too unless it is very far from them."""
     grid = psdcore.default_thresholds(scenario, points=_POINTS)
     step, span = grid[1] - grid[0], grid[-1] - grid[0]
-    if grid[0] <= result.threshold <= grid[-1]:
-        return grid
-    cut = np.clip(result.threshold, grid[0] - 2 * span, grid[-1] + 2 * span)
-    low, high = min(grid[0], cut - span / 10), max(grid[-1], cut + span / 10)
-    if not scenario.noise.whole:
-        return np.linspace(low, high, _POINTS)
-    return np.arange(np.floor(low), high + step, np.ceil((high - low) / _POINTS))
+    if not grid[0] <= result.threshold <= grid[-1]:
+        cut = np.clip(result.threshold, grid[0] - 2 * span, grid[-1] + 2 * span)
+        low, high = min(grid[0], cut - span / 10), max(grid[-1], cut + span / 10)
+        if scenario.noise.whole:
+            return np.arange(np.floor(low), high + step, np.ceil((high - low) / _POINTS))
+        grid = np.linspace(low, high, _POINTS)
+    if not scenario.noise.whole and grid[0] <= result.threshold <= grid[-1]:
+        # So that the read-out gives the working point exactly.
+        grid[np.abs(grid - result.threshold).argmin()] = result.threshold
+    return grid
 
 
 def _prompt_axis(name: str, scenario: Scenario, grid: Floats) -> Axis:

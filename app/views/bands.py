@@ -15,7 +15,7 @@ from .tab import ChartTab
 class Bands(ChartTab):
     key: ClassVar[str] = "bands"
     label: ClassVar[str] = "Bands"
-    chart_names: ClassVar[tuple[str, ...]] = ("bands", "fractions", "leakage", "spectrum", "merit")
+    chart_names: ClassVar[tuple[str, ...]] = ("bands", "fractions", "leakage", "spectrum", "merit", "priors")
 
     watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned")
 
@@ -26,7 +26,7 @@ class Bands(ChartTab):
 
     def cards(self) -> list[Any]:
         first, *others = super().cards()
-        others[-1].css_classes = ["last"]
+        others[-2].css_classes = ["double"]
         return [first, self._table.markup, *others]
 
     def refresh(self) -> None:

@@ -14,15 +14,36 @@ from ..markup import alert, swatch, text
 from ..plots.populations import styles
 from ..state import State
 from ..widgets.base import grid, stack
+from ..widgets.form import Control, control
 from ..widgets.markup import Markup
 from ..worker import Worker
 from .fields import FieldForm, total_field
+from .inputs import typed_number
+
+
+class _Sliders(FieldForm):
+    def energy_box(self) -> list[Control]:
+        """To type an energy in place of a total, where the two differ."""
+        scenario = self.state.scenario
+        if scenario.light_yield == 1 and scenario.gates is None:
+            return []
+        box = control("number", "energy", "Scaled energy", unit=scenario.units.names()["scaled_energy"])
+        return [self.with_value(box, f"{psdcore.scaled_energy(scenario):.4g}")]
+
+    def on_edit(self, key: str, value: Any) -> None:
+        if key != "energy":
+            super().on_edit(key, value)
+            return
+        with self.state.refusing():
+            total = psdcore.at_energy(self.state.scenario, typed_number(key, value)).total
+            self.state.change({"total": total if self.state.scenario.noise.whole else f"{total:.6g}"})
+        self.refuse(key, typed=value) if self.state.problems else self.form.withdraw(key)
 
 
 class Headline(Viewer):
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._state, self._sentence, self._sliders = state, Markup(), FieldForm(state, "compact")
+        self._state, self._sentence, self._sliders = state, Markup(), _Sliders(state, "compact")
         self._worker = Worker(self._fail)
         self._caveats = Markup(css_classes=["wide"])
         self.layout = stack(grid(self._sentence, self._sliders.form, self._caveats, style="headline"))
@@ -38,7 +59,8 @@ class Headline(Viewer):
         cut = [
             node for node in fields["cut"].walk() if node.form == "number" and not node.path.startswith("cut.far_edge")
         ]
-        self._sliders.show(self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]]))
+        total, *others = self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]])
+        self._sliders.show([total, *self._sliders.energy_box(), *others])
         self._worker.request(
             lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, self._state.cost_class()
         )

@@ -24,3 +24,25 @@ def prompt_fractions(scenario: Scenario, low: float, high: float) -> Fractions:
     knots = np.concatenate([response.prompt_fraction.knots()[:200] for response in responses])
     energy = np.union1d(np.linspace(first, last, 160), knots[(knots > first) & (knots < last)])
     return Fractions(energy, np.array([response.scaled_light(energy).fraction for response in responses]))
+
+
+@dataclass(frozen=True, eq=False)
+class PriorSpectrum:
+    """One population's prior, against deposited energy."""
+
+    energy: Floats
+    log_density: Floats
+    line_energy: Floats
+    log_line_probability: Floats
+
+
+def priors(scenario: Scenario) -> tuple[PriorSpectrum, ...]:
+    """The signal's populations, then the background's."""
+    found = []
+    for prior in (member.population.prior for member in scenario.members()):
+        knots, lines = prior.knots(), prior.lines()
+        energy = np.empty(0)
+        if knots.size:
+            energy = np.union1d(np.linspace(knots[0], knots[-1], 160), knots[:: 1 + knots.size // 400])
+        found.append(PriorSpectrum(energy, prior.log_density(energy) if knots.size else energy, lines.x, lines.y))
+    return tuple(found)

@@ -8,6 +8,8 @@ import psdcore
 from psdcore_app.address import link_of, open_link
 from psdcore_app.findings.trade import compare_finding, sweep_finding
 from psdcore_app.labels import field_name, message_in_words
+from psdcore_app.plots.bands import charts_against_total, marked
+from psdcore_app.plots.explore import explore_charts
 from psdcore_app.state import State
 
 from ..helpers import assert_logs
@@ -98,3 +100,23 @@ def test_few_draws_place_the_quantiles_of_the_leakage(seed):
     lights = (fixed.with_changes({"light_yield": 1 + 0.05 * step}) for step in (-0.97, 0, 0.97))
     logs = [psdcore.sweep(each, axes, hold="total").log_background for each in lights]
     assert_logs(found.log_quantiles[1:4], np.quantile(logs, psdcore.QUANTILES[1:4]), 0.04)
+
+
+def test_the_read_out_holds_the_working_point_exactly_and_the_pins():
+    scenario = PAPER.with_changes({"total": 301.3, "cut.acceptance": 0.77})
+    result = psdcore.evaluate(scenario)
+    explore, bands = explore_charts(scenario, result), marked(charts_against_total(scenario), result)
+    for chart, place in ((explore["threshold"], result.threshold), (bands["leakage"], 301.3)):
+        along, _, leaked, *_ = (column.values for column in chart.columns)
+        assert_logs(leaked[along == place] * np.log(10), [result.log_background])
+    pinned = bands["leakage"].overlaid([("A: same", bands["leakage"])]).columns
+    assert pinned[-1].label == "A: Leakage" and (pinned[-1].values == pinned[2].values).all()
+
+
+@pytest.mark.parametrize("kind", ["uniform", "exponential", "lines", "table", "peak", "mixture"])
+def test_the_plot_of_the_priors_holds_all_their_events(kind):
+    scenario = ARGON.with_changes({"signal.prior.kind": kind})
+    for each in psdcore.priors(scenario):
+        share = np.trapezoid(np.exp(each.log_density), each.energy) + np.exp(each.log_line_probability).sum()
+        assert share == pytest.approx(1, rel=0.01)
+    assert len(charts_against_total(scenario)["priors"].series) == 2

@@ -126,3 +126,11 @@ def test_redo_named_pins_and_a_marked_figure(visit):
     expect(lead(page)).to_contain_text("300")
     press(page, "Redo")
     expect(lead(page)).to_contain_text("100")
+
+
+def test_an_energy_may_be_typed_in_place_of_a_total(visit):
+    page = visit("light_yield=8")
+    enter(page, "Scaled energy", 30)
+    expect(lead(page)).to_contain_text("At a total of 240")
+    enter(page, "Total", 400)
+    expect(box(page, "Scaled energy")).to_have_value("50")

@@ -33,9 +33,17 @@ def from_log(log_value: float, *, ascii_only: bool = False) -> str:
     return f"{digits}e{exponent}" if ascii_only else f"{digits}×10{str(exponent).translate(_SUPERSCRIPTS)}"
 
 
-def decade(exponent: float) -> str:
+def decade(exponent: float, digits: int = 3) -> str:
     """10^exponent, as short as a tick or a contour needs it."""
-    return f"{10**exponent:.3g}" if -3 <= exponent < 3 else from_log(exponent * LN10).removeprefix("1.00×")
+    if -3 <= exponent < 3:
+        return f"{10**exponent:.{digits}g}"
+    power = math.floor(exponent + 1e-9)
+    mantissa = f"{10 ** (exponent - power):.{digits}g}"
+    if mantissa == "10":
+        mantissa, power = "1", power + 1
+    if 0 < power < 6:
+        return f"{float(mantissa) * 10**power:,.{max(digits, 6)}g}"
+    return f"{mantissa}×10{str(power).translate(_SUPERSCRIPTS)}".removeprefix("1×")
 
 
 def share(log_value: float) -> str:

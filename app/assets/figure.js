@@ -47,13 +47,10 @@ function readOut(frame, {x, y}) {
     .join("\n")
 }
 
-function scaleAxis(axis, {log, low, high, bare}, colour) {
+function scaleAxis(axis, {log, ticks, bare}, colour) {
   axis.ticker.write = tickWriter({log, bare})
-  // Under two decades, a log axis also marks 2 and 5.
   const ticker = axis.ticker
-  const decades = () => Array.from({length: 4}, (_, index) => Math.floor(low) + index)
-  const fine = () => decades().flatMap((decade) => (high - low < 0.7 ? [1, 1.5, 2, 3, 5, 7] : [1, 2, 5]).map((step) => decade + Math.log10(step)))
-  if (log && high - low < 2.2) ticker.get_ticks_no_defaults = () => ({major: fine().filter((tick) => tick >= low && tick <= high), minor: []})
+  if (ticks) ticker.get_ticks_no_defaults = () => ({major: ticks, minor: []})
   else delete ticker.get_ticks_no_defaults
   set(ticker, {min_interval: log ? 1 : 0})
   set(axis, {
@@ -81,9 +78,9 @@ function draw(plot, frame, colour) {
 
   if (frame.image) {
     const renderer = renderers.shift()
-    const {values, shape, scale, grey} = frame.image
+    const {values, shape, scale, grey, x, y} = frame.image
     const image = window.Bokeh.require("core/util/ndarray").ndarray(floatsOf(values), {shape, dtype: "float64"})
-    fillSource(renderer, {image: [image], x: [frame.x.low], y: [frame.y.low], dw: [frame.x.high - frame.x.low], dh: [frame.y.high - frame.y.low]})
+    fillSource(renderer, {image: [image], x: [x.low], y: [y.low], dw: [x.high - x.low], dh: [y.high - y.low]})
     const mapper = renderer.glyph.color_mapper
     const greys = Array.from({length: 64}, (_, level) => colour("muted") + (50 + 3 * level).toString(16))
     set(mapper, {low: scale.low, high: scale.high, palette: grey ? greys : (mapper.coloured ??= mapper.palette)})
@@ -125,6 +122,12 @@ function legend(frame) {
   return [...entries, frame.caption && element("span", {class: "caption"}, frame.caption)].filter(Boolean)
 }
 
+function frameOf(plot) {
+  const view = window.Bokeh.index.find_one(plot)
+  const [{left, top}, {x, y, width, height}] = [view.el.getBoundingClientRect(), view.frame.bbox]
+  return new DOMRect(left + x, top + y, width, height)
+}
+
 export function render({model, el}) {
   keepLocalChanges(model.document)
   let frame = null
@@ -145,7 +148,9 @@ export function render({model, el}) {
     saving.showPicker?.()
   })
   const canvas = element("div", {class: "canvas", role: "img"}, model.get_child("holder"))
-  const stage = element("div", {class: "stage"}, canvas)
+  const reset = element("button", {type: "button", hidden: true, onclick: () => zoomTo(null)}, "Reset zoom")
+  const enlarge = element("button", {type: "button", class: "enlarge", onclick: () => (root.popover ? root.hidePopover() : fillPage())})
+  const stage = element("div", {class: "stage"}, canvas, element("div", {class: "view-tools"}, reset, enlarge))
   const root = element("figure", {class: "card"}, element("figcaption", {}, title, tools, key), stage)
   const mark = () => {
     root.classList.toggle("marked", model.marked)
@@ -157,6 +162,35 @@ export function render({model, el}) {
   const plot = () => model.holder.children[0]
   const position = (x) => (x - frame.x.low) / (frame.x.high - frame.x.low)
   const offset = (place) => `${plot().min_border_right + (1 - place) * (plot().properties.inner_width.is_unset ? 0 : plot().inner_width)}px`
+
+  let asked = null
+  const zoomTo = (limits) => edits.send("zoom", (asked = limits))
+  zoomGestures(stage, {
+    onZoom: zoomTo,
+    // Turns of the wheel add up while the server answers the first.
+    limits: () => (edits.busy("zoom") && asked) || (plot() && [frame.x.low, frame.x.high, frame.y.low, frame.y.high]),
+    area: () => frameOf(plot()),
+  })
+
+  const nameEnlarge = () => {
+    enlarge.title = root.popover ? "Back to the page" : "Enlarge. Drag on the plot to zoom, with Shift to pan"
+    enlarge.setAttribute("aria-label", `${root.popover ? "Shrink" : "Enlarge"} plot: ${title.textContent}`)
+  }
+  function fillPage() {
+    // The card keeps its room, so that the page behind holds still.
+    el.style.minHeight = `${root.offsetHeight}px`
+    root.popover = "auto"
+    root.showPopover()
+    nameEnlarge()
+    enlarge.focus()
+  }
+  root.addEventListener("toggle", ({newState}) => {
+    if (newState === "open") return
+    root.popover = null
+    el.style.minHeight = ""
+    nameEnlarge()
+    enlarge.focus({preventScroll: true})
+  })
 
   function handle(name) {
     const node = element("div", {class: "handle", "aria-hidden": "true", "data-handle": name}, element("span"))
@@ -183,7 +217,8 @@ export function render({model, el}) {
 
   function placeHandles() {
     if (!plot()) return
-    for (const [name, node] of handles) node.hidden = !frame.handles.some((each) => each.key === name)
+    const inView = (x) => !frame.zoomed || (x >= frame.x.low && x <= frame.x.high)
+    for (const [name, node] of handles) node.hidden = !frame.handles.some((each) => each.key === name && (node.axis || inView(each.x)))
     for (const {key: name, x, label} of frame?.handles ?? []) {
       if (!handles.has(name)) handles.set(name, handle(name))
       const node = handles.get(name)
@@ -208,10 +243,12 @@ export function render({model, el}) {
     if (words !== root.words) {
       root.words = words
       title.textContent = frame.title
+      nameEnlarge()
       saving.setAttribute("aria-label", `Save plot: ${frame.title}`)
       canvas.setAttribute("aria-label", `${frame.title}: ${frame.y.label} against ${frame.x.label}`)
       key.replaceChildren(...legend(frame))
     }
+    reset.hidden = !frame.zoomed
     placeHandles()
   }
 

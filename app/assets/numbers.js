@@ -26,7 +26,7 @@ function plainNumber(value, digits = 4) {
 function tickWriter(axis) {
   return (tick, ticks) => {
     if (axis.bare) return ""
-    if (axis.log) return powerOfTen(tick, 2)
+    if (axis.log) return powerOfTen(tick, 7)
     const step = Math.abs(ticks.length > 1 ? ticks[1] - ticks[0] : tick) || 1
     if (Math.abs(tick) < step * 1e-6) return "0"
     return plainNumber(tick, Math.min(Math.max(Math.floor(Math.log10(Math.abs(tick) / step)) + 2, 2), 15))

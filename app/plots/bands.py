@@ -1,5 +1,6 @@
 """The charts against the total."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +12,17 @@ from ..words import axis_label, capitalised, edges_in_words, fraction_name, numb
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
 from .populations import class_label, log_columns, run_limit, styles, thin_lines
 from .priors import priors
+from .zoom import Zoom
 
 # Among several populations, a band is drawn where its totals are within this much of its commonest, in the log.
 _DRAWN_DEPTH = 10.0
 
 
-def band_totals(scenario: Scenario) -> Floats:
-    """What the priors give, stretched to hold the scenario's total and the start of its region."""
+def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None) -> Floats:
+    """What the priors give, stretched to hold the scenario's total and the start of its region.
+
+    There are more wherever a plot against the total is zoomed in.
+    """
     low, high = psdcore.total_range(scenario)
     # Where the total is all baseline noise, a fraction of it means nothing.
     low = max(low, min(2 * float(np.sqrt(scenario.effective_noise.total_variance(np.zeros(1), 0.0)[0])), high / 4))
@@ -31,7 +36,10 @@ def band_totals(scenario: Scenario) -> Floats:
     points = np.clip(1.5 * resolved, 30, 60) if scenario.noise.costly else np.clip(2 * resolved, 48, 80)
     # Each shape part is an integral of its own.
     points = min(points, 48) if any(member.population.shape for member in scenario.members()) else points
-    return psdcore.default_totals(scenario, low, high, int(points))
+    totals = psdcore.default_totals(scenario, low, high, int(points))
+    spans = [zoom.span_of(totals) for name, zoom in (zooms or {}).items() if name not in ("fractions", "priors")]
+    added = [psdcore.default_totals(scenario, *span, points=int(points) // 2) for span in spans if span]
+    return np.unique(np.concatenate([totals, *added]))
 
 
 def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:

@@ -50,6 +50,19 @@ class Axis:
     high: float
     log: bool = False
 
+    def fine_ticks(self) -> list[float] | None:
+        """For a log axis too short to be marked at whole decades: the places of round numbers."""
+        span, first = self.high - self.low, math.floor(self.low)
+        if not self.log or span >= 2.2:
+            return None
+        if span >= 0.7:
+            values = np.outer(10.0 ** np.arange(4), [1, 2, 5]).ravel()
+        else:
+            low, high = 10 ** (self.low - first), 10 ** (self.high - first)
+            step = _round_step((high - low) / 3)
+            values = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
+        return [tick for tick in (first + np.log10(values)).tolist() if self.low <= tick <= self.high]
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -115,6 +128,11 @@ class Chart:
     notes: tuple[Note, ...] | None = None
     caption: str = ""
     y_ticks: bool = field(default=True, kw_only=True)
+    view: tuple[Axis, Axis] | None = field(default=None, kw_only=True)
+    """The parts of x and y that are zoomed in on."""
+
+    def shown(self) -> tuple[Axis, Axis]:
+        return self.view or (self.x, self.y)
 
     def with_row(self, *values: float) -> "Chart":
         """With a row of the read-out that is known exactly, in its first columns. The rest are interpolated."""
@@ -208,15 +226,18 @@ def _extent(values: tuple[ArrayLike, ...]) -> tuple[float, float] | None:
     return (float(finite.min()), float(finite.max())) if finite.size else None
 
 
+def _round_step(most: float) -> float:
+    power = 10.0 ** math.floor(math.log10(most))
+    return power * max(factor for factor in (1, 2, 5) if factor * power <= most * 1.000001)
+
+
 def linear_axis(label: str, *values: ArrayLike, headroom: float = 0.0, parts: int = 12) -> Axis:
     """Limits rounded outwards, so that the axis holds still through small moves."""
     low, high = _extent(values) or (0.0, 1.0)
     if high - low <= 1e-12 * abs(high):
         low, high = low - 0.1 * (abs(low) or 1), high + 0.1 * (abs(high) or 1)
     low, high = low - headroom * (high - low) * (low != 0), high + headroom * (high - low)
-    rough = (high - low) / parts
-    power = 10 ** math.floor(math.log10(rough))
-    step = power * max(factor for factor in (1, 2, 5) if factor * power <= rough * 1.000001)
+    step = _round_step((high - low) / parts)
     return Axis(label, math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step)
 
 

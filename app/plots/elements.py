@@ -36,12 +36,13 @@ def overlay(chart: Chart, backend: Backend, *, labelled: bool = False) -> Any:
         layers = [layer.relabel(literal(series.label, backend)) for layer, series in pairs]
     if chart.notes is not None:
         layers += _notes(chart, backend)
+    x, y = chart.shown()
     return hv.Overlay(layers).opts(
         backend=backend,
         xlabel=literal(chart.x.label, backend),
         ylabel=literal(chart.y.label, backend),
-        xlim=(chart.x.low, chart.x.high),
-        ylim=(chart.y.low, chart.y.high),
+        xlim=(x.low, x.high),
+        ylim=(y.low, y.high),
         show_grid=chart.image is None,
         show_legend=False,
     )
@@ -87,10 +88,11 @@ def _notes(chart: Chart, backend: Backend) -> list[Any]:
     notes = chart.notes or ()
     if backend == "bokeh":
         return [hv.Labels([(note.x, note.y, literal(note.text, backend)) for note in notes], ["x", "y"], "text")]
-    colour = "white" if chart.image else COLOURS["ink"][0]
+    colour, (x, y) = "white" if chart.image else COLOURS["ink"][0], chart.shown()
     return [
         hv.Text(note.x, note.y, literal(note.text, backend), halign=note.align, fontsize=8).opts(
             backend=backend, color=colour
         )
         for note in notes
+        if chart.view is None or (x.low <= note.x <= x.high and y.low <= note.y <= y.high)
     ]

@@ -1,5 +1,6 @@
 """The charts of one total."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -25,14 +26,22 @@ from .chart import (
     steps,
 )
 from .populations import class_label, log_columns, run_limit, styles, thin_lines
+from .zoom import Zoom
 
 _POINTS = 140
 
 
 def explore_charts(
-    scenario: Scenario, result: Evaluation, *, roc_scale: str = "log", density_scale: str = "linear"
+    scenario: Scenario,
+    result: Evaluation,
+    zooms: Mapping[str, Zoom] | None = None,
+    *,
+    roc_scale: str = "log",
+    density_scale: str = "linear",
 ) -> dict[str, Chart]:
     curve = psdcore.roc(scenario, _prompt_grid(scenario, result))
+    if zooms and (finer := _finer_grid(scenario, curve, zooms)).size > curve.threshold.size:
+        curve = psdcore.roc(scenario, finer)
     # Spares solving for the cut a second time.
     fixed = {"cut.kind": "threshold", "cut.threshold": result.threshold}
     posteriors = psdcore.posterior(
@@ -63,6 +72,14 @@ def _prompt_grid(scenario: Scenario, result: Evaluation) -> Floats:
     return grid
 
 
+def _finer_grid(scenario: Scenario, curve: psdcore.Roc, zooms: Mapping[str, Zoom]) -> Floats:
+    """With more thresholds wherever a plot is zoomed in."""
+    drawn_at = {"distributions": None, "threshold": None, "roc": decades(curve.log_background)}
+    spans = [zooms[name].span_of(curve.threshold, along) for name, along in drawn_at.items() if name in zooms]
+    added = np.ravel([np.linspace(*span, _POINTS // 2) for span in spans if span])
+    return np.union1d(curve.threshold, np.round(added) if scenario.noise.whole else added)
+
+
 def _prompt_axis(name: str, scenario: Scenario, grid: Floats) -> Axis:
     return linear_axis(axis_label(name, scenario.units.total), grid, parts=20)
 
@@ -71,7 +88,8 @@ def _outline(scenario: Scenario, x: Floats, y: Floats, offset: float = -0.5) -> 
     """Counts are drawn as steps."""
     if not scenario.noise.whole:
         return x, y
-    return steps(np.append(x, 2 * x[-1] - x[-2]) + offset * (x[1] - x[0]), y)
+    widths = np.diff(x, prepend=2 * x[0] - x[1], append=2 * x[-1] - x[-2])
+    return steps(np.append(x, x[-1] + widths[-1]) + offset * widths, y)
 
 
 def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: bool) -> Chart:

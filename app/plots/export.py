@@ -4,9 +4,11 @@ import io
 import threading
 from typing import Any
 
+import numpy as np
+
 from ..spreadsheet import csv_bytes
 from ..words import decade
-from .chart import COLOURS, Chart, Series
+from .chart import COLOURS, Axis, Chart, Series
 from .elements import literal, overlay
 
 FORMATS = ("svg", "pdf", "png", "csv")
@@ -16,11 +18,18 @@ _LOCK = threading.Lock()
 
 def exported(chart: Chart, file_format: str) -> bytes:
     if file_format == "csv":
-        return csv_bytes(
-            {f"log10 of {each.label}" if each.log else each.label: each.values.tolist() for each in chart.columns}
-        )
+        return csv_bytes(_rows_in_view(chart))
     with _LOCK:
         return _drawn(chart, file_format)
+
+
+def _rows_in_view(chart: Chart) -> dict[str, list[float]]:
+    rows: Any = slice(None)
+    if chart.view and chart.columns:
+        # A map's second column runs along y.
+        pairs = zip(chart.view[: 1 + (chart.image is not None)], chart.columns, strict=False)
+        rows = np.all([(axis.low <= each.values) & (each.values <= axis.high) for axis, each in pairs], axis=0)
+    return {f"log10 of {each.label}" if each.log else each.label: each.values[rows].tolist() for each in chart.columns}
 
 
 def _drawn(chart: Chart, file_format: str) -> bytes:
@@ -38,15 +47,15 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
         axes.set_aspect("auto")
         axes.grid(color="#e4e8ee", alpha=float(chart.image is None))
         axes.set_axisbelow(True)
-        for axis, scale in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
+        for axis, scale in zip((axes.xaxis, axes.yaxis), chart.shown(), strict=True):
             if scale.log:
-                _mark_decades(axis, scale.high - scale.low)
+                _mark_decades(axis, scale)
         if not chart.y_ticks:
             axes.set_yticks([])
         if chart.image:
             bar = figure.colorbar(axes.images[0], label=literal(chart.image.scale.label, "matplotlib"))
             if chart.image.scale.log:
-                _mark_decades(bar.ax.yaxis, chart.image.scale.high - chart.image.scale.low)
+                _mark_decades(bar.ax.yaxis, chart.image.scale)
         if handles := [_legend_entry(series) for series in chart.series if series.label and series.x.size]:
             figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 3), frameon=False)
         file = io.BytesIO()
@@ -56,11 +65,12 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
     return file.getvalue()
 
 
-def _mark_decades(axis: Any, span: float) -> None:
-    from matplotlib.ticker import FuncFormatter, MaxNLocator
+def _mark_decades(axis: Any, scale: Axis) -> None:
+    from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-    axis.set_major_locator(MaxNLocator(6, integer=span > 2, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda tick, _: decade(tick)))
+    fine = scale.fine_ticks()
+    axis.set_major_locator(FixedLocator(fine) if fine else MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda tick, _: decade(tick, 7)))
 
 
 def _legend_entry(series: Series) -> Any:

@@ -8,6 +8,7 @@ from psdcore import Progress, Scenario
 
 from ..plots.bands import band_charts, band_totals, marked, with_region
 from ..plots.chart import Chart, with_pins
+from ..plots.zoom import Zoom
 from .expected import ExpectedTable
 from .tab import ChartTab
 
@@ -38,12 +39,13 @@ class Bands(ChartTab):
         self._table.follow(self.state.scenario)
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
-        scenario, pins = self.state.scenario, self.state.named_pins()
+        scenario, pins, zooms = self.state.scenario, self.state.named_pins(), self.zooms()
 
         def compute(_: Progress) -> dict[str, Chart]:
             known, self._known = self._known, {}
             charts = with_pins(
-                self._charts(scenario, known), [(name, self._charts(other, known)) for name, other in pins]
+                self._charts(scenario, zooms, known),
+                [(name, self._charts(other, zooms, known)) for name, other in pins],
             )
             return marked(with_region(charts, scenario), self.state.result_of(scenario))
 
@@ -53,9 +55,11 @@ class Bands(ChartTab):
         """A move of the total reuses the curves, and so says nothing of what a move of the cut costs."""
         return super().likeness(), self.state.scenario.cut
 
-    def _charts(self, scenario: Scenario, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
+    def _charts(
+        self, scenario: Scenario, zooms: dict[str, Zoom], known: dict[object, dict[str, Chart]]
+    ) -> dict[str, Chart]:
         """Moving the total or the region changes none of the curves."""
-        totals = band_totals(scenario)
+        totals = band_totals(scenario, zooms)
         key = scenario.model_copy(update={"total": 0.0, "sources": (), "region": None}), totals.tobytes()
         charts = self._known[key] = known.get(key) or band_charts(scenario, psdcore.scan(scenario, totals))
         return charts

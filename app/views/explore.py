@@ -36,10 +36,11 @@ class Explore(ChartTab):
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         state, scenario = self.state, self.state.scenario
         scales = {key: getattr(state, key) for key, _, _ in _SWITCHES.values()}
+        zooms = self.zooms()
         pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
         return lambda _: with_pins(
-            explore_charts(scenario, state.result_of(scenario), **scales),
-            [(name, explore_charts(other, psdcore.evaluate(other), **scales)) for name, other in pins],
+            explore_charts(scenario, state.result_of(scenario), zooms, **scales),
+            [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins],
         )
 
     def on_edit(self, key: str, value: Any) -> None:

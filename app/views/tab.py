@@ -10,6 +10,7 @@ from psdcore import Progress
 from ..labels import message_in_words
 from ..markup import alert
 from ..plots.chart import Chart
+from ..plots.zoom import Zoom
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
@@ -55,8 +56,9 @@ class ChartTab(Tab):
     with_headline: ClassVar[bool] = True
 
     def build(self) -> Any:
-        self.figures = {name: Figure(self.on_edit) for name in self.chart_names}
+        self.figures = {name: Figure(self.on_edit, self.refresh) for name in self.chart_names}
         self.state.param.watch(self._mark, "marked")
+        self.state.param.watch(self._reset_zooms, "preset")
         self._mark()
         self._problem = Markup()
         self._worker = Worker(self._fail, self._dim)
@@ -73,6 +75,9 @@ class ChartTab(Tab):
         """Equal for states that take about as long to draw."""
         return self.state.cost_class(), self.state.pinned
 
+    def zooms(self) -> dict[str, Zoom]:
+        return {name: figure.zoom for name, figure in self.figures.items() if figure.zoom}
+
     def on_edit(self, key: str, value: Any) -> None:
         self.state.drag(key, float(value))
 
@@ -87,6 +92,10 @@ class ChartTab(Tab):
     def _mark(self, *_: object) -> None:
         for name, figure in self.figures.items():
             figure.marked = name in self.state.marked
+
+    def _reset_zooms(self, *_: object) -> None:
+        for name in self.zooms():
+            self.figures[name].zoom_to(None)
 
     def _dim(self) -> None:
         for figure in self.figures.values():

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -16,6 +17,7 @@ from ..assets import asset
 from ..plots.chart import Axis, Chart, Series
 from ..plots.elements import drawable, literal
 from ..plots.export import FORMATS, exported
+from ..plots.zoom import Zoom
 from ..words import file_name
 from ..worker import Worker
 from .base import Component, OnEdit
@@ -33,12 +35,16 @@ class Figure(Component):
     marked = param.Boolean(default=False, doc="Whether it is the one that the visitor asked to see.")
     stale = param.Boolean(default=False, doc="Dims the chart while it does not show the current state.")
 
-    _esm = asset("common.js", "numbers.js", "figure.js")
+    _esm = asset("common.js", "numbers.js", "zoom.js", "figure.js")
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "figure.css")]
 
-    def __init__(self, on_edit: OnEdit | None = None, **params: Any) -> None:
+    def __init__(
+        self, on_edit: OnEdit | None = None, on_zoom: Callable[[], object] = lambda: None, **params: Any
+    ) -> None:
         super().__init__(on_edit, holder=pn.Column(sizing_mode="stretch_both", margin=0), **params)
         self.chart: Chart | None = None
+        self.zoom: Zoom | None = None
+        self._on_zoom = on_zoom
         self._exporter = Worker(lambda message: self.download("error.txt", message.encode()))
 
     def draw(self, chart: Chart) -> None:
@@ -46,14 +52,25 @@ class Figure(Component):
             self.chart = chart
             if (blank := blank_plot(shape_of(chart))) is not self.blank:
                 self.blank = blank
-            self.frame = _frame(chart)
+            self.zoom_to(self.zoom if self.zoom and self.zoom.suits(chart) else None)
         if self.stale:
             self.stale = False
 
+    def zoom_to(self, zoom: Zoom | None) -> None:
+        self.zoom = zoom
+        if chart := self._in_view():
+            self.frame = _frame(chart)
+
+    def _in_view(self) -> Chart | None:
+        return self.zoom.applied(self.chart) if self.zoom and self.chart else self.chart
+
     def _edited(self, key: str, value: Any) -> None:
-        if key != "export":
+        if key == "zoom":
+            self.zoom_to(Zoom.into(self.chart, value) if self.chart and value else None)
+            self._on_zoom()
+        elif key != "export":
             super()._edited(key, value)
-        elif (chart := self.chart) and value in FORMATS:
+        elif (chart := self._in_view()) and value in FORMATS:
             name = file_name(chart.title, value)
             self._exporter.request(lambda _: exported(chart, value), lambda content: self.download(name, content))
 
@@ -63,7 +80,8 @@ def _packed(values: Floats) -> str:
 
 
 def _axis(axis: Axis) -> dict[str, Any]:
-    return {"label": literal(axis.label, "bokeh"), "low": float(axis.low), "high": float(axis.high), "log": axis.log}
+    limits = {"low": float(axis.low), "high": float(axis.high)}
+    return {"label": literal(axis.label, "bokeh"), "log": axis.log, "ticks": axis.fine_ticks(), **limits}
 
 
 def _series(series: Series, chart: Chart) -> dict[str, Any]:
@@ -75,12 +93,14 @@ def _series(series: Series, chart: Chart) -> dict[str, Any]:
 
 
 def _frame(chart: Chart) -> str:
+    x, y = chart.shown()
     frame = {
+        "zoomed": chart.view is not None,
         "blank_length": len(blank_plot(shape_of(chart))),
         "title": chart.title,
         "caption": chart.caption,
-        "x": _axis(chart.x),
-        "y": _axis(chart.y) | {"bare": not chart.y_ticks},
+        "x": _axis(x),
+        "y": _axis(y) | {"bare": not chart.y_ticks},
         "series": [_series(series, chart) for series in chart.series],
         "columns": [{"label": each.label, "log": each.log, "values": _packed(each.values)} for each in chart.columns],
         "handles": [asdict(handle) for handle in chart.handles],
@@ -92,6 +112,8 @@ def _frame(chart: Chart) -> str:
             "values": values,
             "shape": image.values.shape,
             "grey": image.grey,
+            "x": _axis(chart.x),
+            "y": _axis(chart.y),
             "scale": _axis(image.scale),
         }
     return json.dumps(frame)

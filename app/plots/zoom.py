@@ -1,0 +1,60 @@
+"""The part of a chart that a visitor has zoomed in on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from psdcore import Floats
+
+from .chart import Axis, Chart
+
+_DEEPEST = 1e4
+"""The greatest magnification. Past it the ticks' labels would not fit."""
+
+
+@dataclass(frozen=True)
+class Zoom:
+    """An axis that is None shows all of the chart, however that changes."""
+
+    x: Axis | None
+    y: Axis | None
+
+    @classmethod
+    def into(cls, chart: Chart, limits: Sequence[float]) -> "Zoom | None":
+        """From the limits of x and then y, kept inside the chart. None if that is all of it."""
+        left, right, bottom, top = map(float, limits)
+        if not math.isfinite(left + right + bottom + top):
+            return None
+        zoom = cls(_inside(chart.x, left, right), _inside(chart.y, bottom, top))
+        return zoom if zoom.x or zoom.y else None
+
+    def suits(self, chart: Chart) -> bool:
+        """Whether the chart has the same quantities on the same scales."""
+        pairs = (self.x, chart.x), (self.y, chart.y)
+        return all((own.label, own.log) == (other.label, other.log) for own, other in pairs if own)
+
+    def applied(self, chart: Chart) -> Chart:
+        return replace(chart, view=(self.x or chart.x, self.y or chart.y))
+
+    def span_of(self, samples: Floats, along: Floats | None = None) -> tuple[float, float] | None:
+        """The range of the samples whose curve is in view. `along` is where each is drawn, if not at itself."""
+        if self.x is None:
+            return None
+        x = samples if along is None else along
+        crossing = (np.maximum(x[:-1], x[1:]) >= self.x.low) & (np.minimum(x[:-1], x[1:]) <= self.x.high)
+        ends = np.concatenate([samples[:-1][crossing], samples[1:][crossing]])
+        if not ends.size:
+            return None
+        low, high = float(ends.min()), float(ends.max())
+        return (max(low, self.x.low), min(high, self.x.high)) if along is None else (low, high)
+
+
+def _inside(axis: Axis, low: float, high: float) -> Axis | None:
+    whole = axis.high - axis.low
+    span = max(abs(high - low), whole / _DEEPEST)
+    if span >= whole * (1 - 1e-9):
+        return None
+    start = min(max((low + high - span) / 2, axis.low), axis.high - span)
+    return replace(axis, low=start, high=start + span)

@@ -11,7 +11,7 @@ from psdcore import Problem, Scenario, ScenarioError
 from .catalogue import Catalogue
 from .state import PIN_LETTERS, State
 
-_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "lesson", "study", "hold")
+_VIEW_KEYS = ("tab", "roc_scale", "density_scale", "total_scale", "lesson", "study", "hold")
 # Chat programs and mailers add these to links.
 _FOREIGN_KEYS = ("theme", "kept", "fbclid", "gclid", "msclkid", "mc_cid", "mc_eid")
 _FOREIGN_PREFIX, _INPUT_PREFIX = "utm_", "in."

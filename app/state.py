@@ -93,6 +93,7 @@ class State(param.Parameterized):
     tab = param.String(default="explore")
     lesson = param.String(default="")
     roc_scale: Any = param.Selector(default="log", objects=["log", "linear"])
+    total_scale: Any = param.Selector(default="linear", objects=["linear", "log"])
     density_scale: Any = param.Selector(default="linear", objects=["linear", "log"])
 
     def __init__(self, scenario: Scenario | None = None, *, catalogue: Catalogue | None = None, **params: Any) -> None:

@@ -34,17 +34,19 @@ function keepLocalChanges(document) {
   }
 }
 
-function readOut(frame, {x, y}) {
+// The row nearest to a place, and its values in words. Bokeh's own hover tool does not answer a tap.
+function readOut(frame, x, y) {
   const columns = frame.columns.map((column) => ({...column, values: floatsOf(column.values)}))
-  if (!columns.length) return ""
-  const distance = (index) =>
-    Math.abs(columns[0].values[index] - x) / (frame.x.high - frame.x.low) +
-    (frame.image ? Math.abs(columns[1].values[index] - y) / (frame.y.high - frame.y.low) : 0)
-  const nearest = columns[0].values.reduce((best, _, index) => (distance(index) < distance(best) ? index : best), 0)
-  return columns
-    .filter(({values}) => !Number.isNaN(values[nearest]))
-    .map(({label, log, values}) => `${label}:  ${log ? powerOfTen(values[nearest]) : plainNumber(values[nearest], 5)}`)
+  const distances = (columns[0]?.values ?? []).map((along, row) =>
+    Math.abs(along - x) / (frame.x.high - frame.x.low) +
+    (frame.image ? Math.abs(columns[1].values[row] - y) / (frame.y.high - frame.y.low) : 0))
+  const row = distances.indexOf(distances.reduce((least, each) => (each < least ? each : least), Infinity))
+  if (row < 0) return null
+  const text = columns
+    .filter(({values}) => !Number.isNaN(values[row]))
+    .map(({label, log, values}) => `${label}:  ${log ? powerOfTen(values[row]) : plainNumber(values[row], 5)}`)
     .join("\n")
+  return {x: columns[0].values[row], y: frame.image && columns[1].values[row], text}
 }
 
 function scaleAxis(axis, {log, ticks, bare}, colour) {
@@ -100,10 +102,6 @@ function draw(plot, frame, colour) {
     if (renderer.packed !== series.x + series.y) fillSource(renderer, {x: floatsOf(series.x), y: floatsOf(series.y)})
     renderer.packed = series.x + series.y
   }
-  const probe = renderers.shift()
-  const along = frame.columns.length && !frame.image ? floatsOf(frame.columns[0].values).filter(Number.isFinite) : []
-  fillSource(probe, {x: along, y: along.map(() => 0.35 * frame.y.low + 0.65 * frame.y.high)})
-  probe.data_source.write = (position) => readOut(frame, position)
   if (frame.notes) {
     const notes = renderers.shift()
     fillSource(notes, Object.fromEntries(["x", "y", "text", "align"].map((name) => [name, frame.notes.map((note) => note[name])])))
@@ -162,6 +160,30 @@ export function render({model, el}) {
   const plot = () => model.holder.children[0]
   const position = (x) => (x - frame.x.low) / (frame.x.high - frame.x.low)
   const offset = (place) => `${plot().min_border_right + (1 - place) * (plot().properties.inner_width.is_unset ? 0 : plot().inner_width)}px`
+
+  const marker = stage.appendChild(element("div", {class: "marker", hidden: true}))
+  const reading = stage.appendChild(element("div", {class: "reading", hidden: true}))
+  const hideReading = () => (marker.hidden = reading.hidden = true)
+  function read(event) {
+    hideReading()
+    if (!plot() || event.buttons || event.target.closest("button")) return
+    const [area, own] = [frameOf(plot()), stage.getBoundingClientRect()]
+    const [across, up] = [(event.clientX - area.left) / area.width, (area.bottom - event.clientY) / area.height]
+    const at = ({low, high}, share) => low + share * (high - low)
+    const row = Math.min(across, up) >= 0 && Math.max(across, up) <= 1 && readOut(frame, at(frame.x, across), at(frame.y, up))
+    if (!row || !(position(row.x) >= 0 && position(row.x) <= 1)) return
+    const left = area.left - own.left + position(row.x) * area.width
+    const top = area.top - own.top + (frame.image ? (area.height * (frame.y.high - row.y)) / (frame.y.high - frame.y.low) : 0)
+    marker.style.cssText = `left: ${left}px; top: ${top}px; height: ${frame.image ? 0 : area.height}px`
+    marker.classList.toggle("point", Boolean(frame.image))
+    reading.textContent = row.text
+    marker.hidden = reading.hidden = false
+    const beside = left > own.width / 2 ? left - 10 - reading.offsetWidth : left + 10
+    reading.style.left = `${Math.max(Math.min(beside, own.width - reading.offsetWidth), 0)}px`
+    reading.style.top = `${Math.max(event.clientY - own.top - 14 - reading.offsetHeight, 0)}px`
+  }
+  for (const name of ["pointermove", "click"]) stage.addEventListener(name, read)
+  stage.addEventListener("mouseleave", hideReading)
 
   let asked = null
   const zoomTo = (limits) => edits.send("zoom", (asked = limits))
@@ -249,6 +271,7 @@ export function render({model, el}) {
       key.replaceChildren(...legend(frame))
     }
     reset.hidden = !frame.zoomed
+    hideReading()
     placeHandles()
   }
 

@@ -16,9 +16,10 @@ from .zoom import Zoom
 
 # Among several populations, a band is drawn where its totals are within this much of its commonest, in the log.
 _DRAWN_DEPTH = 10.0
+AGAINST_TOTAL = ("bands", "leakage", "merit", "spectrum")
 
 
-def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None) -> Floats:
+def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None, *, log: bool = False) -> Floats:
     """What the priors give, stretched to hold the scenario's total and the start of its region.
 
     There are more wherever a plot against the total is zoomed in.
@@ -37,7 +38,9 @@ def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None) -> 
     # Each shape part is an integral of its own.
     points = min(points, 48) if any(member.population.shape for member in scenario.members()) else points
     totals = psdcore.default_totals(scenario, low, high, int(points))
-    spans = [zoom.span_of(totals) for name, zoom in (zooms or {}).items() if name not in ("fractions", "priors")]
+    spans = [zoom.span_of(totals) for name, zoom in (zooms or {}).items() if name in AGAINST_TOTAL]
+    # A log axis gives much of its width to the first few totals.
+    spans += [(totals[0], totals[totals.size // 5])] * log
     added = [psdcore.default_totals(scenario, *span, points=int(points) // 2) for span in spans if span]
     return np.unique(np.concatenate([totals, *added]))
 
@@ -89,7 +92,7 @@ def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
 def with_region(charts: dict[str, Chart], scenario: Scenario) -> dict[str, Chart]:
     """With the totals outside the region shaded, and on the bands its edges to drag."""
     shaded = {}
-    for name in ("bands", "leakage", "merit", "spectrum"):
+    for name in AGAINST_TOTAL:
         x, y = (chart := charts[name]).x, chart.y
         low, high = np.clip(scenario.region.edges(), x.low, x.high).tolist()
         label = "Outside the region" * (name == "bands" and (low, high) != (x.low, x.high))
@@ -128,6 +131,7 @@ def bands(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
         lines.append(style.line(total, centre))
         columns += [Column(f"{style.label}, mean", centre), Column(f"{style.label}, sd", sd)]
         limits += [(centre + side * 3 * sd * scaled)[scaled | (not style.is_alone)] for side in (-1, 1)]
+        limits.append(centre)
     for name, edge, colour in (("Cut", scan.threshold, "ink"), ("Far edge", scan.far_edge, "muted")):
         if edge is not None:
             fraction = shown_fraction(scenario, edge / total)

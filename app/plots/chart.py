@@ -55,8 +55,8 @@ class Axis:
         span, first = self.high - self.low, math.floor(self.low)
         if not self.log or span >= 2.2:
             return None
-        if span >= 0.7:
-            values = np.outer(10.0 ** np.arange(4), [1, 2, 5]).ravel()
+        if span >= 0.5:
+            values = np.outer(10.0 ** np.arange(4), [1, 2, 5] if span >= 1 else [1, 1.5, 2, 3, 5, 7]).ravel()
         else:
             low, high = 10 ** (self.low - first), 10 ** (self.high - first)
             step = _round_step((high - low) / 3)
@@ -144,6 +144,22 @@ class Chart:
         return replace(
             self,
             columns=tuple(replace(each, values=np.insert(each.values[kept], place, value)) for each, value in pairs),
+        )
+
+    def with_log_x(self) -> "Chart":
+        """The axis starts at the first row, since it cannot start at 0."""
+        along, *others = self.columns
+        low = math.log10(along.values[along.values > 0].min(initial=self.x.high / 2))
+
+        def placed(x: ArrayLike) -> Floats:
+            return np.log10(np.maximum(floats(x), 10 ** (low - 1)))
+
+        return replace(
+            self,
+            x=Axis(self.x.label, low, math.log10(self.x.high), log=True),
+            series=tuple(replace(each, x=placed(each.x)) for each in self.series),
+            columns=(Column(along.label, placed(along.values), log=True), *others),
+            handles=tuple(replace(each, x=float(placed(each.x)[0])) for each in self.handles),
         )
 
     def overlaid(self, others: list[tuple[str, "Chart"]]) -> "Chart":

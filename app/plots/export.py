@@ -46,7 +46,9 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
         axes.set_title(literal(chart.title, "matplotlib"), loc="left", fontsize=10, fontweight="bold")
         axes.set_aspect("auto")
         axes.grid(color="#e4e8ee", alpha=float(chart.image is None))
-        axes.set_axisbelow(True)
+        # HoloViews draws its first curve beneath where Matplotlib would put the grid.
+        axes.xaxis.set_zorder(-1)
+        axes.yaxis.set_zorder(-1)
         for axis, scale in zip((axes.xaxis, axes.yaxis), chart.shown(), strict=True):
             if scale.log:
                 _mark_decades(axis, scale)

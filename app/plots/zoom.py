@@ -42,13 +42,15 @@ class Zoom:
         """The range of the samples whose curve is in view. `along` is where each is drawn, if not at itself."""
         if self.x is None:
             return None
-        x = samples if along is None else along
-        crossing = (np.maximum(x[:-1], x[1:]) >= self.x.low) & (np.minimum(x[:-1], x[1:]) <= self.x.high)
+        x, left, right = samples if along is None else along, self.x.low, self.x.high
+        if self.x.log and along is None:
+            left, right = 10**left, 10**right
+        crossing = (np.maximum(x[:-1], x[1:]) >= left) & (np.minimum(x[:-1], x[1:]) <= right)
         ends = np.concatenate([samples[:-1][crossing], samples[1:][crossing]])
         if not ends.size:
             return None
         low, high = float(ends.min()), float(ends.max())
-        return (max(low, self.x.low), min(high, self.x.high)) if along is None else (low, high)
+        return (max(low, left), min(high, right)) if along is None else (low, high)
 
 
 def _inside(axis: Axis, low: float, high: float) -> Axis | None:

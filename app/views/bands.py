@@ -4,21 +4,20 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import Progress, Scenario
+from psdcore import Floats, Progress, Scenario
 
-from ..plots.bands import band_charts, band_totals, marked, with_region
+from ..plots.bands import AGAINST_TOTAL, band_charts, band_totals, marked, with_region
 from ..plots.chart import Chart, with_pins
-from ..plots.zoom import Zoom
 from .expected import ExpectedTable
-from .tab import ChartTab
+from .tab import ChartTab, Scales
 
 
 class Bands(ChartTab):
     key: ClassVar[str] = "bands"
     label: ClassVar[str] = "Bands"
     chart_names: ClassVar[tuple[str, ...]] = ("bands", "fractions", "leakage", "spectrum", "merit", "priors")
-
-    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned")
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned", "total_scale")
+    scales: ClassVar[Scales] = {"bands": ("total_scale", "Scale of the totals", [["linear", "Linear"], ["log", "Log"]])}
 
     def build(self) -> Any:
         self._known: dict[object, dict[str, Chart]] = {}
@@ -40,14 +39,17 @@ class Bands(ChartTab):
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         scenario, pins, zooms = self.state.scenario, self.state.named_pins(), self.zooms()
+        log = self.state.total_scale == "log"
 
         def compute(_: Progress) -> dict[str, Chart]:
             known, self._known = self._known, {}
-            charts = with_pins(
-                self._charts(scenario, zooms, known),
-                [(name, self._charts(other, zooms, known)) for name, other in pins],
-            )
-            return marked(with_region(charts, scenario), self.state.result_of(scenario))
+
+            def charts_of(each: Scenario) -> dict[str, Chart]:
+                return self._charts(each, band_totals(each, zooms, log=log), known)
+
+            charts = with_pins(charts_of(scenario), [(name, charts_of(other)) for name, other in pins])
+            charts = marked(with_region(charts, scenario), self.state.result_of(scenario))
+            return charts | {name: charts[name].with_log_x() for name in AGAINST_TOTAL if log}
 
         return compute
 
@@ -55,11 +57,8 @@ class Bands(ChartTab):
         """A move of the total reuses the curves, and so says nothing of what a move of the cut costs."""
         return super().likeness(), self.state.scenario.cut
 
-    def _charts(
-        self, scenario: Scenario, zooms: dict[str, Zoom], known: dict[object, dict[str, Chart]]
-    ) -> dict[str, Chart]:
+    def _charts(self, scenario: Scenario, totals: Floats, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
         """Moving the total or the region changes none of the curves."""
-        totals = band_totals(scenario, zooms)
         key = scenario.model_copy(update={"total": 0.0, "sources": (), "region": None}), totals.tobytes()
         charts = self._known[key] = known.get(key) or band_charts(scenario, psdcore.scan(scenario, totals))
         return charts

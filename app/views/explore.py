@@ -1,7 +1,7 @@
 """The Explore tab: everything about one total."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import psdcore
 from psdcore import Progress
@@ -9,12 +9,7 @@ from psdcore import Progress
 from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
 from ..words import number
-from .tab import ChartTab
-
-_SWITCHES = {
-    "distributions": ("density_scale", "Scale of the distributions", [["linear", "Linear"], ["log", "Log"]]),
-    "roc": ("roc_scale", "Scale of the ROC curve", [["log", "Log-log"], ["linear", "Log-linear"]]),
-}
+from .tab import ChartTab, Scales
 
 
 class Explore(ChartTab):
@@ -22,29 +17,17 @@ class Explore(ChartTab):
     label: ClassVar[str] = "Explore"
     watched: ClassVar[tuple[str, ...]] = ("scenario", "roc_scale", "density_scale", "pinned", "hold")
     chart_names: ClassVar[tuple[str, ...]] = ("distributions", "posterior", "threshold", "roc", "energy")
-
-    def refresh(self) -> None:
-        for name, (key, label, options) in _SWITCHES.items():
-            self.figures[name].switch = {
-                "key": key,
-                "label": label,
-                "options": options,
-                "value": getattr(self.state, key),
-            }
-        super().refresh()
+    scales: ClassVar[Scales] = {
+        "distributions": ("density_scale", "Scale of the distributions", [["linear", "Linear"], ["log", "Log"]]),
+        "roc": ("roc_scale", "Scale of the ROC curve", [["log", "Log-log"], ["linear", "Log-linear"]]),
+    }
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         state, scenario = self.state, self.state.scenario
-        scales = {key: getattr(state, key) for key, _, _ in _SWITCHES.values()}
+        scales = {key: getattr(state, key) for key, _, _ in self.scales.values()}
         zooms = self.zooms()
         pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
         return lambda _: with_pins(
             explore_charts(scenario, state.result_of(scenario), zooms, **scales),
             [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins],
         )
-
-    def on_edit(self, key: str, value: Any) -> None:
-        if key not in ("roc_scale", "density_scale"):
-            super().on_edit(key, value)
-        elif value in ("log", "linear"):
-            setattr(self.state, key, value)

@@ -17,6 +17,9 @@ from ..widgets.figure import Figure
 from ..widgets.markup import Markup
 from ..worker import Worker
 
+Scales = dict[str, tuple[str, str, list[list[str]]]]
+"""For each chart with a switch of scale: the state's parameter, the switch's label and its options."""
+
 
 class Tab(Viewer):
     key: ClassVar[str]
@@ -29,6 +32,7 @@ class Tab(Viewer):
         super().__init__()
         self.state = state
         self.layout = self.build()
+        state.param.watch(self._reset_zooms, ["preset", "lesson"])
         state.param.watch(self._refresh_if_shown, ["tab", *self.watched])
         self._refresh_if_shown()
 
@@ -44,6 +48,10 @@ class Tab(Viewer):
     def __panel__(self) -> Any:
         return self.layout
 
+    def _reset_zooms(self, *_: object) -> None:
+        for figure in self.layout.select(lambda part: isinstance(part, Figure) and part.zoom):
+            figure.zoom_to(None)
+
     def _refresh_if_shown(self, *_: object) -> None:
         if self.state.tab == self.key:
             self.refresh()
@@ -53,12 +61,12 @@ class ChartTab(Tab):
     """A tab that is a grid of live charts."""
 
     chart_names: ClassVar[tuple[str, ...]]
+    scales: ClassVar[Scales] = {}
     with_headline: ClassVar[bool] = True
 
     def build(self) -> Any:
         self.figures = {name: Figure(self.on_edit, self.refresh) for name in self.chart_names}
         self.state.param.watch(self._mark, "marked")
-        self.state.param.watch(self._reset_zooms, "preset")
         self._mark()
         self._problem = Markup()
         self._worker = Worker(self._fail, self._dim)
@@ -79,9 +87,19 @@ class ChartTab(Tab):
         return {name: figure.zoom for name, figure in self.figures.items() if figure.zoom}
 
     def on_edit(self, key: str, value: Any) -> None:
-        self.state.drag(key, float(value))
+        if key not in (parameter for parameter, _, _ in self.scales.values()):
+            self.state.drag(key, float(value))
+        elif value in ("log", "linear"):
+            setattr(self.state, key, value)
 
     def refresh(self) -> None:
+        for name, (key, label, options) in self.scales.items():
+            self.figures[name].switch = {
+                "key": key,
+                "label": label,
+                "options": options,
+                "value": getattr(self.state, key),
+            }
         self._worker.request(self.computation(), self.draw, self.likeness())
 
     def draw(self, charts: dict[str, Chart]) -> None:
@@ -92,10 +110,6 @@ class ChartTab(Tab):
     def _mark(self, *_: object) -> None:
         for name, figure in self.figures.items():
             figure.marked = name in self.state.marked
-
-    def _reset_zooms(self, *_: object) -> None:
-        for name in self.zooms():
-            self.figures[name].zoom_to(None)
 
     def _dim(self) -> None:
         for figure in self.figures.values():

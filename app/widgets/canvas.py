@@ -7,7 +7,7 @@ from functools import lru_cache
 import holoviews as hv
 import numpy as np
 from bokeh.core.serialization import Serializer
-from bokeh.models import BasicTicker, CustomJSHover, CustomJSTickFormatter, HoverTool, NoOverlap
+from bokeh.models import BasicTicker, CustomJSTickFormatter, NoOverlap
 
 from ..plots.chart import Axis, Chart, Image, Mark, Note, Series
 from ..plots.elements import overlay
@@ -28,8 +28,7 @@ def blank_plot(shape: Shape) -> str:
     series = [
         Series(mark, nothing, nothing, "ink", size=1, floor=nothing if mark == "area" else None) for mark in marks
     ]
-    # The last line is invisible, and carries the hover read-out.
-    chart = Chart("", axis, axis, (*series, Series("line", nothing, nothing, "ink")))
+    chart = Chart("", axis, axis, tuple(series))
     chart = replace(chart, image=Image(np.eye(2), axis) if has_image else None)
     chart = replace(chart, notes=(Note(-9, -9, " "),) if has_notes else None)
     plot = hv.render(overlay(chart, "bokeh").opts(backend="bokeh", responsive=True, toolbar=None), backend="bokeh")
@@ -41,25 +40,10 @@ def blank_plot(shape: Shape) -> str:
         scale.formatter = CustomJSTickFormatter(
             args={"ticker": scale.ticker}, code="return ticker.write?.(tick, ticks) ?? ''"
         )
-    probe = plot.renderers[has_image + len(marks)]
-    probe.glyph.line_alpha = 0
     for renderer in plot.renderers:
         renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
     plot.toolbar.update(active_drag=None, active_scroll=None, active_tap=None)
-    plot.tools = [
-        HoverTool(
-            renderers=[plot.renderers[0] if has_image else probe],
-            mode="mouse" if has_image else "vline",
-            line_policy="nearest",
-            limit=1,
-            tooltips='<div style="white-space:pre;font:12px/1.5 var(--font)">$x{read}</div>',
-            formatters={
-                "$x": CustomJSHover(
-                    args={"source": probe.data_source}, code="return source.write?.(special_vars) ?? ''"
-                )
-            },
-        )
-    ]
+    plot.tools = []
     plot.update(
         title=None,
         output_backend="canvas",

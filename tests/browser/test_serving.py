@@ -73,7 +73,7 @@ def test_no_link_or_file_reads_a_local_file_or_puts_script_in_the_page(visit, se
         expect(figure(page, title)).to_contain_text(SCRIPT)
     plot = figure(page, "The cut divides").locator(".canvas")
     plot.hover(position={"x": 200, "y": 100})
-    expect(plot.get_by_text(SCRIPT).or_(page.locator(".bk-tooltip-content").get_by_text(SCRIPT)).first).to_be_visible()
+    expect(page.locator(".reading").get_by_text(SCRIPT)).to_be_visible()
     open_tab(page, "Data")
     upload(page, "Drop or choose a run", f"{SCRIPT}.csv", f"{SCRIPT};b\n1;2\n3;4\n".encode())
     expect(page.get_by_role("columnheader", name=f"0: {SCRIPT}")).to_be_visible()

@@ -1,23 +1,27 @@
+import math
+import re
 import time
 
 import pytest
 from playwright.sync_api import expect
 
+from .harness import wait_until_drawn
 from .page import choose, drag, drawn_lines, enter, figure, lead, saved
 
 TITLE, LABEL = "The cut divides", "Probability density"
 
 
-def plot_state(page):
+def plot_state(page, y_label="Probability", x_label="Prompt"):
     return page.evaluate(
-        """label => {
-            const plot = [...Bokeh.documents[0].all_models].find(model => model.left?.[0]?.axis_label === label)
+        """([y, x]) => {
+            const plot = [...Bokeh.documents[0].all_models].find(model =>
+                model.left?.[0]?.axis_label.startsWith(y) && model.below[0].axis_label.startsWith(x))
             const view = Bokeh.index.find_one(plot), box = view.el.getBoundingClientRect()
             return {x: [plot.x_range.start, plot.x_range.end], y: [plot.y_range.start, plot.y_range.end],
                 left: box.left + view.frame.bbox.x, top: box.top + view.frame.bbox.y,
                 width: plot.inner_width, height: plot.inner_height}
         }""",
-        LABEL,
+        [y_label, x_label],
     )
 
 
@@ -75,7 +79,7 @@ def test_a_zoom_survives_edits_is_saved_and_is_reset(visit):
 def test_the_plain_wheel_scrolls_and_a_new_preset_starts_whole(visit):
     page = visit("preset=paper-gaussian", height=600)
     whole = plot_state(page)
-    page.mouse.move(*pixel(whole, 40))
+    page.mouse.move(*pixel(whole, 70))
     page.mouse.wheel(0, 40)
     scrolled = eventually(page, lambda state: state["top"] == pytest.approx(whole["top"] - 40))
     assert scrolled["x"] == whole["x"]
@@ -83,7 +87,7 @@ def test_the_plain_wheel_scrolls_and_a_new_preset_starts_whole(visit):
     page.mouse.wheel(0, -100)
     page.keyboard.up("Control")
     zoomed = eventually(page, lambda state: state["x"] != whole["x"])
-    assert pixel(zoomed, 40) == pytest.approx(pixel(scrolled, 40), abs=1.5)
+    assert pixel(zoomed, 70) == pytest.approx(pixel(scrolled, 70), abs=1.5)
     choose(page, "Preset", "alpha-beta")
     expect(page.get_by_role("button", name="Reset zoom")).to_have_count(0)
 
@@ -92,7 +96,7 @@ def test_two_fingers_zoom_and_one_scrolls(visit):
     page = visit("preset=paper-gaussian", width=420, height=800, has_touch=True, is_mobile=True)
     figure(page, TITLE).scroll_into_view_if_needed()
     whole, screen = plot_state(page), page.context.new_cdp_session(page)
-    x, y = pixel(whole, 35)
+    x, y = pixel(whole, 70)
 
     def swipe(positions):
         for index, fingers in enumerate([*positions, []]):
@@ -119,3 +123,25 @@ def test_a_plot_fills_the_page_until_escape(visit):
     page.keyboard.press("Escape")
     assert eventually(page, lambda state: state["width"] == small["width"])["top"] == small["top"]
     expect(card.get_by_role("button", name="Enlarge plot")).to_be_focused()
+
+
+def test_totals_on_a_log_axis_can_be_dragged_and_shared(visit):
+    page = visit("preset=paper-gaussian&tab=bands")
+    card = figure(page, "The bands narrow")
+    card.get_by_role("button", name="Log", exact=True).click()
+    expect(page).to_have_url(re.compile("total_scale=log"))
+    page.reload()
+    wait_until_drawn(page)
+    handle = card.locator("[data-handle=total]")
+    expect(handle).to_have_text("Total 200")
+    axis = plot_state(page, "Prompt fraction", "Total")
+    drag(page, handle, axis["width"] * math.log10(1.5) / (axis["x"][1] - axis["x"][0]))
+    expect(handle).to_have_text(re.compile("Total (29[5-9]|30[0-5])"))
+
+
+def test_a_tap_reads_a_point_and_marks_it(visit):
+    page = visit("preset=paper-poisson", has_touch=True)
+    state = plot_state(page)
+    page.touchscreen.tap(*pixel(state, 80.2))
+    expect(page.get_by_text(re.compile(r"Prompt integral.*:\s+80\b"))).to_be_visible()
+    assert figure(page, TITLE).locator(".marker").bounding_box()["x"] == pytest.approx(pixel(state, 80)[0], abs=2)

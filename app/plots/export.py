@@ -24,11 +24,11 @@ def exported(chart: Chart, file_format: str) -> bytes:
 
 
 def _rows_in_view(chart: Chart) -> dict[str, list[float]]:
-    rows: Any = slice(None)
-    if chart.view and chart.columns:
-        # A map's second column runs along y.
-        pairs = zip(chart.view[: 1 + (chart.image is not None)], chart.columns, strict=False)
-        rows = np.all([(axis.low <= each.values) & (each.values <= axis.high) for axis, each in pairs], axis=0)
+    rows = np.ones(chart.columns[0].values.size if chart.columns else 0, bool)
+    # A map's second column runs along y. A ranking's columns run along neither axis, so it is saved whole.
+    for axis, column in zip((chart.view or ())[: 1 + (chart.image is not None)], chart.columns, strict=False):
+        if column.label == axis.label:
+            rows &= (axis.low <= column.values) & (column.values <= axis.high)
     return {f"log10 of {each.label}" if each.log else each.label: each.values[rows].tolist() for each in chart.columns}
 
 

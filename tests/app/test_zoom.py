@@ -1,13 +1,14 @@
 import csv
 import io
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import psdcore
 from psdcore_app.plots.bands import band_totals
-from psdcore_app.plots.chart import Axis, Chart
+from psdcore_app.plots.chart import Axis, Chart, Column
 from psdcore_app.plots.explore import explore_charts
 from psdcore_app.plots.export import exported
 from psdcore_app.plots.zoom import Zoom
@@ -65,6 +66,11 @@ def test_saved_files_hold_what_is_in_view():
     assert [float(row[0]) for row in rows] == pytest.approx([x for x in chart.columns[0].values if -12 <= x <= -8])
     picture = exported(zoom.applied(chart), "svg").decode()
     assert rows and "<!-- 0.45 -->" in picture and "<!-- 0.001 -->" not in picture
+
+
+def test_rows_that_do_not_run_along_the_axis_are_all_saved():
+    ranking = replace(BLANK, columns=(Column("1 sd down", np.array([5.0, 50.0])),))
+    assert exported(Zoom.into(ranking, [40, 60, -10, 0]).applied(ranking), "csv") == exported(ranking, "csv")
 
 
 @pytest.mark.parametrize(

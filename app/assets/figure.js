@@ -206,8 +206,12 @@ export function render({model, el}) {
     nameEnlarge()
     enlarge.focus()
   }
+  // Panel lays a plot out when the card's place in the page changes size, which enlarging leaves as it was.
+  const layOut = () => requestAnimationFrame(() => plot() && window.Bokeh.index.find_one(plot())?.compute_layout())
+  new ResizeObserver(() => root.popover && layOut()).observe(canvas)
   root.addEventListener("toggle", ({newState}) => {
     if (newState === "open") return
+    layOut()
     root.popover = null
     el.style.minHeight = ""
     nameEnlarge()

@@ -213,4 +213,6 @@ class FitStudy(Study):
 
     def _use(self, scenario: Scenario) -> None:
         is_refit = self._used is not None and is_same_fit(self.state.scenario, self._used)
+        # At once, since a new fit may be asked for before the checks have caught up.
+        self._used = self._shown.own if self._shown else None
         self.state.open(scenario, self.state.preset, inputs=self.state.inputs if is_refit else {})

@@ -7,6 +7,7 @@ RUN pip install --no-deps -r requirements.lock
 COPY pyproject.toml README.md LICENSE ./
 COPY psdcore psdcore
 COPY app app
+COPY docs docs
 RUN pip install --no-deps . && useradd --create-home --uid 10001 psdcore
 
 USER 10001

@@ -3,17 +3,15 @@
 from typing import Any
 
 import holoviews as hv
-import numpy as np
 import panel as pn
 
 from psdcore import Scenario
 
-from .plots.chart import Axis, Chart
+from .plots.chart import Chart
 from .plots.elements import literal, overlay
 from .plots.overview import all_charts
 from .state import State
 from .views.dashboard import Dashboard
-from .words import decade
 
 
 def extension() -> None:
@@ -33,12 +31,6 @@ def plots(scenario: Scenario) -> dict[str, Any]:
 
 
 def _standalone(chart: Chart) -> Any:
-    ticks = {f"{name}ticks": _decades(axis) for name, axis in (("x", chart.x), ("y", chart.y)) if axis.log}
-    options = {"title": literal(chart.title, "bokeh"), "width": 560, "height": 340, "show_legend": True, **ticks}
+    options = {"title": literal(chart.title, "bokeh"), "width": 560, "height": 340, "show_legend": True}
     # Every chart's dimensions have the same names, so side by side they would share their ranges.
-    return overlay(chart, "bokeh", labelled=True).opts(backend="bokeh", shared_axes=False, axiswise=True, **options)
-
-
-def _decades(axis: Axis) -> list[tuple[int, str]]:
-    powers = np.arange(np.floor(axis.high), axis.low - 0.5, -np.ceil((axis.high - axis.low) / 7))
-    return [(int(power), decade(power)) for power in powers]
+    return overlay(chart, "bokeh").opts(backend="bokeh", shared_axes=False, axiswise=True, **options)

@@ -28,7 +28,10 @@ class Fields(param.Parameterized):
     def __init__(self, edit: Edit, paths: Mapping[str, str]) -> None:
         super().__init__()
         self._edit, self._paths = edit, paths
+        self._parameters: dict[str, Any] = {}
         self._shown: dict[str, Any] = {}
+        self.members: Mapping[str, FieldNode] = {}
+        """The library's description of each parameter."""
         self.param.watch(self._on_set, list(paths), precedence=0)
 
     def _on_set(self, *events: param.parameterized.Event) -> None:
@@ -40,10 +43,15 @@ class Fields(param.Parameterized):
         if changes and not self._edit(changes):
             self.param.update({event.name: self._shown[event.name] for event in events})
 
+    def parameter_at(self, path: str) -> Any:
+        """The parameter of the field at this dotted path, in this group or a deeper one."""
+        return self._parameters[path]
+
     def follow(self, members: Mapping[str, FieldNode]) -> None:
         """Take the values of these nodes, which have this group's layout."""
-        values: dict[str, Any] = {}
-        for name, node in members.items():
+        changed = {name: node for name, node in members.items() if node != self.members.get(name)}
+        self.members, values = members, dict[str, Any]()
+        for name, node in changed.items():
             if node.form == "group":
                 values[name] = fields_for(node, self._edit, getattr(self, name))
             elif node.form == "list":
@@ -54,7 +62,11 @@ class Fields(param.Parameterized):
             else:
                 values[name] = list(node.value) if node.form == "column" else node.value
             self.param[name].label, self.param[name].doc = axis_label(node.label, node.unit), node.help
-        self._shown = values
+        self._shown = self._shown | values
+        self._parameters = {path: self.param[name] for name, path in self._paths.items()}
+        for name, node in members.items():
+            for group in {"group": [self._shown[name]], "list": self._shown[name]}.get(node.form, ()):
+                self._parameters |= group._parameters
         with param.edit_constant(self):
             self.param.update({name: value for name, value in values.items() if value != getattr(self, name)})
 

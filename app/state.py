@@ -92,6 +92,7 @@ class State(param.Parameterized):
     study = param.String(default="")
     tab = param.String(default="explore")
     lesson = param.String(default="")
+    theme: Any = param.Selector(default="light", objects=["light", "dark"])
     roc_scale: Any = param.Selector(default="log", objects=["log", "linear"])
     total_scale: Any = param.Selector(default="linear", objects=["linear", "log"])
     density_scale: Any = param.Selector(default="linear", objects=["linear", "log"])
@@ -107,6 +108,7 @@ class State(param.Parameterized):
         self._evaluated = _Evaluated(self.scenario)
         self._lineage = Lineage(self.scenario)
         self._fields: Fields | None = None
+        self._described = self.scenario
         self._mirror()
         self.param.watch(self._mirror, "scenario")
         self.param.watch(self._on_mirror_set, list(_MIRRORS))
@@ -121,12 +123,10 @@ class State(param.Parameterized):
     def fields(self) -> Fields:
         """Every field of the scenario as a parameter, such as `fields.background[0].prior.high`."""
         if self._fields is None:
-            self.param.watch(self._follow_scenario, "scenario")
-        return self._fields or self._follow_scenario()
-
-    def _follow_scenario(self, *_: object) -> Fields:
-        root = root_of(list(psdcore.describe(self.scenario).values()))
-        self._fields = fields_for(root, self.edit, self._fields)
+            self.param.watch(lambda _: self.fields, "scenario")
+        if self._fields is None or self._described is not self.scenario:
+            self._described, root = self.scenario, root_of(list(psdcore.describe(self.scenario).values()))
+            self._fields = fields_for(root, self.edit, self._fields)
         return self._fields
 
     def result_of(self, scenario: Scenario) -> psdcore.Evaluation:

@@ -16,11 +16,11 @@ _UNTESTED = math.log(2)
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def _split(log_value: float) -> tuple[str, int]:
-    """Three digits and the power of ten, for values that no float can hold too."""
+def _split(log_value: float, digits: int = 3) -> tuple[str, int]:
+    """The leading digits and the power of ten, for values that no float can hold too."""
     exponent = math.floor(log_value / LN10)
-    digits = f"{10 ** (log_value / LN10 - exponent):.2f}"
-    return ("1.00", exponent + 1) if digits == "10.00" else (digits, exponent)
+    mantissa, _, carry = f"{10 ** (log_value / LN10 - exponent):.{digits - 1}e}".partition("e")
+    return mantissa, exponent + int(carry)
 
 
 def from_log(log_value: float, *, ascii_only: bool = False) -> str:
@@ -35,15 +35,17 @@ def from_log(log_value: float, *, ascii_only: bool = False) -> str:
 
 def decade(exponent: float, digits: int = 3) -> str:
     """10^exponent, as short as a tick or a contour needs it."""
-    if -3 <= exponent < 3:
-        return f"{10**exponent:.{digits}g}"
-    power = math.floor(exponent + 1e-9)
-    mantissa = f"{10 ** (exponent - power):.{digits}g}"
-    if mantissa == "10":
-        mantissa, power = "1", power + 1
-    if 0 < power < 6:
-        return f"{float(mantissa) * 10**power:,.{max(digits, 6)}g}"
-    return f"{mantissa}×10{str(power).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+    mantissa, power = _split(exponent * LN10, digits)
+    if -3 <= power < 6:
+        return f"{float(f'{mantissa}e{power}'):,.15g}"
+    return f"{float(mantissa):.15g}×10{str(power).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+
+
+def plain_number(value: float, digits: int) -> str:
+    """With no trailing zeros, and a power of ten where it is very large or small."""
+    if not math.isfinite(value):
+        return "–"
+    return "−" * (value < 0) + decade(math.log10(abs(value)), digits) if value else "0"
 
 
 def share(log_value: float) -> str:

@@ -1,7 +1,8 @@
 """A class of thirty on one server, on loopback. Run `python -m benchmarks.load`; it takes about five minutes.
 
 One visitor is Chromium, timed from a key press to painted plots. The others speak the page's protocol without a
-browser, since thirty would not fit beside the server; they are timed until they hold all five new plots.
+browser, since thirty would not fit beside the server; they are timed until their move is answered, which
+follows the new plots.
 """
 
 import asyncio
@@ -36,17 +37,17 @@ class Visitor:
         self._socket.protocol.set_nodelay(True)  # As browsers do.
         await self._until("ACK", 1)
         await self._send("PULL-DOC-REQ", {})
-        self.document = await self._until("layout_name", 1)
+        self.document = await self._until("roots", 1)
         await self._tell("document_ready", [])
         return self
 
-    def form(self, layout: str) -> str:
-        """The id of the form with that layout."""
-        before = self.document[: self.document.index(f'"layout_name":"{layout}"')]
+    def slider(self, name: str) -> str:
+        """The id of the widget whose slider has that name."""
+        before = self.document[: self.document.index(f'type=\\"range\\" aria-label=\\"{name}\\"')]
         return str(re.findall(r'ReactiveESM","id":"(\w+)"', before)[-1])
 
-    async def edit(self, form: str, key: str, value: str) -> None:
-        entries = [["model", {"id": form}], ["data", {"type": "map", "entries": [["key", key], ["value", value]]}]]
+    async def edit(self, widget: str, key: str, value: float) -> None:
+        entries = [["model", {"id": widget}], ["data", {"type": "map", "entries": [["key", key], ["value", value]]}]]
         await self._tell("data_event", entries)
 
     async def _tell(self, name: str, entries: list[Any]) -> None:
@@ -59,11 +60,11 @@ class Visitor:
         """About one a second, out of step with the others, and each to a new total."""
         rng = np.random.default_rng(seed)
         await asyncio.sleep(rng.random())
-        form, times = self.form("compact"), []
+        slider, times = self.slider("Total"), []
         for _ in range(_MOVES):
             started = time.perf_counter()
-            await self.edit(form, "total", f"{rng.uniform(190, 350):.1f}")
-            await self._until('"attr":"frame"', 5)
+            await self.edit(slider, "slide", round(rng.uniform(190, 350), 1))
+            await self._until('"answered"', 1)
             times.append(time.perf_counter() - started)
             await asyncio.sleep(max(rng.uniform(0.8, 1.2) - times[-1], 0))
         return times

@@ -64,7 +64,7 @@ def main() -> None:
         for preset in sys.argv[1:] or psdcore.presets():
             for tab, slider in (("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")):
                 address = f"{server.url}?preset={preset}&tab={tab}&cut.acceptance=0.5"
-                wanted = 2 if preset.startswith("paper") else 1
+                wanted = 2 if preset.startswith(("paper", "ej301")) else 1
                 # A small step of the cut may cross no whole count, and so change no plot.
                 keys = ("ArrowRight",) if slider == "Total" else ("PageUp", "PageUp", "PageDown", "PageDown")
                 times = paint_times(browser, address, slider, keys=keys)

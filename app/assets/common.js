@@ -1,71 +1,50 @@
-// Builds an element. Children that are strings become text, never markup.
-function element(tag, attributes = {}, ...children) {
-  const node = document.createElement(tag)
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value)
-    else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value)
-  }
-  node.append(...children.filter((child) => child != null && child !== false && child !== ""))
-  return node
+function parsed(html) {
+  return document.createRange().createContextualFragment(html).firstElementChild
 }
 
-const say = (detail) => window.dispatchEvent(new CustomEvent("psdcore-say", {detail}))
+// Shows now, and again whenever these parameters change.
+function follow(model, names, show) {
+  model.on(names, show)
+  show()
+}
 
-const PATIENCE_MS = 20000
-
-// Sends one edit at a time. While one is unanswered, a newer edit of a key replaces its waiting one.
-// No edit overtakes an older one that waits in another part of the page, so that a button acts on what was just typed.
-function editor(model, onIdle = () => {}) {
-  const waiting = new Map()
-  const queues = (window.psdcoreQueues ??= new Set()).add(waiting)
-  const isOvertaking = ({time}) =>
-    performance.now() - time < PATIENCE_MS && [...queues].some((queue) => queue !== waiting && queue.values().next().value?.time < time)
-  let sent = null
-  const next = () => {
-    const [first] = waiting.values()
-    sent = first ?? null
-    if (!sent) return onIdle()
-    if (isOvertaking(first)) return setTimeout(next, 10)
-    waiting.delete(sent.key)
-    model.send_msg({key: sent.key, value: sent.value})
+// `send` goes at once. `pace` is for drags: while an edit is unanswered, only the newest position waits.
+// `flush` sends that one too, so that nothing which the visitor does next can overtake it.
+function editor(model, el, onIdle = () => {}) {
+  const unanswered = []
+  let waiting = null
+  const busy = () => unanswered.length > 0 || waiting !== null
+  function flush() {
+    const edit = waiting
+    waiting = null
+    if (edit) send(...edit)
   }
-  model.on("msg:custom", (message) => {
-    if (message.say) say(message.say)
-    else if (message.copy) copy(message.download, message.content)
-    else if (message.download) save(message.download, message.content)
-    if (!message.answered) return
-    sent?.done()
-    // A drag waits for the redraw, so that a slow browser is not flooded.
-    if (waiting.size && !document.hidden) requestAnimationFrame(next)
-    else next()
+  const send = (key, value = null) => new Promise((done) => {
+    flush()
+    unanswered.push(done)
+    model.send_msg({key, value})
   })
-  return {
-    busy: (key) => sent?.key === key || waiting.has(key),
-    send: (key, value = null) =>
-      new Promise((done) => {
-        waiting.delete(key)
-        waiting.set(key, {key, value, done, time: performance.now()})
-        if (!sent) next()
-      }),
-  }
+  model.on("msg:custom", (detail) => {
+    if (!detail.answered) return el.dispatchEvent(new CustomEvent("notice", {detail, bubbles: true, composed: true}))
+    unanswered.shift()?.()
+    // A drag waits for the redraw, so that a slow browser is not flooded.
+    if (waiting) requestAnimationFrame(flush)
+    else if (!busy()) onIdle()
+  })
+  for (const name of ["pointerup", "focusout"]) el.addEventListener(name, flush)
+  el.addEventListener("click", ({target}) => {
+    const source = target.closest("[data-edit]")
+    if (source) send(source.dataset.edit, source.dataset.value)
+  })
+  return {send, busy, pace: (...edit) => (busy() ? (waiting = edit) : send(...edit))}
 }
 
-function bytesOf(base64) {
-  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64)
-  return Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))
-}
-
-function save(name, content) {
-  const url = URL.createObjectURL(new Blob([bytesOf(content)]))
-  element("a", {href: url, download: name}).click()
-  setTimeout(() => URL.revokeObjectURL(url), 60000)
-}
-
-async function copy(name, content) {
-  try {
-    await navigator.clipboard.writeText(new TextDecoder().decode(bytesOf(content)))
-    say("Copied to the clipboard.")
-  } catch {
-    save(name, content)
-  }
+// Replaces a node's content. Open folds stay open, and a button that comes back keeps the focus.
+function rewrite(node, html) {
+  const focused = node.getRootNode().activeElement?.dataset
+  const opened = [...node.querySelectorAll("details")].map((details) => details.open)
+  node.innerHTML = html
+  node.querySelectorAll("details").forEach((details, index) => (details.open = opened[index] ?? details.open))
+  const same = ({dataset}) => dataset.edit === focused?.edit && dataset.value === focused.value
+  Array.from(node.querySelectorAll("[data-edit]")).find(same)?.focus({preventScroll: true})
 }

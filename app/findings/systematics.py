@@ -155,6 +155,7 @@ def _ranking(title: str, quantity: str, log_central: float, swings: list[_Swing]
             Note(centre + reach / 80, row + 0.3, swing[0], "left") for row, swing in zip(rows, swings, strict=True)
         ),
         y_ticks=False,
+        row_heights=rows,
     )
 
 

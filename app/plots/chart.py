@@ -13,6 +13,9 @@ from ..words import LN10
 
 Mark = Literal["line", "area", "points"]
 Dash = Literal["solid", "dashed", "dotted"]
+Theme = Literal["light", "dark"]
+
+FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 # Okabe and Ito's colour-blind-safe hues, for light and then dark backgrounds.
 COLOURS = {
@@ -29,6 +32,9 @@ COLOURS = {
     "background4": ("#f0563f", "#ff6b57"),
     "ink": ("#1b2430", "#e8ecf1"),
     "muted": ("#586474", "#9fabba"),
+    "surface": ("#ffffff", "#181f29"),
+    "axis": ("#b4bdc9", "#4c596b"),
+    "grid": ("#edf0f4", "#232b37"),
     "contour": ("#ffffff", "#ffffff"),
     "pin1": ("#00876a", "#2fc79f"),
     "pin2": ("#b8578c", "#e397c1"),
@@ -41,6 +47,10 @@ _MAIN = {"line": 2, "points": 9}
 DASHES: dict[str, Dash] = {"signal": "solid", "background": "dashed"}
 
 
+def colour_of(name: str, theme: Theme = "light") -> str:
+    return COLOURS[name][theme == "dark"]
+
+
 @dataclass(frozen=True)
 class Axis:
     """On a log axis the limits and all data are log10 values, which reach far below the smallest float."""
@@ -49,19 +59,6 @@ class Axis:
     low: float
     high: float
     log: bool = False
-
-    def fine_ticks(self) -> list[float] | None:
-        """For a log axis too short to be marked at whole decades: the places of round numbers."""
-        span, first = self.high - self.low, math.floor(self.low)
-        if not self.log or span >= 2.2:
-            return None
-        if span >= 0.5:
-            values = np.outer(10.0 ** np.arange(4), [1, 2, 5] if span >= 1 else [1, 1.5, 2, 3, 5, 7]).ravel()
-        else:
-            low, high = 10 ** (self.low - first), 10 ** (self.high - first)
-            step = _round_step((high - low) / 3)
-            values = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
-        return [tick for tick in (first + np.log10(values)).tolist() if self.low <= tick <= self.high]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,11 +125,19 @@ class Chart:
     notes: tuple[Note, ...] | None = None
     caption: str = ""
     y_ticks: bool = field(default=True, kw_only=True)
+    row_heights: Floats | None = field(default=None, kw_only=True)
+    """Where each row lies, if they are stacked along y as in a ranking."""
     view: tuple[Axis, Axis] | None = field(default=None, kw_only=True)
     """The parts of x and y that are zoomed in on."""
 
     def shown(self) -> tuple[Axis, Axis]:
         return self.view or (self.x, self.y)
+
+    def placing_columns(self) -> tuple[Column | None, Column | None]:
+        """What places a row along x, and along y."""
+        if self.row_heights is not None:
+            return None, Column("", self.row_heights)
+        return self.columns[0] if self.columns else None, self.columns[1] if self.image and self.columns else None
 
     def with_row(self, *values: float) -> "Chart":
         """With a row of the read-out that is known exactly, in its first columns. The rest are interpolated."""
@@ -242,7 +247,7 @@ def _extent(values: tuple[ArrayLike, ...]) -> tuple[float, float] | None:
     return (float(finite.min()), float(finite.max())) if finite.size else None
 
 
-def _round_step(most: float) -> float:
+def round_step(most: float) -> float:
     power = 10.0 ** math.floor(math.log10(most))
     return power * max(factor for factor in (1, 2, 5) if factor * power <= most * 1.000001)
 
@@ -253,7 +258,7 @@ def linear_axis(label: str, *values: ArrayLike, headroom: float = 0.0, parts: in
     if high - low <= 1e-12 * abs(high):
         low, high = low - 0.1 * (abs(low) or 1), high + 0.1 * (abs(high) or 1)
     low, high = low - headroom * (high - low) * (low != 0), high + headroom * (high - low)
-    step = _round_step((high - low) / parts)
+    step = round_step((high - low) / parts)
     return Axis(label, math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step)
 
 

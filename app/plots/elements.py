@@ -1,6 +1,6 @@
 """Charts as HoloViews elements, for Bokeh in the page and notebooks, and for Matplotlib in files."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import holoviews as hv
 import holoviews.plotting.bokeh
@@ -8,10 +8,26 @@ import numpy as np
 
 from psdcore import Floats
 
-from .chart import COLOURS, Axis, Chart, Series
+from .chart import Axis, Chart, Series, Theme, colour_of
+from .ticks import ticks
 
-_GREYS = ["#" + f"{level:02x}" * 3 for level in range(215, 20, -3)]
 Backend = Literal["bokeh", "matplotlib"]
+_DASH_PATTERNS = {"solid": [], "dashed": [7, 4], "dotted": [2, 3]}
+
+
+class Layer(NamedTuple):
+    """An element's class, data and style. It takes a hundredth as long to make as the element."""
+
+    kind: Any
+    data: dict[str, Any]
+    style: dict[str, Any]
+    label: str = ""
+
+    def element(self, backend: Backend) -> Any:
+        others = [name for name in self.data if name not in ("x", "y")]
+        in_plane = self.kind in (hv.Image, hv.Labels)
+        dimensions = (["x", "y"], others) if in_plane else (["x"], ["y", *others])
+        return self.kind(self.data, *dimensions, label=self.label).opts(backend=backend, **self.style)
 
 
 def drawable(values: Floats, axis: Axis) -> Floats:
@@ -27,72 +43,88 @@ def literal(text: str, backend: Backend) -> str:
     return text.replace("$", "$\N{ZERO WIDTH SPACE}").replace("\\", "\\\N{ZERO WIDTH SPACE}")
 
 
-def overlay(chart: Chart, backend: Backend, *, labelled: bool = False) -> Any:
-    """The map if there is one, then an element for each series in order, then the notes."""
-    layers = [] if chart.image is None else [_image(chart, backend)]
-    layers += [_element(series, chart, backend) for series in chart.series]
-    if labelled:
-        pairs = zip(layers[-len(chart.series) :], chart.series, strict=True)
-        layers = [layer.relabel(literal(series.label, backend)) for layer, series in pairs]
-    if chart.notes is not None:
-        layers += _notes(chart, backend)
+def layers(chart: Chart, backend: Backend, theme: Theme = "light") -> list[Layer]:
+    """The map if there is one, then each series in order, then the notes."""
+    return [
+        *([] if chart.image is None else [_image(chart, backend, theme)]),
+        *(_series(series, chart, backend, theme) for series in chart.series),
+        *([] if chart.notes is None else _notes(chart, backend, theme)),
+    ]
+
+
+def overlay(chart: Chart, backend: Backend, theme: Theme = "light") -> Any:
     x, y = chart.shown()
-    return hv.Overlay(layers).opts(
+    return hv.Overlay([layer.element(backend) for layer in layers(chart, backend, theme)]).opts(
         backend=backend,
-        xlabel=literal(chart.x.label, backend),
-        ylabel=literal(chart.y.label, backend),
+        xlabel=literal(x.label, backend),
+        ylabel=literal(y.label, backend),
         xlim=(x.low, x.high),
         ylim=(y.low, y.high),
+        xticks=list(ticks(x).items()),
+        yticks=list(ticks(y).items()),
         show_grid=chart.image is None,
         show_legend=False,
     )
 
 
-def _element(series: Series, chart: Chart, backend: Backend) -> Any:
-    x, y = drawable(series.x, chart.x), drawable(series.y, chart.y)
-    for_bokeh, colour = backend == "bokeh", COLOURS[series.colour][0]
-    style: dict[str, object]
+def _series(series: Series, chart: Chart, backend: Backend, theme: Theme) -> Layer:
+    data = {"x": drawable(series.x, chart.x), "y": drawable(series.y, chart.y)}
+    colour, size = colour_of(series.colour, theme), series.size
+    styles: dict[str, dict[str, Any]]
     if series.floor is not None:
-        element = hv.Area((x, y, drawable(series.floor, chart.y)), "x", ["y", "floor"])
-        style = (
-            {"fill_alpha": series.size, "line_alpha": 0}
-            if for_bokeh
-            else {"alpha": series.size, "linewidth": 0, "facecolor": colour}
-        )
+        kind, data = hv.Area, data | {"floor": drawable(series.floor, chart.y)}
+        styles = {
+            "bokeh": {"fill_color": colour, "fill_alpha": size, "line_alpha": 0},
+            "matplotlib": {"facecolor": colour, "alpha": size, "linewidth": 0},
+        }
     elif series.mark == "points":
-        element = hv.Scatter((x, y))
-        style = {"size": series.size} if for_bokeh else {"s": 0.5 * series.size**2}
+        kind, rim = hv.Scatter, colour_of("surface", theme) if size > 6 else colour
+        styles = {
+            "bokeh": {"fill_color": colour, "line_color": rim, "size": size},
+            "matplotlib": {"color": colour, "s": 0.5 * size**2},
+        }
     else:
-        element = hv.Curve((x, y))
-        style = (
-            {"line_width": series.size, "line_dash": series.dash}
-            if for_bokeh
-            else {"linewidth": 0.75 * series.size, "linestyle": series.dash}
-        )
-    return element.opts(backend=backend, color=colour, **style)
+        kind, dashes = hv.Curve, _DASH_PATTERNS[series.dash]
+        styles = {
+            "bokeh": {"line_color": colour, "line_width": size, "line_dash": dashes, "line_join": "round"},
+            "matplotlib": {"color": colour, "linewidth": 0.75 * size, "linestyle": series.dash},
+        }
+    return Layer(kind, data, styles[backend], literal(series.label, backend))
 
 
-def _image(chart: Chart, backend: Backend) -> Any:
+def _image(chart: Chart, backend: Backend, theme: Theme) -> Layer:
     assert chart.image is not None
-    scale, bounds = chart.image.scale, (chart.x.low, chart.y.low, chart.x.high, chart.y.high)
-    return hv.Image(drawable(chart.image.values, scale)[::-1], bounds=bounds).opts(
-        backend=backend,
-        cmap=_GREYS if chart.image.grey else "viridis",
-        clim=(scale.low, scale.high),
-        colorbar=backend == "bokeh",
-        clabel=literal(scale.label, backend),
+    values, scale = chart.image.values, chart.image.scale
+    x, y = (
+        np.linspace(axis.low, axis.high, 2 * cells + 1)[1::2]
+        for axis, cells in zip((chart.x, chart.y), values.shape[::-1], strict=True)
     )
+    greys = tuple(f"{colour_of('muted', theme)}{opacity:02x}" for opacity in range(50, 242, 3))
+    style = {
+        "cmap": list(greys) if chart.image.grey else "viridis",
+        "clim": (scale.low, scale.high),
+        "colorbar": backend == "bokeh",
+        "clabel": literal(scale.label, backend),
+    }
+    return Layer(hv.Image, {"x": x, "y": y, "z": drawable(values, scale)}, style)
 
 
-def _notes(chart: Chart, backend: Backend) -> list[Any]:
-    notes = chart.notes or ()
-    if backend == "bokeh":
-        return [hv.Labels([(note.x, note.y, literal(note.text, backend)) for note in notes], ["x", "y"], "text")]
-    colour, (x, y) = "white" if chart.image else COLOURS["ink"][0], chart.shown()
-    return [
-        hv.Text(note.x, note.y, literal(note.text, backend), halign=note.align, fontsize=8).opts(
-            backend=backend, color=colour
-        )
-        for note in notes
+def _notes(chart: Chart, backend: Backend, theme: Theme) -> list[Layer]:
+    colour, (x, y) = "white" if chart.image else colour_of("ink", theme), chart.shown()
+    notes = [
+        note
+        for note in chart.notes or ()
         if chart.view is None or (x.low <= note.x <= x.high and y.low <= note.y <= y.high)
     ]
+    made = []
+    for align in ("left", "center", "right"):
+        chosen = [note for note in notes if note.align == align]
+        data = {name: np.array([getattr(note, name) for note in chosen], float) for name in "xy"}
+        styles: dict[str, dict[str, Any]] = {
+            "bokeh": {"text_color": colour, "text_align": align, "text_font_size": "12px"}
+            | {"background_fill_color": "black", "background_fill_alpha": 0.45 * (chart.image is not None)},
+            "matplotlib": {"color": colour, "horizontalalignment": align, "size": 8},
+        }
+        texts = [literal(note.text, backend) for note in chosen]
+        made += [Layer(hv.Labels, data | {"text": texts}, styles[backend])] * bool(chosen)
+    return made

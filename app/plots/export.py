@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..spreadsheet import csv_bytes
-from ..words import decade
-from .chart import COLOURS, Axis, Chart, Series
+from .chart import Chart, Series, colour_of
 from .elements import literal, overlay
+from .ticks import ticks
 
 FORMATS = ("svg", "pdf", "png", "csv")
 # Matplotlib's settings and HoloViews' renderer are shared by all threads.
@@ -25,9 +25,8 @@ def exported(chart: Chart, file_format: str) -> bytes:
 
 def _rows_in_view(chart: Chart) -> dict[str, list[float]]:
     rows = np.ones(chart.columns[0].values.size if chart.columns else 0, bool)
-    # A map's second column runs along y. A ranking's columns run along neither axis, so it is saved whole.
-    for axis, column in zip((chart.view or ())[: 1 + (chart.image is not None)], chart.columns, strict=False):
-        if column.label == axis.label:
+    for axis, column in zip(chart.view or (), chart.placing_columns(), strict=False):
+        if column is not None:
             rows &= (axis.low <= column.values) & (column.values <= axis.high)
     return {f"log10 of {each.label}" if each.log else each.label: each.values[rows].tolist() for each in chart.columns}
 
@@ -45,19 +44,16 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
         mpl.MPLRenderer.instance().get_plot(plot, fig=figure, axis=axes)
         axes.set_title(literal(chart.title, "matplotlib"), loc="left", fontsize=10, fontweight="bold")
         axes.set_aspect("auto")
-        axes.grid(color="#e4e8ee", alpha=float(chart.image is None))
+        axes.grid(color=colour_of("grid"), alpha=float(chart.image is None))
         # HoloViews draws its first curve beneath where Matplotlib would put the grid.
         axes.xaxis.set_zorder(-1)
         axes.yaxis.set_zorder(-1)
-        for axis, scale in zip((axes.xaxis, axes.yaxis), chart.shown(), strict=True):
-            if scale.log:
-                _mark_decades(axis, scale)
         if not chart.y_ticks:
             axes.set_yticks([])
         if chart.image:
             bar = figure.colorbar(axes.images[0], label=literal(chart.image.scale.label, "matplotlib"))
-            if chart.image.scale.log:
-                _mark_decades(bar.ax.yaxis, chart.image.scale)
+            marks = ticks(chart.image.scale)
+            bar.set_ticks(list(marks), labels=list(marks.values()))
         if handles := [_legend_entry(series) for series in chart.series if series.label and series.x.size]:
             figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 3), frameon=False)
         file = io.BytesIO()
@@ -67,19 +63,11 @@ def _drawn(chart: Chart, file_format: str) -> bytes:
     return file.getvalue()
 
 
-def _mark_decades(axis: Any, scale: Axis) -> None:
-    from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
-
-    fine = scale.fine_ticks()
-    axis.set_major_locator(FixedLocator(fine) if fine else MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda tick, _: decade(tick, 7)))
-
-
 def _legend_entry(series: Series) -> Any:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 
-    colour, label = COLOURS[series.colour][0], literal(series.label, "matplotlib")
+    colour, label = colour_of(series.colour), literal(series.label, "matplotlib")
     if series.mark == "area":
         return Patch(facecolor=colour, alpha=series.size, label=label)
     if series.mark == "points":

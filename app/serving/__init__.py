@@ -16,9 +16,15 @@ from urllib.parse import urlencode, urlsplit
 
 import panel as pn
 from bokeh.core.templates import get_env
+from bokeh.server.server import BaseServer
+from bokeh.server.tornado import BokehTornado
+from bokeh.server.util import create_hosts_allowlist
+from panel.io.application import build_applications
 from panel.io.resources import get_dist_path
+from tornado.httpserver import HTTPServer
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import IOLoop
+from tornado.netutil import bind_sockets
 from tornado.routing import Matcher, Rule
 from tornado.web import ErrorHandler, RequestHandler
 from tornado.websocket import WebSocketClosedError
@@ -30,6 +36,7 @@ from ..catalogue import Catalogue
 from ..state import State
 from ..views.dashboard import TABS, Dashboard
 from .login import PasswordLogin, cookie_secret
+from .manual import ManualPage
 
 _TEMPLATE = get_env().from_string(asset("page.html"))
 
@@ -73,10 +80,10 @@ def _page(catalogue: Catalogue) -> Any:
 
 
 class _Unwanted(Matcher):
-    """Bokeh lets a link name a session, which would put two visitors in one, and Panel serves modules' files."""
+    """Bokeh lets a link name a session, which would put two visitors in one, and lets other sites embed the page."""
 
     def __init__(self, prefix: str) -> None:
-        self._paths = f"{prefix}/components", f"{prefix}/autoload.js", f"{prefix}/metadata"
+        self._paths = f"{prefix}/autoload.js", f"{prefix}/metadata"
 
     def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
         named = any(name.lower().startswith("bokeh-") for name in (*request.query_arguments, *request.headers))
@@ -116,43 +123,51 @@ def _hosts(options: Options) -> list[str]:
     return hosts
 
 
-def _listening(options: Options, prefix: str) -> Any:
+def _application(options: Options, prefix: str) -> BokehTornado:
     login: dict[str, Any] = (
         {"auth_provider": PasswordLogin(options.password, prefix), "cookie_secret": cookie_secret(options.password)}
         if options.password
         else {}
     )
     try:
-        return pn.io.server.get_server(
-            {"/": lambda: _page(options.catalogue)},
-            port=options.port,
-            address=options.address,
-            prefix=prefix,
-            loop=IOLoop.current(),
-            websocket_origin=_hosts(options),
-            title="psdcore: pulse shape discrimination",
-            location=False,
-            verbose=False,
-            include_headers=[],
-            include_cookies=[],
-            check_unused_sessions_milliseconds=3000,
-            unused_session_lifetime_milliseconds=10_000,
-            **login,
-        )
+        origins = create_hosts_allowlist(_hosts(options), options.port)
+    except ValueError as error:
+        raise PsdError(f"Check the origins: {error}.") from None
+    pages: Any = {"/": lambda: _page(options.catalogue)}
+    application = BokehTornado(
+        build_applications(pages, title="psdcore: pulse shape discrimination", location=False),
+        prefix=prefix,
+        extra_websocket_origins=origins,
+        include_headers=[],
+        include_cookies=[],
+        check_unused_sessions_milliseconds=3000,
+        unused_session_lifetime_milliseconds=10_000,
+        **login,
+    )
+    unwanted = Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})
+    own = (f"(?:{prefix})?/liveness", _Liveness), (f"{prefix}/manual/(.+)", ManualPage)
+    application.add_handlers(".*", [unwanted, *own])
+    return application
+
+
+def _listening(options: Options, prefix: str) -> tuple[BaseServer, int]:
+    """The server, and its port."""
+    application = _application(options, prefix)
+    try:
+        sockets = bind_sockets(options.port, options.address)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise PsdError(f"Port {options.port} is in use. Choose another with --port.") from None
         raise PsdError(f"Cannot listen on {options.address}, port {options.port}: {error.strerror}.") from None
-    except ValueError as error:
-        raise PsdError(f"Check the origins: {error}.") from None
+    listener = HTTPServer(application)
+    listener.add_sockets(sockets)
+    return BaseServer(IOLoop.current(), application, listener), sockets[0].getsockname()[1]
 
 
 async def _serve(options: Options) -> None:
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     prefix = f"/{options.prefix.strip('/')}".rstrip("/")
-    server = _listening(options, prefix)
-    unwanted = Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})
-    server._tornado.add_handlers(".*", [unwanted, (f"(?:{prefix})?/liveness", _Liveness)])
+    server, port = _listening(options, prefix)
     loop.set_exception_handler(_unless_visitor_left)
     for number in (signal.SIGINT, signal.SIGTERM):
         # Windows has no such handlers; there Ctrl+C arrives as KeyboardInterrupt.
@@ -161,7 +176,7 @@ async def _serve(options: Options) -> None:
     _warm_up()
     server.start()
     host = "localhost" if options.address in ("0.0.0.0", "::", "::1") else options.address
-    url = f"http://{host}:{server.port}{prefix}/"
+    url = f"http://{host}:{port}{prefix}/"
     print(f"psdcore is at {url}  (Ctrl+C stops it)", flush=True)
     if options.open_browser:
         loop.run_in_executor(None, webbrowser.open, url)

@@ -11,9 +11,10 @@ from psdcore import PsdError
 from ..address import LINKED, link_of, open_link
 from ..markup import alert
 from ..state import State
+from ..widgets.address import Address
 from ..widgets.base import stack
 from ..widgets.markup import Markup
-from ..widgets.shell import Shell
+from ..widgets.shell import Island, Shell
 from .bands import Bands
 from .data import Data
 from .explore import Explore
@@ -39,13 +40,16 @@ class Dashboard(Viewer):
         if link:
             self._open_link(link)
             self.state.forget()
-        self._shell = Shell(self._on_edit, tabs=[[key, tab.label] for key, tab in TABS.items()], embedded=embedded)
+        self._shell = Shell(self._on_edit, embedded=embedded)
         self._headline = Headline(self.state)
-        self._shell.param.update(
-            sidebar=Sidebar(self.state).form,
-            top=stack(self._banner, self._headline.layout, gap=0),
-            content=stack(gap=0),
-        )
+        self._address, self._content = Address(self._on_edit, sizing_mode=None), stack(gap=0)
+        parts = {
+            "sidebar": Sidebar(self.state).form.layout,
+            "top": stack(self._banner, self._headline.layout, gap=0),
+            "content": self._content,
+        }
+        islands = {name: Island(content=part, sizing_mode="stretch_width", margin=0) for name, part in parts.items()}
+        self._shell.param.update(address=None if embedded else self._address, **islands)
         self.state.param.watch(self._show_tab, "tab")
         self.state.param.watch(self._show_link, [*LINKED, "can_undo", "can_redo"])
         self.state.param.watch(self._keep_own, "own")
@@ -71,6 +75,8 @@ class Dashboard(Viewer):
     def _on_edit(self, key: str, value: Any) -> None:
         if key == "tab" and value in TABS:
             self.state.tab = value
+        elif key == "theme":
+            self.state.theme = "dark" if value == "dark" else "light"
         elif key == "undo":
             self.state.undo()
         elif key == "redo":
@@ -92,16 +98,16 @@ class Dashboard(Viewer):
             return
         if key not in self._tabs:
             self._tabs[key] = TABS[key](self.state)
-            self._shell.content.append(self._tabs[key].layout)
+            self._content.append(self._tabs[key].layout)
         for name, tab in self._tabs.items():
             tab.layout.visible = name == key
         self._headline.layout.visible = TABS[key].with_headline
-        self._shell.tab = key
+        self._shell.show_tabs([(tab.key, tab.label, f"manual/{tab.manual}") for tab in TABS.values()], key)
 
     def _keep_own(self, *_: object) -> None:
         own, presets = self.state.own, self.state.catalogue.presets
-        self._shell.own_query = psdcore.to_query(own[1], own[0], presets) if own else ""
+        self._address.own_query = psdcore.to_query(own[1], own[0], presets) if own else ""
 
     def _show_link(self, *_: object) -> None:
-        self._shell.show_link(link_of(self.state))
+        self._address.follow(link_of(self.state))
         self._shell.param.update(can_undo=self.state.can_undo, can_redo=self.state.can_redo, place=self.state.lesson)

@@ -1,6 +1,6 @@
 """A form whose inputs are a scenario's fields."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -11,13 +11,26 @@ from psdcore import ChoiceError, FieldNode, PsdError, Scenario
 
 from ..labels import problem_in_words
 from ..state import State
-from ..widgets.form import Control, Form, control, file_control
+from ..widgets.controls import Bound, Control, control, file_control, flattened, group
+from ..widgets.form import Form
 from ..words import axis_label, capitalised, number
 
-_ADD, _REMOVE, _LOAD, _WHICH = "add ", "remove ", "load ", "which "
+_ADD, _APPEND, _REMOVE, _LOAD, _WHICH = "add ", "append ", "remove ", "load ", "which "
 _MAX_TABLE_BYTES = 20_000_000
 _MAX_CHOICES = 500
-_table_text = lru_cache(maxsize=16)(psdcore.format_curve)
+_cached_table_text = lru_cache(maxsize=16)(psdcore.format_curve)
+
+
+def _table_text(first: list[float], second: list[float]) -> str:
+    return _cached_table_text(tuple(first), tuple(second))
+
+
+def _number_text(value: float | None) -> str:
+    return "" if value is None else psdcore.number_text(value)
+
+
+def _rounded_text(value: float) -> str:
+    return psdcore.number_text(float(f"{value:.4g}"))
 
 
 @lru_cache(maxsize=64)
@@ -33,31 +46,25 @@ def total_field(scenario: Scenario, node: FieldNode) -> FieldNode:
 
 
 class FieldForm:
-    """Builds controls from field nodes, and turns their edits into changes of the state."""
+    """Controls that are bound to the state's parameters. Their edits go through the state, which may refuse them."""
 
     def __init__(self, state: State, layout_name: str) -> None:
         self.state = state
-        self.form = Form(self.on_edit, layout_name=layout_name)
-        self._values: dict[str, str] = {}
-        self._tables: dict[str, str] = {}
+        self.form = Form(self.on_edit, layout_name)
         self._undecided: dict[str, tuple[str, Any]] = {}
         state.param.watch(lambda _: self.form.withdraw(), "openings")
 
     def show(self, controls: list[Control]) -> None:
-        """Show these controls, with the values of the fields met since the last call."""
-        scenario = self.state.scenario
+        keys = {each["key"] for each in flattened(controls)}
         marks = {
             key: [source.status, " ".join(filter(None, [source.source, source.range and f"Range: {source.range}"]))]
-            for source in scenario.sources
-            for key in [f"{source.field}.kind" if f"{source.field}.kind" in self._values else source.field]
+            for source in self.state.scenario.sources
+            for key in [f"{source.field}.kind" if f"{source.field}.kind" in keys else source.field]
         }
-        errors = self.form.standing_errors(self._values | self._tables)
-        self.form.param.update(inputs=controls, value=self._values, tables=self._tables, marks=marks, errors=errors)
-        self._values, self._tables = {}, {}
+        self.form.param.update(inputs=controls, marks=marks, errors={})
 
-    def with_value(self, made: Control, value: str) -> Control:
-        self._values[made["key"]] = value
-        return made
+    def _bound(self, *paths: str, written: Callable[..., str] = str) -> Bound:
+        return Bound(written, tuple(map(self.state.fields.parameter_at, paths)))
 
     def controls(self, nodes: Iterable[FieldNode], owner: str = "") -> list[Control]:
         """`owner` goes before each label for screen readers, since many labels repeat."""
@@ -71,9 +78,7 @@ class FieldForm:
         nodes = list(nodes)
         made = self.controls((node for node in nodes if not node.rare), owner)
         rare = self.controls((node for node in nodes if node.rare), owner)
-        more = control(
-            "section", f"more {key}", "More", style="more", children=[control("group", "", "", children=rare)]
-        )
+        more = control("section", f"more {key}", "More", style="more", children=rare)
         return [*made, more] if rare else made
 
     def _control(self, node: FieldNode, owner: str) -> Control:
@@ -85,18 +90,18 @@ class FieldForm:
             if node.derived:
                 shared["help"] = "Follows from the prior. A rate typed here takes its place."
             options = {"slider": slider, "log": node.log, "whole": whole, "placeholder": "none" * node.optional}
-            value = float(f"{node.value:.4g}") if node.derived else node.value
-            made = control("number", node.path, node.label, **options, **shared)
-            return self.with_value(made, "" if value is None else psdcore.number_text(value))
+            bound = self._bound(node.path, written=_rounded_text if node.derived else _number_text)
+            return control("number", node.path, node.label, bound=bound, **options, **shared)
         if node.form in ("text", "choice"):
-            choices = [list(option) for option in node.options]
-            return self.with_value(control(node.form, node.path, node.label, options=choices, **shared), node.value)
+            return control(
+                node.form, node.path, node.label, options=node.options, bound=self._bound(node.path), **shared
+            )
         if node.form == "list":
             items = [
                 self._item(item, owner, removable=node.optional or len(node.children) > 1) for item in node.children
             ]
-            add = control("button", f"{_ADD}{node.path}.{len(items)}", f"Add a {node.value.lower()}", once=True)
-            return control("group", "", name, children=[*items, add])
+            add = control("button", f"{_APPEND}{node.path}", f"Add a {node.value.lower()}", once=True)
+            return group(group(*items), add)
         constant = node.value == "constant"
         inner_owner = owner if constant or "." not in node.path else name
         children = self.folded(node.children, node.path, inner_owner)
@@ -104,40 +109,37 @@ class FieldForm:
             verb, prefix = ("Remove", _REMOVE) if children else ("Add", _ADD)
             children.append(control("button", prefix + node.path, f"{verb} {node.label.lower()}", once=True))
         if not node.options:
-            return control("group", "", name, children=children)
+            return group(*children)
         shared["name"] = f"{name}, kind" if constant else name
-        kinds = control(
-            "choice", f"{node.path}.kind", node.label, options=[list(each) for each in node.options], **shared
-        )
+        path = f"{node.path}.kind"
+        kinds = control("choice", path, node.label, options=node.options, bound=self._bound(path), **shared)
         if constant:
             children[0]["label"] = "Value"
-        parts = [self.with_value(kinds, node.value), control("group", "", "", style="nested", children=children)]
-        return control("group", "", "", children=parts)
+        return group(kinds, group(*children, style="nested"))
 
     def _item(self, item: FieldNode, owner: str, *, removable: bool) -> Control:
         children = self.controls(item.children, f"{owner}: {item.label}")
         if removable:
             children.append(control("button", _REMOVE + item.path, f"Remove {item.label.lower()}", once=True))
-        inner = [control("group", "", "", style="nested", children=children)]
-        return control("section", f"item {item.path}", item.label, style="more", open=True, children=inner)
+        return control(
+            "section", f"item {item.path}", item.label, style="more", open=True, nested=True, children=children
+        )
 
     def _table(self, first: FieldNode, second: FieldNode, *, owner: str) -> Control:
         key = f"{first.path} {second.path}"
-        self._tables[key] = _table_text(first.value, second.value)
         label = f"{axis_label(first.label, first.unit)}, {axis_label(second.label, second.unit).lower()}"
         if len(first.value) > len(second.value):
             label = f"{axis_label('Low edge, high edge', first.unit)}, count"
-        box = control(
-            "table", key, label, name=f"{owner}: table", help=f"{first.help} Edits apply when you leave the box."
-        )
+        words = {"name": f"{owner}: table", "help": f"{first.help} Edits apply when you leave the box."}
+        box = control("table", key, label, bound=self._bound(first.path, second.path, written=_table_text), **words)
         load = file_control(_LOAD + key, "Load from a file", _MAX_TABLE_BYTES, name=f"{owner}: load a table")
-        return control("group", "", "", children=[box, load])
+        return group(box, load)
 
     def on_edit(self, key: str, value: Any) -> None:
         before, also = self.state.scenario, list[str]()
         with self.state.refusing():
             try:
-                changes = _changes(*self._undecided[key], value) if key in self._undecided else _changes(key, value)
+                changes = self._changes_for(key, value)
             except ChoiceError as error:
                 if key in self._undecided:
                     raise
@@ -154,11 +156,17 @@ class FieldForm:
         else:
             self.form.withdraw(key, *also)
 
+    def _changes_for(self, key: str, value: Any) -> dict[str, Any]:
+        if key.startswith(_APPEND):
+            path = key.removeprefix(_APPEND)
+            return {f"{path}.{len(psdcore.value_at(self.state.scenario, path))}": {}}
+        return _changes(*self._undecided[key], value) if key in self._undecided else _changes(key, value)
+
     def _ask_which(self, key: str, source: Any, error: ChoiceError) -> None:
         """Puts a list of a file's tables beneath its button, until the form is next shown."""
         table = key.removeprefix(_LOAD)
         options = [["", "Choose…"], *([name, name] for name in error.choices[:_MAX_CHOICES])]
-        question = control("choice", _WHICH + table, "Which one?", options=options, unlisted=[""])
+        question = control("choice", _WHICH + table, "Which one?", options=options)
         self._undecided[question["key"]] = key, source
         self.form.param.update(
             inputs=_with_question(self.form.inputs, _LOAD + table, question),
@@ -189,7 +197,7 @@ def _with_question(controls: list[Control], after: str, question: Control) -> li
 def _changes(key: str, value: Any, table: str | None = None) -> dict[str, Any]:
     if key.startswith((_ADD, _REMOVE)):
         path = key.partition(" ")[2]
-        return {path: None if key.startswith(_REMOVE) else {} if path[-1].isdecimal() else "on"}
+        return {path: None if key.startswith(_REMOVE) else "on"}
     if " " in key:
         read = psdcore.read_curve(value[0], table) if key.startswith(_LOAD) else psdcore.parse_curve(value, table)
         owner, _, column = key.rpartition(" ")[2].rpartition(".")

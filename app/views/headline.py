@@ -14,11 +14,15 @@ from ..markup import alert, swatch, text
 from ..plots.populations import styles
 from ..state import State
 from ..widgets.base import grid, stack
-from ..widgets.form import Control, control
+from ..widgets.controls import Bound, Control, control, group
 from ..widgets.markup import Markup
 from ..worker import Worker
 from .fields import FieldForm, total_field
 from .inputs import typed_number
+
+
+def _energy_text(scenario: Scenario) -> str:
+    return f"{psdcore.scaled_energy(scenario):.4g}"
 
 
 class _Sliders(FieldForm):
@@ -27,8 +31,8 @@ class _Sliders(FieldForm):
         scenario = self.state.scenario
         if scenario.light_yield == 1 and scenario.gates is None:
             return []
-        box = control("number", "energy", "Scaled energy", unit=scenario.units.names()["scaled_energy"])
-        return [self.with_value(box, f"{psdcore.scaled_energy(scenario):.4g}")]
+        bound, unit = Bound(_energy_text, (self.state.param.scenario,)), scenario.units.names()["scaled_energy"]
+        return [control("number", "energy", "Scaled energy", unit=unit, bound=bound)]
 
     def on_edit(self, key: str, value: Any) -> None:
         if key != "energy":
@@ -46,7 +50,7 @@ class Headline(Viewer):
         self._state, self._sentence, self._sliders = state, Markup(), _Sliders(state, "compact")
         self._worker = Worker(self._fail)
         self._caveats = Markup(css_classes=["wide"])
-        self.layout = stack(grid(self._sentence, self._sliders.form, self._caveats, style="headline"))
+        self.layout = stack(grid(self._sentence, self._sliders.form.layout, self._caveats, style="headline"))
         state.param.watch(self._refresh, "scenario")
         self._refresh()
 
@@ -60,7 +64,7 @@ class Headline(Viewer):
             node for node in fields["cut"].walk() if node.form == "number" and not node.path.startswith("cut.far_edge")
         ]
         total, *others = self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]])
-        self._sliders.show([total, *self._sliders.energy_box(), *others])
+        self._sliders.show([total, group(*self._sliders.energy_box()), *others])
         self._worker.request(
             lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, self._state.cost_class()
         )

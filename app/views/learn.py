@@ -31,6 +31,7 @@ _THROW_BUTTONS = button("Throw one event", "throw", "1", primary=True) + button(
 class Learn(Tab):
     key: ClassVar[str] = "learn"
     label: ClassVar[str] = "Learn"
+    manual: ClassVar[str] = "teaching.md"
     watched: ClassVar[tuple[str, ...]] = ("scenario", "lesson", "own")
 
     def build(self) -> Any:
@@ -39,7 +40,7 @@ class Learn(Tab):
         )
         self._controls, self._figures, self._plots = (
             FieldForm(self.state, "boxed"),
-            [Figure(self._on_drag) for _ in range(3)],
+            [Figure(self.state, self._on_drag) for _ in range(3)],
             stack(),
         )
         self._throws, self._worker = Throws(self.refresh), Worker(self._fail)
@@ -47,7 +48,7 @@ class Learn(Tab):
         reading, trying = (
             stack(self._body, self._question),
             # The challenge's ticks stay beside its sliders, on a phone too.
-            stack(self._buttons, self._plots, self._controls.form, self._challenge),
+            stack(self._buttons, self._plots, self._controls.form.layout, self._challenge),
         )
         self._lesson_box = stack(grid(reading, trying, style="lesson"))
         return stack(self._top, self._problem, self._lesson_box)

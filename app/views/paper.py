@@ -35,6 +35,7 @@ _PLOTS = {"1": ("fractions",), "2": ("posterior", "energy"), "3": ("posterior", 
 class Paper(Tab):
     key: ClassVar[str] = "paper"
     label: ClassVar[str] = "Paper"
+    manual: ClassVar[str] = "model.md"
 
     def build(self) -> Any:
         return Markup(self._on_edit, html=_page())

@@ -11,8 +11,8 @@ from ..findings.gates import gates_finding
 from ..markup import button, card
 from ..plots.pulses import has_pulses, pulses
 from ..widgets.base import stack
+from ..widgets.controls import Control
 from ..widgets.figure import Figure
-from ..widgets.form import Control
 from ..widgets.markup import Markup
 from .study import Answer, Study, entry
 from .tab import Tab
@@ -64,7 +64,8 @@ class Pulses(Tab):
 
     def build(self) -> Any:
         self._hint = Markup(lambda _, name: self._open(name))
-        self._figure, self._study = Figure(lambda key, time: self.state.drag(key, float(time))), GateStudy(self.state)
+        self._figure = Figure(self.state, lambda key, time: self.state.drag(key, float(time)))
+        self._study = GateStudy(self.state)
         self._shown = stack(self._figure, self._study.layout)
         return stack(self._hint, self._shown)
 

@@ -9,7 +9,7 @@ from psdcore import ROLES, FieldNode, Member
 from ..edits import duplicated_population, new_population, without_population
 from ..script import as_python
 from ..state import State
-from ..widgets.form import Control, control, file_control
+from ..widgets.controls import Control, control, file_control, group
 from ..words import capitalised, file_name
 from ..worker import Worker
 from .fields import FieldForm
@@ -33,7 +33,7 @@ class Sidebar(FieldForm):
         # The total is not here, and it moves most.
         shown = scenario.model_copy(update={"total": 0.0}), state.preset, tuple(state.pinned)
         if shown == self._shown:
-            self.form.errors = self.form.standing_errors()
+            self.form.errors = {}
             return
         self._shown = shown
 
@@ -43,7 +43,7 @@ class Sidebar(FieldForm):
         general = self.controls(replace(fields[key], rare=False) for key in ("title", "exposure", "display"))
         self.show(
             [
-                control("group", "", "", style="padded", children=self._files(edited)),
+                group(*self._files(edited), style="padded"),
                 _section("cut", "Cut", cut),
                 _section(
                     "region",
@@ -67,8 +67,8 @@ class Sidebar(FieldForm):
         add = control("button", _NEW + role, "Add a population", name=f"Add a population to the {role}", once=True)
         if len(members) == 1:
             fields = self.folded(self._fields_of(node.children[0]), role, capitalised(role))
-            return [*fields, _row(add, _population_button(_DUPLICATE, members[0]))]
-        return [*(self._population(member, item) for member, item in zip(members, node.children, strict=True)), add]
+            return [group(*fields), _row(add, _population_button(_DUPLICATE, members[0]))]
+        return [group(*map(self._population, members, node.children)), _row(add)]
 
     def _population(self, member: Member, node: FieldNode) -> Control:
         name, fields = capitalised(member.name), self._fields_of(node)
@@ -81,10 +81,11 @@ class Sidebar(FieldForm):
             _row(*(_population_button(verb, member) for verb in (_DUPLICATE, _DROP))),
             *self.folded(rest, node.path, name),
         ]
-        inner = [control("group", "", "", style="nested", children=controls)]
         # The last is most likely the one that was just added.
         is_last = member.index == len(self.state.scenario.members(member.role)) - 1
-        return control("section", f"population {node.path}", name, style="population", open=is_last, children=inner)
+        return control(
+            "section", f"population {node.path}", name, style="population", open=is_last, nested=True, children=controls
+        )
 
     def _fields_of(self, population: FieldNode) -> list[FieldNode]:
         takes_shapes = self.state.scenario.noise.takes_shapes
@@ -106,10 +107,9 @@ class Sidebar(FieldForm):
             control("button", "python", "Copy as Python"),
         ]
         unpins = [control("button", f"unpin {letter}", f"Remove pin {letter}") for letter in self.state.pinned]
-        # Always there, since adding it would rebuild the whole sidebar in the middle of a first move.
-        presets = control("choice", "preset", "Preset", options=own + options, unlisted=[""])
+        self.form.value = {"preset": "" if edited else self.state.preset}
         return [
-            self.with_value(presets, "" if edited else self.state.preset),
+            control("choice", "preset", "Preset", options=own * edited + options),
             _row(*buttons),
             *[_row(*unpins)] * bool(unpins),
         ]
@@ -127,7 +127,7 @@ class Sidebar(FieldForm):
             self.form.discard_uploads()
             # A large file takes seconds to read, which must not hold up other visitors.
             self._reader.request(lambda _: psdcore.loads(content), self._open_file)
-        elif key == "preset":
+        elif key == "preset" and value:
             self._answer(key, self.state.open_preset(value))
         elif key.startswith(_NEW):
             self._answer(key, self.state.change(new_population(self.state.scenario, key.removeprefix(_NEW))))
@@ -135,18 +135,18 @@ class Sidebar(FieldForm):
             role, _, index = key.partition(" ")[2].partition(".")
             edit = without_population if key.startswith(_DROP) else duplicated_population
             self._answer(key, self.state.change(edit(self.state.scenario, role, int(index))))
-        else:
+        elif key != "preset":
             super().on_edit(key, value)
 
     def _answer(self, key: str, is_valid: bool) -> None:
         if is_valid:
-            self.form.errors = self.form.standing_errors()
+            self.form.errors = {}
         else:
             self.refuse(key)
 
     def _open_file(self, scenario: psdcore.Scenario) -> None:
         self.state.open(scenario)
-        self.form.errors = self.form.standing_errors()
+        self.form.errors = {}
 
     def _refuse_file(self, message: str) -> None:
         self.form.errors = {"upload": "\n".join(message.splitlines()[:4]) + " Nothing was changed."}
@@ -158,9 +158,8 @@ def _population_button(verb: str, member: Member) -> Control:
 
 
 def _row(*controls: Control) -> Control:
-    return control("group", "", "", style="row", children=list(controls))
+    return group(*controls, style="row")
 
 
 def _section(key: str, label: str, controls: list[Control], is_open: bool = True) -> Control:
-    inner = [control("group", "", "", children=controls)]
-    return control("section", f"section {key}", label, style=f"main {key}", open=is_open, children=inner)
+    return control("section", f"section {key}", label, style=f"main {key}", open=is_open, children=controls)

@@ -16,8 +16,9 @@ from ..markup import alert, button, card, text
 from ..spreadsheet import csv_bytes
 from ..state import State
 from ..widgets.base import grid, stack
+from ..widgets.controls import Control, control, flattened, group
 from ..widgets.figure import Figure
-from ..widgets.form import Control, Form, control
+from ..widgets.form import Form
 from ..widgets.markup import Markup
 from ..words import capitalised, file_name
 from ..worker import Worker
@@ -60,7 +61,7 @@ class Study(Viewer):
         self.state = state
         self.typed = self.new_inputs()
         """What the visitor has entered. Every other input follows the scenario."""
-        self.form = Form(self.on_edit, layout_name="boxed")
+        self.form = Form(self.on_edit, "boxed")
         self._answer: Answer | None = None
         self._question: Question | None = None
         self._running = False
@@ -72,7 +73,7 @@ class Study(Viewer):
         self._charts_box = stack(self._charts, visible=False)
         self._worker = Worker(self.fail, lambda: self._show_progress(None), self._show_progress)
         self._file_worker = Worker(self.fail)
-        self.layout = stack(grid(self.form, stack(self._text, self._charts_box, self._tables), style="task"))
+        self.layout = stack(grid(self.form.layout, stack(self._text, self._charts_box, self._tables), style="task"))
         state.param.watch(lambda _: self.form.withdraw(), "openings")
         self.refresh()
 
@@ -108,14 +109,14 @@ class Study(Viewer):
         return typed_count(key, self.text_of(key), least, most)
 
     def refresh(self) -> None:
-        controls, values = [*self.controls(), *self.buttons()], {}
-        for each in _flattened(controls):
+        controls, values = [group(*self.controls()), group(*self.buttons())], {}
+        for each in flattened(controls):
             start = each.pop("start", "")
             start = psdcore.number_text(start) if isinstance(start, float | int) else start
             typed = self.typed.get(each["key"], start)
             offered = "options" not in each or typed in (value for value, _ in each["options"])
             values[each["key"]] = typed if offered else start
-        errors = self.form.errors if values == self.form.value else self.form.standing_errors(values)
+        errors = self.form.errors if values == self.form.value else {}
         self.form.param.update(inputs=controls, value=values, errors=errors)
         if not self._running:
             self._show_text()
@@ -162,7 +163,7 @@ class Study(Viewer):
         self._answer, self._question, self._running = answer, question, False
         finding = answer.finding if answer else Finding("")
         for index, (name, chart) in enumerate(finding.charts.items()):
-            figure = self._figures.get(name) or self._figures.setdefault(name, Figure())
+            figure = self._figures.get(name) or self._figures.setdefault(name, Figure(self.state))
             figure.css_classes = ["wide"] * (index == 0 and (len(finding.charts) % 2 == 1 or chart.image is not None))
             figure.draw(chart)
         self._charts.objects = [self._figures[name] for name in finding.charts]
@@ -212,7 +213,7 @@ class Study(Viewer):
     def _show_text(self, above: str = "") -> None:
         answer, stale = self._answer, self._what_changed()
         for figure in self._figures.values():
-            figure.stale = bool(stale or above)
+            figure.cover.stale = bool(stale or above)
         if answer is None:
             self._text.html = above + card(self.introduction)
             return
@@ -256,10 +257,6 @@ class Study(Viewer):
         self._file_worker.request(lambda _: make(), partial(self._text.download, name))
 
 
-def _flattened(controls: list[Control]) -> list[Control]:
-    return [inner for each in controls for inner in (each, *_flattened(each.get("children", [])))]
-
-
 def entry(key: str, label: str, start: float | str, **options: Any) -> Control:
     return control("number", key, label, **options) | {"start": start}
 
@@ -270,4 +267,4 @@ def choice(key: str, label: str, options: Mapping[str, str], start: str | None =
 
 
 def halves(*controls: Control) -> Control:
-    return control("group", "", "", style="halves", children=list(controls))
+    return group(*controls, style="halves")

@@ -13,17 +13,18 @@ from ..plots.chart import Chart
 from ..plots.zoom import Zoom
 from ..state import State
 from ..widgets.base import grid, stack
-from ..widgets.figure import Figure
+from ..widgets.figure import Figure, Switch
 from ..widgets.markup import Markup
 from ..worker import Worker
 
-Scales = dict[str, tuple[str, str, list[list[str]]]]
-"""For each chart with a switch of scale: the state's parameter, the switch's label and its options."""
+Scales = dict[str, Switch]
+"""For each chart that has one, its switch of scale."""
 
 
 class Tab(Viewer):
     key: ClassVar[str]
     label: ClassVar[str]
+    manual: ClassVar[str] = "dashboard.md"
     watched: ClassVar[tuple[str, ...]] = ("scenario",)
     """The state's parameters that the tab shows."""
     with_headline: ClassVar[bool] = False
@@ -65,7 +66,9 @@ class ChartTab(Tab):
     with_headline: ClassVar[bool] = True
 
     def build(self) -> Any:
-        self.figures = {name: Figure(self.on_edit, self.refresh) for name in self.chart_names}
+        self.figures = {
+            name: Figure(self.state, self._drag, self.refresh, self.scales.get(name)) for name in self.chart_names
+        }
         self.state.param.watch(self._mark, "marked")
         self._mark()
         self._problem = Markup()
@@ -86,20 +89,10 @@ class ChartTab(Tab):
     def zooms(self) -> dict[str, Zoom]:
         return {name: figure.zoom for name, figure in self.figures.items() if figure.zoom}
 
-    def on_edit(self, key: str, value: Any) -> None:
-        if key not in (parameter for parameter, _, _ in self.scales.values()):
-            self.state.drag(key, float(value))
-        elif value in ("log", "linear"):
-            setattr(self.state, key, value)
+    def _drag(self, key: str, position: Any) -> None:
+        self.state.drag(key, float(position))
 
     def refresh(self) -> None:
-        for name, (key, label, options) in self.scales.items():
-            self.figures[name].switch = {
-                "key": key,
-                "label": label,
-                "options": options,
-                "value": getattr(self.state, key),
-            }
         self._worker.request(self.computation(), self.draw, self.likeness())
 
     def draw(self, charts: dict[str, Chart]) -> None:
@@ -113,7 +106,7 @@ class ChartTab(Tab):
 
     def _dim(self) -> None:
         for figure in self.figures.values():
-            figure.stale = True
+            figure.cover.stale = True
 
     def _fail(self, message: str) -> None:
         self._dim()

@@ -1,1 +1,1 @@
-"""Panel components, each a thin layer over native HTML elements."""
+"""Forms of Panel's widgets, and components for what Panel has no widget for."""

@@ -1,13 +1,13 @@
-"""What the components share: their script and styles, and edits that cannot pile up."""
+"""What our own components share: their messages to and from the browser. Also layouts without margins."""
 
 import base64
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import panel as pn
 from panel.custom import JSComponent
-from panel.io.state import set_curdoc
 
 from ..assets import asset
 from ..worker import FAULT
@@ -16,9 +16,9 @@ OnEdit = Callable[[str, Any], object]
 
 
 class Component(JSComponent):
-    """The browser sends one edit at a time, and only the newest waits for the answer to the last.
+    """Edits arrive as messages, which Panel does not debounce as it does parameters, and each is answered.
 
-    That paces a drag to what the server and the browser can do, with no fixed delay.
+    A drag sends its next position only after that answer, so it is paced by what the server and browser can do.
     """
 
     __abstract = True
@@ -26,6 +26,7 @@ class Component(JSComponent):
     def __init__(self, on_edit: OnEdit | None = None, **params: Any) -> None:
         super().__init__(**{"sizing_mode": "stretch_width", "margin": 0, **params})
         self._on_edit = on_edit
+        self.on_msg(self._receive)
 
     def download(self, name: str, content: bytes) -> None:
         self._send_msg({"download": name, "content": base64.b64encode(content).decode()})
@@ -36,61 +37,38 @@ class Component(JSComponent):
 
     def copy(self, name: str, text: str) -> None:
         """To the clipboard; where the browser forbids that, to a file of this name."""
-        self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": True})
+        self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": text})
 
-    def _link_props(self, *args: Any, **kwargs: Any) -> None:
-        """Parameters flow one way. The browser can only send edits, which are checked."""
-
-    def _param_change(self, *events: Any) -> None:
-        """Plain values are sent as they are. Panel would check each for styles and sizes."""
-        if any(event.name in JSComponent.param or hasattr(event.new, "_models") for event in events):
-            super()._param_change(*events)
-            return
-        named, values = {event.name: event for event in events}, {event.name: event.new for event in events}
-        for reference, (model, _) in self._models.copy().items():
-            self._apply_update(named, dict(values), model, reference)
-
-    def _update_model(self, events: dict[str, Any], msg: dict[str, Any], root: Any, model: Any, *args: Any) -> None:
-        """Plain values are set directly. Panel would walk the page's whole graph of models for each."""
-        if msg.keys().isdisjoint([*JSComponent.param, *model.children]):
-            model.data.update(**msg)
-        else:
-            super()._update_model(events, msg, root, model, *args)
-
-    def _process_bokeh_event(self, doc: Any, event: Any) -> None:
-        """Without Panel's busy flag, which all visitors share and which costs a tenth of a move."""
-        with set_curdoc(doc):
-            self._process_event(event)
-
-    def _handle_msg(self, data: Any) -> None:
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """All that follows from one edit reaches the browser together, and a fault is reported there."""
         try:
             with pn.io.hold():
-                self._edited(str(data["key"]), data.get("value"))
+                yield
         except Exception:
             # Bokeh would log the whole message, and with it part of a visitor's upload.
             logging.getLogger(__name__).exception("An edit failed")
             self.say(FAULT)
-        finally:
-            self._send_msg({"answered": True})
 
-    def _edited(self, key: str, value: Any) -> None:
+    def edited(self, key: str, value: Any) -> None:
         if self._on_edit:
             self._on_edit(key, value)
 
+    def _receive(self, event: Any) -> None:
+        with self.editing():
+            self.edited(str(event.data["key"]), event.data.get("value"))
+        self._send_msg({"answered": True})
+
 
 def stack(*parts: Any, gap: int = 12, **params: Any) -> pn.Column:
-    return pn.Column(
-        *parts,
-        sizing_mode="stretch_width",
-        margin=0,
-        stylesheets=[f":host {{ gap: {gap}px; }} .scroll-button {{ display: none; }}"],
-        **params,
-    )
+    return grid(*parts, style="stack", styles={"gap": f"{gap}px"}, **params)
 
 
 def grid(*parts: Any, style: str, **params: Any) -> pn.Column:
-    """`style` names a layout in grid.css. To hide a grid, hide a stack around it."""
-    return pn.Column(*parts, sizing_mode="stretch_width", margin=0, css_classes=[style], stylesheets=[_GRID], **params)
+    """`style` names layouts in grid.css."""
+    return pn.Column(
+        *parts, sizing_mode="stretch_width", margin=0, css_classes=style.split(), stylesheets=[_GRID], **params
+    )
 
 
 _GRID = asset("grid.css")

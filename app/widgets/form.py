@@ -1,15 +1,19 @@
-"""A group of labelled inputs as one widget, which costs far less to build and send than one widget each."""
+"""A column of Panel widgets that follows a list of controls, and keeps what the visitor typed into them."""
 
-from typing import Any, ClassVar, NamedTuple
+from collections import Counter
+from functools import partial
+from typing import Any, NamedTuple
 
+import panel as pn
 import param
-from panel.widgets.base import WidgetBase
+from panel.viewable import Viewer
 
-from ..assets import asset
-from .base import Component, OnEdit
-from .upload import MAX_FILES, TOO_MANY, Upload, too_large
-
-Control = dict[str, Any]
+from ..markup import text
+from .base import OnEdit, grid
+from .controls import Bound, Control, flattened
+from .markup import Notes
+from .parts import PARTS, Files, Folder, Group, Part
+from .upload import Upload
 
 
 class _Refused(NamedTuple):
@@ -19,55 +23,48 @@ class _Refused(NamedTuple):
     """The field's value when it was typed."""
 
 
-class Form(Component, WidgetBase):
-    """`inputs` describes the controls; `value`, `tables`, `errors` and `marks` fill them in by key.
+class Form(Viewer):
+    """`inputs` describes the controls; `value`, `errors` and `marks` fill them in by key.
 
-    An edit reaches `on_edit` as text. An upload reaches it as a list of private temporary
-    files, which last until the next upload or until the visitor leaves.
+    An edit reaches `on_edit` as text, and an upload as a list of private temporary files.
+    A control keeps its widget, and so the visitor's focus and caret, for as long as it keeps its key.
     """
 
     inputs = param.List()
-    value = param.Dict(default={})
-    tables = param.Dict(default={}, doc="Apart from `value`, so that a long one is not sent again.")
+    value = param.Dict(default={}, doc="The texts of the controls that are bound to no parameter.")
     errors = param.Dict(default={})
     marks = param.Dict(default={}, doc="A badge's word and its explanation.")
-    layout_name = param.String(default="stacked")
 
-    _esm = asset("common.js", "form.js")
-    _stylesheets: ClassVar[list[Any]] = [asset("base.css", "form.css")]
-
-    def __init__(self, on_edit: OnEdit, **params: Any) -> None:
-        super().__init__(on_edit, **params)
-        self._uploads: dict[str, Upload] = {}
+    def __init__(self, on_edit: OnEdit, layout_name: str) -> None:
+        super().__init__()
+        self._on_edit, self._messenger = on_edit, Notes()
+        self.download, self.say, self.copy = self._messenger.download, self._messenger.say, self._messenger.copy
+        self.layout = grid(self._messenger, style=f"group {layout_name}")
+        self._controls: dict[str, Control] = {}
+        self._parts: dict[object, Part] = {}
+        self._filled: dict[Part, object] = {}
+        self._watchers: dict[Part, list[Any]] = {}
         self._refused: dict[str, _Refused] = {}
+        self._uploads: dict[str, Upload] = {}
+
+    def __panel__(self) -> Any:
+        return self.layout
 
     def refuse(self, key: str, message: str, typed: Any = None) -> None:
         """Text that was typed stays in its box with the message, until it is corrected or its field changes."""
-        control = _find(self.inputs, key)
-        if typed is not None and control and control["type"] in ("number", "text", "table"):
-            self._refused[key] = _Refused(typed, message, self._shown(key))
-        self.errors = self.standing_errors() | {key: message}
+        if typed is not None and self._controls.get(key, {}).get("type") in ("number", "text", "table"):
+            self._refused[key] = _Refused(typed, message, self._text_of(key))
+        self.errors = {key: message}
 
     def withdraw(self, *keys: str) -> None:
         """The refusals of these keys, or with none all of them."""
         self._refused = {key: each for key, each in self._refused.items() if keys and key not in keys}
-        self.errors = self.standing_errors()
+        self.param.update(errors={})
+        self._fill_all()
 
     def refused(self) -> dict[str, str]:
         """The texts that still stand in their boxes."""
-        return {key: self._refused[key].typed for key in self.standing_errors()}
-
-    def standing_errors(self, shown: dict[str, str] | None = None) -> dict[str, str]:
-        """`shown` holds the values and tables that the form is about to get."""
-        self._refused = {
-            key: each
-            for key, each in self._refused.items()
-            if each.over == (self._shown(key) if shown is None else shown.get(key))
-        }
-        return {key: each.message for key, each in self._refused.items()}
-
-    def _shown(self, key: str) -> Any:
-        return self.tables.get(key, self.value.get(key))
+        return {key: each.typed for key, each in self._refused.items()}
 
     def upload_of(self, key: str) -> Upload:
         """The latest. Its files last for as long as it is kept."""
@@ -77,39 +74,104 @@ class Form(Component, WidgetBase):
         for upload in self._uploads.values():
             upload.discard()
 
-    def _edited(self, key: str, value: Any) -> None:
-        control = _find(self.inputs, key)
-        if control is None:
+    @param.depends("inputs", "value", "errors", "marks", watch=True)
+    def _update(self) -> None:
+        if self.inputs is not getattr(self, "_arranged", None):
+            self._rearrange()
+        self._fill_all()
+
+    def _rearrange(self) -> None:
+        self._arranged = self.inputs
+        self._controls = {each["key"]: each for each in flattened(self.inputs) if each["key"]}
+        self._refused = {key: each for key, each in self._refused.items() if key in self._controls}
+        before, self._parts = self._parts, {}
+        if moves := self._arrange(self.layout, self.inputs, before, None, self._messenger):
+            # Bokeh would otherwise count the page's models again for each.
+            with pn.io.hold(freeze=True):
+                for column, views in moves:
+                    column.objects = views
+        for part in before.values():
+            self._bind(part, None)
+            self._filled.pop(part, None)
+
+    def _arrange(
+        self, column: Any, controls: list[Control], old: dict[object, Part], parent: object, *lead: Any
+    ) -> list[tuple[Any, list[Any]]]:
+        """Makes and describes the parts. Gives the columns whose contents must change, the innermost first."""
+        moves = []
+        views, seen = list(lead), Counter[object]()
+        for control in controls:
+            kind = control["type"], control.get("style"), control["key"]
+            seen[kind] += 1
+            place = parent, kind, seen[kind]
+            part = self._parts[place] = old.pop(place) if place in old else self._new_part(control)
+            if part.control != (own := control | {"children": "children" in control}):
+                part.describe(own)
+                part.control = own
+                self._bind(part, control.get("bound"))
+            if isinstance(part, Group) and (len(part.column) or not isinstance(part, Folder) or part.view.opened):
+                moves += self._arrange(part.column, control.get("children", []), old, place)
+            self._fill(part)
+            views.append(part.view)
+        return moves + [(column, views)] * (views != column.objects)
+
+    def _new_part(self, control: Control) -> Part:
+        return PARTS[control["type"]](control, partial(self._hear, control["key"]))
+
+    def _bind(self, part: Part, bound: Bound | None) -> None:
+        for watcher in self._watchers.pop(part, ()):
+            watcher.inst.param.unwatch(watcher)
+        if bound:
+            self._watchers[part] = [
+                each.owner.param.watch(lambda _: self._fill(part), each.name) for each in bound.parameters
+            ]
+
+    def _text_of(self, key: str) -> str | None:
+        bound = self._controls.get(key, {}).get("bound")
+        return bound.text() if bound else self.value.get(key)
+
+    def _fill_all(self) -> None:
+        for part in self._parts.values():
+            self._fill(part)
+
+    def _fill(self, part: Part) -> None:
+        key = part.control["key"]
+        value, refused = self._text_of(key), self._refused.get(key)
+        if refused and refused.over != value:
+            del self._refused[key]
+            self.errors.pop(key, None)
+        elif refused:
+            value = refused.typed
+        fault = self.errors.get(key) or (self._refused[key].message if key in self._refused else "")
+        if self._filled.get(part) != (shown := (value, fault, part.control, self.marks.get(key))):
+            self._filled[part] = shown
+            part.fill(value, fault, _notes(fault, part.control.get("help", ""), self.marks.get(key)))
+
+    def _hear(self, key: str, news: str, value: Any) -> None:
+        part = next((each for each in self._parts.values() if each.control["key"] == key), None)
+        if part is None:
             return
-        if control["type"] != "file":
-            super()._edited(key, str(value))
-            return
-        if value.get("first"):
-            self._uploads[key] = Upload(control["limit"])
-        if key not in self._uploads:
-            return
-        upload = self._uploads[key]
-        if refusal := upload.append(value):
-            self._uploads.pop(key).discard()
-            self.errors = {key: refusal}
-        elif value.get("last"):
-            super()._edited(key, upload.files)
+        with self._messenger.editing():
+            if news == "opened":
+                self._rearrange()
+            elif news == "refusal":
+                self.errors = {key: value}
+            else:
+                if isinstance(part, Files):
+                    self._uploads[key] = part.view.upload
+                # The widget now holds what the visitor gave it, which may not be what the form goes on to show.
+                self._filled.pop(part, None)
+                self._on_edit(key, value)
+                self._fill(part)
 
 
-def _find(controls: list[Control], key: str) -> Control | None:
-    for control in controls:
-        found = control if control.get("key") == key else _find(control.get("children", []), key)
-        if found:
-            return found
-    return None
-
-
-def control(kind: str, key: str, label: str, **options: Any) -> Control:
-    """`kind` is number, text, choice, table, button, file, group, section or note."""
-    return {"type": kind, "key": key, "label": label, **{name: value for name, value in options.items() if value}}
-
-
-def file_control(key: str, label: str, limit: int, **options: Any) -> Control:
-    # The browser refuses first, which spares the upload.
-    limits = {"limit": limit, "refusal": too_large(limit), "most": MAX_FILES, "too_many": TOO_MANY}
-    return control("file", key, label, **limits, **options)
+def _notes(fault: str, help_text: str, mark: list[str] | None) -> str:
+    return "".join(
+        [
+            fault and f'<p class="fault" id="fault" role="alert">{text(fault)}</p>',
+            help_text and f'<p class="help" id="help">{text(help_text)}</p>',
+            '<details class="mark" data-word="{0}"><summary>{0}</summary><p>{1}</p></details>'.format(*map(text, mark))
+            if mark
+            else "",
+        ]
+    )

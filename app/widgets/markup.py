@@ -1,4 +1,4 @@
-"""Text that rewrites itself without disturbing the page's layout."""
+"""Text that rewrites itself. Panel's HTML pane lays the whole page out again at each change, and takes no clicks."""
 
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ from .base import Component
 class Markup(Component):
     """Trusted HTML: whatever came from a user must pass through `markup.text`.
 
-    A click on an element with `data-edit` is an edit of that key, with its `data-value`.
+    A click on a button with `data-edit` is an edit of that key, with its `data-value`.
     """
 
     html = param.String()
@@ -19,3 +19,9 @@ class Markup(Component):
 
     _esm = asset("common.js", "markup.js")
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "markup.css")]
+
+
+class Notes(Markup):
+    """What stands under a control: its fault, its help and its source."""
+
+    _stylesheets: ClassVar[list[Any]] = [asset("base.css", "notes.css")]

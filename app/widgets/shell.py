@@ -1,49 +1,57 @@
-"""The page's frame: header, tabs, sidebar, theme, address bar and downloads."""
+"""The page's frame: header, tabs, sidebar, theme, notices and downloads."""
 
 from typing import Any, ClassVar
 
 import param
+from panel.custom import JSComponent
 from panel.viewable import Child
 
 from ..assets import asset
-from ..plots.chart import COLOURS
+from ..markup import text
+from ..plots.chart import COLOURS, FONT
 from .base import Component
-
-# Proxies commonly refuse a request line or header of 8 kB, and the query travels in both.
-MAX_LINK = 3000
-_BULKY = 400
 
 
 def _palette(index: int) -> str:
     return "".join(f"--{name}:{pair[index]};" for name, pair in COLOURS.items())
 
 
-class Shell(Component):
-    """Edits are "tab" with its key, "restore" and "own" with a query that the browser kept, "undo" and "redo"."""
+class Island(JSComponent):
+    """As a child of the shell, it keeps each change in its content from laying out every plot again."""
 
-    tabs = param.List(doc="Each tab's key and label.")
-    tab = param.String()
+    content = Child()
+
+    _esm = 'export const render = ({model}) => model.get_child("content")'
+
+
+class Shell(Component):
+    """Edits are "tab", "theme", "undo" and "redo".
+
+    Panel walks all that a component holds at each change of its parameters, so none of these changes with a slider.
+    """
+
+    template = param.String(default=asset("shell.html"), constant=True)
+    tabs = param.String(doc="Their buttons, as HTML.")
     place = param.String(doc="When this changes within a tab, the page scrolls to its top.")
-    query = param.String()
-    query_bulk = param.String(doc="The link's long tables, apart so that they are not sent at every move.")
-    max_link = param.Integer(default=MAX_LINK)
-    own_query = param.String(doc="The scenario that a lesson has put aside.")
     can_undo = param.Boolean(default=False)
     can_redo = param.Boolean(default=False)
     embedded = param.Boolean(default=False, doc="In a notebook, where the address bar is not ours.")
 
+    address = Child()
     sidebar = Child()
     top = Child()
     content = Child()
 
-    _esm = asset("common.js", "shell.js")
+    _esm = asset("common.js", "storage.js", "shell.js")
     _stylesheets: ClassVar[list[Any]] = [
-        asset("base.css", "shell.css") + f".app{{{_palette(0)}}}.app.dark{{{_palette(1)}}}"
+        asset("base.css", "icon.css", "shell.css") + f".app{{--font:{FONT};{_palette(0)}}}.app.dark{{{_palette(1)}}}"
     ]
 
-    def show_link(self, query: str) -> None:
-        pairs = query.split("&")
-        self.param.update(
-            query="&".join(pair for pair in pairs if len(pair) <= _BULKY),
-            query_bulk="".join(f"&{pair}" for pair in pairs if len(pair) > _BULKY),
+    def show_tabs(self, tabs: list[tuple[str, str, str]], chosen: str) -> None:
+        """Each has a key, a label, and the address of its page of the manual."""
+        self.tabs = "".join(
+            f'<button type="button" role="tab" data-edit="tab" data-value="{key}" data-manual="{manual}" '
+            f'aria-controls="panel" aria-selected="{str(key == chosen).lower()}" tabindex="{-(key != chosen)}">'
+            f"{text(label)}</button>"
+            for key, label, manual in tabs
         )

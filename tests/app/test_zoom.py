@@ -11,8 +11,9 @@ from psdcore_app.plots.bands import band_totals
 from psdcore_app.plots.chart import Axis, Chart, Column
 from psdcore_app.plots.explore import explore_charts
 from psdcore_app.plots.export import exported
+from psdcore_app.plots.readout import readings
+from psdcore_app.plots.ticks import ticks
 from psdcore_app.plots.zoom import Zoom
-from psdcore_app.words import decade
 
 BLANK = Chart("", Axis("x", 0, 100), Axis("y", -10, 0, log=True), ())
 
@@ -68,9 +69,22 @@ def test_saved_files_hold_what_is_in_view():
     assert rows and "<!-- 0.45 -->" in picture and "<!-- 0.001 -->" not in picture
 
 
-def test_rows_that_do_not_run_along_the_axis_are_all_saved():
-    ranking = replace(BLANK, columns=(Column("1 sd down", np.array([5.0, 50.0])),))
+def test_a_rankings_rows_lie_along_y():
+    ranking = replace(BLANK, columns=(Column("1 sd down", np.array([5.0, 50.0])),), row_heights=np.array([-1.0, -6]))
     assert exported(Zoom.into(ranking, [40, 60, -10, 0]).applied(ranking), "csv") == exported(ranking, "csv")
+    assert readings(ranking) == [(None, 0.9, "1 sd down:  5"), (None, 0.4, "1 sd down:  50")]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "labels"),
+    [
+        (-0.3, 0.1, ["−0.3", "−0.2", "−0.1", "0", "0.1"]),
+        (999.97, 1000.01, ["999.97", "999.98", "999.99", "1,000", "1,000.01"]),
+        (0, 3.5e6, ["0", "10⁶", "2×10⁶", "3×10⁶"]),
+    ],
+)
+def test_a_linear_axis_is_marked_at_round_numbers(low, high, labels):
+    assert list(ticks(Axis("", low, high)).values()) == labels
 
 
 @pytest.mark.parametrize(
@@ -83,4 +97,4 @@ def test_rows_that_do_not_run_along_the_axis_are_all_saved():
     ],
 )
 def test_a_short_log_axis_is_marked_at_round_numbers(low, high, labels):
-    assert [decade(tick, 7) for tick in Axis("", math.log10(low), math.log10(high), True).fine_ticks()] == labels
+    assert list(ticks(Axis("", math.log10(low), math.log10(high), True)).values()) == labels

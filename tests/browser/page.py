@@ -17,8 +17,8 @@ def enter(page, name, value):
     return box.first
 
 
-def choose(page, name, value):
-    page.get_by_role("combobox", name=name, exact=True).select_option(value)
+def choose(page, name, label):
+    page.get_by_role("combobox", name=name, exact=True).select_option(label=label)
 
 
 def press(page, name):

@@ -26,8 +26,8 @@ def test_from_a_file_to_a_scenario_that_stays_private(visit, server):
     page, other = visit("tab=data"), visit("tab=data")
     upload(page, DROP, "private-run.csv", run_as_text("long;PSD"))
     expect(page.get_by_text("Which columns should be used?")).to_be_visible()
-    choose(page, "Second column", "1")
-    choose(page, "The second column holds", "fraction")
+    choose(page, "Second column", "1: PSD")
+    choose(page, "The second column holds", "Prompt/total")
     enter(page, "Unit of the total", "pe")
     press(page, "Fit the bands")
     for title in ("The events", "Residuals of that slice", "Figure of merit of the bands", "Events past the cut"):
@@ -86,7 +86,7 @@ def test_checks_and_files_follow_the_one_cut_at_once(visit):
     page, (run, text) = visit("tab=data"), known_run()
     upload(page, DROP, "run.csv", text)
     use(page)
-    choose(page, "Cut fraction", "constant")
+    choose(page, "Cut fraction", "Constant")
     enter(page, "Cut fraction", 0.7)
     events = saved_table(page, "Save the events with their classes")
     passing = (run.prompt < 0.7 * run.total) & (events["in_region"] == 1)
@@ -121,14 +121,14 @@ def test_a_new_gain_or_file_keeps_nothing_of_the_old_one(visit):
 def test_a_background_run_comes_and_goes_and_populations_change_roles(visit):
     page = visit("tab=data")
     upload(page, DROP, "run.csv", known_run("A third band of 5%")[1])
-    expect(page.get_by_role("combobox", name="Third band: counts as")).to_have_value("left out")
+    expect(page.get_by_role("combobox", name="Third band: counts as")).to_have_value("Left out")
     use(page)
-    choose(page, "Cut fraction", "constant")
+    choose(page, "Cut fraction", "Constant")
     enter(page, "Cut fraction", 0.7)
-    choose(page, "Third band: counts as", "background")
+    choose(page, "Third band: counts as", "Background")
     expect(page.get_by_text("Background: 2 populations")).to_be_visible()
     expect(page.get_by_text("This scenario is in use")).to_be_visible()
-    choose(page, "Third band: counts as", "left out")
+    choose(page, "Third band: counts as", "Left out")
     upload(page, "Add a pure background run", "pure.csv", known_run(pure=True)[1])
     enter(page, "Count at an acceptance of", 0.9)
     expect(page.get_by_text("of the pure run pass a cut that keeps 90% of the signal")).to_be_visible()
@@ -151,9 +151,9 @@ def test_a_second_file_of_one_column_joins_the_first(visit):
 
 def test_a_spectrum_from_a_file(visit):
     page = visit()
-    choose(page, "Background: Prior", "table")
+    choose(page, "Background: Prior", "Table")
     upload(
         page, "Background: Prior: load a table", "bins.csv", b"#: x\nE,E LOW,E HIGH,dN/dE\n100,0,200,3\n300,200,400,1\n"
     )
-    expect(page.get_by_role("combobox", name="Background: Prior", exact=True)).to_have_value("histogram")
+    expect(page.get_by_role("combobox", name="Background: Prior", exact=True)).to_have_value("Histogram")
     expect(page).to_have_url(re.compile("edges=0,200,400&background.prior.counts=600,200"))

@@ -30,7 +30,7 @@ def test_the_first_screen_follows_the_keyboard_and_its_link_holds_the_state(visi
     for _ in range(25):
         slider.press("ArrowRight")
     expect(lead(page)).to_contain_text("total of 225 ")
-    choose(page, "Noise model", "poisson")
+    choose(page, "Noise model", "Poisson (ideal counting)")
     press(page, "Log-linear")
     expect(page).to_have_url(re.compile("total=225&noise.kind=poisson.*roc_scale=linear"))
 
@@ -47,11 +47,11 @@ def test_the_cut_can_be_dragged_and_undone_and_plots_have_read_outs(visit):
     page = visit()
     plot = figure(page, "The cut divides")
     drag(page, plot.locator(".handle"), -80)
-    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("fraction")
+    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("Prompt fraction")
     expect(lead(page)).to_contain_text(re.compile(r"keeps [89]\d\.\d%"))
     press(page, "Undo")
     expect(lead(page)).to_contain_text("3.40×10⁻⁶")
-    plot.locator(".canvas").hover(position={"x": 200, "y": 100})
+    plot.locator(".surface").hover(position={"x": 200, "y": 100})
     expect(page.get_by_text(re.compile(r"Prompt integral: +\d.*Signal: .*Background: ", re.DOTALL))).to_be_visible()
 
 
@@ -73,7 +73,7 @@ def test_invalid_edits_links_and_files_keep_the_last_good_state(visit):
 
 def test_tables_can_be_edited_and_files_go_both_ways(visit):
     page = visit()
-    choose(page, "Background: Prior", "table")
+    choose(page, "Background: Prior", "Table")
     enter(page, "Background: Prior: table", "keV;counts\n10;1\n195,5;8\n400;0")
     edited = PAPER.with_changes(
         {"background.prior": {"kind": "table", "energy": [10, 195.5, 400], "density": [1, 8, 0]}}
@@ -121,7 +121,7 @@ def test_a_phone_in_the_dark(visit):
     for box in (card.bounding_box() for card in page.locator("figure").all()):
         assert box["x"] >= 0 and 340 < box["x"] + box["width"] <= 390
     press(page, "Scenario settings")
-    choose(page, "Noise model", "poisson")
+    choose(page, "Noise model", "Poisson (ideal counting)")
     expect(lead(page)).to_contain_text("7.35×10⁻¹¹")
 
 
@@ -142,7 +142,7 @@ def test_argon_shows_units_sources_and_rival_models(visit):
         slider.fill(str(total))
     scenario = psdcore.load("liquid-argon").with_changes({"light_yield": 9, "total": 198})
     expect(lead(page)).to_contain_text(leakage(scenario))
-    expect(page.locator("figure.stale")).to_have_count(0)
+    expect(page.locator(".surface.stale")).to_have_count(0)
 
 
 def test_gates_can_be_dragged_and_optimised(visit):
@@ -169,4 +169,4 @@ def test_a_slow_first_result_waits_until_the_browser_has_built_the_page(visit):
     expect(figure(page, "ROC curve")).to_be_visible()
     wait_until_drawn(page)
     early = itertools.takewhile(lambda frame: "document_ready" not in frame, frames)
-    assert frames and not any('"attr":"frame"' in frame for frame in early)
+    assert frames and not any('"kind":"ModelChanged"' in frame and '"attr":"children"' in frame for frame in early)

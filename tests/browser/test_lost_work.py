@@ -57,7 +57,7 @@ def test_a_pasted_table_with_a_typo_outlives_edits_elsewhere(visit):
     page = visit("background.prior.kind=table")
     enter(page, "Background: Prior: table", "10 1\n500 2o\n900 3")
     expect(page.get_by_role("alert").filter(has_text="2o")).to_be_visible()
-    choose(page, "Noise model", "poisson")
+    choose(page, "Noise model", "Poisson (ideal counting)")
     expect(page).to_have_url(re.compile("poisson"))
     expect(box(page, "Background: Prior: table")).to_have_value("10 1\n500 2o\n900 3")
     choose(page, "Preset", "paper-gaussian")
@@ -73,7 +73,7 @@ def test_a_study_does_not_run_on_the_value_before_a_refused_one(visit):
     press(page, "Find the threshold")
     expect(page.get_by_text("budget of 0.1 events in an exposure of 2000")).to_be_visible()
     press(page, "Systematics")
-    choose(page, "Add an uncertainty to", "light_yield")
+    choose(page, "Add an uncertainty to", "Light yield")
     enter(page, "Light yield: standard deviation", "20%")
     expect(page).to_have_url(re.compile(r"sd=0\.2&"))
 

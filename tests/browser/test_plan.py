@@ -23,12 +23,12 @@ def test_a_background_budget(visit):
     table = saved(page, lambda: press(page, "Save CSV: Efficiency against deposited energy"))
     assert table.startswith(b"energy,efficiency,efficiency_of_best_cut\n2.5,")
     press(page, "Use the best cut curve")
-    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("fraction")
+    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("Prompt fraction")
     expect(page).to_have_url(re.compile(r"region\.low="))
     applied = psdcore.from_query(page.url.partition("?")[2], ignore=("tab",))[1]
     assert math.log(0.09) < psdcore.expected(applied).log_background_events <= math.log(0.1)
     press(page, "Use this threshold")
-    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("acceptance")
+    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("Exact acceptance")
     open_tab(page, "Bands")
     expect(page.get_by_role("row", name=re.compile(r"^Ar-39 decays .* 0\.100$"))).to_be_visible()
     # The applied region does not confine the next search.
@@ -52,7 +52,7 @@ def test_a_trade_study(visit):
     press(page, "Solve for it")
     answer(page, r"Light yield of 7\.39\d* photoelectrons / keVee gives a leakage of 1\.00×10⁻⁹")
     press(page, "Sweep")
-    choose(page, "Second field", "noise.charge_spread")
+    choose(page, "Second field", "Charge spread")
     enter(page, "Points along each", 4)
     press(page, "Run the sweep")
     expect(figure(page, "Leakage at a scaled energy")).to_be_visible()
@@ -69,7 +69,7 @@ def test_a_box_keeps_its_selection_and_text_when_the_form_changes_under_it(visit
     for key in before:
         page.keyboard.press(key)
     # This leaves the focus in the box, as an answer that comes late would.
-    choose(page, "Second field", "noise.variance_per_count")
+    choose(page, "Second field", "Variance per count")
     expect(page.get_by_role("textbox", name=re.compile("from", re.IGNORECASE))).to_have_count(2)
     page.keyboard.type(after)
     expect(box).to_have_value(typed)
@@ -83,8 +83,11 @@ def test_systematics(visit):
     page = visit("tab=plan&study=systematics")
     press(page, "Propagate them")
     expect(page.get_by_role("alert").filter(has_text="Give at least one field an uncertainty")).to_be_visible()
-    for field in ("noise.variance_per_count", "background.prompt_fraction"):
-        choose(page, "Add an uncertainty to", field)
+    for field, label in (
+        ("noise.variance_per_count", "Variance per count"),
+        ("background.prompt_fraction", "Background: prompt fraction"),
+    ):
+        choose(page, "Add an uncertainty to", label)
         expect(page).to_have_url(re.compile(f"field={field}"))
     press(page, "Propagate them")
     answer(page, r"the leakage is \d\.\d\d×10⁻⁶, against 3\.40×10⁻⁶ without them\. \w.* matters most")

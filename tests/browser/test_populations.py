@@ -61,7 +61,7 @@ def test_the_far_edge_outlasts_other_rules_and_a_drag(visit):
     page = visit()
     press(page, "Add far edge")
     enter(page, "Far edge", 0.7)
-    choose(page, "Cut rule", "acceptance")
+    choose(page, "Cut rule", "Exact acceptance")
     expect(lead(page)).to_contain_text("keeps 50.0% of signal")
     drag(page, page.locator('[data-handle="threshold"]').first, -40)
     expect(page).to_have_url(re.compile(r"cut\.kind=fraction.*cut\.far_edge=0\.7"))

@@ -71,7 +71,7 @@ def test_no_link_or_file_reads_a_local_file_or_puts_script_in_the_page(visit, se
     for tab, title in (("Bands", "The bands narrow"), ("Explore", "The cut divides")):
         open_tab(page, tab)
         expect(figure(page, title)).to_contain_text(SCRIPT)
-    plot = figure(page, "The cut divides").locator(".canvas")
+    plot = figure(page, "The cut divides").locator(".surface")
     plot.hover(position={"x": 200, "y": 100})
     expect(page.locator(".reading").get_by_text(SCRIPT)).to_be_visible()
     open_tab(page, "Data")
@@ -121,7 +121,7 @@ def test_behind_nginx_with_two_replicas_a_prefix_and_a_login(visit, tmp_path):
             press(page, "Log in")
         wait_until_drawn(page)
         expect(lead(page)).to_contain_text("2.39×10⁻¹⁹")
-        choose(page, "Background: Prior", "table")
+        choose(page, "Background: Prior", "Table")
         enter(page, "Background: Prior: table", "10 1\n300 5\n320 0")
         expect(page).to_have_url(re.compile("energy=10,300,320"))
         edited = lead(page).inner_text()

@@ -15,7 +15,7 @@ def test_too_many_files_are_refused_by_their_number(visit):
 
 def test_a_file_of_several_blocks_asks_which(visit):
     page = visit()
-    choose(page, "Background: Prior", "table")
+    choose(page, "Background: Prior", "Table")
     upload(page, "Background: Prior: load a table", "bins.csv", BINS.encode())
     expect(page.get_by_role("alert").filter(has_text="bins.csv holds 2 blocks")).to_be_visible()
     choose(page, "Which one?", "model")

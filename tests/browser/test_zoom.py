@@ -61,7 +61,7 @@ def test_a_zoom_survives_edits_is_saved_and_is_reset(visit):
     enter(page, "Total", 95)
     expect(lead(page)).not_to_have_text(before)
     drag(page, card.locator(".handle"), 60)
-    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("fraction")
+    expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("Prompt fraction")
     assert plot_state(page)["x"] == zoomed["x"]
 
     page.keyboard.down("Shift")

@@ -9,6 +9,7 @@ from .study import FitStudy
 class Data(Tab):
     key: ClassVar[str] = "data"
     label: ClassVar[str] = "Data"
+    manual: ClassVar[str] = "data.md"
 
     def build(self) -> Any:
         self._study = FitStudy(self.state)

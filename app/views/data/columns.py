@@ -8,7 +8,7 @@ import psdcore
 from psdcore import DataError, Table
 
 from ...findings import Finding
-from ...widgets.form import Control
+from ...widgets.controls import Control
 from ..inputs import refusal
 from ..study import Study, choice, entry, halves
 

@@ -3,7 +3,7 @@
 from psdcore import LEFT_OUT, BandFit, Fit
 
 from ...findings.fit import Checks
-from ...widgets.form import Control, control
+from ...widgets.controls import Control, control
 from ...words import capitalised, number
 from ..study import Study, choice, entry, halves
 from .calibration import Fitted

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import PsdError, Scenario, Table
 
-from ...widgets.form import Control, control, file_control
+from ...widgets.controls import Control, control, file_control, group
 from ..study import Answer, Question, Study, choice, entry, halves
 from .answer import FitAnswer, View, answer_of, choices_in, is_same_fit
 from .calibration import Calibration, Fitted
@@ -62,16 +62,15 @@ class FitStudy(Study):
             upload(_RUN, f"Drop or choose a run, up to {MAX_UPLOAD_BYTES // 10**6} MB", "drop"),
             control("button", "example", "Try an example"),
         ]
-        if _RUN in self._files:
-            controls.append(upload(_BACKGROUND, "Add a pure background run"))
-            controls += [control("button", "remove", "Remove the background run")] * (_BACKGROUND in self._files)
-            controls += column_controls(self._table)
-        elif not self._example:
+        if not (_RUN in self._files or self._example):
             return controls
-        if _BACKGROUND not in self._files:
-            controls.append(choice("side", "The signal's prompt fraction lies", _SIDES))
-        ends = ("low", "Fit from"), ("high", "Fit to")
-        return [*controls, halves(*(entry(key, label, "", placeholder="auto") for key, label in ends))]
+        has_background, of_files = _BACKGROUND in self._files, []
+        if _RUN in self._files:
+            removal = group(*[control("button", "remove", "Remove the background run")] * has_background)
+            of_files = [upload(_BACKGROUND, "Add a pure background run"), removal, *column_controls(self._table)]
+        side = [] if has_background else [choice("side", "The signal's prompt fraction lies", _SIDES)]
+        ends = (entry(key, label, "", placeholder="auto") for key, label in (("low", "Fit from"), ("high", "Fit to")))
+        return [*controls, group(*of_files), group(*side), halves(*ends)]
 
     def buttons(self) -> list[Control]:
         if not (self._files or self._example):

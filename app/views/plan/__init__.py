@@ -13,5 +13,6 @@ from .trade import SolveStudy, SweepStudy
 class Plan(StudyTab):
     key: ClassVar[str] = "plan"
     label: ClassVar[str] = "Plan"
+    manual: ClassVar[str] = "planning.md"
     watched: ClassVar[tuple[str, ...]] = ("scenario", "study", "pinned", "hold", "openings")
     studies = (BudgetStudy, CompareStudy, SweepStudy, SolveStudy, SystematicsStudy, RefereeStudy)

@@ -8,7 +8,7 @@ import psdcore
 from psdcore import Progress
 
 from ...findings.budget import BudgetQuestion, budget_finding, threshold_finding
-from ...widgets.form import Control
+from ...widgets.controls import Control, group
 from ...words import number
 from ..study import Answer, Study, entry, halves
 
@@ -54,7 +54,7 @@ class BudgetStudy(Study):
         return [
             entry("events", "Budget, in events", 0.1, help="The expected background that may leak."),
             entry("exposure", "Exposure", scenario.exposure, unit=units.exposure),
-            *rates,
+            group(*rates),
             halves(
                 entry("low", "Search from", "", placeholder=number(low)),
                 entry("high", "Search to", "", placeholder=number(high)),

@@ -7,7 +7,7 @@ from psdcore import Progress
 
 from ...findings.trade import compare_finding
 from ...state import PIN_LETTERS
-from ...widgets.form import Control, control
+from ...widgets.controls import Control, control, group
 from ..study import Answer, Study, choice, entry
 
 HOLDS = {"energy": "The energy: the total follows", "total": "The total"}
@@ -35,16 +35,8 @@ class CompareStudy(Study):
         return [
             control("button", "pin", self.verb, style="primary", disabled=len(pinned) >= len(PIN_LETTERS)),
             *(
-                control(
-                    "group",
-                    "",
-                    name,
-                    style="row",
-                    children=[
-                        control("button", f"{verb} {name[0]}", f"{verb} {name[0]}") for verb in ("Open", "Unpin")
-                    ],
-                )
-                for name, _ in self.state.named_pins()
+                group(*(control("button", f"{verb} {pin}", f"{verb} {pin}") for verb in ("Open", "Unpin")), style="row")
+                for pin in pinned
             ),
         ]
 

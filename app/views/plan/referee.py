@@ -11,7 +11,7 @@ from ...findings import Finding
 from ...findings.simulation import simulation_finding
 from ...findings.systematics import default_draws
 from ...report import Options, report_files
-from ...widgets.form import Control, control
+from ...widgets.controls import Control, control
 from ..inputs import typed_count, typed_number
 from ..study import Answer, Study, entry, halves
 

@@ -8,7 +8,7 @@ import psdcore
 from psdcore import Progress
 
 from ...findings.systematics import default_draws, effect_name, systematics_finding
-from ...widgets.form import Control, control
+from ...widgets.controls import Control, control, group
 from ..study import Answer, Study, choice, entry, halves
 
 # Those that are themselves fractions. A pulse's decay times lie under the same path, and are not.
@@ -37,17 +37,15 @@ class SystematicsStudy(Study):
                 choice(f"{path}.scale", "Scale", scales, each.scale, name=f"{name}: scale"),
             )
             remove = control("button", path, "Remove", name=f"Remove the uncertainty of {name}")
-            rows.append(
-                control("group", "", name, style="nested", children=[control("note", "", name), inputs, remove])
-            )
+            rows.append(group(control("note", "", name), inputs, remove, style="nested"))
         if scenario.covariance:
             note = control("note", "", f"The covariance of {len(scenario.covariance.fields)} fitted numbers")
             remove = control("button", "covariance", "Remove", name="Remove the covariance")
-            rows.append(control("group", "", "", style="nested", children=[note, remove]))
+            rows.append(group(note, remove, style="nested"))
         choices = {path: effect_name(scenario, path) for path in psdcore.uncertain_fields(scenario)}
         return [
             choice("add", "Add an uncertainty to", {"": "Choose a field…"} | choices),
-            *rows,
+            group(*rows),
             halves(entry("draws", "Draws", default_draws(scenario)), entry("seed", "Seed", 0)),
         ]
 

@@ -11,7 +11,7 @@ from psdcore import Floats, Hold, Progress
 
 from ...findings.trade import solve_finding, sweep_finding
 from ...labels import field_name
-from ...widgets.form import Control
+from ...widgets.controls import Control
 from ..inputs import refusal
 from ..study import Answer, Study, choice, entry, halves
 from .compare import HOLDS
@@ -73,12 +73,13 @@ class SweepStudy(_FieldStudy):
         )
         controls = []
         for (axis, path), name in zip(paths.items(), ("First field", "Second field"), strict=True):
-            controls.append(choice(f"{axis} field", name, choices if axis == "x" else {"": "None"} | choices, path))
+            ends = []
             if path:
                 low, high = psdcore.typical_range(psdcore.numeric_fields(self.state.scenario)[path])
-                ends = (entry(f"{axis} {key}", label, value, name=f"{name}: {label.lower()}")
-                        for key, label, value in (("low", "From", low), ("high", "To", high)))  # fmt: skip
-                controls.append(halves(*ends))
+                ends = [entry(f"{axis} {key}", label, value, name=f"{name}: {label.lower()}")
+                        for key, label, value in (("low", "From", low), ("high", "To", high))]  # fmt: skip
+            options = choices if axis == "x" else {"": "None"} | choices
+            controls += [choice(f"{axis} field", name, options, path), halves(*ends)]
         slow = self.state.scenario.noise.costly
         points = entry("points", "Points along each", (10 if slow else 40) if paths["y"] else 25)
         spacing = choice("spacing", "Spacing", {"linear": "Even steps", "log": "Steps of equal ratio"})

@@ -1,0 +1,136 @@
+"""A chart's HoloViews plot, rendered once and then kept up to date through its data sources."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from bokeh.model import Model
+from bokeh.models import FixedTicker, NoOverlap, Plot
+
+from .chart import FONT, Axis, Chart, Theme, colour_of
+from .elements import Layer, layers, literal, overlay
+from .ticks import ticks
+
+_MAX_RENDERED = 256
+# Rendering takes five times as long as copying, so visitors share one rendering of each sequence of elements.
+_RENDERED: dict[object, Any] = {}
+
+
+class LivePlot:
+    def __init__(self) -> None:
+        self.plot: Any = None
+        """Another one after a chart with other elements."""
+        self._shape: object = None
+        self._shown: dict[object, object] = {}
+
+    def show(self, chart: Chart, theme: Theme) -> None:
+        drawn = layers(chart, "bokeh", theme)
+        if (shape := tuple((layer.kind, str(layer.style.get("cmap"))) for layer in drawn)) != self._shape:
+            if shape not in _RENDERED:
+                if len(_RENDERED) >= _MAX_RENDERED:
+                    _RENDERED.clear()
+                _RENDERED[shape] = _recipe(_rendered(chart, theme), {})
+            self.plot, self._shape, self._shown = _built(_RENDERED[shape], {}), shape, {}
+        for renderer, layer in zip(self.plot.renderers, drawn, strict=True):
+            self._show_layer(renderer, layer, chart)
+        x, y = chart.shown()
+        for axis, grid, limits, scale, marked in (
+            (self.plot.below[0], self.plot.xgrid[0], self.plot.x_range, x, True),
+            (self.plot.left[0], self.plot.ygrid[0], self.plot.y_range, y, chart.y_ticks),
+        ):
+            self._set(limits, start=scale.low, end=scale.high)
+            self._set(grid, grid_line_color=colour_of("grid", theme), visible=chart.image is None)
+            self._set(axis, axis_line_color=colour_of("axis", theme))
+            self._show_scale(axis, "axis_label", scale, theme, marked=marked)
+        if chart.image:
+            self._show_scale(self.plot.right[0], "title", chart.image.scale, theme)
+
+    def _show_layer(self, renderer: Any, layer: Layer, chart: Chart) -> None:
+        data = layer.data
+        if layer.kind is hv.Image:
+            low, high = layer.style["clim"]
+            self._set(renderer.glyph.color_mapper, low=low, high=high)
+            x, y = chart.x, chart.y
+            data = {"image": [data["z"]], "x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
+        else:
+            self._set(renderer.glyph, **layer.style)
+        if layer.kind is hv.Area:
+            data = {"x": np.append(data["x"], data["x"][::-1]), "y": np.append(data["y"], data["floor"][::-1])}
+        if self._is_new(renderer, [np.asarray(column).tobytes() for column in data.values()]):
+            renderer.data_source.data = data
+
+    def _show_scale(self, axis: Any, title: str, scale: Axis, theme: Theme, *, marked: bool = True) -> None:
+        labels = ticks(scale) if marked else {}
+        self._set(axis.ticker, ticks=list(labels))
+        words = {title: literal(scale.label, "bokeh"), f"{title}_text_color": colour_of("ink", theme)}
+        self._set(axis, major_label_overrides=labels, major_label_text_color=colour_of("muted", theme), **words)
+
+    def _set(self, model: Model, **values: Any) -> None:
+        """Bokeh would validate each value before it found it unchanged."""
+        model.update(**{name: value for name, value in values.items() if self._is_new((model, name), value)})
+
+    def _is_new(self, key: object, value: object) -> bool:
+        before, self._shown[key] = self._shown.get(key), value
+        return before != value
+
+
+def _rendered(chart: Chart, theme: Theme) -> Any:
+    """In the page's style, without Bokeh's tools, and without this visitor's data."""
+    plot = hv.render(overlay(chart, "bokeh", theme).opts(backend="bokeh", responsive=True), backend="bokeh")
+    for scale in [*plot.axis, *plot.right]:
+        title = "title" if scale in plot.right else "axis_label"
+        scale.update(ticker=FixedTicker(), major_label_policy=NoOverlap(), major_tick_line_color=None)
+        scale.update(major_label_text_font=FONT, major_label_text_font_size="12px", **{f"{title}_standoff": 7})
+        scale.update(**{f"{title}_text_font": FONT, f"{title}_text_font_size": "12.5px"})
+        scale.update(**{f"{title}_text_font_style": "normal"})
+    for bar in plot.right:
+        bar.update(background_fill_color=None, bar_line_color=None, width=12)
+    for grid, axis in zip(plot.grid, plot.axis, strict=True):
+        grid.ticker = axis.ticker
+    for renderer in plot.renderers:
+        renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
+        renderer.data_source.data = {}
+    parts = ("renderers", "left", "below", "right", "x_range", "y_range")
+    return Plot(
+        **{name: getattr(plot, name) for name in parts},
+        center=list(plot.grid),
+        title=None,
+        toolbar_location=None,
+        context_menu=None,
+        sizing_mode="stretch_both",
+        background_fill_color=None,
+        border_fill_color=None,
+        outline_line_color=None,
+        min_border_left=62,
+        min_border_right=14,
+        min_border_top=8,
+        min_border_bottom=42,
+        # The browser would report its size at every layout.
+        syncable=False,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Recipe:
+    """A model's class and properties. A model itself can be in only one visitor's page."""
+
+    kind: type[Model]
+    properties: dict[str, Any]
+
+
+def _recipe(value: Any, known: dict[Model, _Recipe]) -> Any:
+    if isinstance(value, list):
+        return [_recipe(each, known) for each in value]
+    if isinstance(value, Model) and value not in known:
+        properties = value.properties_with_values(include_defaults=False).items()
+        known[value] = _Recipe(type(value), {name: _recipe(each, known) for name, each in properties})
+    return known[value] if isinstance(value, Model) else value
+
+
+def _built(value: Any, made: dict[_Recipe, Model]) -> Any:
+    if isinstance(value, list):
+        return [_built(each, made) for each in value]
+    if isinstance(value, _Recipe) and value not in made:
+        made[value] = value.kind(**{name: _built(each, made) for name, each in value.properties.items()})
+    return made[value] if isinstance(value, _Recipe) else value

@@ -1,13 +1,14 @@
 """Every field of the scenario as a param Parameter, derived from the library's own declaration of it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, cast
 
 import param
 
-from psdcore import FieldNode
+import psdcore
+from psdcore import FieldNode, Scenario
 
 from .words import axis_label
 
@@ -16,6 +17,21 @@ _VARYING: dict[str, Any] = {"path": "", "value": None, "children": (), "unit": "
 """What may change without making a group another."""
 _Layout = tuple[tuple[str, FieldNode], ...]
 """Each field's name, and its node without values. Groups of one layout share a class."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """A scenario's top-level fields, by key."""
+
+    scenario: Scenario | None = None
+    nodes: Mapping[str, FieldNode] = field(default_factory=dict)
+
+    def after(self, scenario: Scenario) -> "Description":
+        """The total and the cut move most, and no other field's description depends on them."""
+        moving = {"total": scenario.total, "cut": scenario.cut}
+        if self.scenario and self.scenario.model_copy(update=moving) == scenario:
+            return Description(scenario, {**self.nodes, **psdcore.describe(scenario, *moving)})
+        return Description(scenario, psdcore.describe(scenario))
 
 
 class Fields(param.Parameterized):

@@ -15,7 +15,7 @@ from .catalogue import Catalogue
 from .edits import in_place_of_pulse, starting_far_edge
 from .history import History
 from .lineage import Lineage
-from .parameters import Fields, fields_for, root_of
+from .parameters import Description, Fields, fields_for, root_of
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
 _FIELDS = {node.path: node for node in psdcore.fields_of(_DEFAULT)}
@@ -108,7 +108,7 @@ class State(param.Parameterized):
         self._evaluated = _Evaluated(self.scenario)
         self._lineage = Lineage(self.scenario)
         self._fields: Fields | None = None
-        self._described = self.scenario
+        self._described = Description()
         self._mirror()
         self.param.watch(self._mirror, "scenario")
         self.param.watch(self._on_mirror_set, list(_MIRRORS))
@@ -122,12 +122,20 @@ class State(param.Parameterized):
     @property
     def fields(self) -> Fields:
         """Every field of the scenario as a parameter, such as `fields.background[0].prior.high`."""
+        return self._follow_scenario()[0]
+
+    @property
+    def nodes(self) -> Mapping[str, psdcore.FieldNode]:
+        """The library's description of the top-level fields, by key."""
+        return self._follow_scenario()[1].nodes
+
+    def _follow_scenario(self, *_: object) -> tuple[Fields, Description]:
         if self._fields is None:
-            self.param.watch(lambda _: self.fields, "scenario")
-        if self._fields is None or self._described is not self.scenario:
-            self._described, root = self.scenario, root_of(list(psdcore.describe(self.scenario).values()))
-            self._fields = fields_for(root, self.edit, self._fields)
-        return self._fields
+            self.param.watch(self._follow_scenario, "scenario")
+        if self._fields is None or self._described.scenario is not self.scenario:
+            self._described = self._described.after(self.scenario)
+            self._fields = fields_for(root_of(list(self._described.nodes.values())), self.edit, self._fields)
+        return self._fields, self._described
 
     def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
         """Lets the views, which may lag behind `scenario`, share one evaluation."""

@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 _LOG = logging.getLogger(__name__)
 
 # A result this quick is shown in the same breath as the edit that asked for it.
-_QUICK_SECONDS = 0.03
+_QUICK_SECONDS = 0.06
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.02
 _START_SECONDS = 3.0

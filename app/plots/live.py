@@ -90,7 +90,9 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
         grid.ticker = axis.ticker
     for renderer in plot.renderers:
         renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
-        renderer.data_source.data = {}
+        # Nothing is ever selected or filtered, and each model costs every visitor a millisecond.
+        renderer.data_source.update(data={}, selection_policy=plot.renderers[0].data_source.selection_policy)
+        renderer.view.filter = plot.renderers[0].view.filter
     parts = ("renderers", "left", "below", "right", "x_range", "y_range")
     return Plot(
         **{name: getattr(plot, name) for name in parts},

@@ -59,7 +59,7 @@ class Headline(Viewer):
 
     def _refresh(self, *_: object) -> None:
         scenario = self._state.scenario
-        fields = psdcore.describe(scenario, "total", "cut")
+        fields = self._state.nodes
         cut = [
             node for node in fields["cut"].walk() if node.form == "number" and not node.path.startswith("cut.far_edge")
         ]

@@ -66,7 +66,7 @@ class Learn(Tab):
             self._problem.html = alert("This server has no such lesson.") if self.state.lesson else ""
             return
         settings, guess = lesson.settings, self._guesses.get(lesson.key)
-        nodes = {node.path: node for node in psdcore.fields_of(scenario)}
+        nodes = {node.path: node for top in self.state.nodes.values() for node in top.walk()}
         nodes["total"] = total_field(scenario, nodes["total"])
         self._controls.show(self._controls.controls(nodes[path] for path in settings.controls if path in nodes))
         throwing = any(name in _THROWN for name in settings.plots)

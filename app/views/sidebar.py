@@ -37,7 +37,7 @@ class Sidebar(FieldForm):
             return
         self._shown = shown
 
-        fields = psdcore.describe(scenario)
+        fields = state.nodes
         cut = self.folded([fields["cut"], fields["signal_side"]], "cut")
         detector = self.controls(fields[key] for key in ("noise", "light_yield", "gates") if key in fields)
         general = self.controls(replace(fields[key], rare=False) for key in ("title", "exposure", "display"))
@@ -162,4 +162,6 @@ def _row(*controls: Control) -> Control:
 
 
 def _section(key: str, label: str, controls: list[Control], is_open: bool = True) -> Control:
-    return control("section", f"section {key}", label, style=f"main {key}", open=is_open, children=controls)
+    return control(
+        "section", f"section {key}", label, style=f"main {key}", open=is_open, late=key != "cut", children=controls
+    )

@@ -109,7 +109,7 @@ class Form(Viewer):
                 part.describe(own)
                 part.control = own
                 self._bind(part, control.get("bound"))
-            if isinstance(part, Group) and (len(part.column) or not isinstance(part, Folder) or part.view.opened):
+            if isinstance(part, Group) and (not isinstance(part, Folder) or part.view.wanted):
                 moves += self._arrange(part.column, control.get("children", []), old, place)
             self._fill(part)
             views.append(part.view)
@@ -152,7 +152,7 @@ class Form(Viewer):
         if part is None:
             return
         with self._messenger.editing():
-            if news == "opened":
+            if news == "wanted":
                 self._rearrange()
             elif news == "refusal":
                 self.errors = {key: value}

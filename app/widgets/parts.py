@@ -18,7 +18,7 @@ from .slider import Track
 
 _STOCK: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0, "stylesheets": [asset("stock.css")]}
 Report = Callable[[str, Any], None]
-"""Takes "edit", "files" or "refusal", and its value."""
+"""Takes "edit", "files", "refusal" or "wanted", and its value."""
 
 
 class Part:
@@ -148,12 +148,15 @@ class Group(Part):
 
 
 class Folder(Group):
-    """Its widgets are made when it is first opened, which it reports as "opened"."""
+    """Its widgets are made once they are "wanted": when it is opened, or if it is `late`, after the first screen."""
 
     def __init__(self, control: Control, report: Report) -> None:
         super().__init__(control | {"style": "nested" * ("nested" in control)}, report)
-        self.view = Section(content=self.column, opened="open" in control, css_classes=control["style"].split())
-        self.view.param.watch(lambda _: report("opened", None), "opened")
+        is_open, classes = "open" in control, control["style"].split()
+        self.view = Section(
+            content=self.column, starts_open=is_open, wanted=is_open and "late" not in control, css_classes=classes
+        )
+        self.view.param.watch(lambda _: report("wanted", None), "wanted")
 
     def describe(self, control: Control) -> None:
         self.view.title = control["label"]

@@ -11,7 +11,8 @@ from .base import Component
 
 class Section(Component):
     title = param.String()
-    opened = param.Boolean(default=False)
+    starts_open = param.Boolean(default=False)
+    wanted = param.Boolean(default=False, doc="Whether the browser has asked for the content.")
     content = Child()
 
     _esm = asset("section.js")

@@ -65,7 +65,8 @@ def test_no_tab_has_a_serious_accessibility_finding_or_overflows(visit, scheme, 
 def test_every_control_is_reached_with_the_tab_key(visit):
     page = visit()
     expect(page.locator("figure select.save")).to_have_count(5, timeout=40_000)
-    page.get_by_role("button", name="Save TOML").wait_for()
+    for name in ("Light yield", "Signal: Prior: Lowest energy", "Background: Prior: Lowest energy"):
+        page.get_by_role("slider", name=name, exact=True).wait_for()
     page.get_by_role("slider", name="Total", exact=True).last.wait_for()
     controls = page.locator(":is(input, select, textarea, summary, button):visible:enabled:not([tabindex='-1'])")
     count = controls.evaluate_all(
@@ -79,3 +80,14 @@ def test_every_control_is_reached_with_the_tab_key(visit):
     )
     page.get_by_role("tab", name="Explore").press("ArrowRight")
     expect(figure(page, "The bands narrow")).to_be_visible()
+
+
+def test_each_tab_links_to_its_page_of_the_manual(visit):
+    page = visit("tab=plan")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Manual for this tab").click()
+    expect(opened.value.get_by_role("heading", level=1)).to_have_text("Planning studies")
+    opened.value.get_by_role("link", name="The dashboard").first.click()
+    expect(opened.value.get_by_role("heading", level=1)).to_have_text("The dashboard")
+    for manual in page.get_by_role("tab").evaluate_all("tabs => tabs.map(tab => tab.dataset.manual)"):
+        assert page.request.get(page.url.partition("?")[0] + manual).ok

@@ -49,7 +49,7 @@ def test_dragging_the_region_and_clearing_it(visit):
     expect(page).to_have_url(re.compile(r"region\.low=2\d\d&region\.high=7\d\d"))
     expect(page.get_by_text(re.compile(r"Totals from 2\d\d to 7\d\d, in an exposure of 1"))).to_be_visible()
 
-    page.locator("summary", has_text="Region of interest").evaluate("summary => summary.parentElement.open = true")
+    page.locator("summary", has_text="Region of interest").click()
     enter(page, "Region: Lowest total", 900)
     expect(page.get_by_role("alert").filter(has_text="Must be below high")).to_be_visible()
     enter(page, "Region: Lowest total", "")

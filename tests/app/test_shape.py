@@ -1,0 +1,71 @@
+"""The page is made of param, Panel and HoloViews as their own users know them."""
+
+import re
+from pathlib import Path
+
+import holoviews as hv
+import numpy as np
+import panel as pn
+import pytest
+
+import psdcore
+from psdcore_app.plots.elements import overlay
+from psdcore_app.plots.live import LivePlot
+from psdcore_app.plots.overview import all_charts
+from psdcore_app.state import State
+from psdcore_app.views.sidebar import Sidebar
+from psdcore_app.widgets.entry import Entry
+
+APP = Path(__file__).parents[2] / "app"
+# Panel's guide to custom components has subclasses set or call these.
+DOCUMENTED = {"_esm", "_stylesheets", "_send_msg"}
+
+
+def test_no_private_name_of_the_libraries_is_used():
+    python = "\n".join(path.read_text(encoding="utf-8") for path in APP.rglob("*.py"))
+    used = set(re.findall(r"\.(_[a-z]\w*)", python))
+    own = set(re.findall(r"def (_\w+)|self\.(_\w+)(?=(?:, [\w.]+)*(?:: [^=\n]+)? = )|\n    (_\w+)(?=:| =)", python))
+    assert used - {name for names in own for name in names} == {"_send_msg"}
+    widgets = "\n".join(path.read_text(encoding="utf-8") for path in (APP / "widgets").glob("*.py"))
+    defined = set(re.findall(r"(?:def |self\.|\n    )(_[a-z]\w*)", widgets))
+    assert defined & set(dir(pn.custom.JSComponent())) == DOCUMENTED
+    scripts = "\n".join(path.read_text(encoding="utf-8") for path in APP.rglob("*.js"))
+    assert re.findall(r"\._\w+|require\(|prototype", scripts) == []
+
+
+@pytest.mark.parametrize("preset", psdcore.presets())
+def test_an_updated_plot_holds_what_holoviews_would_render(preset):
+    scenario = psdcore.load(preset)
+    before = all_charts(scenario.with_changes({"total": round(1.3 * scenario.total)}))
+    for name, chart in all_charts(scenario).items():
+        live, rendered = LivePlot(), hv.render(overlay(chart, "bokeh", "dark"), backend="bokeh")
+        live.show(before[name], "light")
+        live.show(chart, "dark")
+        for ours, theirs in zip(live.plot.renderers, rendered.renderers, strict=True):
+            assert type(ours.glyph) is type(theirs.glyph)
+            assert getattr(ours.glyph, "line_color", None) == getattr(theirs.glyph, "line_color", None) or (
+                ours.glyph.fill_color == theirs.glyph.fill_color
+            )
+            points = [
+                {tuple(row) for row in np.column_stack([data["x"], data["y"]]) if np.isfinite(row).all()}
+                for data in (ours.data_source.data, theirs.data_source.data)
+            ]
+            assert points[0] == points[1], name
+        assert (live.plot.y_range.start, live.plot.y_range.end) == (rendered.y_range.start, rendered.y_range.end)
+
+
+def test_the_sidebars_widgets_and_the_parameters_follow_each_other():
+    state = State()
+    layout = Sidebar(state).form.layout
+    [rule] = layout.select(lambda part: isinstance(part, pn.widgets.Select) and part.label == "Cut rule")
+    [box] = layout.select(Entry)
+    state.fields.cut.acceptance = 0.8
+    assert (box.value, box.slider["value"]) == ("0.8", 0.8)
+    box.value = "0.7"
+    assert state.fields.cut.acceptance == 0.7
+    box.value = "7"
+    assert (state.fields.cut.acceptance, box.value, box.invalid) == (0.7, "7", True)
+    rule.value = "leakage"
+    assert state.fields.cut.kind == "leakage"
+    state.undo()
+    assert rule.value == "nominal"

@@ -32,5 +32,4 @@ def plots(scenario: Scenario) -> dict[str, Any]:
 
 def _standalone(chart: Chart) -> Any:
     options = {"title": literal(chart.title, "bokeh"), "width": 560, "height": 340, "show_legend": True}
-    # Every chart's dimensions have the same names, so side by side they would share their ranges.
     return overlay(chart, "bokeh").opts(backend="bokeh", shared_axes=False, axiswise=True, **options)

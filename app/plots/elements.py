@@ -25,9 +25,9 @@ class Layer(NamedTuple):
 
     def element(self, backend: Backend) -> Any:
         others = [name for name in self.data if name not in ("x", "y")]
-        in_plane = self.kind in (hv.Image, hv.Labels)
-        dimensions = (["x", "y"], others) if in_plane else (["x"], ["y", *others])
-        return self.kind(self.data, *dimensions, label=self.label).opts(backend=backend, **self.style)
+        dimensions = (["x", "y"], others) if self.kind in (hv.Image, hv.Labels) else (["x"], ["y", *others])
+        # Otherwise plots that are laid out together would share their ranges, since all have an x and a y.
+        return self.kind(self.data, *dimensions, label=self.label).opts(backend=backend, axiswise=True, **self.style)
 
 
 def drawable(values: Floats, axis: Axis) -> Floats:
@@ -75,7 +75,7 @@ def _series(series: Series, chart: Chart, backend: Backend, theme: Theme) -> Lay
         kind, data = hv.Area, data | {"floor": drawable(series.floor, chart.y)}
         styles = {
             "bokeh": {"fill_color": colour, "fill_alpha": size, "line_alpha": 0},
-            "matplotlib": {"facecolor": colour, "alpha": size, "linewidth": 0},
+            "matplotlib": {"color": colour, "facecolor": colour, "alpha": size, "linewidth": 0},
         }
     elif series.mark == "points":
         kind, rim = hv.Scatter, colour_of("surface", theme) if size > 6 else colour

@@ -7,10 +7,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import panel as pn
+from bokeh.core.validation import silence
+from bokeh.core.validation.warnings import EMPTY_LAYOUT
 from panel.custom import JSComponent
 
 from ..assets import asset
 from ..worker import FAULT
+
+# Columns start empty, and are filled as they are needed.
+silence(EMPTY_LAYOUT)
 
 OnEdit = Callable[[str, Any], object]
 

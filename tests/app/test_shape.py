@@ -9,6 +9,7 @@ import panel as pn
 import pytest
 
 import psdcore
+from psdcore_app import notebook
 from psdcore_app.plots.elements import overlay
 from psdcore_app.plots.live import LivePlot
 from psdcore_app.plots.overview import all_charts
@@ -69,3 +70,14 @@ def test_the_sidebars_widgets_and_the_parameters_follow_each_other():
     assert state.fields.cut.kind == "leakage"
     state.undo()
     assert rule.value == "nominal"
+
+
+def test_a_notebooks_plots_keep_their_own_ranges_side_by_side():
+    scenario = psdcore.load("paper-poisson").with_changes({"total": 300})
+    charts, plots = all_charts(scenario), notebook.plots(scenario)
+    names = "distributions", "roc", "threshold", "energy"
+    layout = hv.render(hv.Layout([plots[name] for name in names]), backend="bokeh")
+    for name, (plot, *_) in zip(names, layout.children, strict=True):
+        drawn = plot.x_range.start, plot.x_range.end, plot.y_range.start, plot.y_range.end
+        assert drawn == (charts[name].x.low, charts[name].x.high, charts[name].y.low, charts[name].y.high)
+    assert notebook.dashboard(scenario).state.preset == "paper-poisson"

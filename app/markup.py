@@ -1,5 +1,6 @@
 """Small pieces of HTML. Their arguments are plain text unless they say otherwise."""
 
+import base64
 from html import escape
 
 
@@ -10,6 +11,10 @@ def text(value: object) -> str:
 def button(label: str, key: str, value: str = "", *, primary: bool = False, pressed: bool | None = None) -> str:
     style = ' class="primary"' * primary + f' aria-pressed="{str(pressed).lower()}"' * (pressed is not None)
     return f'<button type="button"{style} data-edit="{text(key)}" data-value="{text(value)}">{text(label)}</button>'
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def swatch(colour: str) -> str:

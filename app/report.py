@@ -1,6 +1,5 @@
 """A self-contained HTML report of one scenario, with the files that regenerate it."""
 
-import base64
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,16 +9,17 @@ from psdcore import Progress, Scenario, stage
 
 from . import words
 from .assets import asset
+from .exports.files import exported
 from .findings import Finding, html
+from .findings.assumptions import assumptions_finding
 from .findings.budget import BudgetQuestion, budget_finding
 from .findings.expected import expected_finding
 from .findings.simulation import simulation_finding
 from .findings.systematics import systematics_finding
 from .limits import changed_caution, limit_columns, limit_in_words
-from .markup import text
+from .markup import data_url, text
 from .plots.bands import charts_against_total
 from .plots.explore import explore_charts
-from .plots.export import exported
 from .script import as_python
 
 _SCRIPT = '''"""Regenerates the report's numbers. Needs psdcore {version} or later. Logs are natural."""
@@ -85,20 +85,20 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
         script += f"print(psdcore.systematics(scenario, draws={options.draws}, seed={seed}).log_mean)\n"
     if scenario.run:
         sections["The fit"] = _fit(scenario)
-    sections["Assumptions"] = _assumptions(scenario)
+    sections["Assumptions"] = assumptions_finding(scenario)
 
     body = []
     for index, (heading, finding) in enumerate(sections.items()):
         progress(0.7 + 0.3 * index / len(sections))
         figures = "".join(
-            f'<img alt="{text(chart.title)}" src="{_data("image/svg+xml", exported(chart, "svg"))}">'
+            f'<img alt="{text(chart.title)}" src="{data_url("image/svg+xml", exported([chart], "svg"))}">'
             for chart in finding.charts.values()
         )
         tables = html.tables(finding, opened=True)
         body.append(f'<h2>{heading}</h2>{html.summary(finding)}<div class="plots">{figures}</div>{tables}')
     files = {"scenario.toml": toml.encode(), "regenerate.py": script.encode()}
     for name, content in files.items():
-        link = f'<a download="{name}" href="{_data("text/plain", content)}">{name}</a>'
+        link = f'<a download="{name}" href="{data_url("text/plain", content)}">{name}</a>'
         body.append(f"<h2>{link}</h2><pre>{text(content.decode())}</pre>")
     body.append(f"<h2>Citation</h2><p>{text(psdcore.CITATION)}</p><p>Computed with psdcore {psdcore.__version__}.</p>")
     title = text(scenario.title or "Pulse shape discrimination")
@@ -109,10 +109,6 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
         f"<body><main><h1>{title}</h1>{''.join(body)}</main></body></html>"
     )
     return {"report.html": page.encode(), **files}
-
-
-def _data(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def _tabulated_totals(scenario: Scenario) -> psdcore.Floats:
@@ -174,22 +170,4 @@ def _fit(scenario: Scenario) -> Finding:
         ("A good χ² says little about a tail. The limits beside the leakages are counted in these slices.",),
         (changed_caution(scenario), *run.cautions),
         tables={"The run's background events": slices},
-    )
-
-
-def _assumptions(scenario: Scenario) -> Finding:
-    sources = {
-        key: [getattr(source, key) for source in scenario.sources] for key in ("field", "status", "source", "range")
-    }
-    return Finding(
-        f"{scenario.noise.name} noise, and the cut rule “{scenario.cut.name}”.",
-        (
-            f"{scenario.noise.story} {scenario.cut.story}",
-            "Each population's energy spectrum is taken as its prior. The integrals are accurate to 1e-6 in the "
-            "logarithm, for this model. Whatever the model leaves out, such as pile-up or stray light, can "
-            "dominate a real detector's far tail."
-            + " The background's outliers are included."
-            * words.has_outliers(scenario),
-        ),
-        tables={"Where the numbers come from": sources} if scenario.sources else {},
     )

@@ -100,7 +100,7 @@ class State(param.Parameterized):
     def __init__(self, scenario: Scenario | None = None, *, catalogue: Catalogue | None = None, **params: Any) -> None:
         self.catalogue = catalogue or Catalogue()
         first = next(iter(self.catalogue.presets))
-        preset = self._nearest_preset(scenario, first) if scenario else first
+        preset = params.get("preset") or (self._nearest_preset(scenario, first) if scenario else first)
         super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
         self._history = History[dict[str, Any]]()
         self._evaluated = _Evaluated(self.scenario)
@@ -247,6 +247,15 @@ class State(param.Parameterized):
             with suppress(PsdError):
                 pins.append((name, psdcore.alongside(scenario, self.scenario, self.hold)))
         return pins
+
+    def snapshot(self) -> "State":
+        """Another state with this scenario, its pins and its scales, for work on another thread."""
+        kept = {name: getattr(self, name) for name in ("preset", "pinned", "hold", "roc_scale", "density_scale")}
+        return State(self.scenario, catalogue=self.catalogue, **kept)
+
+    def drawn_scenarios(self) -> dict[str, Scenario]:
+        """The present one with no name, and the pins by letter."""
+        return {"": self.scenario, **self.pinned}
 
     def forget(self) -> None:
         """Make the present scenario the first."""

@@ -3,13 +3,17 @@
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import sync_playwright
 
 import psdcore
+from psdcore_app.sharing.explore import shared_page
+from psdcore_app.state import State
 from tests.browser.harness import BROWSER_FLAGS, find_browser, free_port, running, serving, wait_until_drawn
 
 from .timing import heading, report
@@ -69,6 +73,10 @@ def main() -> None:
                 keys = ("ArrowRight",) if slider == "Total" else ("PageUp", "PageUp", "PageDown", "PageDown")
                 times = paint_times(browser, address, slider, keys=keys)
                 report(f"{preset}, {tab}: {slider}", statistics.median(times), baseline, wanted)
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "page.html")).write_bytes(shared_page(State()))
+            times = paint_times(browser, file.as_uri(), "Total")
+            report("paper-gaussian as a shared file: Total", statistics.median(times), baseline, 2)
 
 
 if __name__ == "__main__":

@@ -24,17 +24,21 @@ def command(
     parser.set_defaults(run=run)
     if scenario:
         parser.add_argument("scenario", help=f"a TOML file, or a preset: {', '.join(psdcore.presets())}")
-        parser.add_argument(
-            "--set", type=assignment, action="append", default=[], metavar="PATH=VALUE",
-            help="change a field, such as total=300 or background.prior.high=800; may be repeated",
-        )  # fmt: skip
-        parser.add_argument(
-            "--table", type=assignment, action="append", default=[], metavar="PATH=FILE",
-            help="take a prior or a curve from a file, such as background.prior=ar39.csv; FILE#2 is its second block",
-        )  # fmt: skip
+        add_changes(parser)
     if formats:
         add_formats(parser)
     return parser
+
+
+def add_changes(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", type=assignment, action="append", default=[], metavar="PATH=VALUE",
+        help="change a field, such as total=300 or background.prior.high=800; may be repeated",
+    )  # fmt: skip
+    parser.add_argument(
+        "--table", type=assignment, action="append", default=[], metavar="PATH=FILE",
+        help="take a prior or a curve from a file, such as background.prior=ar39.csv; FILE#2 is its second block",
+    )  # fmt: skip
 
 
 def scenario_of(arguments: Namespace) -> Scenario:
@@ -42,7 +46,10 @@ def scenario_of(arguments: Namespace) -> Scenario:
     for path, source in arguments.table:
         read = _curve(source)
         changes[path] = read.as_prior() if path.endswith("prior") else read.as_curve()
-    return psdcore.load(arguments.scenario).with_changes(changes)
+    scenario = psdcore.load(arguments.scenario).with_changes(changes)
+    # For saved tables to record.
+    arguments.loaded = {"": scenario}
+    return scenario
 
 
 def _curve(source: str) -> psdcore.Tabulated:

@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,12 @@ import numpy as np
 
 from psdcore import Progress, PsdError
 
+from ..exports.files import FORMATS, exported
+from ..exports.spreadsheet import write_csv
+from ..exports.style import SCREEN, Range, Style, width_in_mm
+from ..exports.tables import Scenarios
 from ..findings import Columns, Finding, listed, readable_rows
-from ..plots.chart import Chart
-from ..spreadsheet import write_csv
+from ..plots.chart import Chart, chosen
 
 
 def add_formats(parser: ArgumentParser) -> None:
@@ -24,10 +27,37 @@ def add_formats(parser: ArgumentParser) -> None:
 
 
 def add_finding_options(parser: ArgumentParser, *, required: bool = False) -> ArgumentParser:
-    parser.add_argument("--plots", type=Path, metavar="DIR", required=required, help="save the plots in this folder")
-    parser.add_argument("--format", choices=("svg", "pdf", "png", "csv"), default="svg", help="of the plots (svg)")
     parser.add_argument("--force", action="store_true", help="overwrite files that exist")
+    plots = parser.add_argument_group("plots")
+    plots.add_argument("--plots", type=Path, metavar="DIR", required=required, help="save the plots in this folder")
+    plots.add_argument("--format", choices=FORMATS, default="svg", help="of the plots (svg)")
+    plots.add_argument("--only", metavar="NAMES", help="save just these plots, such as distributions,roc")
+    plots.add_argument("--lettered", action="store_true", help="save them as one lettered figure")
+    journal = parser.add_argument_group("a journal's style, which any of these turns on")
+    journal.add_argument("--journal", metavar="WIDTH", help="single (86 mm), double (178 mm), or a width in mm")
+    journal.add_argument("--height", type=float, metavar="MM")
+    journal.add_argument("--font-size", type=float, metavar="POINTS", help="of the axes' labels (8)")
+    journal.add_argument("--title", help="there is none unless it is given")
+    for name in "xy":
+        journal.add_argument(f"--{name}-range", type=_ends, metavar="LOW:HIGH", help="an end may be left empty")
+    journal.add_argument("--across", type=int, metavar="PLOTS", help="how many stand side by side")
     return parser
+
+
+def _ends(text: str) -> Range:
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise ArgumentTypeError(f'"{text}" is not of the form LOW:HIGH, such as 1e-9:1') from None
+    return low, high
+
+
+def _style_of(arguments: Namespace) -> Style:
+    given = {name: getattr(arguments, name) for name in ("height", "font_size", "title", "x_range", "y_range")}
+    given = {name: value for name, value in (given | {"columns": arguments.across}).items() if value is not None}
+    if not (given or arguments.journal or arguments.lettered):
+        return SCREEN
+    return Style(width_in_mm(arguments.journal or ("double" if arguments.lettered else "single")), **given)
 
 
 def plain(value: Any) -> Any:
@@ -78,15 +108,19 @@ def print_finding(arguments: Namespace, finding: Finding) -> None:
         # Last, where a long table cannot push it off the screen.
         print(finding.lead, *filter(None, finding.remarks), *(f"Note: {caution}" for caution in cautions), sep="\n")
     if arguments.plots:
-        save_charts(arguments, finding.charts)
+        save_charts(arguments, finding.charts, finding.scenarios or getattr(arguments, "loaded", {}))
 
 
-def save_charts(arguments: Namespace, charts: Mapping[str, Chart]) -> None:
-    from ..plots.export import exported  # HoloViews takes seconds to import.
-
+def save_charts(arguments: Namespace, charts: Mapping[str, Chart], scenarios: Scenarios | None = None) -> None:
+    if arguments.only:
+        charts = chosen(charts, [name.strip() for name in arguments.only.split(",")])
+    if arguments.lettered and arguments.format == "csv":
+        raise PsdError("A lettered figure is a picture. Leave out --lettered to save each plot's numbers.")
+    groups = {"figure": list(charts.values())} if arguments.lettered else {name: [charts[name]] for name in charts}
+    style = _style_of(arguments)
     files = {
-        arguments.plots / f"{name}.{arguments.format}": exported(chart, arguments.format)
-        for name, chart in charts.items()
+        arguments.plots / f"{name}.{arguments.format}": exported(group, arguments.format, style, scenarios)
+        for name, group in groups.items()
     }
     write_files(files, force=arguments.force)
 

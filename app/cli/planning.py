@@ -61,7 +61,8 @@ def register(commands: Any) -> None:
     parser.add_argument("--budget", type=float, default=0.1, help="in events, if the background has a rate (0.1)")
     parser.add_argument("--force", action="store_true", help="overwrite files that exist")
 
-    add_finding_options(command(commands, "plot", plot, formats=False), required=True)
+    parser = add_finding_options(command(commands, "plot", plot, formats=False), required=True)
+    parser.add_argument("--log-density", action="store_true", help="draw the distributions on a log scale")
 
 
 def _holding(parser: ArgumentParser, *, energy: bool = True) -> ArgumentParser:
@@ -189,4 +190,5 @@ def plot(arguments: Namespace) -> None:
     """Save the plots of the Explore, Bands and Pulses tabs."""
     from ..plots.overview import all_charts
 
-    save_charts(arguments, all_charts(scenario_of(arguments)))
+    scenario = scenario_of(arguments)
+    save_charts(arguments, all_charts(scenario, "log" if arguments.log_density else "linear"), {"": scenario})

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from psdcore import Scenario
+
 from ..plots.chart import Chart
 from ..words import from_log, number
 
@@ -25,6 +27,8 @@ class Finding:
     """By title. The first is the one that a command prints."""
     record: Mapping[str, Any] = field(default_factory=dict)
     """The single numbers, for programs."""
+    scenarios: Mapping[str, Scenario] = field(default_factory=dict)
+    """For saved tables to record, where it is not simply of the scenario that was asked about."""
 
 
 def listed(columns: Columns) -> dict[str, list[Any]]:

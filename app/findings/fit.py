@@ -116,6 +116,7 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks)
         _record(runs, fit)
         | {name: getattr(result, name) for name in numbers}
         | {"figure_of_merit": merit, "extrapolated_from": check.extrapolated_from, **passing},
+        {"": scenario},
     )
 
 

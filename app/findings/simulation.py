@@ -67,4 +67,12 @@ def _chart(scenario: Scenario, result: Simulation) -> Chart:
         ]
         parts = {"predicted": expected, "simulated": measured, "95% low": low, "95% high": high}
         columns += [Column(f"{name}, {part}", values, True) for part, values in parts.items()]
-    return Chart("Simulation against the predicted spectrum", x, y, tuple(series), tuple(columns))
+    return Chart(
+        "Simulation against the predicted spectrum",
+        x,
+        y,
+        tuple(series),
+        tuple(columns),
+        bins=(edges,),
+        caption="Bars are 95% intervals.",
+    )

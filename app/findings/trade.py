@@ -196,4 +196,5 @@ def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Findin
             | {f"{name} ": [shown(row[index]) for row in differing.values()] for index, name in enumerate(names)},
         },
         record={"differences": differing},
+        scenarios=dict(named),
     )

@@ -15,6 +15,7 @@ from .quantities import QUANTITIES
 from .typeset import PLACEHOLDER, typeset
 
 _MAX_BYTES = 1_000_000
+_THROWN = {"photons", "tally"}
 PlotName = Literal[
     "distributions", "posterior", "threshold", "roc", "energy", "bands", "fractions", "leakage", "merit", "spectrum",
     "priors", "photons", "tally",
@@ -58,6 +59,10 @@ class Lesson:
     body: str
     settings: Settings
     scenario: Scenario
+
+    @property
+    def throws_events(self) -> bool:
+        return not _THROWN.isdisjoint(self.settings.plots)
 
 
 @cache
@@ -110,7 +115,7 @@ def _lesson(key: str, content: str) -> Lesson:
         raise PsdError(f"question.answer: must be from 1 to {len(question.options)}.")
     if challenge and not (challenge.below or challenge.above):
         raise PsdError("challenge: needs a condition under below or above.")
-    if {"photons", "tally"} & set(settings.plots):
+    if _THROWN & set(settings.plots):
         psdcore.check_throwable(scenario)
     try:
         typeset(parts[3])

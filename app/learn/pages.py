@@ -12,6 +12,7 @@ from .lesson import Lesson
 from .quantities import QUANTITIES, Quantities
 from .typeset import filled, typeset
 
+CHALLENGE_MET = '<p class="alert good" role="status">Challenge met.</p>'
 _BACK = button("Back to my scenario", "back")
 
 
@@ -102,7 +103,7 @@ def challenge(lesson: Lesson, quantities: Quantities) -> str:
             "Other fields have changed too. Press “Start again”, and use only this lesson's controls.", "caution"
         )
     else:
-        verdict = '<p class="alert good" role="status">Challenge met.</p>' if met else ""
+        verdict = CHALLENGE_MET * met
     return card(
         "<h3>Challenge</h3>",
         filled(typeset(task.text), quantities.text),

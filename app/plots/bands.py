@@ -208,7 +208,7 @@ def spectrum(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
         after = before + decades(getattr(scan, f"log_{role}"))
         name = class_label(scenario, role)
         parts += [before + decades(each.log_contribution) for each in scan.populations if each.role == role]
-        series += [guide(role, scan.total, before, "Before the cut" if role == "background" else "")]
+        series += [guide(role, scan.total, before, f"{capitalised(role)}, uncut")]
         series += _traces(scenario, role, scan.total, after)
         columns += [Column(f"{name}, before the cut", before, True), Column(f"{name}, passing", after, True)]
         lowest += [before, after]

@@ -1,13 +1,14 @@
 """A chart as plain data. The page, exported figures and CSV files are all made from it."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdcore import Floats
+from psdcore import Floats, PsdError
 
 from ..words import LN10
 
@@ -83,6 +84,8 @@ class Column:
     label: str
     values: Floats
     log: bool = False
+    is_of_pin: bool = False
+    """Whether it was interpolated from a pinned scenario's, for the read-out."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,12 @@ class Chart:
     image: Image | None = None
     notes: tuple[Note, ...] | None = None
     caption: str = ""
+    hint: str = field(default="", kw_only=True)
+    """What the pointer can do, which a saved plot leaves out."""
+    bins: tuple[Floats, ...] = field(default=(), kw_only=True)
+    """The edges along x, and for a map along y, if the rows are bins."""
+    pins: tuple[tuple[str, "Chart"], ...] = field(default=(), kw_only=True)
+    """The other scenarios' charts that are drawn on this one."""
     y_ticks: bool = field(default=True, kw_only=True)
     row_heights: Floats | None = field(default=None, kw_only=True)
     """Where each row lies, if they are stacked along y as in a ranking."""
@@ -136,7 +145,7 @@ class Chart:
     def placing_columns(self) -> tuple[Column | None, Column | None]:
         """What places a row along x, and along y."""
         if self.row_heights is not None:
-            return None, Column("", self.row_heights)
+            return None, Column("", self.row_heights, self.y.log)
         return self.columns[0] if self.columns else None, self.columns[1] if self.image and self.columns else None
 
     def with_row(self, *values: float) -> "Chart":
@@ -186,7 +195,9 @@ class Chart:
             if self.columns and other.columns and self.image is None:
                 along = other.columns[0].values
                 columns += [
-                    Column(f"{name[0]}: {each.label}", _resampled(along, each.values, columns[0].values), each.log)
+                    Column(
+                        f"{name[0]}: {each.label}", _resampled(along, each.values, columns[0].values), each.log, True
+                    )
                     for each in other.columns[1:3]
                 ]
             x = replace(x, low=min(x.low, other.x.low), high=max(x.high, other.x.high))
@@ -195,7 +206,7 @@ class Chart:
         own = (
             replace(each, y=floats([y.low, y.high])) if each.y.tolist() == full_height else each for each in self.series
         )
-        return replace(self, x=x, y=y, series=(*own, *added), columns=tuple(columns))
+        return replace(self, x=x, y=y, series=(*own, *added), columns=tuple(columns), pins=tuple(others))
 
 
 def _resampled(along: Floats, values: Floats, at: Floats) -> Floats:
@@ -271,4 +282,14 @@ def log_axis(label: str, *values: ArrayLike, depth: float = math.inf) -> Axis:
 
 
 def with_pins(charts: dict[str, Chart], pins: list[tuple[str, dict[str, Chart]]]) -> dict[str, Chart]:
-    return {key: chart.overlaid([(name, others[key]) for name, others in pins]) for key, chart in charts.items()}
+    return {
+        key: chart.overlaid([(name, others[key]) for name, others in pins if key in others])
+        for key, chart in charts.items()
+    }
+
+
+def chosen(charts: Mapping[str, Chart], names: Sequence[str]) -> dict[str, Chart]:
+    """Those that are named, in that order."""
+    if unknown := [name for name in names if name not in charts]:
+        raise PsdError(f'There is no plot called "{unknown[0]}". Choose from: {", ".join(charts)}.')
+    return {name: charts[name] for name in names}

@@ -56,6 +56,7 @@ def count_charts(check: CutCheck, scenario: Scenario) -> dict[str, Chart]:
                 Column("Seen", seen),
                 *(Column(name, each, True) for name, each in curves.items()),
             ),
+            bins=(edges,),
         )
 
     untested = []
@@ -93,4 +94,5 @@ def rejection(counted: Counted, scenario: Scenario) -> Chart:
             ),
         ),
         caption="Bars end at the exact 90% limits. One with no point had no event.",
+        bins=(edges,),
     )

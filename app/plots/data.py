@@ -53,6 +53,9 @@ def density(runs: list[Events], scenario: Scenario, fit: BandFit | None, *, with
         (Column(x.label, grid_x, True), Column(y.label, grid_y), Column("Events", counts[filled])),
         image=Image(log10(counts), Axis("Events", 0, max(np.log10(max(counts.max(), 1)), 1), log=True), grey=True),
         caption="Bands and islands are outlined at ± 2 sd." * bool(fit),
+        bins=tuple(
+            np.linspace(axis.low, axis.high, size + 1) for axis, size in zip((x, y), _PIXELS[::-1], strict=True)
+        ),
     )
 
 
@@ -107,6 +110,7 @@ def slice_charts(piece: FitSlice, fit: BandFit, scenario: Scenario) -> dict[str,
                 Column("Fitted", expected),
                 *(Column(capitalised(name), counts) for name, _, counts in parts),
             ),
+            bins=(edges,),
         ),
         "residuals": Chart(
             "Residuals of that slice",
@@ -115,6 +119,7 @@ def slice_charts(piece: FitSlice, fit: BandFit, scenario: Scenario) -> dict[str,
             (area("muted", [x.low, x.high], [2, 2], -2, 0.14, "± 2 sd"), points("ink", centres, pulls, size=4)),
             (Column(x.label, centres), Column("Residual", pulls)),
             caption=f"χ² = {piece.chi_square:.0f} in {piece.bins} bins.",
+            bins=(edges,),
         ),
     }
 

@@ -70,26 +70,35 @@ def overlay(chart: Chart, backend: Backend, theme: Theme = "light") -> Any:
 def _series(series: Series, chart: Chart, backend: Backend, theme: Theme) -> Layer:
     data = {"x": drawable(series.x, chart.x), "y": drawable(series.y, chart.y)}
     colour, size = colour_of(series.colour, theme), series.size
-    styles: dict[str, dict[str, Any]]
     if series.floor is not None:
         kind, data = hv.Area, data | {"floor": drawable(series.floor, chart.y)}
-        styles = {
-            "bokeh": {"fill_color": colour, "fill_alpha": size, "line_alpha": 0},
-            "matplotlib": {"color": colour, "facecolor": colour, "alpha": size, "linewidth": 0},
-        }
+        style: dict[str, Any] = {"fill_color": colour, "fill_alpha": size, "line_alpha": 0}
     elif series.mark == "points":
         kind, rim = hv.Scatter, colour_of("surface", theme) if size > 6 else colour
-        styles = {
-            "bokeh": {"fill_color": colour, "line_color": rim, "size": size},
-            "matplotlib": {"color": colour, "s": 0.5 * size**2},
-        }
+        style = {"fill_color": colour, "line_color": rim, "size": size}
     else:
         kind, dashes = hv.Curve, _DASH_PATTERNS[series.dash]
-        styles = {
-            "bokeh": {"line_color": colour, "line_width": size, "line_dash": dashes, "line_join": "round"},
-            "matplotlib": {"color": colour, "linewidth": 0.75 * size, "linestyle": series.dash},
-        }
-    return Layer(kind, data, styles[backend], literal(series.label, backend))
+        style = {"line_color": colour, "line_width": size, "line_dash": dashes, "line_join": "round"}
+    return Layer(kind, data, style if backend == "bokeh" else printed_style(series), literal(series.label, backend))
+
+
+def printed_style(series: Series) -> dict[str, Any]:
+    """For Matplotlib. What the screen tells apart by colour alone also differs here in its dashes or its marker."""
+    colour, role = colour_of(series.colour), series.colour.rstrip("1234")
+    shade = int(series.colour.removeprefix(role) or 0)
+    if series.mark == "area":
+        return {"color": colour, "facecolor": colour, "alpha": series.size, "linewidth": 0}
+    if series.mark == "points":
+        marker = "^vDP"[shade - 1] if shade else "s" if role == "background" else "o"
+        return {"color": colour, "s": 0.25 * series.size**2, "marker": marker}
+    dashes: Any = series.dash
+    if shade:
+        # The stroke gives the class or the pin's class, and the number of dots the population or the pin.
+        stroke = 3 if series.dash == "dashed" or role == "background" else 9
+        dashes = 0, (stroke, 1.2, *(0.8, 1.2) * shade)
+    elif series.dash == "dotted" and role in ("background", "muted"):
+        dashes = 0, (1, 3.5)
+    return {"color": colour, "linewidth": 0.6 * series.size, "linestyle": dashes}
 
 
 def _image(chart: Chart, backend: Backend, theme: Theme) -> Layer:

@@ -127,8 +127,8 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
         (*fills, *lines, *thin, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
         (Column(x.label, grid), *_class_columns(scenario, logs), *log_columns(scenario, decades(parts))),
         (Handle("threshold", result.threshold, f"Cut {number(result.threshold)}"),),
-        caption="Shaded events pass. Drag the cut."
-        + " Each population is scaled to unit area." * bool(thin and not log),
+        caption="Shaded events pass." + " Each population is scaled to unit area." * bool(thin and not log),
+        hint="Drag the cut.",
     )
 
 

@@ -22,11 +22,11 @@ class LivePlot:
         self.plot: Any = None
         """Another one after a chart with other elements."""
         self._shape: object = None
-        self._shown: dict[object, object] = {}
+        self._shown: dict[tuple[Model, str], object] = {}
 
     def show(self, chart: Chart, theme: Theme) -> None:
         drawn = layers(chart, "bokeh", theme)
-        if (shape := tuple((layer.kind, str(layer.style.get("cmap"))) for layer in drawn)) != self._shape:
+        if (shape := shape_of(drawn)) != self._shape:
             if shape not in _RENDERED:
                 if len(_RENDERED) >= _MAX_RENDERED:
                     _RENDERED.clear()
@@ -46,6 +46,10 @@ class LivePlot:
         if chart.image:
             self._show_scale(self.plot.right[0], "title", chart.image.scale, theme)
 
+    def settings(self) -> list[tuple[Model, str]]:
+        """Each model and property that a chart sets."""
+        return list(self._shown)
+
     def _show_layer(self, renderer: Any, layer: Layer, chart: Chart) -> None:
         data = layer.data
         if layer.kind is hv.Image:
@@ -57,7 +61,7 @@ class LivePlot:
             self._set(renderer.glyph, **layer.style)
         if layer.kind is hv.Area:
             data = {"x": np.append(data["x"], data["x"][::-1]), "y": np.append(data["y"], data["floor"][::-1])}
-        if self._is_new(renderer, [np.asarray(column).tobytes() for column in data.values()]):
+        if self._is_new((renderer.data_source, "data"), [np.asarray(column).tobytes() for column in data.values()]):
             renderer.data_source.data = data
 
     def _show_scale(self, axis: Any, title: str, scale: Axis, theme: Theme, *, marked: bool = True) -> None:
@@ -70,9 +74,14 @@ class LivePlot:
         """Bokeh would validate each value before it found it unchanged."""
         model.update(**{name: value for name, value in values.items() if self._is_new((model, name), value)})
 
-    def _is_new(self, key: object, value: object) -> bool:
+    def _is_new(self, key: tuple[Model, str], value: object) -> bool:
         before, self._shown[key] = self._shown.get(key), value
         return before != value
+
+
+def shape_of(drawn: list[Layer]) -> object:
+    """Charts of one shape fit the same plot."""
+    return tuple((layer.kind, str(layer.style.get("cmap"))) for layer in drawn)
 
 
 def _rendered(chart: Chart, theme: Theme) -> Any:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from contourpy import contour_generator
+from scipy.ndimage import gaussian_filter
 
 from psdcore import Floats
 
 from ..words import decade, number
 from .chart import Axis, Chart, Column, Image, Note, Series
+
+_SMOOTHING_CELLS, _MARGIN, _MOST_PIECES = (0, 1, 2), 8, 3
 
 
 def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Series] = ()) -> Chart:
@@ -21,10 +24,9 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
     step = _step(low, high, z.log)
     # A map that differs only by rounding has no contours.
     levels = np.arange(np.ceil(low / step), high / step) * step if high - low > 1e-6 * abs(high) else np.empty(0)
-    generator = contour_generator(x.values, y.values, np.ma.masked_invalid(z.values), line_type="Separate")
+    contours, caption = _contours(x, y, z, levels[(low < levels) & (levels < high)])
     paths, notes = [np.empty((0, 2))], []
-    for level in levels:
-        found = [np.asarray(path) for path in generator.lines(level)] if low < level < high else []
+    for level, found in contours.items():
         paths += [np.vstack([path, [np.nan, np.nan]]) for path in found]
         if found and len(longest := max(found, key=len)) > 3:
             text = decade(level) if z.log else number(level, 4)
@@ -41,7 +43,25 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
          Column(z.label, z.values.ravel(), z.log)),
         image=Image(z.values, Axis(z.label, low, max(high, low + 1e-9 * abs(low) + 1e-300), z.log)),
         notes=tuple(notes),
+        caption=caption,
     )  # fmt: skip
+
+
+def _contours(x: Column, y: Column, z: Column, levels: Floats) -> tuple[dict[float, list[Floats]], str]:
+    """Each level's paths, and a caption. Whole counts make a map jump from cell to cell, which tangles its contours."""
+    known = np.isfinite(z.values)
+    for cells in _SMOOTHING_CELLS:
+        # An odd reflection keeps a slope straight up to the map's edge.
+        padded = np.pad(np.where(known, z.values, np.nan), _MARGIN, "reflect", reflect_type="odd")
+        weight, total = (gaussian_filter(each, cells) for each in (1.0 * np.isfinite(padded), np.nan_to_num(padded)))
+        smooth = (total / np.maximum(weight, 1e-9))[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+        generator = contour_generator(x.values, y.values, np.ma.masked_where(~known, smooth), line_type="Separate")
+        found = {level: [np.asarray(path) for path in generator.lines(level)] for level in levels.tolist()}
+        # A smooth contour has few pieces, and crosses the map's rows and columns about once, or twice if it is a ring.
+        most_points = 2 * sum(known.shape)
+        if all(len(paths) <= _MOST_PIECES and sum(map(len, paths)) <= most_points for paths in found.values()):
+            return found, "The contours are smoothed, since the values jump from cell to cell." * bool(cells)
+    return {}, "The values jump too much from cell to cell for contours."
 
 
 def _step(low: float, high: float, whole: bool) -> float:

@@ -64,4 +64,5 @@ def tally(scenario: Scenario, counts: Mapping[str, Floats]) -> Chart:
         linear_axis("Share of the events", 0, *(each.y for each in lines), headroom=0.25, parts=6),
         (*fills, *lines),
         (Column("Prompt fraction", np.arange(total + 1) / total), *columns),
+        bins=(edges,),
     )

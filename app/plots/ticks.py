@@ -18,11 +18,11 @@ def ticks(axis: Axis) -> dict[float, str]:
     if axis.log and span < 2.2:
         return {place: decade(place, 7) for place in _within_decades(axis)}
     step = round_step(span / _FEWEST_STEPS)
-    places = _multiples(max(step, 1) if axis.log else step, axis.low, axis.high)
+    places = multiples(max(step, 1) if axis.log else step, axis.low, axis.high)
     return {place: decade(place, 7) if axis.log else plain_number(place, 12) for place in places}
 
 
-def _multiples(step: float, low: float, high: float) -> list[float]:
+def multiples(step: float, low: float, high: float) -> list[float]:
     counts = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     return [float(f"{count * step:.12g}") for count in counts]
 
@@ -34,5 +34,5 @@ def _within_decades(axis: Axis) -> list[float]:
         values = np.outer(10.0 ** np.arange(4), [1, 2, 5] if span >= 1 else [1, 1.5, 2, 3, 5, 7]).ravel()
     else:
         low, high = 10 ** (axis.low - first), 10 ** (axis.high - first)
-        values = np.array(_multiples(round_step((high - low) / 3), low, high))
+        values = np.array(multiples(round_step((high - low) / 3), low, high))
     return [tick for tick in (first + np.log10(values)).tolist() if axis.low <= tick <= axis.high]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Floats, Progress, Scenario
 
+from ..exports.tables import Scenarios
 from ..plots.bands import AGAINST_TOTAL, band_charts, band_totals, marked, with_region
 from ..plots.chart import Chart, with_pins
 from .expected import ExpectedTable
@@ -33,8 +34,8 @@ class Bands(ChartTab):
         self._table.stop_unless_for(self.state.scenario)
         super().refresh()
 
-    def draw(self, charts: dict[str, Chart]) -> None:
-        super().draw(charts)
+    def draw(self, charts: dict[str, Chart], scenarios: Scenarios) -> None:
+        super().draw(charts, scenarios)
         self._table.follow(self.state.scenario)
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:

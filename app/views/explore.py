@@ -8,6 +8,8 @@ from psdcore import Progress
 
 from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
+from ..plots.zoom import Zoom
+from ..state import State
 from ..words import number
 from .tab import ChartTab, Scales
 
@@ -23,11 +25,14 @@ class Explore(ChartTab):
     }
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
-        state, scenario = self.state, self.state.scenario
-        scales = {key: getattr(state, key) for key, _, _ in self.scales.values()}
-        zooms = self.zooms()
-        pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
-        return lambda _: with_pins(
-            explore_charts(scenario, state.result_of(scenario), zooms, **scales),
-            [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins],
-        )
+        return exploring(self.state, self.zooms())
+
+
+def exploring(state: State, zooms: dict[str, Zoom]) -> Callable[[Progress], dict[str, Chart]]:
+    """The work of drawing the state as it is now."""
+    scenario, scales = state.scenario, {"roc_scale": state.roc_scale, "density_scale": state.density_scale}
+    pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
+    return lambda _: with_pins(
+        explore_charts(scenario, state.result_of(scenario), zooms, **scales),
+        [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins],
+    )

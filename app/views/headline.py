@@ -5,7 +5,7 @@ from typing import Any
 from panel.viewable import Viewer
 
 import psdcore
-from psdcore import Evaluation, Scenario
+from psdcore import Evaluation, FieldNode, Scenario
 
 from .. import words
 from ..labels import message_in_words
@@ -23,6 +23,12 @@ from .inputs import typed_number
 
 def _energy_text(scenario: Scenario) -> str:
     return f"{psdcore.scaled_energy(scenario):.4g}"
+
+
+def cut_fields(cut: FieldNode) -> list[FieldNode]:
+    """The cut's number, if one number sets it."""
+    numbers = [node for node in cut.walk() if node.form == "number" and not node.path.startswith("cut.far_edge")]
+    return numbers[: len(numbers) == 1]
 
 
 class _Sliders(FieldForm):
@@ -60,10 +66,7 @@ class Headline(Viewer):
     def _refresh(self, *_: object) -> None:
         scenario = self._state.scenario
         fields = self._state.nodes
-        cut = [
-            node for node in fields["cut"].walk() if node.form == "number" and not node.path.startswith("cut.far_edge")
-        ]
-        total, *others = self._sliders.controls([total_field(scenario, fields["total"]), *cut[: len(cut) == 1]])
+        total, *others = self._sliders.controls([total_field(scenario, fields["total"]), *cut_fields(fields["cut"])])
         self._sliders.show([total, group(*self._sliders.energy_box()), *others])
         self._worker.request(
             lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, self._state.cost_class()

@@ -1,6 +1,5 @@
 """The Learn tab: an index of lessons and model cards, or one lesson."""
 
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import psdcore
@@ -8,23 +7,20 @@ from psdcore import Progress
 
 from ..labels import message_in_words, problem_in_words
 from ..learn import pages
+from ..learn.charts import lesson_charts
 from ..learn.lesson import Lesson
 from ..learn.quantities import Quantities
 from ..markup import alert, button
-from ..plots.bands import charts_against_total, marked
 from ..plots.chart import Chart
-from ..plots.explore import explore_charts
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
 from ..widgets.markup import Markup
 from ..worker import Worker
-from .bands import Bands
 from .explore import Explore
 from .fields import FieldForm, total_field
 from .tab import Tab
 from .throwing import Throws
 
-_THROWN = "photons", "tally"
 _THROW_BUTTONS = button("Throw one event", "throw", "1", primary=True) + button("Throw a thousand", "throw", "1000")
 
 
@@ -43,6 +39,8 @@ class Learn(Tab):
             [Figure(self.state, self._on_drag) for _ in range(3)],
             stack(),
         )
+        for figure in self._figures:
+            figure.companions = lambda: self._plots.objects
         self._throws, self._worker = Throws(self.refresh), Worker(self._fail)
         self._guesses: dict[str, int] = {}
         reading, trying = (
@@ -69,27 +67,18 @@ class Learn(Tab):
         nodes = {node.path: node for top in self.state.nodes.values() for node in top.walk()}
         nodes["total"] = total_field(scenario, nodes["total"])
         self._controls.show(self._controls.controls(nodes[path] for path in settings.controls if path in nodes))
-        throwing = any(name in _THROWN for name in settings.plots)
+        throwing = lesson.throws_events
         self._buttons.html = f'<div class="buttons">{_THROW_BUTTONS}</div>' if throwing else ""
         draw_throws = self._throws.drawing(scenario) if throwing else dict
 
         def compute(_: Progress) -> tuple[list[str], list[Chart]]:
-            quantities, charts = Quantities(scenario), draw_throws()
-            if set(settings.plots) & set(Explore.chart_names):
-                charts |= explore_charts(
-                    scenario, quantities.result, density_scale="log" if settings.log_scale else "linear"
-                )
-            if set(settings.plots) & set(Bands.chart_names):
-                charts |= marked(charts_against_total(scenario), quantities.result)
-            if "distributions" in charts and not any(path.startswith("cut.") for path in settings.controls):
-                charts["distributions"] = replace(charts["distributions"], caption="Shaded events pass.")
-                charts = {name: replace(chart, handles=()) for name, chart in charts.items()}
+            quantities = Quantities(scenario)
             texts = [
                 pages.body(lesson, quantities),
                 pages.question(lesson, quantities, guess),
                 pages.challenge(lesson, quantities),
             ]
-            return texts, [charts[name] for name in settings.plots]
+            return texts, lesson_charts(lesson, quantities, draw_throws())
 
         self._worker.request(compute, self._show)
 

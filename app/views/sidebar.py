@@ -23,6 +23,10 @@ class Sidebar(FieldForm):
         super().__init__(state, "sidebar")
         self._shown: object = None
         self._reader = Worker(self._refuse_file)
+        self._sharer = Worker(
+            lambda message: self.form.refuse("share", message),
+            on_progress=lambda share: self.form.say(f"Computing the page, {share:.0%}"),
+        )
         state.param.watch(self.refresh, ["scenario", "preset", "pinned"])
         self.refresh()
 
@@ -105,6 +109,7 @@ class Sidebar(FieldForm):
             file_control("upload", "Open TOML", psdcore.MAX_FILE_BYTES, accept=".toml,text/plain"),
             control("button", "download", "Save TOML"),
             control("button", "python", "Copy as Python"),
+            control("button", "share", "Save as a page"),
         ]
         unpins = [control("button", f"unpin {letter}", f"Remove pin {letter}") for letter in self.state.pinned]
         self.form.value = {"preset": "" if edited else self.state.preset}
@@ -120,6 +125,8 @@ class Sidebar(FieldForm):
             self.form.download(file_name(scenario.title or self.state.preset, "toml"), psdcore.dumps(scenario).encode())
         elif key.startswith("unpin "):
             self.state.unpin(key[-1])
+        elif key == "share":
+            self._share()
         elif key == "python":
             self.form.copy("scenario.py", as_python(self.state.scenario))
         elif key == "upload":
@@ -137,6 +144,19 @@ class Sidebar(FieldForm):
             self._answer(key, self.state.change(edit(self.state.scenario, role, int(index))))
         elif key != "preset":
             super().on_edit(key, value)
+
+    def _share(self) -> None:
+        from ..sharing.explore import shared_page  # It builds on the views.
+
+        state, name = self.state.snapshot(), file_name(self.state.scenario.title or self.state.preset, "html")
+
+        def save(page: bytes) -> None:
+            self.form.say("The page is ready. It opens in any browser, with no server.")
+            self.form.download(name, page)
+
+        self.form.say("Computing the page…")
+        self._sharer.cancel()
+        self._sharer.request(lambda progress: shared_page(state, progress=progress), save)
 
     def _answer(self, key: str, is_valid: bool) -> None:
         if is_valid:

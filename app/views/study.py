@@ -10,10 +10,10 @@ from panel.viewable import Viewer
 import psdcore
 from psdcore import Progress, Scenario
 
-from ..findings import Finding, html, listed
+from ..exports.tables import Scenarios, study_table
+from ..findings import Finding, html
 from ..labels import message_in_words
 from ..markup import alert, button, card, text
-from ..spreadsheet import csv_bytes
 from ..state import State
 from ..widgets.base import grid, stack
 from ..widgets.controls import Control, control, flattened, group
@@ -64,6 +64,8 @@ class Study(Viewer):
         self.form = Form(self.on_edit, "boxed")
         self._answer: Answer | None = None
         self._question: Question | None = None
+        self._answered: Scenario | None = None
+        """The one that was asked about. Taking up an answer changes the question's."""
         self._running = False
         self._waiting: list[tuple[str, Any]] = []
         """Buttons that were pressed while the answer was being renewed."""
@@ -161,11 +163,13 @@ class Study(Viewer):
 
     def present(self, answer: Answer | None, question: Question | None = None) -> None:
         self._answer, self._question, self._running = answer, question, False
+        self._answered = question.scenario if question else None
         finding = answer.finding if answer else Finding("")
         for index, (name, chart) in enumerate(finding.charts.items()):
             figure = self._figures.get(name) or self._figures.setdefault(name, Figure(self.state))
             figure.css_classes = ["wide"] * (index == 0 and (len(finding.charts) % 2 == 1 or chart.image is not None))
-            figure.draw(chart)
+            figure.companions = lambda: self._charts.objects
+            figure.draw(chart, self._scenarios_of(finding))
         self._charts.objects = [self._figures[name] for name in finding.charts]
         self._charts_box.visible = bool(finding.charts)
         saves = "".join(button(f"Save CSV: {title}", "table", title) for title in finding.tables)
@@ -242,7 +246,8 @@ class Study(Viewer):
         elif self._running:
             self._waiting = [*self._waiting[-3:], (key, label)]
         elif answer and key == "table" and label in answer.finding.tables:
-            self._save(file_name(label, "csv"), lambda: csv_bytes(listed(answer.finding.tables[label])))
+            table = partial(study_table, answer.finding.tables[label], self._scenarios_of(answer.finding))
+            self._save(file_name(label, "csv"), table)
         elif answer and label in answer.files:
             self._save(*answer.files[label])
         elif answer and label in answer.actions and not self._what_changed():
@@ -252,6 +257,9 @@ class Study(Viewer):
                 # Taking up an answer does not make it out of date.
                 self._question = self.question()
                 self._show_text()
+
+    def _scenarios_of(self, finding: Finding) -> Scenarios:
+        return finding.scenarios or ({"": self._answered} if self._answered and self.uses_scenario else {})
 
     def _save(self, name: str, make: Callable[[], bytes]) -> None:
         self._file_worker.request(lambda _: make(), partial(self._text.download, name))

@@ -1,12 +1,14 @@
 """What the tabs share: they recompute when the state changes, and only while they are in view."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 from panel.viewable import Viewer
 
 from psdcore import Progress
 
+from ..exports.tables import Scenarios
 from ..labels import message_in_words
 from ..markup import alert
 from ..plots.chart import Chart
@@ -69,6 +71,8 @@ class ChartTab(Tab):
         self.figures = {
             name: Figure(self.state, self._drag, self.refresh, self.scales.get(name)) for name in self.chart_names
         }
+        for figure in self.figures.values():
+            figure.companions = self.figures.values
         self.state.param.watch(self._mark, "marked")
         self._mark()
         self._problem = Markup()
@@ -93,12 +97,13 @@ class ChartTab(Tab):
         self.state.drag(key, float(position))
 
     def refresh(self) -> None:
-        self._worker.request(self.computation(), self.draw, self.likeness())
+        show = partial(self.draw, scenarios=self.state.drawn_scenarios())
+        self._worker.request(self.computation(), show, self.likeness())
 
-    def draw(self, charts: dict[str, Chart]) -> None:
+    def draw(self, charts: dict[str, Chart], scenarios: Scenarios) -> None:
         self._problem.html = ""
         for name, chart in charts.items():
-            self.figures[name].draw(chart)
+            self.figures[name].draw(chart, scenarios)
 
     def _mark(self, *_: object) -> None:
         for name, figure in self.figures.items():

@@ -17,8 +17,8 @@ _MAX_KEPT = 100_000
 
 
 class Throws:
-    def __init__(self, on_frame: Callable[[], None]) -> None:
-        self._on_frame, self._rng = on_frame, np.random.default_rng()
+    def __init__(self, on_frame: Callable[[], None], seed: int | None = None) -> None:
+        self._on_frame, self._rng = on_frame, np.random.default_rng(seed)
         self._scenario: Scenario | None = None
         self._latest: dict[str, Floats] = {}
         self._counts: dict[str, Floats] = {}

@@ -25,11 +25,14 @@ class Cover(Component):
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "cover.css")]
 
     def follow(self, chart: Chart) -> None:
-        x, y = chart.shown()
-        view = {
-            "limits": [float(each) for each in (x.low, x.high, y.low, y.high)],
-            "log": x.log,
-            "zoomed": chart.view is not None,
-            "handles": [asdict(handle) for handle in chart.handles],
-        }
-        self.param.update(view=view, rows=None)
+        self.param.update(view=view_of(chart), rows=None)
+
+
+def view_of(chart: Chart) -> dict[str, Any]:
+    x, y = chart.shown()
+    return {
+        "limits": [float(each) for each in (x.low, x.high, y.low, y.high)],
+        "log": x.log,
+        "zoomed": chart.view is not None,
+        "handles": [asdict(handle) for handle in chart.handles],
+    }

@@ -1,7 +1,7 @@
 """A live plot in a card, with its legend, handles to drag, zoom, read-out and files to save."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import panel as pn
@@ -9,9 +9,11 @@ import param
 from panel.viewable import Child
 
 from ..assets import asset
+from ..exports.files import FORMATS, exported
+from ..exports.style import SCREEN, WIDTHS_MM, Style
+from ..exports.tables import Scenarios
 from ..markup import button, text
 from ..plots.chart import Chart, Series
-from ..plots.export import FORMATS, exported
 from ..plots.live import LivePlot
 from ..plots.readout import readings
 from ..plots.zoom import Zoom
@@ -23,6 +25,26 @@ from .cover import Cover
 
 Switch = tuple[str, str, list[list[str]]]
 """A choice in the card's corner: the state's parameter, a label, and each option's value and label."""
+
+_WIDE = Style(WIDTHS_MM["double"])
+# Each group of the save menu: its heading, the start of its values, its style, and whether it is lettered.
+_WAYS_TO_SAVE = (
+    ("As on the screen", "", SCREEN, False),
+    ("For a journal, one column", "single ", Style(), False),
+    ("For a journal, two columns", "double ", _WIDE, False),
+    ("For a journal, all these plots", "lettered ", _WIDE, True),
+)
+_SAVED_AS = {
+    way + each: (each, style, lettered)
+    for _, way, style, lettered in _WAYS_TO_SAVE
+    for each in FORMATS[: 3 if way else 4]
+}
+_SAVE_MENU = "".join(
+    f'<optgroup label="{heading}">'
+    + "".join(f'<option value="{way}{each}">{each.upper()}</option>' for each in FORMATS if way + each in _SAVED_AS)
+    + "</optgroup>"
+    for heading, way, *_ in _WAYS_TO_SAVE
+)
 
 
 class Figure(Component):
@@ -48,11 +70,16 @@ class Figure(Component):
         self.cover = Cover(self.edited, sizing_mode="stretch_both")
         self.chart: Chart | None = None
         self.zoom: Zoom | None = None
+        self.companions: Callable[[], Iterable[Figure]] = lambda: [self]
+        """The figures of a lettered picture."""
+        self._scenarios: Scenarios = {}
         self._state, self._on_zoom, self._switch, self._live = state, on_zoom, switch, LivePlot()
         self._exporter = Worker(self.say)
         state.param.watch(lambda _: self.zoom_to(self.zoom), "theme")
 
-    def draw(self, chart: Chart) -> None:
+    def draw(self, chart: Chart, scenarios: Scenarios | None = None) -> None:
+        """`scenarios` made the chart, if they are not the state's present ones."""
+        self._scenarios = self._state.drawn_scenarios() if scenarios is None else scenarios
         if chart is not self.chart:
             self.chart = chart
             self.zoom_to(self.zoom if self.zoom and self.zoom.suits(chart) else None)
@@ -66,8 +93,7 @@ class Figure(Component):
         self._live.show(chart, self._state.theme)
         if self._live.plot is not before:
             self.holder.objects = [pn.pane.Bokeh(self._live.plot, sizing_mode="stretch_both", margin=0)]
-        x, y = chart.shown()
-        self.param.update(heading=self._heading(chart), description=f"{chart.title}: {y.label} against {x.label}")
+        self.param.update(**heading_of(chart, self._tools(chart)))
         self.cover.follow(chart)
         pn.io.push_notebook(self)
 
@@ -81,14 +107,20 @@ class Figure(Component):
             super().edited(key, value)
         elif (chart := self._in_view()) and key == "read":
             self.cover.rows = readings(chart)
-        elif chart and value in FORMATS:
-            name = file_name(chart.title, value)
-            self._exporter.request(lambda _: exported(chart, value), lambda content: self.download(name, content))
+        elif chart and value in _SAVED_AS:
+            self._save(chart, *_SAVED_AS[value])
+
+    def _save(self, chart: Chart, file_format: str, style: Style, is_lettered: bool) -> None:
+        charts = [shown for each in self.companions() if (shown := each._in_view())] if is_lettered else [chart]
+        name, scenarios = file_name("figure" if is_lettered else chart.title, file_format), self._scenarios
+        self._exporter.request(
+            lambda _: exported(charts, file_format, style, scenarios), lambda content: self.download(name, content)
+        )
 
     def _in_view(self) -> Chart | None:
         return self.zoom.applied(self.chart) if self.zoom and self.chart else self.chart
 
-    def _heading(self, chart: Chart) -> str:
+    def _tools(self, chart: Chart) -> str:
         switch = ""
         if self._switch:
             key, label, options = self._switch
@@ -96,13 +128,19 @@ class Figure(Component):
                 button(name, "switch", each, pressed=each == getattr(self._state, key)) for each, name in options
             )
             switch = f'<div class="switch" role="group" aria-label="{text(label)}">{"".join(buttons)}</div>'
-        formats = "".join(f'<option value="{each}">{each.upper()}</option>' for each in FORMATS)
-        keys = "".join(_legend_entry(series) for series in chart.series if series.label and series.x.size)
-        return (
-            f'<h2>{text(chart.title)}</h2><div class="tools">{switch}<select class="save" title="Save this plot" '
-            f'aria-label="Save plot: {text(chart.title)}"><option value="">Save</option>{formats}</select></div>'
-            f'<div class="legend">{keys}<span class="caption">{text(chart.caption)}</span></div>'
-        )
+        names = f'title="Save this plot" aria-label="Save plot: {text(chart.title)}"'
+        return f'{switch}<select class="save" {names}><option value="">Save</option>{_SAVE_MENU}</select>'
+
+
+def heading_of(chart: Chart, tools: str = "") -> dict[str, str]:
+    """The parameters of a figure that are words."""
+    keys = "".join(_legend_entry(series) for series in chart.series if series.label and series.x.size)
+    caption = f"{chart.caption} {chart.hint * bool(chart.handles)}".strip()
+    return {
+        "heading": f'<h2>{text(chart.title)}</h2><div class="tools">{tools}</div>'
+        f'<div class="legend">{keys}<span class="caption">{text(caption)}</span></div>',
+        "description": f"{chart.title}: {chart.y.label} against {chart.x.label}",
+    }
 
 
 def _legend_entry(series: Series) -> str:

@@ -16,6 +16,9 @@ def _palette(index: int) -> str:
     return "".join(f"--{name}:{pair[index]};" for name, pair in COLOURS.items())
 
 
+THEMES = f".app{{--font:{FONT};{_palette(0)}}}.app.dark{{{_palette(1)}}}"
+
+
 class Island(JSComponent):
     """As a child of the shell, it keeps each change in its content from laying out every plot again."""
 
@@ -43,9 +46,7 @@ class Shell(Component):
     content = Child()
 
     _esm = asset("common.js", "storage.js", "shell.js")
-    _stylesheets: ClassVar[list[Any]] = [
-        asset("base.css", "icon.css", "shell.css") + f".app{{--font:{FONT};{_palette(0)}}}.app.dark{{{_palette(1)}}}"
-    ]
+    _stylesheets: ClassVar[list[Any]] = [asset("base.css", "icon.css", "shell.css") + THEMES]
 
     def show_tabs(self, tabs: list[tuple[str, str, str]], chosen: str) -> None:
         """Each has a key, a label, and the address of its page of the manual."""

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import psdcore
+from psdcore_app.exports.files import exported
 from psdcore_app.plots.bands import band_totals
 from psdcore_app.plots.chart import Axis, Chart, Column
 from psdcore_app.plots.explore import explore_charts
-from psdcore_app.plots.export import exported
 from psdcore_app.plots.readout import readings
 from psdcore_app.plots.ticks import ticks
 from psdcore_app.plots.zoom import Zoom
@@ -63,15 +63,15 @@ def test_saved_files_hold_what_is_in_view():
     scenario = psdcore.load("paper-gaussian")
     chart = charts_of(scenario)["roc"]
     zoom = Zoom.into(chart, [-12, -8, math.log10(0.4), math.log10(0.6)])
-    rows = list(csv.reader(io.StringIO(exported(zoom.applied(chart), "csv").decode("utf-8-sig"))))[1:]
+    rows = list(csv.reader(io.StringIO(exported([zoom.applied(chart)], "csv").decode("utf-8-sig"))))[1:]
     assert [float(row[0]) for row in rows] == pytest.approx([x for x in chart.columns[0].values if -12 <= x <= -8])
-    picture = exported(zoom.applied(chart), "svg").decode()
-    assert rows and "<!-- 0.45 -->" in picture and "<!-- 0.001 -->" not in picture
+    picture = exported([zoom.applied(chart)], "svg").decode()
+    assert rows and ">0.45<" in picture and ">0.001<" not in picture
 
 
 def test_a_rankings_rows_lie_along_y():
     ranking = replace(BLANK, columns=(Column("1 sd down", np.array([5.0, 50.0])),), row_heights=np.array([-1.0, -6]))
-    assert exported(Zoom.into(ranking, [40, 60, -10, 0]).applied(ranking), "csv") == exported(ranking, "csv")
+    assert exported([Zoom.into(ranking, [40, 60, -10, 0]).applied(ranking)], "csv") == exported([ranking], "csv")
     assert readings(ranking) == [(None, 0.9, "1 sd down:  5"), (None, 0.4, "1 sd down:  50")]
 
 

@@ -53,9 +53,10 @@ def upload(page, label, name, content):
 
 
 def drawn_lines(page, y_label):
-    """The data in the Bokeh sources of the visible plot with that y label."""
+    """The data in the Bokeh sources of the drawn plot whose y label starts so."""
     return page.evaluate(
-        """label => [...Bokeh.documents[0].all_models].filter(model => model.left?.[0]?.axis_label === label)
+        """label => [...Bokeh.index.all_views()].map(view => view.model)
+            .filter(model => model.left?.[0]?.axis_label.startsWith(label))
             .flatMap(plot => plot.renderers.map(({data_source: {data}}) => ({x: [...data.x], y: [...data.y]})))""",
         y_label,
     )

@@ -21,7 +21,7 @@ def test_a_background_budget(visit):
     answer(page, r"lowest energy threshold is a total of 109 photoelectrons.*0\.100 Ar-39 decays leak.*10\.6%")
     expect(page.get_by_text(re.compile(r"1\.7\d times as much as a constant 50% acceptance"))).to_be_visible()
     table = saved(page, lambda: press(page, "Save CSV: Efficiency against deposited energy"))
-    assert table.startswith(b"energy,efficiency,efficiency_of_best_cut\n2.5,")
+    assert table.startswith(b"energy,efficiency,efficiency_of_best_cut,unit_of_total,") and b"\n2.5," in table
     press(page, "Use the best cut curve")
     expect(page.get_by_role("combobox", name="Cut rule")).to_have_value("Prompt fraction")
     expect(page).to_have_url(re.compile(r"region\.low="))

@@ -1,0 +1,1 @@
+"""Pages that need no server: every state of their sliders is computed beforehand."""

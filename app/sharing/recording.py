@@ -1,0 +1,139 @@
+"""What a page shows at every place of a grid, packed for its script to play back."""
+
+import base64
+import gzip
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from bokeh.embed import json_item
+from bokeh.models import Column
+
+from psdcore import Progress, PsdError
+
+from ..labels import message_in_words, problem_in_words
+from ..markup import alert
+from ..plots.chart import Chart
+from ..plots.elements import layers
+from ..plots.live import LivePlot, shape_of
+from ..plots.readout import readings
+from ..state import State
+from ..widgets.cover import view_of
+from ..widgets.figure import heading_of
+from .grid import Varied, at, draggable
+
+_SAMPLED_PLACES = 8
+
+
+@dataclass(frozen=True)
+class Scene:
+    texts: dict[str, str]
+    """HTML, by the name of its place in the page."""
+    charts: Sequence[Chart]
+
+
+Staging = Callable[[State], Scene]
+
+
+class Recording:
+    def __init__(self, start: State, grid: Sequence[Varied], stage: Staging) -> None:
+        self._start, self.grid, self._stage = start, grid, stage
+        self._pieces: dict[str, int] = {}
+        """Each distinct piece of JSON, with its number."""
+        self._plots: dict[tuple[int, object], LivePlot] = {}
+        self._frames: dict[tuple[int, ...], dict[str, Any]] = {}
+        self.refusals: list[str] = []
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(axis.values) for axis in self.grid)
+
+    def check_values(self) -> None:
+        """A value that cannot be had even at the opening place is most likely a slip."""
+        opening = [axis.start for axis in self.grid]
+        for number, axis in enumerate(self.grid):
+            for index, text in enumerate(axis.texts):
+                state = at(self._start, self.grid, [*opening[:number], index, *opening[number + 1 :]])
+                if state.problems:
+                    raise PsdError(f"{axis.path} = {text}: {problem_in_words(state.scenario, state.problems[0])}")
+
+    def estimated_bytes(self) -> float:
+        """From places spread over the grid. It errs high, since neighbours share more than they do."""
+        shares = (np.arange(_SAMPLED_PLACES) + 0.5) / _SAMPLED_PLACES
+        for place in {tuple(int(share * len(axis.values)) for axis in self.grid) for share in shares}:
+            self._record(place)
+        return len(_packed([list(self._pieces), list(self._frames.values())])) * self.size / len(self._frames)
+
+    def packed(self, progress: Progress) -> str:
+        places = list(product(*(range(len(axis.values)) for axis in self.grid)))
+        for count, place in enumerate(places):
+            progress(count / len(places))
+            self._record(place)
+        if not self._plots:
+            raise PsdError(self.refusals[0])
+        holders = []
+        for figure in range(1 + max(number for number, _ in self._plots)):
+            plots = [live.plot for (number, _), live in self._plots.items() if number == figure]
+            # The tags keep the plots of other shapes in the document until they are needed.
+            holders.append(json_item(Column(sizing_mode="stretch_both", tags=plots, name="holder")))
+        axes = [{"texts": axis.texts, "start": axis.start} for axis in self.grid]
+        frames = [self._frames[place] for place in places]
+        parts = {"axes": axes, "drags": draggable(self.grid), "frames": frames, "holders": holders}
+        return _packed(parts | {"pieces": list(self._pieces)})
+
+    def _record(self, place: tuple[int, ...]) -> None:
+        if place in self._frames:
+            return
+        state = at(self._start, self.grid, place)
+        try:
+            if state.problems:
+                raise PsdError(str(state.problems[0]))
+            scene = self._stage(state)
+        except PsdError as error:
+            self.refusals.append(message_in_words(state.scenario, str(error)))
+            self._frames[place] = {
+                "refusal": self._piece(alert(f"These values do not go together. {self.refusals[-1]}"))
+            }
+            return
+        self._frames[place] = {
+            "texts": {name: self._piece(html) for name, html in scene.texts.items()},
+            "figures": [self._figure(number, chart) for number, chart in enumerate(scene.charts)],
+        }
+
+    def _figure(self, number: int, chart: Chart) -> dict[str, Any]:
+        if not any(handle.key in draggable(self.grid) for handle in chart.handles):
+            chart = replace(chart, hint="")
+        live = self._plots.setdefault((number, shape_of(layers(chart, "bokeh"))), LivePlot())
+        live.show(chart, "light")
+        styles, data = [], []
+        for model, name in live.settings():
+            value = getattr(model, name)
+            if name == "data":
+                data.append([model.id, {key: self._piece(_column(column)) for key, column in value.items()}])
+            else:
+                styles.append([model.id, name, list(value.items()) if isinstance(value, dict) else value])
+        rows = readings(chart)
+        return {
+            "plot": live.plot.id,
+            "styles": self._piece(styles),
+            "data": self._piece(data),
+            "words": self._piece(heading_of(chart)),
+            "view": self._piece(view_of(chart) | {"logY": chart.y.log}),
+            "rows": self._piece([[*(share and round(share, 6) for share in row[:2]), row[2]] for row in rows]),
+        }
+
+    def _piece(self, value: Any) -> int:
+        return self._pieces.setdefault(json.dumps(value, ensure_ascii=False, separators=(",", ":")), len(self._pieces))
+
+
+def _column(values: Any) -> Any:
+    """Single precision is enough to draw with. The read-out has its own digits."""
+    return base64.b64encode(values.astype("<f4").tobytes()).decode() if isinstance(values, np.ndarray) else list(values)
+
+
+def _packed(value: Any) -> str:
+    return base64.b64encode(gzip.compress(json.dumps(value, ensure_ascii=False).encode(), 6, mtime=0)).decode()

@@ -68,6 +68,9 @@ def figure_of(charts: Sequence[Chart], style: Style) -> Figure:
     line = 1.45 * style.font_size / _POINTS_AN_INCH * _MM_AN_INCH
     lines = sum(lines_below) + rows * (len(charts) > 1 or style.headlines) + 2 * bool(style.title)
     height = style.height or rows * min(0.68 * width, 45 + 0.25 * width) + lines * line
+    for axes in figure.axes:
+        room = (height - lines * line) / rows / _MM_AN_INCH * _POINTS_AN_INCH / (_MEAN_LETTER_WIDTH * style.font_size)
+        axes.set_ylabel(textwrap.fill(axes.get_ylabel(), max(int(room) - 2, 10)))
     figure.set_size_inches(style.width / _MM_AN_INCH, height / _MM_AN_INCH)
     return figure
 
@@ -168,5 +171,6 @@ def _legend_entry(series: Series, letters: int) -> Any:
     if series.mark == "area":
         return Patch(**{name: value for name, value in style.items() if name != "color"})
     if series.mark == "points":
-        return Line2D([], [], linestyle="none", markersize=style.pop("s") ** 0.5, **style)
+        shared = {name: style[name] for name in ("color", "marker", "label")}
+        return Line2D([], [], linestyle="none", markersize=style["s"] ** 0.5, **shared)
     return Line2D([], [], **style)

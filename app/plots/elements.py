@@ -90,7 +90,8 @@ def printed_style(series: Series) -> dict[str, Any]:
         return {"color": colour, "facecolor": colour, "alpha": series.size, "linewidth": 0}
     if series.mark == "points":
         marker = "^vDP"[shade - 1] if shade else "s" if role == "background" else "o"
-        return {"color": colour, "s": 0.25 * series.size**2, "marker": marker}
+        rim = {"edgecolors": "white", "linewidth": 0.5} if series.size > 6 else {}
+        return {"color": colour, "s": 0.25 * series.size**2, "marker": marker} | rim
     dashes: Any = series.dash
     if shade:
         # The stroke gives the class or the pin's class, and the number of dots the population or the pin.

@@ -1,6 +1,7 @@
 """A quantity over a grid of two others, with contours."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from contourpy import contour_generator
@@ -25,13 +26,15 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
     # A map that differs only by rounding has no contours.
     levels = np.arange(np.ceil(low / step), high / step) * step if high - low > 1e-6 * abs(high) else np.empty(0)
     contours, caption = _contours(x, y, z, levels[(low < levels) & (levels < high)])
-    paths, notes = [np.empty((0, 2))], []
+    paths, notes = [np.empty((0, 2))], list[Note]()
     for level, found in contours.items():
         paths += [np.vstack([path, [np.nan, np.nan]]) for path in found]
         if found and len(longest := max(found, key=len)) > 3:
             text = decade(level) if z.log else number(level, 4)
-            middle = longest[len(longest) // 2]
-            notes.append(Note(middle[0], middle[1], text))
+            places = (longest[int(share * len(longest))] for share in (0.5, 0.3, 0.7, 0.15, 0.85))
+            room = 0.15 * np.ptp(x.values), 0.08 * np.ptp(y.values)
+            free = (at for at in places if not any((np.abs(at - (note.x, note.y)) < room).all() for note in notes))
+            notes += [Note(at[0], at[1], text) for at in islice(free, 1)]
     along, up = np.concatenate(paths).T
     columns = np.meshgrid(x.values, y.values)
     return Chart(

@@ -38,7 +38,9 @@ def link_of(state: State) -> str:
 
 @lru_cache(maxsize=64)
 def _pin_text(scenario: Scenario, preset: str, catalogue: Catalogue) -> str:
-    return quote_plus(psdcore.to_query(scenario, preset, catalogue.presets), safe=",")
+    return quote_plus(
+        psdcore.to_query(scenario, catalogue.nearest_preset(scenario, preset), catalogue.presets), safe=","
+    )
 
 
 def open_link(state: State, query: str) -> bool:

@@ -19,6 +19,10 @@ class Catalogue:
     )
     lessons: Mapping[str, Lesson] = field(default_factory=lambda: {lesson.key: lesson for lesson in built_in_lessons()})
 
+    def nearest_preset(self, scenario: Scenario, usual: str) -> str:
+        """The one from which its link is shortest."""
+        return min((usual, *self.presets), key=lambda name: len(psdcore.to_query(scenario, name, self.presets)))
+
     @classmethod
     def with_own(cls, scenario_files: Sequence[Path] = (), lesson_folder: Path | None = None) -> "Catalogue":
         """Own presets come before the built-in ones, and own lessons after."""

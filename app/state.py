@@ -100,7 +100,7 @@ class State(param.Parameterized):
     def __init__(self, scenario: Scenario | None = None, *, catalogue: Catalogue | None = None, **params: Any) -> None:
         self.catalogue = catalogue or Catalogue()
         first = next(iter(self.catalogue.presets))
-        preset = params.get("preset") or (self._nearest_preset(scenario, first) if scenario else first)
+        preset = params.get("preset") or (self.catalogue.nearest_preset(scenario, first) if scenario else first)
         super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
         self._history = History[dict[str, Any]]()
         self._evaluated = _Evaluated(self.scenario)
@@ -204,7 +204,7 @@ class State(param.Parameterized):
 
     def open(self, scenario: Scenario, preset: str | None = None, **more: Any) -> None:
         """The studies' inputs were for another detector, and start afresh. Links build on the nearest preset."""
-        preset = preset or self._nearest_preset(scenario, self.preset)
+        preset = preset or self.catalogue.nearest_preset(scenario, self.preset)
         self._adopt(preset, scenario, **{"inputs": {}, "own": None, "openings": self.openings + 1, **more})
 
     def open_preset(self, name: str) -> bool:
@@ -288,10 +288,6 @@ class State(param.Parameterized):
             yield
         except PsdError as error:
             self.problems = error.problems if isinstance(error, ScenarioError) else (Problem("", str(error)),)
-
-    def _nearest_preset(self, scenario: Scenario, usual: str) -> str:
-        presets = self.catalogue.presets
-        return min((usual, *presets), key=lambda name: len(psdcore.to_query(scenario, name, presets)))
 
     def _present_lineage(self) -> Lineage:
         if self._lineage.latest != self.scenario:

@@ -26,7 +26,13 @@ export function render({model, el}) {
     typing = target === box()
     if (!typing) paint(target), edits.pace((edits.last = "slide"), target.valueAsNumber)
   })
-  root.addEventListener("focusout", commit)
+  // The answer may move or replace the button that is being pressed, so the text goes just ahead of the click.
+  root.addEventListener("focusout", () => {
+    if (!document.documentElement.matches(":active")) return commit()
+    const late = () => box().matches(":focus") || commit()
+    for (const name of ["mouseup", "input", "keydown"]) addEventListener(name, late, {once: true, capture: true})
+    setTimeout(late, 1500)
+  })
   root.addEventListener("keydown", ({key, ctrlKey, metaKey, target}) => key === "Enter" && (!target.rows || ctrlKey || metaKey) && commit())
   follow(model, "html", () => {
     const [old, focused] = [box()?.value ?? "", root.querySelector(":focus")?.type]

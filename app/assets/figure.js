@@ -15,15 +15,15 @@ export function render({model, el}) {
   const watchPlot = () => ["inner_width", "inner_height"].forEach((name) => model.holder.children[0]?.properties[name].change.connect(fitFrame))
   model.holder.properties.children.change.connect(watchPlot)
   watchPlot()
-  // Panel lays a plot out when the card's place in the page changes size, which enlarging leaves as it was.
-  new ResizeObserver(() => requestAnimationFrame(() => (root.wasEnlarged && plotView()?.compute_layout(), fitFrame()))).observe(canvas)
+  // Panel does not lay a plot out again when it is enlarged, or when the sidebar is hidden.
+  new ResizeObserver(() => requestAnimationFrame(() => (canvas.clientWidth && plotView()?.compute_layout(), fitFrame()))).observe(canvas)
 
   const nameEnlarge = () => (enlarge.ariaLabel = `${root.popover ? "Shrink" : "Enlarge"} plot: ${heading.firstChild?.textContent}`)
   enlarge.onclick = () => {
     if (root.popover) return root.hidePopover()
     // The card keeps its room, so that the page behind holds still.
     el.style.minHeight = `${root.offsetHeight}px`
-    Object.assign(root, {popover: "auto", wasEnlarged: true}).showPopover()
+    Object.assign(root, {popover: "auto"}).showPopover()
   }
   root.addEventListener("toggle", ({newState}) => {
     if (newState === "closed") [root.popover, el.style.minHeight] = [null, ""]
@@ -32,8 +32,6 @@ export function render({model, el}) {
   })
 
   heading.onchange = ({target}) => (edits.send("export", target.value), (target.value = ""))
-  // On a closed list the arrow keys would choose, and so save, each format in turn.
-  heading.addEventListener("keydown", (event) => event.target.options && /^(Arrow|Page|Home|End)/.test(event.key) && (event.preventDefault(), event.target.showPicker?.()))
   follow(model, "heading", () => (rewrite(heading, model.heading), nameEnlarge()))
   follow(model, "description", () => (canvas.ariaLabel = model.description))
   follow(model, "marked", () => root.classList.toggle("marked", model.marked) && setTimeout(() => root.scrollIntoView({block: "nearest"}), 300))

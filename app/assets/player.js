@@ -69,7 +69,7 @@ async function playedFigure(host, item, piece, onDrag) {
     for (const [index, [range, axis, log]] of [[plot.x_range, plot.below[0], view.log], [plot.y_range, plot.left[0], view.logY]].entries()) {
       const ticks = zoom[index] && wanted.get(`${axis.ticker.id} ticks`).length && ticksBetween(...zoom[index], log)
       wanted.set(`${range.id} start`, limits[index][0]).set(`${range.id} end`, limits[index][1])
-      if (ticks) wanted.set(`${axis.ticker.id} ticks`, [...ticks.keys()]).set(`${axis.id} major_label_overrides`, [...ticks])
+      if (ticks) wanted.set(`${axis.ticker.id} ticks`, [...ticks.keys()]).set(`${axis.ticker.id} tags`, [...ticks.values()])
     }
     for (const [id, columns] of piece(figure.data)) wanted.set(`${id} data`, columns)
     for (const [key, value] of wanted) {
@@ -78,7 +78,7 @@ async function playedFigure(host, item, piece, onDrag) {
       applied[key] = text
       const column = (content) => (Array.isArray(content) ? content : new Float32Array(bytesOf(content).buffer))
       if (name === "data") byId(id).data = Object.fromEntries(Object.entries(value).map(([key, number]) => [key, column(piece(number))]))
-      else byId(id)[name] = name === "major_label_overrides" ? new Map(value) : name.endsWith("color") ? colour(value) : value
+      else byId(id)[name] = name.endsWith("color") ? colour(value) : value
     }
     if (holder.children[0] !== plot) holder.children = [plot]
     card.update(piece(figure.words))

@@ -25,6 +25,12 @@ export function render({model, el}) {
   })
   // After a list changes, another item's button lands under the pointer. The second half of a double click must not press it.
   root.addEventListener("click", (event) => event.detail > 1 && event.composedPath().some((node) => node.matches?.(".once")) && event.stopPropagation(), true)
+  // On a closed list that acts at once, the arrow keys would set off each option in turn.
+  root.addEventListener("keydown", (event) => {
+    if (!/^(Arrow|Page|Home|End)/.test(event.key) || !event.composedPath().some((node) => node.matches?.(".acts"))) return
+    event.preventDefault()
+    event.composedPath()[0].showPicker?.()
+  })
 
   follow(model, "tabs", () => {
     const focused = tabs.matches(":focus-within")
@@ -40,7 +46,8 @@ export function render({model, el}) {
     if (index !== undefined) event.preventDefault(), all.at(index % all.length).focus(), all.at(index % all.length).click()
   }
   model.on(["tabs", "place"], () => (main.scrollTop = 0))
-  follow(model, ["can_undo", "can_redo"], () => ([part(".undo").disabled, part(".redo").disabled] = [!model.can_undo, !model.can_redo]))
+  // They stay pressable, since an edit may be on its way.
+  follow(model, ["can_undo", "can_redo"], () => ([part(".undo").ariaDisabled, part(".redo").ariaDisabled] = [!model.can_undo, !model.can_redo]))
 
   reconnect.onclick = () => location.reload()
   model.document.on_event("connection_lost", () => ((reconnect.hidden = false), tell("The connection to the server was lost. Your scenario is kept.")))

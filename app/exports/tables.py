@@ -12,6 +12,7 @@ import numpy as np
 import psdcore
 from psdcore import Floats, Scenario
 
+from ..catalogue import Catalogue
 from ..findings import Columns, listed
 from ..plots.chart import Axis, Chart, Column
 from ..words import LN10
@@ -98,7 +99,7 @@ def _with_origin(table: Table, scenarios: Scenarios) -> bytes:
     """A scenario is recorded as a link's query, which `psdcore.from_query` reads."""
     table = table | {"psdcore_version": [psdcore.__version__]}
     for name, scenario in scenarios.items():
-        query = min((psdcore.to_query(scenario, preset) for preset in psdcore.presets()), key=len)
+        query = psdcore.to_query(scenario, Catalogue().nearest_preset(scenario, psdcore.DEFAULT_PRESET))
         # Without commas, readers that know no quoting still find the columns.
         table[f"scenario {name}".strip()] = [query.replace(",", "%2C")]
     length = max(map(len, table.values()))

@@ -6,7 +6,7 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 from bokeh.model import Model
-from bokeh.models import FixedTicker, NoOverlap, Plot
+from bokeh.models import CustomJSTickFormatter, FixedTicker, NoOverlap, Plot
 
 from .chart import FONT, Axis, Chart, Theme, colour_of
 from .elements import Layer, layers, literal, overlay
@@ -66,9 +66,9 @@ class LivePlot:
 
     def _show_scale(self, axis: Any, title: str, scale: Axis, theme: Theme, *, marked: bool = True) -> None:
         labels = ticks(scale) if marked else {}
-        self._set(axis.ticker, ticks=list(labels))
+        self._set(axis.ticker, ticks=list(labels), tags=list(labels.values()))
         words = {title: literal(scale.label, "bokeh"), f"{title}_text_color": colour_of("ink", theme)}
-        self._set(axis, major_label_overrides=labels, major_label_text_color=colour_of("muted", theme), **words)
+        self._set(axis, major_label_text_color=colour_of("muted", theme), **words)
 
     def _set(self, model: Model, **values: Any) -> None:
         """Bokeh would validate each value before it found it unchanged."""
@@ -90,6 +90,11 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
     for scale in [*plot.axis, *plot.right]:
         title = "title" if scale in plot.right else "axis_label"
         scale.update(ticker=FixedTicker(), major_label_policy=NoOverlap(), major_tick_line_color=None)
+        # A ticker's tags hold its labels. Overrides of labels would have the browser build a view for each.
+        lookup = "return ticker.tags[ticker.ticks.indexOf(tick)] ?? ''"
+        scale.update(
+            major_label_overrides={}, formatter=CustomJSTickFormatter(args={"ticker": scale.ticker}, code=lookup)
+        )
         scale.update(major_label_text_font=FONT, major_label_text_font_size="12px", **{f"{title}_standoff": 7})
         scale.update(**{f"{title}_text_font": FONT, f"{title}_text_font_size": "12.5px"})
         scale.update(**{f"{title}_text_font_style": "normal"})
@@ -133,15 +138,18 @@ class _Recipe:
 def _recipe(value: Any, known: dict[Model, _Recipe]) -> Any:
     if isinstance(value, list):
         return [_recipe(each, known) for each in value]
+    if isinstance(value, dict):
+        return {name: _recipe(each, known) for name, each in value.items()}
     if isinstance(value, Model) and value not in known:
-        properties = value.properties_with_values(include_defaults=False).items()
-        known[value] = _Recipe(type(value), {name: _recipe(each, known) for name, each in properties})
+        known[value] = _Recipe(type(value), _recipe(value.properties_with_values(include_defaults=False), known))
     return known[value] if isinstance(value, Model) else value
 
 
 def _built(value: Any, made: dict[_Recipe, Model]) -> Any:
     if isinstance(value, list):
         return [_built(each, made) for each in value]
+    if isinstance(value, dict):
+        return {name: _built(each, made) for name, each in value.items()}
     if isinstance(value, _Recipe) and value not in made:
-        made[value] = value.kind(**{name: _built(each, made) for name, each in value.properties.items()})
+        made[value] = value.kind(**_built(value.properties, made))
     return made[value] if isinstance(value, _Recipe) else value

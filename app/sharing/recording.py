@@ -115,7 +115,7 @@ class Recording:
             if name == "data":
                 data.append([model.id, {key: self._piece(_column(column)) for key, column in value.items()}])
             else:
-                styles.append([model.id, name, list(value.items()) if isinstance(value, dict) else value])
+                styles.append([model.id, name, value])
         rows = readings(chart)
         return {
             "plot": live.plot.id,

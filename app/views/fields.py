@@ -14,6 +14,7 @@ from ..state import State
 from ..widgets.controls import Bound, Control, control, file_control, flattened, group
 from ..widgets.form import Form
 from ..words import axis_label, capitalised, number
+from .identities import Identities
 
 _ADD, _APPEND, _REMOVE, _LOAD, _WHICH = "add ", "append ", "remove ", "load ", "which "
 _MAX_TABLE_BYTES = 20_000_000
@@ -51,6 +52,7 @@ class FieldForm:
     def __init__(self, state: State, layout_name: str) -> None:
         self.state = state
         self.form = Form(self.on_edit, layout_name)
+        self._identities = Identities()
         self._undecided: dict[str, tuple[str, Any]] = {}
         state.param.watch(lambda _: self.form.withdraw(), "openings")
 
@@ -62,6 +64,11 @@ class FieldForm:
             for key in [f"{source.field}.kind" if f"{source.field}.kind" in keys else source.field]
         }
         self.form.param.update(inputs=controls, marks=marks, errors={})
+
+    def identified(self, node: FieldNode, items: list[Control]) -> list[Control]:
+        """The controls of a list's items, each of which keeps its widgets when others come and go."""
+        numbers = self._identities.of(node.path, node.children)
+        return [item | {"identity": number} for item, number in zip(items, numbers, strict=True)]
 
     def _bound(self, *paths: str, written: Callable[..., str] = str) -> Bound:
         return Bound(written, tuple(map(self.state.fields.parameter_at, paths)))
@@ -89,7 +96,13 @@ class FieldForm:
             slider = node.value is not None and node.slider and list(node.slider)
             if node.derived:
                 shared["help"] = "Follows from the prior. A rate typed here takes its place."
-            options = {"slider": slider, "log": node.log, "whole": whole, "placeholder": "none" * node.optional}
+            options: dict[str, Any] = {
+                "slider": slider,
+                "log": node.log,
+                "whole": whole,
+                "placeholder": "none" * node.optional,
+            }
+            options["bounds"] = node.domain and (node.domain.low, node.domain.high)
             bound = self._bound(node.path, written=_rounded_text if node.derived else _number_text)
             return control("number", node.path, node.label, bound=bound, **options, **shared)
         if node.form in ("text", "choice"):
@@ -97,9 +110,8 @@ class FieldForm:
                 node.form, node.path, node.label, options=node.options, bound=self._bound(node.path), **shared
             )
         if node.form == "list":
-            items = [
-                self._item(item, owner, removable=node.optional or len(node.children) > 1) for item in node.children
-            ]
+            removable = node.optional or len(node.children) > 1
+            items = self.identified(node, [self._item(item, owner, removable=removable) for item in node.children])
             add = control("button", f"{_APPEND}{node.path}", f"Add a {node.value.lower()}", once=True)
             return group(group(*items), add)
         constant = node.value == "constant"

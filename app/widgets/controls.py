@@ -19,7 +19,8 @@ class Bound(NamedTuple):
 def control(kind: str, key: str, label: str, **options: Any) -> Control:
     """`kind` is number, text, choice, table, button, file, group, section or note.
 
-    Among the options, `name` is a fuller label for screen readers, and `bound` is a `Bound`.
+    Among the options, `name` is a fuller label for screen readers, `bound` is a `Bound`, and
+    `identity` tells an item of a list from the others, wherever it stands.
     """
     return {"type": kind, "key": key, "label": label, **{name: value for name, value in options.items() if value}}
 

@@ -35,7 +35,6 @@ class Entry(Component, WidgetBase):
         self._typical: Track | None = None
         self._track: Track | None = None
         self._place = 0.0
-        self.param.watch(self._follow_value, "value")
 
     def describe(self, kind: str, label: str, name: str, unit: str, placeholder: str, track: Track | None) -> None:
         """`name` is the label for screen readers."""
@@ -52,23 +51,20 @@ class Entry(Component, WidgetBase):
         caption = f'<label for="box">{text(label)} <span class="unit">{text(unit)}</span></label>'
         self.html = f'<div class="inputs {kind}">{caption}{box}{slider}</div>'
         if track != self._typical:
-            self._typical = self._track = track
-            self._follow_value()
+            self._typical, self._track = track, None
 
     def edited(self, key: str, value: Any) -> None:
         if key == "slide" and self._track:
             self._place = float(value)
-            self.value = psdcore.number_text(self._track.value_at(self._place))
-            self._follow_value()
-        else:
-            self.value = str(value)
+            self.slider = self.slider | {"value": self._place}
+            value = psdcore.number_text(self._track.value_at(self._place))
+        self.value = str(value)
 
-    def _follow_value(self, *_: object) -> None:
-        if self._track is None or self.invalid:
-            return
+    def slide_to(self, in_use: str) -> None:
+        """The slider shows the value that is in use, which is not the box's if that was refused."""
         with suppress(ValueError, OverflowError):
-            track = self._track.holding(value := float(self.value))
-            # A key's step must not be undone by rounding the value that it gave.
-            if track != self._track or track.value_at(self._place) != value:
-                self._place = track.place_of(value)
-            self._track, self.slider = track, track.limits() | {"value": self._place}
+            # A drag keeps its track, and a key's step is not undone by rounding the value that it gave.
+            if self._typical and not (self._track and self._track.value_at(self._place) == float(in_use)):
+                self._track = self._typical.holding(float(in_use))
+                self._place = self._track.place_of(float(in_use))
+                self.slider = self._track.limits() | {"value": self._place}

@@ -129,7 +129,7 @@ class Figure(Component):
             )
             switch = f'<div class="switch" role="group" aria-label="{text(label)}">{"".join(buttons)}</div>'
         names = f'title="Save this plot" aria-label="Save plot: {text(chart.title)}"'
-        return f'{switch}<select class="save" {names}><option value="">Save</option>{_SAVE_MENU}</select>'
+        return f'{switch}<select class="save acts" {names}><option value="">Save</option>{_SAVE_MENU}</select>'
 
 
 def heading_of(chart: Chart, tools: str = "") -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A column of Panel widgets that follows a list of controls, and keeps what the visitor typed into them."""
 
+import re
 from collections import Counter
-from functools import partial
 from typing import Any, NamedTuple
 
 import panel as pn
@@ -14,6 +14,8 @@ from .controls import Bound, Control, flattened
 from .markup import Notes
 from .parts import PARTS, Files, Folder, Group, Part
 from .upload import Upload
+
+_INDEX = re.compile(r"\.\d+")
 
 
 class _Refused(NamedTuple):
@@ -101,7 +103,8 @@ class Form(Viewer):
         moves = []
         views, seen = list(lead), Counter[object]()
         for control in controls:
-            kind = control["type"], control.get("style"), control["key"]
+            # Without the places in lists, so that a widget stays with its item when an earlier one is removed.
+            kind = control["type"], control.get("style"), control.get("identity") or _INDEX.sub("", control["key"])
             seen[kind] += 1
             place = parent, kind, seen[kind]
             part = self._parts[place] = old.pop(place) if place in old else self._new_part(control)
@@ -116,7 +119,8 @@ class Form(Viewer):
         return moves + [(column, views)] * (views != column.objects)
 
     def _new_part(self, control: Control) -> Part:
-        return PARTS[control["type"]](control, partial(self._hear, control["key"]))
+        part: Part = PARTS[control["type"]](control, lambda news, value: self._hear(part, news, value))
+        return part
 
     def _bind(self, part: Part, bound: Bound | None) -> None:
         for watcher in self._watchers.pop(part, ()):
@@ -140,17 +144,16 @@ class Form(Viewer):
         if refused and refused.over != value:
             del self._refused[key]
             self.errors.pop(key, None)
-        elif refused:
-            value = refused.typed
-        fault = self.errors.get(key) or (self._refused[key].message if key in self._refused else "")
-        if self._filled.get(part) != (shown := (value, fault, part.control, self.marks.get(key))):
+        typed, message, _ = self._refused.get(key, (None, "", None))
+        fault = self.errors.get(key) or message
+        if self._filled.get(part) != (shown := (value, typed, fault, part.control, self.marks.get(key))):
             self._filled[part] = shown
-            part.fill(value, fault, _notes(fault, part.control.get("help", ""), self.marks.get(key)))
+            part.fill(value, typed, fault, _notes(fault, part.control.get("help", ""), self.marks.get(key)))
 
-    def _hear(self, key: str, news: str, value: Any) -> None:
-        part = next((each for each in self._parts.values() if each.control["key"] == key), None)
-        if part is None:
+    def _hear(self, part: Part, news: str, value: Any) -> None:
+        if part not in self._parts.values():
             return
+        key = part.control["key"]
         with self._messenger.editing():
             if news == "wanted":
                 self._rearrange()

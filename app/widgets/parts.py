@@ -31,8 +31,8 @@ class Part:
     def describe(self, control: Control) -> None:
         """Take the control's label and options."""
 
-    def fill(self, value: str | None, fault: str, notes: str) -> None:
-        """`notes` is the HTML that stands under the control."""
+    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
+        """`typed` is text that was refused in place of the value. `notes` is the HTML that stands under the control."""
 
 
 class _Input(Part):
@@ -61,12 +61,13 @@ class _Box(_Input):
 
     def describe(self, control: Control) -> None:
         limits, label = control.get("slider"), control["label"]
-        track = limits and Track(limits[0], limits[1], "log" in control, "whole" in control)
+        track = limits and Track(limits[0], limits[1], "log" in control, "whole" in control, *control.get("bounds", ()))
         words = control.get("name", label), control.get("unit", ""), control.get("placeholder", "")
         self.widget.describe(control["type"], label, *words, track)
 
-    def fill(self, value: str | None, fault: str, notes: str) -> None:
-        self._set(value=value or "", invalid=bool(fault), notes=notes)
+    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
+        self._set(value=value or "" if typed is None else typed, invalid=bool(fault), notes=notes)
+        self.widget.slide_to(value or "")
 
 
 class _Stock(_Input):
@@ -83,7 +84,7 @@ class _Stock(_Input):
         styles = {"--caption": json.dumps(label, ensure_ascii=False)} if name != label else {}
         self._set(label=name, disabled="disabled" in control, css_classes=classes, styles=styles)
 
-    def fill(self, value: str | None, fault: str, notes: str) -> None:
+    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
         if len(self.view) > 1:
             self.view[1].html = notes
         elif notes:
@@ -102,8 +103,8 @@ class _Choice(_Stock):
             options[f"{label} ({value})" if label in options else label] = value
         self._set(options=options)
 
-    def fill(self, value: str | None, fault: str, notes: str) -> None:
-        super().fill(value, fault, notes)
+    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
+        super().fill(value, typed, fault, notes)
         if value in self.widget.values:
             self._set(value=value)
 
@@ -123,7 +124,7 @@ class Files(Part):
         label, looks = control["label"], (control.get("accept", ""), control.get("style", ""))
         self.view.describe(label, control.get("name", label), control["limit"], *looks, multiple="multiple" in control)
 
-    def fill(self, value: str | None, fault: str, notes: str) -> None:
+    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
         self.view.notes = notes
 
 

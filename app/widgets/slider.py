@@ -12,12 +12,16 @@ class Track:
     high: float
     log: bool = False
     whole: bool = False
+    least: float = -math.inf
+    most: float = math.inf
 
     def holding(self, value: float) -> "Track":
         if value > self.high:
-            return replace(self, high=value * 10 if self.log else float(f"{2 * value - self.low:.2g}"))
+            high = value * 10 if self.log else float(f"{2 * value - self.low:.2g}")
+            return replace(self, high=high if high < self.most else value)
         if value < self.low and (value > 0 or not self.log):
-            return replace(self, low=value / 10 if self.log else math.floor(value))
+            low = value / 10 if self.log else math.floor(value)
+            return replace(self, low=low if low > self.least else value)
         return self
 
     def limits(self) -> dict[str, float]:

@@ -134,3 +134,44 @@ def test_an_energy_may_be_typed_in_place_of_a_total(visit):
     expect(lead(page)).to_contain_text("At a total of 240")
     enter(page, "Total", 400)
     expect(box(page, "Scaled energy")).to_have_value("50")
+
+
+def test_a_late_edit_reaches_the_item_that_it_was_typed_for(visit):
+    page = visit("preset=alpha-beta")
+    before = [each.time for each in psdcore.load("alpha-beta").signal[0].prompt_fraction.decays]
+    second = page.get_by_role("textbox", name=re.compile(r"Signal.*Decay 2: .*ime"))
+    second.wait_for()
+    page.evaluate(f"() => {_SLOW_SOCKET}")
+    page.get_by_role("button", name="Remove decay 1").first.click()
+    second.fill("33")
+    page.keyboard.press("Enter")
+    after = psdcore.loads(saved(page, lambda: press(page, "Save TOML"))).signal[0].prompt_fraction.decays
+    assert [each.time for each in after] == [33, *before[2:]]
+
+
+def test_a_press_is_not_swallowed_by_the_answer_to_what_was_typed(visit):
+    page = visit()
+    sidebar = page.get_by_role("complementary")
+    typed, slider = sidebar.get_by_role("textbox", name="Signal acceptance"), sidebar.get_by_role("slider").first
+    typed.fill("90")
+    typed.press("Enter")
+    expect(page.get_by_text("Still using 0.5")).to_be_visible()
+    assert (slider.input_value(), slider.get_attribute("max")) == ("0.5", "0.99")
+    typed.fill("0.9")
+    page.get_by_role("button", name="Add far edge").click(delay=400)
+    expect(page).to_have_url(re.compile(r"acceptance=0\.9.*far_edge|far_edge.*acceptance=0\.9"))
+    assert (slider.input_value(), slider.get_attribute("max")) == ("0.9", "0.99")
+
+
+def test_undo_may_follow_the_first_edit_at_once(slowed):
+    enter(slowed, "Total", 300)
+    slowed.get_by_role("button", name="Undo").click(force=True)
+    expect(slowed.get_by_role("button", name="Redo")).to_be_enabled()
+    expect(box(slowed, "Total")).to_have_value("200")
+
+
+def test_a_pin_of_another_preset_fits_a_link(visit):
+    page = visit("preset=liquid-argon&tab=plan&study=compare")
+    press(page, "Pin this scenario")
+    choose(page, "Preset", "paper-gaussian")
+    expect(page).to_have_url(re.compile("preset=paper-gaussian.*pin_A=preset%3Dliquid-argon"))

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .harness import wait_until_drawn
-from .page import choose, drag, drawn_lines, enter, figure, lead, saved
+from .page import choose, drag, drawn_lines, enter, figure, lead, press, saved
 
 TITLE, LABEL = "The cut divides", "Probability density"
 
@@ -145,3 +145,13 @@ def test_a_tap_reads_a_point_and_marks_it(visit):
     page.touchscreen.tap(*pixel(state, 80.2))
     expect(page.get_by_text(re.compile(r"Prompt integral.*:\s+80\b"))).to_be_visible()
     assert figure(page, TITLE).locator(".marker").bounding_box()["x"] == pytest.approx(pixel(state, 80)[0], abs=2)
+
+
+def test_plots_fill_their_cards_when_the_sidebar_goes_and_returns(visit):
+    page = visit("preset=paper-gaussian")
+    narrow = plot_state(page)["width"]
+    press(page, "Scenario settings")
+    wide = eventually(page, lambda state: state["width"] > narrow + 150)["width"]
+    expect(figure(page, TITLE).locator(".frame")).to_have_css("width", f"{wide}px")
+    press(page, "Scenario settings")
+    eventually(page, lambda state: state["width"] == narrow)

@@ -24,7 +24,10 @@ class CompareStudy(Study):
     )
 
     def controls(self) -> list[Control]:
-        names = (entry(f"Name {letter}", f"Name of {letter}", each.title) for letter, each in self.state.pinned.items())
+        names = (
+            entry(f"Name {letter}", f"Name of {letter}", each.title) | {"type": "text"}
+            for letter, each in self.state.pinned.items()
+        )
         return [choice("hold", "Hold fixed", HOLDS, self.state.hold), *names]
 
     def opens_tables(self) -> bool:

@@ -37,14 +37,14 @@ class SystematicsStudy(Study):
                 choice(f"{path}.scale", "Scale", scales, each.scale, name=f"{name}: scale"),
             )
             remove = control("button", path, "Remove", name=f"Remove the uncertainty of {name}")
-            rows.append(group(control("note", "", name), inputs, remove, style="nested"))
+            rows.append(group(control("note", "", name), inputs, remove, style="nested") | {"identity": each.field})
         if scenario.covariance:
             note = control("note", "", f"The covariance of {len(scenario.covariance.fields)} fitted numbers")
             remove = control("button", "covariance", "Remove", name="Remove the covariance")
             rows.append(group(note, remove, style="nested"))
         choices = {path: effect_name(scenario, path) for path in psdcore.uncertain_fields(scenario)}
         return [
-            choice("add", "Add an uncertainty to", {"": "Choose a field…"} | choices),
+            choice("add", "Add an uncertainty to", {"": "Choose a field…"} | choices, style="acts"),
             group(*rows),
             halves(entry("draws", "Draws", default_draws(scenario)), entry("seed", "Seed", 0)),
         ]

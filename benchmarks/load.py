@@ -50,6 +50,14 @@ class Visitor:
         entries = [["model", {"id": widget}], ["data", {"type": "map", "entries": [["key", key], ["value", value]]}]]
         await self._tell("data_event", entries)
 
+    async def fill_sidebar(self) -> None:
+        """Ask for the open sections below the first screen, as a browser does a moment later."""
+        late = re.findall(r'"id":"(\w+)","attributes":{[^{}]*"starts_open":true,[^{}]*"wanted":false', self.document)
+        for section in late:
+            change = {"kind": "ModelChanged", "model": {"id": section}, "attr": "wanted", "new": True}
+            await self._send("PATCH-DOC", {"events": [change]})
+        await self._until('"attr":"children"', len(late))
+
     async def _tell(self, name: str, entries: list[Any]) -> None:
         event = {"type": "event", "name": name, "values": {"type": "map", "entries": entries}}
         await self._send(
@@ -105,6 +113,8 @@ async def run(url: str, server: Any) -> None:
     before, started = megabytes(), time.perf_counter()
     visitors = await asyncio.gather(*(Visitor().join(url) for _ in range(_CLASS)))
     print(f"{_CLASS} visitors joined in {time.perf_counter() - started:.1f} s (wanted 10 s)")
+    await asyncio.gather(*(each.fill_sidebar() for each in visitors))
+    print(f"Their sidebars were whole after {time.perf_counter() - started:.1f} s")
     ready = threading.Event()
     browser = asyncio.create_task(asyncio.to_thread(in_browser, url, ready))
     await asyncio.to_thread(ready.wait, 60)

@@ -1,6 +1,8 @@
 """The law of a noise model that has a closed form at each energy."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Protocol, Self
@@ -41,22 +43,40 @@ class Conditional(Protocol):
         """
 
 
+_Given = Callable[[Light, Floats], Conditional]
+
+
+@dataclass(eq=False)
+class _Band:
+    """What a core and its shape parts share: the last tails that one was asked for, with an error bound for each."""
+
+    laws: list[_Given]
+    asked: bytes = b""
+    batches: list[tuple[slice, Integrals]] = field(default_factory=list)
+    _selected: "tuple[bytes, _Band] | None" = None
+
+    def at(self, rows: Indices) -> "_Band":
+        if self._selected is None or self._selected[0] != rows.tobytes():
+            self._selected = rows.tobytes(), _Band(self.laws)
+        return self._selected[1]
+
+
 class EnergyLaw(Component):
     """One adaptive integral over energy for each total."""
 
-    def __init__(
-        self,
-        law: Callable[[Light, Floats], Conditional],
-        response: Response,
-        totals: Floats,
-        sd: Floats,
-        *,
-        whole: bool = False,
-    ) -> None:
+    def __init__(self, law: _Given, response: Response, totals: Floats, sd: Floats, *, whole: bool = False) -> None:
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
         self.whole = whole
         self._rule = rule_for(response, sd)
         self._first: list[tuple[slice, Integrals]] = []
+        self._band = _Band([law])
+
+    def reshaped(self, law: _Given) -> "EnergyLaw":
+        """The same events with another law of the prompt integral. Tails that both are asked for share one integral."""
+        other = copy(self)
+        other._law = law
+        self._band.laws.append(law)
+        return other
 
     @property
     def log_evidence(self) -> Floats:
@@ -65,7 +85,9 @@ class EnergyLaw(Component):
     def select(self, rows: Indices) -> "EnergyLaw":
         if rows.size == self._totals.size:
             return self
-        return EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], whole=self.whole)
+        some = EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], whole=self.whole)
+        some._band = self._band.at(rows)
+        return some
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
         if len(thresholds) > 2 * _PROBES and self._totals.size == 1:
@@ -154,7 +176,19 @@ class EnergyLaw(Component):
         return law, law.log_likelihood() + log_prior(self._response, panels, energy)
 
     def _passing(self, thresholds: Floats, sign: Floats) -> list[tuple[slice, Integrals]]:
-        return self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), len(thresholds))
+        band, count = self._band, len(thresholds)
+        # With more thresholds the nodes cost more than the bookkeeping, and each part is best left its own.
+        if len(band.laws) == 1 or count > 1:
+            return self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), count)
+        if band.asked != (asked := thresholds.tobytes() + sign.tobytes()):
+            band.batches = self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), 1, band.laws)
+            band.asked = asked
+        own = band.laws.index(self._law)
+        self._first = self._first or band.batches
+        return [
+            (rows, replace(each, log_means=each.log_means[[own]], log_shares=each.log_shares[[0, 1 + own]]))
+            for rows, each in band.batches
+        ]
 
     @staticmethod
     def _means(batches: list[tuple[slice, Integrals]]) -> Floats:
@@ -164,16 +198,22 @@ class EnergyLaw(Component):
         """Every integral resolves the posterior too, so the first one serves."""
         return self._first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
 
-    def _integrate(self, factor: Callable[[Conditional, Indices], Floats], count: int) -> list[tuple[slice, Integrals]]:
-        """The posterior means of `count` factors, in batches of totals that bound the memory."""
-        response, batches = self._response, []
+    def _integrate(
+        self, factor: Callable[[Conditional, Indices], Floats], count: int, laws: Sequence[_Given] = ()
+    ) -> list[tuple[slice, Integrals]]:
+        """The posterior means of `count` factors, under each of `laws`, in batches of totals that bound the memory."""
+        response, batches, laws = self._response, [], laws or [self._law]
+        count *= len(laws)
         size = 16 + (len(response.cells.widest) + 32 if response.cells else response.knots.size)
         size += response.prior.lines().x.size
         for rows in slices(self._totals.size, _MAX_PANELS // (size * (1 + count))):
 
             def integrand(panels: Panels, energy: Floats, rows: slice = rows) -> tuple[Floats, Floats]:
-                law, log_weight = self._weigh(panels, energy, self._totals[rows])
-                return log_weight, factor(law, panels.row + rows.start)
+                light, totals = response.light(energy), self._totals[rows][panels.row]
+                given = [law(light, totals) for law in laws]
+                factors = [factor(each, panels.row + rows.start) for each in given]
+                log_weight = given[0].log_likelihood() + log_prior(response, panels, energy)
+                return log_weight, np.concatenate(factors, axis=1) if len(factors) > 1 else factors[0]
 
             def log_likelihood(light: Light, row: Indices, rows: slice = rows) -> Floats:
                 return self._law(light, self._totals[rows][row]).log_likelihood()

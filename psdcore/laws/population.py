@@ -23,7 +23,7 @@ class PopulationLaw(Mixture[Component]):
     def __init__(self, noise: NoiseModel, population: Population, response: Response, totals: Floats) -> None:
         self._shape, self._totals = population.shape, totals
         core = noise.law(response, totals)
-        parts = [core, *(noise.shaped_law(response, totals, part) for part in self._shape)]
+        parts = [core, *(noise.shaped_law(core, part) for part in self._shape)]
         self.names = ["core", *(f"shape part {number}" for number in range(1, len(parts)))]
         log_weights = log(shape_weights(self._shape, totals)) if self._shape else np.zeros((1, totals.size))
         if population.outliers:

@@ -32,7 +32,7 @@ class NoiseModel(Model):
         """The core of a population's band."""
         raise NotImplementedError
 
-    def shaped_law(self, response: Response, totals: Floats, part: ShapePart) -> Component:
+    def shaped_law(self, core: Component, part: ShapePart) -> Component:
         """For a model that `takes_shapes`."""
         raise NotImplementedError
 

@@ -50,9 +50,9 @@ class Gaussian(BaselineNoise):
         sd = self.total_sd(totals, response.yield_spread)
         return EnergyLaw(partial(GaussianConditional, self), response, totals, sd)
 
-    def shaped_law(self, response: Response, totals: Floats, part: ShapePart) -> Component:
-        sd = self.total_sd(totals, response.yield_spread)
-        return EnergyLaw(partial(GaussianConditional, self, part=part), response, totals, sd)
+    def shaped_law(self, core: Component, part: ShapePart) -> Component:
+        assert isinstance(core, EnergyLaw)
+        return core.reshaped(partial(GaussianConditional, self, part=part))
 
     def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
         mean, variance = GaussianConditional(self, light, total).moments()

@@ -52,7 +52,7 @@ class Visitor:
 
     async def fill_sidebar(self) -> None:
         """Ask for the open sections below the first screen, as a browser does a moment later."""
-        late = re.findall(r'"id":"(\w+)","attributes":{[^{}]*"starts_open":true,[^{}]*"wanted":false', self.document)
+        late = re.findall(r'"id":"(\w+)","attributes":{[^{}]*"starts_open":true,(?!"wanted":true)', self.document)
         for section in late:
             change = {"kind": "ModelChanged", "model": {"id": section}, "attr": "wanted", "new": True}
             await self._send("PATCH-DOC", {"events": [change]})

@@ -55,7 +55,8 @@ def test_no_tab_has_a_serious_accessibility_finding_or_overflows(visit, scheme, 
         if button:
             press(page, button)
         expect(page.get_by_role("heading", name=heading)).to_be_visible()
-        found = Axe().run(page).response["violations"]
+        # Preloading parses every widget's style sheets, for rules on screen orientation and audio.
+        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
         assert [
             (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
         ] == [], tab

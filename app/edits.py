@@ -59,9 +59,9 @@ def starting_far_edge(scenario: Scenario) -> float:
 
 def in_place_of_pulse(scenario: Scenario, changes: Mapping[str, Any]) -> dict[str, Any]:
     """A pulse that becomes a curve keeps its fractions. The last one leaves the gates' baseline noise behind."""
-    pulsed = [each for each in scenario.members() if each.population.prompt_fraction.kind == "pulse"]
+    pulsed = [each for each in scenario.members() if each.population.has_pulse]
     kinds = {each: changes.get(each.path("prompt_fraction.kind"), "pulse") for each in pulsed}
-    leaving, more = [each for each in pulsed if kinds[each] != "pulse"], {}
+    leaving, more = [each for each in pulsed if kinds[each] not in psdcore.PULSE_KINDS], {}
     for member in leaving:
         path, curves = (
             member.path("prompt_fraction"),

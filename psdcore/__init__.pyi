@@ -27,9 +27,11 @@ from .data.fitting.roles import LEFT_OUT
 from .data.readers import File, Table
 from .errors import AccuracyError, ChoiceError, DataError, FitError, OneBandError, Problem, PsdError, ScenarioError
 from .model.paths import ROLES, value_at
+from .model.pulses import PULSE_KINDS
 from .model.toml import parse_toml
 from .numerics.arrays import Floats
 from .planning.budget import Budget, budget
+from .planning.count_rate import CountRates, against_count_rate
 from .planning.efficiency import Efficiency, efficiency
 from .planning.gates import GateSearch, PulseShapes, acceptance_to_hold, best_gates, pulse_shapes
 from .planning.optimal import optimal_cut
@@ -51,6 +53,7 @@ __all__ = [
     "DEFAULT_PRESET",
     "LEFT_OUT",
     "MAX_FILE_BYTES",
+    "PULSE_KINDS",
     "QUANTILES",
     "RECOVERY",
     "ROLES",
@@ -61,6 +64,7 @@ __all__ = [
     "ChoiceError",
     "Classified",
     "Confusion",
+    "CountRates",
     "Counted",
     "CredibleBand",
     "CutCheck",
@@ -112,6 +116,7 @@ __all__ = [
     "Tabulated",
     "Tally",
     "acceptance_to_hold",
+    "against_count_rate",
     "alongside",
     "at_energy",
     "best_gates",

@@ -20,7 +20,7 @@ def gates_finding(
     held = energy_in_words(scenario, found.scaled_energy)
     prompt, total = (grid.ravel() for grid in np.meshgrid(found.prompt_gates, found.total_gates))
     valid = ~np.isnan(logs := found.log_background_map.ravel())
-    unpulsed = [each.name for each in scenario.members() if each.population.prompt_fraction.kind != "pulse"]
+    unpulsed = [each.name for each in scenario.members() if not each.population.has_pulse]
     names = "scaled_energy", "acceptance", "log_background", "log_background_before", "at_limit"
     finding = Finding(
         f"At {held} and {found.acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "

@@ -12,7 +12,7 @@ from .populations import styles
 
 
 def has_pulses(scenario: Scenario) -> bool:
-    return all(getattr(scenario, role)[0].prompt_fraction.kind == "pulse" for role in ROLES)
+    return all(getattr(scenario, role)[0].has_pulse for role in ROLES)
 
 
 def pulses(scenario: Scenario) -> Chart:

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from ..laws.population import OUTLIERS
-from ..numerics.arrays import log_sum
 from ..scenario.scenario import Scenario
 from .notes import notes_on
 from .scan import Scan, scan_at
@@ -63,6 +62,8 @@ class Evaluation:
 
     None if the scenario was not fitted, or its detector has since been changed.
     """
+    log_background_pileup: float | None
+    """The part of the leakage that is from piled-up events. None if the scenario has no pile-up."""
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
@@ -80,7 +81,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
         signal_side="above" if result.signal_above[0] else "below",
         log_signal=log_signal,
         log_background=log_background,
-        log_background_band=min(_log_band_leakage(result), log_background),
+        log_background_band=min(float(result.log_contribution("background", OUTLIERS.__ne__)[0]), log_background),
         figure_of_merit=float(result.figure_of_merit[0]),
         log_signal_events=_log_events(scenario, result, "signal"),
         log_background_events=_log_events(scenario, result, "background"),
@@ -91,15 +92,8 @@ def evaluate(scenario: Scenario) -> Evaluation:
         in_region=bool(scenario.region.holds(scenario.total)),
         populations=tuple(populations),
         log_background_limit=None if result.log_background_limit is None else float(result.log_background_limit[0]),
+        log_background_pileup=None if (piled := result.log_pileup("background")) is None else float(piled[0]),
     )
-
-
-def _log_band_leakage(result: Scan) -> float:
-    background = (each for each in result.populations if each.role == "background")
-    logs = [
-        each.log_share + part for each in background for name, part in each.log_components.items() if name != OUTLIERS
-    ]
-    return float(log_sum(np.array(logs))[0])
 
 
 def _log_events(scenario: Scenario, result: Scan, role: str) -> float | None:

@@ -56,7 +56,7 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
     """The expected events in the scenario's region and exposure. With no region, events of every total count."""
     members, most, (low, high) = scenario.members(), scenario.noise.max_total, scenario.region.edges()
     notes = notes_on_rates(scenario)
-    if high > most and (bright := [each.name for each in members if each.response.mean_range[1] > most]):
+    if high > most and (bright := [each.name for each in members if each.mean_range()[1] > most]):
         high = most
         notes.append(
             f"Totals above {most:,.0f}, the noise model's limit, are not counted, though {' and '.join(bright)} "
@@ -79,9 +79,9 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
 def reach(scenario: Scenario, distance_sd: float = _FIRST_REACH_SD) -> tuple[float, float]:
     """The region, with its edges brought in to this far past every prior, or past the other edge."""
     noise, (low, high), lows, highs = scenario.effective_noise, scenario.region.edges(), [], []
-    for response in (member.response for member in scenario.members()):
-        means = np.clip(np.linspace(*response.mean_range, 9), max(low, 0.0), max(high, 0.0))
-        offsets = distance_sd * noise.total_sd(means, response.yield_spread)
+    for member in scenario.members():
+        means = np.clip(np.linspace(*member.mean_range(), 9), max(low, 0.0), max(high, 0.0))
+        offsets = distance_sd * noise.total_sd(means, member.response.yield_spread)
         lows.append((np.minimum(means, high) - offsets).min())
         # Counts have a longer tail upwards.
         highs.append((means + offsets + offsets**2 / (4 * np.maximum(means, offsets / distance_sd))).max())
@@ -135,7 +135,7 @@ def _matters_beyond(scenario: Scenario, end: float, logs: Floats) -> bool:
 
 def _log_uncut(scenario: Scenario, high: float, span: tuple[float, float], progress: Progress) -> Floats:
     members, noise = scenario.members(), scenario.effective_noise
-    everywhere = scenario.with_changes({"region": None})
+    everywhere, log_kept = scenario.with_changes({"region": None}), math.log1p(-scenario.rejected_share())
 
     def between(first: float, last: float) -> Floats:
         def densities(totals: Floats) -> Floats:
@@ -145,10 +145,10 @@ def _log_uncut(scenario: Scenario, high: float, span: tuple[float, float], progr
         return np.minimum(over_totals(everywhere, edges, densities, len(members), progress=progress)[:, 0], 0.0)
 
     if scenario.region.low is None and high == np.inf:
-        return np.zeros(len(members))
+        return np.full(len(members), log_kept)
     # High totals are the costly ones, so what lies above an edge is found from what lies below it.
     if noise.costly and high == np.inf:
-        above = -np.expm1(between(reach(everywhere)[0], span[0]))
+        above = -np.expm1(between(reach(everywhere)[0], span[0]) - log_kept)
         if (above > 0.02).all():
-            return log(above)
+            return log(above) + log_kept
     return between(*span)

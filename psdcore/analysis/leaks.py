@@ -16,7 +16,7 @@ from .totals import over_totals
 class MainLeak:
     population: str
     component: str
-    """"core", "shape part 1" and so on, or "outliers"."""
+    """"core", "shape part 1" and so on, "pile-up" or "outliers"."""
     share: float
     """Of the leakage."""
     is_alone: bool

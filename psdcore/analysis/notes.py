@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..model.paths import ROLES, value_at
+from ..model.pileup import NOTED_PER_GATE
 from ..scenario.context import Member
 from ..scenario.scenario import Scenario
 from .scan import Scan
@@ -41,12 +42,20 @@ def notes_on(scenario: Scenario, result: Scan) -> tuple[str, ...]:
 
 def notes_on_rates(scenario: Scenario) -> list[str]:
     unit = scenario.units.exposure
-    return [
+    return _third_pulses(scenario) + [
         f"The rate that follows from {member.path('prior.cross_section')} is per tonne·year, but the exposure is in "
         f"{unit}. Give the exposure and the other rates in tonne·years, or set {member.path('rate')}."
         for member in scenario.members()
         if unit and value_at(member.population, "prior.cross_section") and not _TONNE_YEAR.fullmatch(unit.strip())
     ]
+
+
+def _third_pulses(scenario: Scenario) -> list[str]:
+    per_gate = scenario.pileup.per_gate(scenario.gates) if scenario.pileup and scenario.gates else 0.0
+    return [
+        f"At this count rate a total gate holds {per_gate:.2g} further events on average. Third pulses are left out, "
+        "so pile-up is understated."
+    ] * (per_gate > NOTED_PER_GATE)
 
 
 def _outside_region(scenario: Scenario) -> str:

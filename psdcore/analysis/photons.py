@@ -18,12 +18,12 @@ def check_throwable(scenario: Scenario) -> None:
     for role in ROLES:
         member, *others = scenario.members(role)
         pulse, spread = member.response.prompt_fraction, member.response.light(np.ones(1)).fraction_spread
-        plain = isinstance(pulse, Pulse) and not pulse.offset and not member.population.outliers and spread is None
-        if others or not (plain and scenario.noise.whole):
+        plain = isinstance(pulse, Pulse) and not (pulse.offset or pulse.rise_time or member.population.outliers)
+        if others or scenario.pileup or spread is not None or not (plain and scenario.noise.whole):
             raise invalid(
                 role,
-                "needs one population with a pulse and Poisson noise, and no fraction spread or outliers, "
-                "for photons to be thrown.",
+                "needs one population with decays and Poisson noise, and no rise time, fraction spread, outliers or "
+                "pile-up, for photons to be thrown.",
             )
     if not 1 <= scenario.total <= MAX_PHOTONS:
         raise invalid("total", f"must be from 1 to {MAX_PHOTONS:,} for photons to be thrown.")

@@ -1,12 +1,13 @@
 """What the cut keeps of each class and each population, against the total."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..laws.base import PassingSide
-from ..laws.population import PopulationLaw
+from ..laws.population import PILEUP, PopulationLaw
 from ..model.paths import ROLES
 from ..numerics.arrays import LOG_ZERO, Floats, Mask, figure_of_merit, log_sum
 from ..scenario.context import CutContext
@@ -36,9 +37,11 @@ class PopulationScan(Band):
     log_acceptance: Floats
     """Its own."""
     log_components: dict[str, Floats]
-    """What its core, each shape part and its outliers add to its acceptance."""
+    """What its core, each shape part, its pile-up and its outliers add to its acceptance."""
     share_beyond_tables: Floats
     """The share of its acceptance that comes from beyond the ends of a tabulated curve."""
+    pileup: Band | None
+    """Its piled-up events, if the scenario has any."""
 
     @property
     def log_contribution(self) -> Floats:
@@ -64,6 +67,16 @@ class Scan:
     """The signal's, then the background's."""
     log_background_limit: Floats | None
     """As in `Evaluation`."""
+
+    def log_contribution(self, role: str, wanted: Callable[[str], bool]) -> Floats:
+        """What the components with such names add to a class's acceptance."""
+        own = (each for each in self.populations if each.role == role)
+        logs = [each.log_share + part for each in own for name, part in each.log_components.items() if wanted(name)]
+        return log_sum(np.array(logs))
+
+    def log_pileup(self, role: str) -> Floats | None:
+        """What piled-up events add to a class's acceptance. None if the scenario has none."""
+        return self.log_contribution(role, PILEUP.__eq__) if self.populations[0].pileup else None
 
 
 def scan(scenario: Scenario, totals: ArrayLike | None = None) -> Scan:
@@ -96,7 +109,12 @@ def _populations(context: CutContext, role: str, threshold: Floats) -> list[Popu
         context.members[role], law.parts, law.log_shares, passing, strict=True
     ):
         band = *each.band_moments(), each.log_evidence
-        found.append(PopulationScan(*band, role, member.index, member.name, log_share, acceptance, components, beyond))
+        piled = None
+        if each.pileup:
+            piled = Band(*each.pileup.moments(), band[2] + each.log_shares[each.names.index(PILEUP)])
+        found.append(
+            PopulationScan(*band, role, member.index, member.name, log_share, acceptance, components, beyond, piled)
+        )
     return found
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import invalid
-from ..laws.population import sample_population
 from ..model.paths import ROLES
 from ..model.priors.base import sample_index
 from ..numerics.arrays import Floats, Indices
@@ -25,7 +24,10 @@ class Sample:
 
 
 def sample(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Sample:
-    """`count` simulated events of the "signal" or the "background", its populations mixed by their rates."""
+    """`count` simulated events of the "signal" or the "background", its populations mixed by their rates.
+
+    Those that the digitizer rejects for pile-up are left out, so there may be fewer.
+    """
     if role not in ROLES:
         raise invalid("role", 'must be "signal" or "background".')
     count, members, noise = (
@@ -33,11 +35,12 @@ def sample(scenario: Scenario, role: str, count: int, *, rng: np.random.Generato
         scenario.members(role),
         scenario.effective_noise,
     )
+    if rejected := scenario.rejected_share():
+        count = int(rng.binomial(count, 1 - rejected))
     if len(members) == 1:
-        drawn = sample_population(noise, members[0].population, members[0].response, count, rng)
-        return Sample(*drawn, np.zeros(count, dtype=np.intp))
+        return Sample(*members[0].sample(noise, count, rng), np.zeros(count, dtype=np.intp))
     chosen, columns = sample_index(np.exp([member.log_share for member in members]), rng, count), np.empty((3, count))
     for member in members:
         taken = np.flatnonzero(chosen == member.index)
-        columns[:, taken] = sample_population(noise, member.population, member.response, taken.size, rng)
+        columns[:, taken] = member.sample(noise, taken.size, rng)
     return Sample(columns[0], columns[1], columns[2], chosen)

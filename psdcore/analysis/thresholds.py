@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..laws.base import Component
 from ..numerics.arrays import Floats, log_sum
 from ..numerics.chebyshev import through_few_points
-from ..scenario.context import CutContext
+from ..scenario.context import ClassLaw, CutContext
 from ..scenario.scenario import Scenario
 from .acceptance import Side
 from .inputs import checked_count, checked_numbers
@@ -44,6 +45,9 @@ class Distribution:
     log_signal_contributions: Floats
     """Shape (populations, prompt): what each adds to `log_signal`."""
     log_background_contributions: Floats
+    log_signal_pileup: Floats | None
+    """What piled-up events add to `log_signal`, if the scenario has any."""
+    log_background_pileup: Floats | None
 
 
 def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int = 200) -> Roc:
@@ -66,11 +70,20 @@ def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points:
     context = scenario.context(np.array([scenario.total]))
     grid = _grid(context, "prompt", prompt, points)
 
+    @cache
     def logs_of(component: Component) -> Floats:
         return _along(component, component.log_density, grid, lambda: float(component.narrowest_sd()[0]))
 
     signal, background = (law.contributions(logs_of)[..., 0] for law in (context.signal, context.background))
-    return Distribution(grid, log_sum(signal), log_sum(background), signal, background)
+
+    def of_pileup(law: ClassLaw) -> Floats | None:
+        if law.parts[0].pileup is None:
+            return None
+        piled = [each.pileup for each in law.parts]
+        return law.mixed(lambda part: logs_of(part) if part in piled else np.full((grid.size, 1), -np.inf))[:, 0]
+
+    classes = log_sum(signal), log_sum(background)
+    return Distribution(grid, *classes, signal, background, of_pileup(context.signal), of_pileup(context.background))
 
 
 def default_thresholds(scenario: Scenario, *, points: int = 200) -> Floats:

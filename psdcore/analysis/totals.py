@@ -23,6 +23,8 @@ MAX_WHOLE_TOTALS = 200_000
 # Where totals are costly, a panel is left out if its ends and middle lie this far, in the log, under another's.
 _SCREEN_DEPTH = 36.0
 _PANELS_WORTH_SCREENING = 8
+# Pile-up is itself good to only 1%.
+_PILEUP_TOLERANCE = 5e-4
 
 LogDensities = Callable[[Floats], Floats]
 """From R totals to shape (count, R)."""
@@ -57,6 +59,7 @@ def over_totals(
     `breaks` must bracket every narrow peak and hold every kink. By default they are those of all populations.
     """
     edges = np.clip(edges, *scenario.region.edges())
+    tolerance = max(tolerance, _PILEUP_TOLERANCE) if scenario.pileup else tolerance
     edges = np.ceil(np.maximum(edges, 0.0)) if scenario.noise.whole else edges
     logs, filled = np.full((count, edges.size - 1), -np.inf), np.diff(edges) > 0
     if not filled.any():

@@ -79,6 +79,11 @@ class EnergyLaw(Component):
         return other
 
     @property
+    def conditional(self) -> Callable[[Light, Floats], Conditional]:
+        """The closed form, at any light and total."""
+        return self._law
+
+    @property
     def log_evidence(self) -> Floats:
         return np.concatenate([integrals.log_total for _, integrals in self._any_integrals()])
 

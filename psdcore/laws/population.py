@@ -1,6 +1,6 @@
-"""A population's law and its sampler, side by side: the band's core, its shape parts, and the outliers."""
+"""A population's law and its sampler, side by side: the band's core, its shape parts, pile-up and the outliers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -8,24 +8,38 @@ import numpy as np
 from ..model.population import Population
 from ..model.response import Response
 from ..model.shape import shape_weights
-from ..numerics.arrays import LOG_ZERO, Floats, Indices, log
+from ..numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum
 from .base import Component, PassingSide
 from .mixture import Mixture, mixed_moments
 from .noise import NoiseModel
 from .outliers import OutlierLaw
+from .pileup.law import pileup_law
+from .pileup.second import SecondEvents
 
 OUTLIERS = "outliers"
+PILEUP = "pile-up"
 
 
 class PopulationLaw(Mixture[Component]):
-    """Its components all have the same totals, so their weights are their shares. `names` calls each."""
+    """`names` calls each of its components. All but pile-up have the same totals, so their weights are their shares."""
 
-    def __init__(self, noise: NoiseModel, population: Population, response: Response, totals: Floats) -> None:
-        self._shape, self._totals = population.shape, totals
+    def __init__(
+        self,
+        noise: NoiseModel,
+        population: Population,
+        response: Response,
+        totals: Floats,
+        seconds: SecondEvents | None = None,
+    ) -> None:
+        self._shape, self._totals, self._seconds = population.shape, totals, seconds
         core = noise.law(response, totals)
         parts = [core, *(noise.shaped_law(core, part) for part in self._shape)]
         self.names = ["core", *(f"shape part {number}" for number in range(1, len(parts)))]
         log_weights = log(shape_weights(self._shape, totals)) if self._shape else np.zeros((1, totals.size))
+        if seconds:
+            parts.append(pileup_law(parts, log_weights, response, seconds, totals))
+            self.names.append(PILEUP)
+            log_weights = np.vstack([log_weights, np.zeros(totals.size)])
         if population.outliers:
             share = population.outliers.probability(totals)
             parts.append(OutlierLaw(core, population.outliers, totals))
@@ -35,16 +49,37 @@ class PopulationLaw(Mixture[Component]):
 
     @property
     def log_evidence(self) -> Floats:
-        return self.parts[0].log_evidence
+        """Events that the digitizer rejects are missing from it."""
+        return log_sum(self._alone_and_piled(lambda part: part.log_evidence))
 
     @property
     def log_shares(self) -> Floats:
-        return self.log_weights
+        return self._shares_given(lambda part: part.log_evidence)
+
+    def _alone_and_piled(self, log_density: Callable[[Component], Floats]) -> Floats:
+        """A density of the total, for the events that are alone and for any that are not, each times its chance."""
+        if self._seconds is None or self.pileup is None:
+            return log_density(self.parts[0])[None]
+        return np.asarray(self._seconds.log_chances[:, None] + [log_density(self.parts[0]), log_density(self.pileup)])
+
+    def _shares_given(self, log_density: Callable[[Component], Floats]) -> Floats:
+        if self._seconds is None:
+            return self.log_weights
+        joint = np.maximum(self._alone_and_piled(log_density), LOG_ZERO)
+        joint -= joint.max(axis=0)
+        alone, piled = joint - log_sum(joint)
+        # Outliers are the same share of both.
+        given = [{PILEUP: piled, OUTLIERS: np.zeros_like(alone)}.get(name, alone) for name in self.names]
+        return np.asarray(self.log_weights + given)
 
     def select(self, rows: Indices) -> Self:
         some = super().select(rows)
         some._totals = self._totals[rows]
         return some
+
+    @property
+    def pileup(self) -> Component | None:
+        return self.parts[1 + len(self._shape)] if self._seconds else None
 
     def band_moments(self) -> tuple[Floats, Floats]:
         """Of the core with the shape parts that overlap it, as the figure of merit and the drawn bands use them."""
@@ -56,11 +91,12 @@ class PopulationLaw(Mixture[Component]):
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         """For a single total: its density at each deposit."""
-        return self.parts[0].log_likelihood_at(energy)
+        return log_sum(self._alone_and_piled(lambda part: part.log_likelihood_at(energy)))
 
     def log_pass_at(self, energy: Floats, threshold: float, side: PassingSide) -> Floats:
         """For a single total: the acceptance at each deposit."""
-        return np.minimum(self.mixed(lambda component: component.log_pass_at(energy, threshold, side)), 0.0)
+        logs = np.array([part.log_pass_at(energy, threshold, side) for part in self.parts])
+        return np.minimum(log_sum(logs + self._shares_given(lambda part: part.log_likelihood_at(energy))), 0.0)
 
 
 def log_pass_of_each(
@@ -78,11 +114,16 @@ def log_pass_of_each(
 
 
 def sample_population(
-    noise: NoiseModel, population: Population, response: Response, count: int, rng: np.random.Generator
+    noise: NoiseModel,
+    population: Population,
+    response: Response,
+    seconds: SecondEvents | None,
+    count: int,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Floats, Floats]:
-    """The deposited energies, prompt integrals and totals of `count` events."""
+    """The deposited energies, prompt integrals and totals of `count` events that the digitizer keeps."""
     energy = response.prior.sample(rng, count)
-    light = response.light(energy)
+    light = seconds.added_to(response.light(energy), rng) if seconds else response.light(energy)
     prompt, late = noise.sample(light, rng)
     total = prompt + late
     if shape := population.shape:

@@ -12,7 +12,7 @@ from .curves import NUMBER_AS_CONSTANT, Constant, Curve, Saturating, TableCurve
 from .fields import NON_NEGATIVE, POSITIVE, SHARE, Domain, FieldError, Model, Number, Spec, Text, digest, plain
 from .outliers import Outliers
 from .priors import Prior
-from .pulses import Pulse
+from .pulses import BasePulse, Pulse, TabulatedPulse
 from .shape import ShapePart, check_shape
 
 MAX_POPULATIONS = 50
@@ -21,7 +21,7 @@ MAX_POPULATIONS = 50
 class Population(Model):
     name: ClassVar[str] = "Population"
     prompt_fraction: Annotated[
-        Constant | Saturating | TableCurve | Pulse,
+        Constant | Saturating | TableCurve | Pulse | TabulatedPulse,
         Field(discriminator="kind"),
         NUMBER_AS_CONSTANT,
         Spec(
@@ -89,6 +89,10 @@ class Population(Model):
     @cached_property
     def band_digest(self) -> str:
         return digest(plain(self.model_copy(update={"prior": None, "rate": 0.0, "label": ""})))
+
+    @property
+    def has_pulse(self) -> bool:
+        return isinstance(self.prompt_fraction, BasePulse)
 
     @property
     def effective_rate(self) -> float:

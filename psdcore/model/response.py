@@ -12,7 +12,7 @@ from ..numerics.roots import falling_roots
 from .curves import BaseCurve, Constant
 from .population import Population
 from .priors.base import BasePrior
-from .pulses import Gates, Pulse
+from .pulses import BasePulse, Gates
 
 # With fewer rows, a panel for each costs less than grouping them.
 _LONG_TABLE = 64
@@ -34,7 +34,7 @@ class Light:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    prompt_fraction: BaseCurve | Pulse
+    prompt_fraction: BaseCurve | BasePulse
     prior: BasePrior
     yield_factor: BaseCurve
     yield_spread: float
@@ -57,7 +57,7 @@ class Response:
     def scaled_light(self, scaled: Floats) -> Light:
         shape, spread = self.prompt_fraction, self.fraction_spread
         mean = self.light_yield * scaled
-        if isinstance(shape, Pulse):
+        if isinstance(shape, BasePulse):
             assert self.gates is not None
             collected, fraction = shape.gated(scaled, self.gates)
             mean = mean * collected
@@ -70,7 +70,7 @@ class Response:
         """ê: the scaled energy at which the mean total is `total`."""
         energy = np.maximum(total, 0.0) / self.light_yield
         shape = self.prompt_fraction
-        if not isinstance(shape, Pulse):
+        if not isinstance(shape, BasePulse):
             return energy
         assert self.gates is not None
         if not shape.knots().size:
@@ -165,7 +165,7 @@ class Response:
     def _gain(self) -> float | None:
         """The mean total per unit of deposit, if that is the same at every energy."""
         shape = self.prompt_fraction
-        if not isinstance(self.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
+        if not isinstance(self.yield_factor, Constant) or (isinstance(shape, BasePulse) and shape.knots().size):
             return None
         return float(self.light(np.ones(1)).mean[0])
 

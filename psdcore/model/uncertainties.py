@@ -8,7 +8,7 @@ from ..numerics.arrays import Floats
 from .curves import BaseCurve, Constant, Saturating, TableCurve
 from .fields import HUGE, Column, Domain, FieldError, Model, Number, Spec, Text
 from .paths import value_at
-from .pulses import Pulse
+from .pulses import BasePulse
 
 MAX_UNCERTAINTIES = 40
 MAX_CORRELATED = 100
@@ -23,7 +23,7 @@ class Uncertainty(Model):
 
     def applies_to(self, root: Any) -> bool:
         target = value_at(root, self.field)
-        if isinstance(target, Pulse):
+        if isinstance(target, BasePulse):
             return self.scale == "absolute"
         return isinstance(target, float | BaseCurve) and self.field.partition(".")[0] not in _NOT_INPUTS
 
@@ -32,8 +32,8 @@ class Uncertainty(Model):
         target, path = value_at(root, self.field), self.field
         factor, shift = (1 + self.sd * sigmas, 0.0) if self.scale == "relative" else (1.0, self.sd * sigmas)
         match target:
-            case Pulse():
-                return {f"{path}.offset": target.offset + shift}
+            case BasePulse():
+                return self.model_copy(update={"field": f"{path}.offset"}).changes(root, sigmas)
             case Saturating():
                 return {f"{path}.start": target.start * factor + shift, f"{path}.change": target.change * factor}
             case TableCurve():

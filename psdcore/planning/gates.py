@@ -13,8 +13,8 @@ from ..analysis.progress import Progress, silent
 from ..errors import AccuracyError, ScenarioError, invalid
 from ..model.fields import rounded
 from ..model.paths import ROLES, value_at
-from ..model.pulses import Pulse
-from ..numerics.arrays import Floats, log_sum
+from ..model.pulses import BasePulse
+from ..numerics.arrays import Floats, log
 from ..scenario.scenario import Scenario
 
 # The search ends when the gates are known to this share of their lengths.
@@ -50,30 +50,28 @@ class GateSearch:
     """Shape (total gates, prompt gates). NaN where there is no such detector, as when prompt ≥ total."""
 
 
-def _pulses(scenario: Scenario) -> list[Pulse]:
+def _pulses(scenario: Scenario) -> list[BasePulse]:
     """Of the populations that have one. The first of each class must."""
     for role in ROLES:
-        if not isinstance(scenario.first_response(role).prompt_fraction, Pulse):
+        if not scenario.members(role)[0].population.has_pulse:
             raise invalid(
-                f"{role}.prompt_fraction", 'must be of kind "pulse", with decay times, for gates to act on it.'
+                f"{role}.prompt_fraction",
+                'must be of kind "pulse" or "pulse_table" for gates to act on it. A fit to waveforms gives those.',
             )
-    return [shape for member in scenario.members() if isinstance(shape := member.response.prompt_fraction, Pulse)]
+    return [shape for member in scenario.members() if isinstance(shape := member.response.prompt_fraction, BasePulse)]
 
 
 def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
     """The mean pulses, over times that span their decays and the gates."""
     pulses, energy = _pulses(scenario), scaled_energy(scenario)
     assert scenario.gates is not None
-    decays = np.concatenate([pulse.times() for pulse in pulses])
-    first, last = (min(decays.min() / 5, scenario.gates.prompt / 2), max(decays.max() * 10, scenario.gates.total * 1.2))
+    first = min(scenario.gates.prompt / 2, *(pulse.time_scales()[0] / 5 for pulse in pulses))
+    last = max(scenario.gates.total * 1.2, *(pulse.duration() for pulse in pulses))
     time = np.geomspace(first, last, checked_count("points", points, 2))
-    with np.errstate(divide="ignore"):
-        logs = tuple(
-            log_sum(np.log(pulse.shares(np.array(energy)) / pulse.times()) - time[:, None] / pulse.times(), axis=1)
-            if isinstance(pulse, Pulse)
-            else None
-            for pulse in (member.response.prompt_fraction for member in scenario.members())
-        )
+    logs = tuple(
+        log(np.maximum(pulse.flux(time) @ pulse.shares(np.array(energy)), 0)) if isinstance(pulse, BasePulse) else None
+        for pulse in (member.response.prompt_fraction for member in scenario.members())
+    )
     return PulseShapes(time, logs, energy)
 
 
@@ -93,9 +91,11 @@ def best_gates(
 ) -> GateSearch:
     """The gates with the least leakage at a fixed scaled energy (by default ê) and signal acceptance (the cut's).
 
-    The total follows the light that the gates collect. The total gate is at most 12 of the longest decay time.
+    The total follows the light that the gates collect. The total gate is at most 12 of the longest decay time,
+    or a tabulated pulse's end. The scenario's pile-up counts, and grows with the total gate.
     """
-    decays = np.concatenate([pulse.times() for pulse in _pulses(scenario)])
+    pulses = _pulses(scenario)
+    decays = np.array([pulse.time_scales() for pulse in pulses])
     assert scenario.gates is not None
     fixed_energy = scaled_energy(scenario) if energy is None else checked_number("energy", energy)
     if fixed_energy <= 0:
@@ -103,7 +103,7 @@ def best_gates(
     acceptance = acceptance_to_hold(scenario) if acceptance is None else acceptance
     base = scenario.with_changes({"cut.kind": "acceptance", "cut.acceptance": acceptance})
     size = checked_count("map_points", map_points, 0, 60)
-    longest = max(12 * decays.max(), scenario.gates.total)
+    longest = max(scenario.gates.total, *(pulse.duration() for pulse in pulses))
 
     def gated(prompt: float, total: float) -> Scenario:
         return at_energy(base.with_changes({"gates.prompt": prompt, "gates.total": total}), fixed_energy)

@@ -53,7 +53,7 @@ class VariedCounts:
     def _log_passing(self, varied: Scenario, member: Member) -> float:
         """A variation of a rate, or of another population, needs no new integral."""
         noise, population = varied.effective_noise, member.population
-        key = member.response, population.shape, population.outliers, noise
+        key = member.response, population.shape, population.outliers, noise, member.seconds
 
         def densities(totals: Floats) -> Floats:
             (thresholds, side), law = self._cut.at(totals), member.law(noise, totals)

@@ -8,11 +8,12 @@ from ..laws.noise import NoiseModel
 from ..model.curves import Constant
 from ..model.fields import SHARE, FieldError
 from ..model.paths import short_path
+from ..model.pileup import MAX_PER_GATE, Pileup
 from ..model.population import Population
-from ..model.pulses import Gates, Pulse
+from ..model.pulses import BasePulse, Gates, TabulatedPulse
 from ..model.response import Response, response_of
 
-_NO_SPREAD = Constant(value=0.0)
+_ZERO = Constant(value=0.0)
 
 
 def check_class(
@@ -24,12 +25,37 @@ def check_class(
                 raise FieldError("rate", f"must be above 0, since the rates weigh the {role}'s populations.")
             if population.shape and not noise.takes_shapes:
                 raise FieldError("shape", "needs Gaussian noise. Choose that, or remove the shape's parts.")
-            if noise.counts_photons and population.fraction_spread != _NO_SPREAD:
+            if gates and isinstance(pulse := population.prompt_fraction, TabulatedPulse):
+                _check_collected(pulse, gates)
+            if noise.counts_photons and population.fraction_spread != _ZERO:
                 _check_fraction_spread(response_of(population, light_yield, gates))
-            if isinstance(population.prompt_fraction, Pulse) and population.prompt_fraction.offset:
+            if isinstance(shape := population.prompt_fraction, BasePulse) and shape.offset_curve() != _ZERO:
                 _check_offset(response_of(population, light_yield, gates))
         except FieldError as error:
             raise FieldError(short_path(f"{role}.{index}.{error.key}"), str(error)) from None
+
+
+def check_pileup(pileup: Pileup, background: Sequence[Population], gates: Gates | None) -> None:
+    for index, population in enumerate(background):
+        if not population.has_pulse:
+            raise FieldError(
+                "pileup",
+                f"needs a pulse for each of the background's populations, but "
+                f"{short_path(f'background.{index}.prompt_fraction')} is a curve. Give it one, or fit to waveforms.",
+            )
+    if gates and (per_gate := pileup.per_gate(gates)) > MAX_PER_GATE:
+        raise FieldError(
+            "pileup.rate",
+            f"puts {per_gate:.3g} further events in each total gate, and the limit is {MAX_PER_GATE:g}, since only the "
+            "second is modelled. Lower the rate, or shorten the gate.",
+        )
+
+
+def _check_collected(pulse: TabulatedPulse, gates: Gates) -> None:
+    if pulse.gated(np.append(pulse.knots(), 0.0), gates)[0].min() < 1e-12:
+        raise FieldError(
+            "prompt_fraction", "gives no light within the total gate. Its times count from the gates' start."
+        )
 
 
 def _check_offset(response: Response) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from ..laws.base import PassingSide
 from ..laws.mixture import Mixture
 from ..laws.noise import NoiseModel
-from ..laws.population import PopulationLaw
+from ..laws.pileup.second import SecondEvents
+from ..laws.population import PopulationLaw, sample_population
 from ..model.population import Population
 from ..model.response import Response
 from ..numerics.arrays import Floats
@@ -29,13 +30,23 @@ class Member:
     response: Response
     log_share: float
     """Of its class's events."""
+    seconds: SecondEvents | None = None
+    """What piles up on it."""
 
     def path(self, key: str) -> str:
         """The dotted path of one of its fields."""
         return f"{self.role}.{self.index}.{key}" if self.index else f"{self.role}.{key}"
 
     def law(self, noise: NoiseModel, totals: Floats) -> PopulationLaw:
-        return PopulationLaw(noise, self.population, self.response, totals)
+        return PopulationLaw(noise, self.population, self.response, totals, self.seconds)
+
+    def sample(self, noise: NoiseModel, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        return sample_population(noise, self.population, self.response, self.seconds, count, rng)
+
+    def mean_range(self) -> tuple[float, float]:
+        """The least and the greatest mean total, with that of a second event."""
+        low, high = self.response.mean_range
+        return low, high + (float(self.seconds.added.total[-1]) if self.seconds else 0.0)
 
 
 def log_shares_of(populations: tuple[Population, ...]) -> list[float]:

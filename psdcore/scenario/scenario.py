@@ -11,19 +11,21 @@ from pydantic import BeforeValidator, ValidationError
 from ..errors import ScenarioError, invalid
 from ..laws.base import PassingSide
 from ..laws.noise import Noise, NoiseModel
+from ..laws.pileup.second import SecondEvents, shared_second_events
 from ..model.annotations import Source, Units
 from ..model.changes import changed
 from ..model.fields import MAX_NUMBERS, POSITIVE, FieldError, Model, Number, Spec, Text, digest, plain
 from ..model.paths import ROLES, value_at
+from ..model.pileup import Pileup
 from ..model.population import Populations
 from ..model.problems import problems_of
-from ..model.pulses import Gates
+from ..model.pulses import PULSE_KINDS, Gates
 from ..model.region import Region
 from ..model.response import Response, response_of
 from ..model.run import Run
 from ..model.uncertainties import MAX_UNCERTAINTIES, Covariance, Uncertainty
 from ..numerics.arrays import Floats
-from .checks import check_class
+from .checks import check_class, check_pileup
 from .context import CutContext, Member, log_shares_of
 from .cuts import Cut
 from .remarks import REMARKS, carried_over
@@ -63,6 +65,10 @@ class Scenario(Model):
     cut: Annotated[Cut, Spec("Cut rule")]
     region: Annotated[Region, BeforeValidator(lambda value: {} if value is None else value), Spec("Region")] = Region()
     gates: Annotated[Gates | None, Spec("Gates")] = None
+    pileup: Annotated[
+        Pileup | None,
+        Spec("Pile-up", "Background events that start within another's total gate. It needs pulses.", optional=True),
+    ] = None
     signal: Annotated[Populations, Spec("Signal")]
     background: Annotated[Populations, Spec("Background")]
     units: Annotated[Units, Spec("Units", rare=True)] = Units()
@@ -98,19 +104,23 @@ class Scenario(Model):
         named = {path.partition(".")[0] for path in changes}
         if "gates" not in named or self.gates is None:
             fields["gates"] = _gates_if_needed(fields, asked=self.gates is None)
+        if fields["gates"] is None and "pileup" not in named:
+            fields["pileup"] = None
         implied = [key for key in REMARKS if getattr(self, key) and key not in named]
         result = Scenario.from_dict({key: value for key, value in fields.items() if key not in implied})
         remarks = {key: carried_over(key, self, result, removed) for key in implied}
         return result.model_copy(update=remarks) if remarks else result
 
     def check(self) -> None:
-        pulsed = [role for role in ROLES for each in getattr(self, role) if each.prompt_fraction.kind == "pulse"]
+        pulsed = [role for role in ROLES for each in getattr(self, role) if each.has_pulse]
         if pulsed and self.gates is None:
             raise FieldError(
                 "gates", f"are needed for the {pulsed[0]}'s pulse. Give prompt, total and baseline_variance."
             )
         if self.gates is not None and not pulsed:
             raise FieldError("gates", 'act only on a prompt_fraction of kind "pulse". Give one, or remove the gates.')
+        if self.pileup:
+            check_pileup(self.pileup, self.background, self.gates)
         try:
             self.effective_noise.check_usable()
         except FieldError as error:
@@ -150,7 +160,12 @@ class Scenario(Model):
         mixed = len(self.background) > 1
         bands = [each.band_digest for each in self.signal + self.background]
         rates = [each.effective_rate for each in self.background if mixed]
-        return digest([self.light_yield, plain(self.noise), plain(self.gates), len(self.signal), bands, rates])
+        detector = [self.light_yield, plain(self.noise), plain(self.gates), len(self.signal), bands, rates]
+        return digest(detector + ([plain(self.pileup)] if self.pileup else []))
+
+    def rejected_share(self) -> float:
+        """Of all events, those that the digitizer rejects for pile-up."""
+        return self.pileup.rejected_share(self.gates) if self.pileup and self.gates else 0.0
 
     def vouching_run(self) -> Run | None:
         """The run that this scenario was fitted to, unless its detector has since been changed."""
@@ -164,6 +179,7 @@ class Scenario(Model):
     def _members(self) -> dict[str, tuple[Member, ...]]:
         members: dict[str, tuple[Member, ...]] = {}
         seen: dict[str, int] = {}
+        seconds = self._second_events()
         for role in ROLES:
             populations, found = getattr(self, role), []
             for index, (population, log_share) in enumerate(zip(populations, log_shares_of(populations), strict=True)):
@@ -173,9 +189,18 @@ class Scenario(Model):
                     name = f"{label} ({seen[label]})"
                 seen[name] = 1
                 response = response_of(population, self.light_yield, self.gates)
-                found.append(Member(role, index, name, population, response, log_share))
+                found.append(Member(role, index, name, population, response, log_share, seconds))
             members[role] = tuple(found)
         return members
+
+    def _second_events(self) -> SecondEvents | None:
+        if not (self.pileup and self.gates and self.pileup.per_gate(self.gates) > 1e-300):
+            return None
+        classes = (
+            tuple(response_of(each, self.light_yield, self.gates) for each in getattr(self, role)) for role in ROLES
+        )
+        shares = tuple(log_shares_of(self.background))
+        return shared_second_events(self.pileup, self.gates, self.effective_noise, *classes, shares)
 
     def first_response(self, role: str = "signal") -> Response:
         """Of the population that sets ê, the automatic side, the nominal cut and the figure of merit."""
@@ -228,7 +253,9 @@ def checked_format(version: object) -> int:
 def _gates_if_needed(fields: dict[str, Any], *, asked: bool) -> Any:
     """Gates come with the first pulse and go with the last."""
     classes = (fields[role] for role in ROLES if isinstance(fields[role], list | tuple))
-    pulsed = any(value_at(each, "prompt_fraction.kind") == "pulse" for populations in classes for each in populations)
+    pulsed = any(
+        value_at(each, "prompt_fraction.kind") in PULSE_KINDS for populations in classes for each in populations
+    )
     gates = fields["gates"]
     if pulsed:
         return gates or changed(Gates, {})[0]

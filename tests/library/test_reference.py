@@ -24,6 +24,16 @@ def test_point(case):
     assert_logs([logs[0] for logs in logs_of(psdcore.roc(scenario, [case["threshold"]]))], expected)
 
 
+@pytest.mark.parametrize(
+    "case", [each for each in CASES_2["points"] if each["group"] == "pileup"], ids=lambda case: case["name"]
+)
+def test_pileup(case):
+    scenario = psdcore.Scenario.from_dict(case["scenario"])
+    expected = [case["log_signal"], case["log_background"]]
+    assert_logs(logs_of(psdcore.evaluate(scenario)), expected, 0.01)
+    assert_logs([logs[0] for logs in logs_of(psdcore.roc(scenario, [case["threshold"]]))], expected, 0.01)
+
+
 @pytest.mark.parametrize("case", CASES["spectra"], ids=lambda case: case["name"])
 def test_spectrum(case):
     result = psdcore.spectrum(psdcore.Scenario.from_dict(case["scenario"]), case["edges"])

@@ -85,8 +85,5 @@ class BaselineNoise(NoiseModel):
     def gated(self, gates: Gates) -> Self:
         prompt, late = self.baselines()
         return self.model_copy(
-            update={
-                "prompt_variance": prompt + gates.baseline_variance * gates.prompt,
-                "late_variance": late + gates.baseline_variance * (gates.total - gates.prompt),
-            }
+            update={"prompt_variance": prompt + gates.baselines()[0], "late_variance": late + gates.baselines()[1]}
         )

@@ -1,0 +1,1 @@
+"""Events that hold the light of a second one."""

@@ -1,0 +1,124 @@
+"""The light that a second event adds to the gates, as nodes and as random draws."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ...model.pileup import Pileup
+from ...model.priors.base import sample_index
+from ...model.pulses import BasePulse, Gates
+from ...model.response import Light, Response
+from ...numerics.arrays import Floats, log
+from ..noise import NoiseModel
+from .nodes import condensed, deposits_between, gauss_nodes
+from .steps import Steps
+
+STEP = 0.5
+"""Between the nodes of each event's light, in the unit of `Steps`."""
+_LIGHT_STEPS = 20
+_BIN_SD = 3.0
+_MOST_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Added:
+    """Nodes in the order of their totals. The weights add up to 1."""
+
+    total: Floats
+    prompt: Floats
+    weight: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class SecondEvents:
+    """A scenario's pile-up."""
+
+    pileup: Pileup
+    gates: Gates
+    noise: NoiseModel
+    signal: tuple[Response, ...]
+    background: tuple[Response, ...]
+    log_shares: tuple[float, ...]
+    """Of the background's populations."""
+
+    @property
+    def log_chances(self) -> Floats:
+        """To be alone, and to be kept with a second event."""
+        return np.array([self.pileup.log_alone(self.gates), log(self.pileup.piled_share(self.gates))])
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self.noise, self.signal + self.background)
+
+    @cached_property
+    def added(self) -> Added:
+        columns = []
+        for response, log_share in zip(self.background, self.log_shares, strict=True):
+            energy, weight = deposits_between(response, self.steps.edges(STEP / 2))
+            start, chance = self._starts(response)
+            light = (each.ravel() for each in _light_within(response, energy[:, None], start))
+            columns.append([*light, np.outer(weight * math.exp(log_share), chance).ravel()])
+        total, prompt, weight = np.hstack(columns)
+        edges = self.steps.edges(STEP)
+        # Events that start after the prompt gate add nothing to it, and so make groups of their own.
+        group = 2 * (self.steps.place(total) / STEP).astype(np.intp) + (prompt > 1e-12 * total)
+        widths = (_BIN_SD * self.steps.prompt_sd(edges) / np.maximum(edges, edges[1])).repeat(2)
+        nodes = condensed(group, weight, prompt / np.maximum(total, 1e-300), [total], widths, _MOST_BINS)
+        order = nodes.carried[0].argsort()
+        return Added(*(each[order] for each in (nodes.carried[0], nodes.carried[0] * nodes.value, nodes.weight)))
+
+    def _starts(self, response: Response) -> tuple[Floats, Floats]:
+        """Nodes for the start of a second event that is kept, and their chances."""
+        pulse, last, rate = _pulse_of(response), self.pileup.unresolved(self.gates), self.pileup.rate * 1e-9
+        shares = pulse.shares(response.scaled(np.array(np.mean(response.prior.support()))))
+        breaks = [np.linspace(0, last, 5), np.linspace(0, 8 / rate, 9)]
+        for gate in (self.gates.prompt, self.gates.total):
+            # The light within a gate changes fastest for a start just before its end.
+            left = np.append(0.0, np.geomspace(min(pulse.time_scales()[0], gate) / 50, gate, 200))
+            light = np.maximum.accumulate(pulse.arrived(left) @ shares)
+            levels = np.linspace(np.interp(gate - last, left, light), light[-1], _LIGHT_STEPS + 1)
+            breaks += [gate - np.interp(levels[1:-1], light, left), gate - left[::20]]
+        start, widths = gauss_nodes(np.unique(np.clip(np.concatenate(breaks), 0, last)), 2)
+        chance = widths * np.exp(-rate * start)
+        return start, chance / chance.sum()
+
+    def added_to(self, light: Light, rng: np.random.Generator) -> Light:
+        """For events that the digitizer keeps: with a second one drawn for each that has one."""
+        share = self.pileup.piled_share(self.gates)
+        draws = rng.random(light.mean.size) * (1 - self.pileup.rejected_share(self.gates))
+        piled, added = np.flatnonzero(draws < share), np.zeros((2, draws.size))
+        start = -np.log1p(-draws) * 1e9 / self.pileup.rate
+        chosen = sample_index(np.exp(self.log_shares), rng, piled.size)
+        for index, response in enumerate(self.background):
+            some = piled[chosen == index]
+            added[:, some] = _light_within(response, response.prior.sample(rng, some.size), start[some])
+        return summed(light, added[0], added[1])
+
+
+def summed(first: Light, total: Floats, prompt: Floats) -> Light:
+    """The first event's light with more, and with its own spreads."""
+    mean = first.mean + total
+    fraction = (first.mean * first.fraction + prompt) / np.maximum(mean, 1e-300)
+    return Light(mean, np.clip(fraction, 1e-15, 1 - 1e-15), first.fraction_spread, first.yield_spread)
+
+
+def _pulse_of(response: Response) -> BasePulse:
+    assert isinstance(response.prompt_fraction, BasePulse)
+    return response.prompt_fraction
+
+
+def _light_within(response: Response, deposit: Floats, start: Floats) -> tuple[Floats, Floats]:
+    """In the total gate and in the prompt one, of events that start this much later. The arrays broadcast."""
+    pulse, scaled, gates = _pulse_of(response), response.scaled(deposit), response.gates
+    assert gates is not None
+    parts = (response.light_yield * scaled)[..., None] * pulse.shares(scaled)
+    total, prompt = (
+        np.einsum("...p,...p->...", parts, pulse.arrived(gate - start)) for gate in (gates.total, gates.prompt)
+    )
+    return total, np.minimum(prompt, total)
+
+
+shared_second_events = lru_cache(maxsize=16)(SecondEvents)
+"""A change of the total or the cut then repeats no set-up."""

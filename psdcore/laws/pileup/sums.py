@@ -1,0 +1,96 @@
+"""The light of a population's piled-up events: nodes in thin slices of the mean total, built as they are needed."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ...model.curves import Constant, TableCurve
+from ...model.priors.tabulated import Lines
+from ...model.response import Light, Response
+from ...numerics.arrays import Floats, Indices, log
+from .nodes import condensed, deposits_between, ranges
+from .second import STEP, SecondEvents, summed
+
+_SLICE_STEP = 0.8
+_SLICES_IN_BLOCK = 8
+_BIN_SD = 2.0
+_MOST_BINS = 96
+
+
+def picked(light: Light, index: Indices) -> Light:
+    spread = None if light.fraction_spread is None else light.fraction_spread[index]
+    return Light(light.mean[index], light.fraction[index], spread, light.yield_spread)
+
+
+def response_with(light: Light, weight: Floats) -> tuple[Response, Floats]:
+    """One whose prior has a line for each of these lights, which any noise model takes; and each line's energy."""
+    order = light.mean.argsort()
+    # A table's rows must differ, and a part in a billion changes nothing.
+    rows = np.maximum(light.mean[order], 1e-9) * (1 + 1e-12 * np.arange(order.size))
+    fraction, spread = (
+        Constant(value=0.0) if column is None else TableCurve(x=rows.tolist(), y=column[order].tolist())
+        for column in (light.fraction, light.fraction_spread)
+    )
+    prior, energy = Lines(energy=rows.tolist(), weight=weight[order].tolist()), np.empty(order.size)
+    energy[order] = rows
+    return Response(fraction, prior, Constant(value=1.0), light.yield_spread, spread, 1.0, None), energy
+
+
+class Sums:
+    """Every first event of a population with every second one. The weights add up to 1."""
+
+    def __init__(self, response: Response, seconds: SecondEvents) -> None:
+        self.response, self.seconds = response, seconds
+        energy, self._weight = deposits_between(response, seconds.steps.edges(STEP))
+        self._first = response.light(energy)
+        self._edges = seconds.steps.edges(_SLICE_STEP)
+        self.centres = (self._edges[:-1] + self._edges[1:]) / 2
+        self._blocks: dict[int, Floats] = {}
+
+    @cached_property
+    def _bounds(self) -> Indices:
+        """Shape (edges, first events): the first of the second events that takes each one past each edge."""
+        return self.seconds.added.total.searchsorted(self._edges[:, None] - self._first.mean)
+
+    @cached_property
+    def log_slice_weights(self) -> Floats:
+        # Summed from the bright end, where a spectrum's weights are the smallest.
+        beyond = np.append(self.seconds.added.weight[::-1].cumsum()[::-1], 0.0)[self._bounds]
+        weights = -np.diff(beyond, axis=0) @ self._weight
+        return log(np.maximum(weights, 1e-300) * (np.diff(self._bounds, axis=0).any(axis=1)))
+
+    def nodes(self, first: Indices, last: Indices) -> tuple[Indices, Light, Floats]:
+        """Those of the slices from each `first` to its `last`: the range that each is in, its light and its weight."""
+        numbers = np.unique(ranges(first // _SLICES_IN_BLOCK, last // _SLICES_IN_BLOCK + 1)[1]).tolist()
+        for number in set(numbers) - self._blocks.keys():
+            self._blocks[number] = self._block(number)
+        slices, weight, mean, fraction, spread = np.hstack([self._blocks[number] for number in numbers])
+        owner, index = ranges(slices.searchsorted(first), slices.searchsorted(last, side="right"))
+        light = Light(mean, fraction, None if self._first.fraction_spread is None else spread, self._first.yield_spread)
+        return owner, picked(light, index), weight[index]
+
+    @cached_property
+    def as_lines(self) -> tuple[Response, float]:
+        """All the nodes as a response, and the log of their weight, which lacks that of any too bright to be seen."""
+        _, light, weight = self.nodes(np.array([0]), np.array([self.centres.size - 1]))
+        return response_with(light, weight)[0], float(np.log(weight.sum()))
+
+    def _block(self, number: int) -> Floats:
+        """Shape (5, nodes): the slice, the weight, and the light's mean, fraction and spread."""
+        start, added = number * _SLICES_IN_BLOCK, self.seconds.added
+        bounds, centres = self._bounds[start : start + _SLICES_IN_BLOCK + 1], self.centres[start:][:_SLICES_IN_BLOCK]
+        pair, second = ranges(bounds[:-1].ravel(), bounds[1:].ravel())
+        if not pair.size:
+            return np.empty((5, 0))
+        group, first = np.divmod(pair, self._weight.size)
+        light = summed(picked(self._first, first), added.total[second], added.prompt[second])
+        carried = [light.mean] + ([] if light.fraction_spread is None else [light.fraction_spread**2])
+        widths = _BIN_SD * self.seconds.steps.prompt_sd(centres) / centres
+        nodes = condensed(
+            group, self._weight[first] * added.weight[second], light.fraction, carried, widths, _MOST_BINS
+        )
+        fraction = np.clip(nodes.value, 1e-15, 1 - 1e-15)
+        return np.array([start + nodes.group, nodes.weight, nodes.carried[0], fraction, np.sqrt(nodes.carried[-1])])
+
+
+shared_sums = lru_cache(maxsize=32)(Sums)

@@ -25,6 +25,10 @@ from .data.fitting import BandFit, Fit, fit, fit_background
 from .data.fitting.populations import FoundPopulation
 from .data.fitting.roles import LEFT_OUT
 from .data.readers import File, Table
+from .data.waveforms.gate_map import GateMap, gate_map, starting_gates
+from .data.waveforms.run import Waveforms, holds_waveforms, read_waveforms
+from .data.waveforms.sample import PulseSample, Traces
+from .data.waveforms.simulated import SimulatedWaveforms, simulate_waveforms
 from .errors import AccuracyError, ChoiceError, DataError, FitError, OneBandError, Problem, PsdError, ScenarioError
 from .model.paths import ROLES, value_at
 from .model.pulses import PULSE_KINDS
@@ -83,6 +87,7 @@ __all__ = [
     "Floats",
     "FoundPopulation",
     "Fractions",
+    "GateMap",
     "GateSearch",
     "Hold",
     "MainLeak",
@@ -98,6 +103,7 @@ __all__ = [
     "Problem",
     "Progress",
     "PsdError",
+    "PulseSample",
     "PulseShapes",
     "Rejection",
     "Roc",
@@ -105,6 +111,7 @@ __all__ = [
     "Scan",
     "Scenario",
     "ScenarioError",
+    "SimulatedWaveforms",
     "Simulation",
     "SliceMerits",
     "Solution",
@@ -115,6 +122,8 @@ __all__ = [
     "Table",
     "Tabulated",
     "Tally",
+    "Traces",
+    "Waveforms",
     "acceptance_to_hold",
     "against_count_rate",
     "alongside",
@@ -144,6 +153,8 @@ __all__ = [
     "fit_slice",
     "format_curve",
     "from_query",
+    "gate_map",
+    "holds_waveforms",
     "load",
     "loads",
     "log_spectrum_limit",
@@ -164,17 +175,20 @@ __all__ = [
     "pulse_shapes",
     "read_curve",
     "read_events",
+    "read_waveforms",
     "rival_results",
     "roc",
     "sample",
     "scaled_energy",
     "scan",
     "simulate",
+    "simulate_waveforms",
     "slice_merits",
     "solve",
     "sourced_values",
     "spectrum",
     "stage",
+    "starting_gates",
     "suggested_columns",
     "sweep",
     "systematics",

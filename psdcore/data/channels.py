@@ -26,12 +26,7 @@ def in_channel(boards: Array | None, channels: Array | None, wanted: int | str |
 
     # A file that names no board has only board 0.
     places = {code: divmod(code, _PER_BOARD) if several else ((board_numbers or [0])[0], code) for code in present}
-    asked = re.fullmatch(r"\s*(?:(\d+)\s*:\s*)?(-?\d+(?:\.\d+)?)\s*", str(wanted))
-    matching = [
-        code
-        for code, (board, channel) in places.items()
-        if asked and channel == float(asked[2]) and (asked[1] is None or board == float(asked[1]))
-    ]
+    matching = [code for code, place in places.items() if wanted is not None and is_channel(*place, wanted)]
     if len(matching) == 1:
         return np.asarray(codes == matching[0])
     with_boards = several or ":" in str(wanted)
@@ -41,6 +36,15 @@ def in_channel(boards: Array | None, channels: Array | None, wanted: int | str |
     )
     absent = f'there is no "{wanted}", so ' * (wanted is not None and not matching)
     raise DataError(f"channel: {absent}choose one. The file holds {listing or 'none'}.")
+
+
+def is_channel(boards: Array | float | None, channels: Array | float, wanted: int | str) -> Mask:
+    """Which of these `wanted` names. It checks nothing."""
+    asked = re.fullmatch(r"\s*(?:(\d+)\s*:\s*)?(-?\d+(?:\.\d+)?)\s*", str(wanted))
+    if asked is None:
+        return np.zeros(np.shape(channels), dtype=bool)
+    on_board = asked[1] is None or np.equal(0 if boards is None else boards, float(asked[1]))
+    return np.asarray(np.equal(channels, float(asked[2])) & on_board)
 
 
 def _present(values: Array, among: Mask) -> list[float]:

@@ -18,6 +18,7 @@ from .integrals import integrals, rounded_parts, turn_upright
 from .readers import File, Source, open_table
 from .readers.table import Array, Table
 from .sums import rows_of_sums
+from .waveforms.measured import MeasuredPulses
 
 MAX_EVENTS = 200_000_000
 # CoMPASS flags that spoil an event.
@@ -41,6 +42,8 @@ class Events:
     """How many were left out, by reason."""
     clipping_from: float = math.inf
     """The lowest total at which clipped prompt or late integrals were dropped. From there the bands are distorted."""
+    pulses: MeasuredPulses | None = field(default=None, repr=False)
+    """If the events were integrated from waveforms."""
 
     def __len__(self) -> int:
         return len(self.total)
@@ -137,7 +140,7 @@ def _same_column(first: Table, part: Table, index: int) -> int:
     raise DataError("The files have different columns, so they are not parts of one run.")
 
 
-class _Tally:
+class Tally:
     """Which events are kept. One that is dropped counts under its first reason."""
 
     def __init__(self, size: int) -> None:
@@ -153,7 +156,7 @@ class _Tally:
 def _events(
     columns: dict[str, Array], channel: int | str | None, gain: float, offset: float, *, calibrated: bool
 ) -> Events:
-    tally = _Tally(len(next(iter(columns.values()))))
+    tally = Tally(len(next(iter(columns.values()))))
     turn_upright(columns)
     if sums := rows_of_sums(columns["total" if "total" in columns else "late"]):
         tally.kept[sums], tally.dropped["rows of sums"] = False, len(sums)
@@ -163,7 +166,7 @@ def _events(
     # Events that are flagged as saturated show the full scale too.
     detector = tally.kept.copy()
     if "flags" in columns:
-        _drop_flagged(tally, columns.pop("flags"))
+        drop_flagged(tally, columns.pop("flags"))
     if calibrated:
         columns["total"] = (columns["total"].astype(float) - offset) / gain
 
@@ -171,27 +174,38 @@ def _events(
     from_fraction = not columns.keys().isdisjoint({"fraction", "tail_fraction"})
     prompt, total = integrals(columns)
     parts = (rounded_parts(prompt, total) if from_fraction else {"prompt": prompt}) | late
-    clipping_from = gain * _drop_clipped(tally, total, parts, detector) + offset
+    clipping_from = _drop_clipped(tally, total, parts, detector)
     del parts, late, detector
+    return calibrated_events(tally, prompt, total, gain, offset, clipping_from)
+
+
+def calibrated_events(
+    tally: Tally, prompt: Array, total: Array, gain: float, offset: float, clipping_from: float = math.inf
+) -> Events:
+    """Those that `tally` keeps and that have a total above 0, with gain · total + offset in its place."""
     tally.drop("non-positive total", total <= 0)
     tally.drop("missing or infinite", ~(np.isfinite(prompt) & np.isfinite(total)))
     if (gain, offset) != (1, 0):
         energy = gain * total.astype(float) + offset
-        prompt, total = prompt * (energy / total), energy
+        prompt, total = prompt * (energy / np.where(tally.kept, total, 1)), energy
         tally.drop("non-positive total", total <= 0)
 
     kept, dropped = tally.kept, tally.dropped
     if not kept.any():
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-        raise DataError(f"No event is left: {reasons or 'there were none'}.")
+        raise nothing_left(tally)
     # Short integers become floats last, which takes the least memory.
     prompt, total = (
         np.asarray(each[kept], dtype=float) if dropped else np.array(each, dtype=float) for each in (prompt, total)
     )
-    return Events(prompt, total, dropped, clipping_from)
+    return Events(prompt, total, dropped, gain * clipping_from + offset)
 
 
-def _drop_flagged(tally: _Tally, flags: Array) -> None:
+def nothing_left(tally: Tally) -> DataError:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.dropped.items())
+    return DataError(f"No event is left: {reasons or 'there were none'}.")
+
+
+def drop_flagged(tally: Tally, flags: Array) -> None:
     flags = np.nan_to_num(flags).astype(np.uint32) if flags.dtype.kind == "f" else flags.astype(np.uint32, copy=False)
     raised = int(np.bitwise_or.reduce(flags))
     for reason, bits in _FLAGS.items():
@@ -199,7 +213,7 @@ def _drop_flagged(tally: _Tally, flags: Array) -> None:
             tally.drop(reason, flags & bits != 0)
 
 
-def _drop_clipped(tally: _Tally, total: Array, parts: dict[str, Array], among: Mask) -> float:
+def _drop_clipped(tally: Tally, total: Array, parts: dict[str, Array], among: Mask) -> float:
     """Gives the total from which a part of it clips."""
     lowest, unsaturated = math.inf, among
     if (scale := full_scale(total, among)) < math.inf:

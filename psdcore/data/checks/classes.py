@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...numerics.arrays import Floats, Mask, log, log_normal, log_sum, slices
+from ...numerics.arrays import Floats, Mask, log_sum, slices
 from ...planning.fixed_cut import FixedCut
 from ...scenario.scenario import Scenario
 from ..events import Events
 from ..fitting import Fit
-from ..fitting.populations import members, spectra
+from ..fitting.membership import log_memberships
+from ..fitting.populations import members
 from ..parallel import CHUNK, in_parallel
-
-_GRID = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +36,14 @@ def passing_events(scenario: Scenario, events: Events) -> Mask:
 
 def classify(fit: Fit, events: Events, scenario: Scenario | None = None) -> Classified:
     """Whether each event passes the fitted scenario's cut, or that of `scenario`, and its chance of being signal."""
-    scenario, model = scenario or fit.scenario, fit.model
-    grid, edges = np.geomspace(fit.low, fit.high, _GRID), model.cells.total_edges
-    tables = []
-    for band, numbers in zip(model.bands, spectra(model, fit.populations), strict=True):
-        profile, density = band.profile(grid), np.interp(grid, model.cells.runs[0].total, numbers / np.diff(edges))
-        mean, sd = profile.normals()
-        tables.append((log(profile.weights * (density + 1e-300)), mean, sd**2))
+    scenario, logs_of = scenario or fit.scenario, log_memberships(fit.model, fit.populations)
     signal = members(fit.populations, "signal")
     probability, population = np.empty(len(events)), np.empty(len(events), dtype=np.int8)
 
     def fill(part: slice) -> None:
         inside = (events.total[part] >= fit.low) & (events.total[part] <= fit.high)
         total = np.where(inside, events.total[part], fit.low)
-        at = np.round(np.log(total / fit.low) * ((_GRID - 1) / np.log(fit.high / fit.low))).astype(np.intp)
-        fraction = events.prompt[part] / total
-        logs = np.array(
-            [log_sum(weight[:, at] + log_normal(fraction - mean[:, at], var[:, at])) for weight, mean, var in tables]
-        )
+        logs = logs_of(events.prompt[part] / total, total)
         probability[part] = np.where(inside, np.exp(log_sum(logs[signal]) - log_sum(logs)), np.nan)
         population[part] = np.where(inside, logs.argmax(axis=0), -1)
 

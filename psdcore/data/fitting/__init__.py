@@ -8,6 +8,7 @@ from ..events import Events
 from .diagnosis import check_fitted, check_two_bands, checked_events, notes_on_range
 from .histogram import histogram, thinned
 from .populations import found_populations
+from .pulses import measured_pulses
 from .ranges import edges_between, first_useful_row, rows_under_trigger, sparse_rows, widest_edges
 from .result import BandFit, Fit, band_fit, with_scenario
 from .search import grown
@@ -31,7 +32,8 @@ def fit(
 
     `events` is a mixed run, and `signal_side` says which band is the signal: "below" in prompt fraction (the
     default; neutrons, alphas) or "above" (nuclear recoils in noble liquids). With a pure `background` run,
-    `events` is the signal's run, which may hold background too. Raises `FitError` with the reason.
+    `events` is the signal's run, which may hold background too. Events from waveforms give a scenario with their
+    pulses and gates. Raises `FitError` with the reason.
     """
     runs = [checked_events(events, "mixed")] + ([] if background is None else [checked_events(background, "pure")])
     return with_scenario(_fitted(runs, background is not None, signal_side, low, high, progress))
@@ -54,6 +56,7 @@ def _fitted(
 ) -> BandFit:
     if side not in (None, "above", "below"):
         raise invalid("signal_side", 'must be "above" or "below".')
+    pulses = measured_pulses(runs)
     edges, reason = widest_edges(runs, low, high), ""
     if low is None:
         start, reason = _lowest_total(runs, last_is_pure, side, edges)
@@ -63,7 +66,7 @@ def _fitted(
     check_two_bands(model)
     model = check_fitted(grown(model, stage(progress, 0.2, 0.9)).maximised(0.03, 200))
     check_two_bands(model)
-    return band_fit(model, found_populations(model), notes_on_range(runs, model, reason))
+    return band_fit(model, found_populations(model), notes_on_range(runs, model, reason), pulses)
 
 
 def _lowest_total(runs: list[Events], last_is_pure: bool, side: str | None, edges: Floats) -> tuple[float, str]:

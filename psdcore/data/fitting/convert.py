@@ -25,8 +25,10 @@ _ADJUSTMENTS = 4
 _SHIFTED_ONE_SD = ShapePart.model_validate({"weight": 0, "shift": 1, "scale": 1})
 
 
-def scenario_of(model: Model, populations: Sequence[FoundPopulation], covariance: Floats) -> Scenario:
-    """`covariance` is that of the model's parameters."""
+def scenario_of(
+    model: Model, populations: Sequence[FoundPopulation], covariance: Floats, baselines: tuple[float, float] | None
+) -> Scenario:
+    """`covariance` is that of the model's parameters. `baselines` are both windows' variances, if measured."""
     counts, edges = spectra(model, populations), model.cells.total_edges
     classes = {role: members(populations, role) for role in ROLES}
     tables = [
@@ -47,7 +49,9 @@ def scenario_of(model: Model, populations: Sequence[FoundPopulation], covariance
 
     variances, widths = np.concatenate([each.core.sd**2 for each in tables]), None
     for step in range(_ADJUSTMENTS + 1):
-        widths = split(np.vstack([each.terms for each in tables]), variances, errors, widths if step > 1 else None)
+        widths = split(
+            np.vstack([each.terms for each in tables]), variances, errors, widths if step > 1 else None, baselines
+        )
         for each, spreads in zip(tables, _apart(widths.spreads, tables), strict=True):
             each.spreads = spreads
         fields["noise"] = {"kind": "gaussian"} | {

@@ -1,6 +1,7 @@
 """Whether events can be fitted, and whether a fit can be believed. Each refusal says why."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -52,7 +53,7 @@ def checked_events(events: Events, kind: str) -> Events:
         )
     if most - least < 1e-3:
         raise FitError("Nearly every event has the same prompt fraction. Check the choice of columns.")
-    return Events(prompt, total, clipping_from=getattr(events, "clipping_from", np.inf))
+    return replace(events, prompt=prompt, total=total) if isinstance(events, Events) else Events(prompt, total)
 
 
 def row_merits(model: Model) -> Floats:

@@ -10,10 +10,12 @@ from ...errors import FitError
 from ...model.paths import ROLES
 from ...numerics.arrays import Floats, figure_of_merit
 from ...scenario.scenario import Scenario
+from ..waveforms.measured import MeasuredPulses
 from .convert import scenario_of
 from .diagnosis import goodness, inflation
 from .likelihood import Model
 from .populations import FoundPopulation, members, reassigned
+from .pulses import fitted_gates, with_pulses
 from .record import counts_of
 from .roles import LEFT_OUT
 
@@ -34,6 +36,7 @@ class BandFit:
     """The background's band, the signal's, and any others."""
     range_notes: tuple[str, ...] = field(repr=False)
     model: Model = field(repr=False)
+    pulses: MeasuredPulses | None = field(repr=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -90,16 +93,23 @@ class Fit(BandFit):
         return self if populations == self.populations else with_scenario(replace(self, populations=populations))
 
 
-def band_fit(model: Model, populations: Sequence[FoundPopulation], notes: Iterable[str]) -> BandFit:
+def band_fit(
+    model: Model, populations: Sequence[FoundPopulation], notes: Iterable[str], pulses: MeasuredPulses | None
+) -> BandFit:
     low, high = model.cells.total_edges[[0, -1]].tolist()
-    return BandFit(low, high, int(model.cells.counts.sum()), *goodness(model), tuple(populations), tuple(notes), model)
+    return BandFit(
+        low, high, int(model.cells.counts.sum()), *goodness(model), tuple(populations), tuple(notes), model, pulses
+    )
 
 
 def with_scenario(fit: BandFit) -> Fit:
     for role in ROLES:
         if not members(fit.populations, role):
             raise FitError(f"At least one population must be {role}.")
-    scenario = scenario_of(fit.model, fit.populations, fit.covariance())
+    gates = fitted_gates(fit.pulses, fit.populations) if fit.pulses else None
+    scenario = scenario_of(fit.model, fit.populations, fit.covariance(), gates.baselines() if gates else None)
+    if fit.pulses and gates:
+        scenario = with_pulses(scenario, fit.model, fit.populations, fit.pulses, gates)
     about = {
         "status": "derived",
         "source": f"Fitted to {fit.events:,} events.",
@@ -109,6 +119,7 @@ def with_scenario(fit: BandFit) -> Fit:
     paths = [
         "noise",
         "region",
+        *["gates"] * bool(gates),
         *(each.path(key) for each in scenario.members() for key in keys if getattr(each.population, key)),
     ]
     run = counts_of(fit.model, fit.populations, 1.0 if scenario.signal_side == "above" else -1.0) | {

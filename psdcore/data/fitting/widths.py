@@ -30,13 +30,21 @@ class Split:
     """Shape (3, points): how the noise moves with each point's variance."""
 
 
-def split(terms: Floats, variances: Floats, errors: Floats, like: Split | None = None) -> Split:
+def split(
+    terms: Floats,
+    variances: Floats,
+    errors: Floats,
+    like: Split | None = None,
+    baselines: tuple[float, float] | None = None,
+) -> Split:
     """The noise is the lower envelope of the bands' variances, as far as their errors can place it.
 
     Its terms can stand in for each other. With `like`, they keep the proportions that they have there.
+    With `baselines`, only the variance per count is left to find.
     """
-    mixes = _MIXES if like is None else like.noise[:, None]
-    scaled, targets = terms @ mixes / errors[:, None], variances / errors
+    mixes = _MIXES[:, :1] if baselines else _MIXES if like is None else like.noise[:, None]
+    known = np.array([0.0, *(baselines or (0.0, 0.0))])
+    scaled, targets = terms @ mixes / errors[:, None], (variances - terms @ known) / errors
     on_envelope: Mask = np.ones(variances.size, dtype=bool)
     while True:
         amounts, inverse = _fitted(scaled[on_envelope], targets[on_envelope])
@@ -44,7 +52,7 @@ def split(terms: Floats, variances: Floats, errors: Floats, like: Split | None =
         if above.max() < _SIGNIFICANT_SPREAD:
             break
         on_envelope &= above < max(_SIGNIFICANT_SPREAD, above.max() / 2)
-    noise, slopes = mixes @ amounts, np.zeros((len(NOISE_KEYS), variances.size))
+    noise, slopes = known + mixes @ amounts, np.zeros((len(NOISE_KEYS), variances.size))
     slopes[:, on_envelope] = mixes @ inverse / errors[on_envelope]
     # The engine needs some noise in the total.
     noise[0] = max(noise[0], 1e-3 * (variances / terms[:, 0]).min())

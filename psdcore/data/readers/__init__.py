@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import IO
 
 from ...analysis.progress import Progress
-from ...errors import ChoiceError, DataError
+from ...errors import ChoiceError, DataError, ScenarioError
 from . import compass, containers, vendors
 from .blocks import read_block
 from .root import read_root
 from .table import WAVEFORMS, Array, File, Table
 from .text import read_text
 
-__all__ = ["File", "Source", "Table", "blaming", "guarded", "open_table"]
+__all__ = ["File", "Source", "Table", "as_file", "blaming", "guarded", "open_table"]
 
 Source = str | os.PathLike[str] | File
 
@@ -26,9 +26,13 @@ def open_table(source: Source, table: str | None = None, *, one_block: bool = Fa
 
     Blocks of text, one beneath the other, are joined. With `one_block` they are curves, of which `table` names one.
     """
-    file = source if isinstance(source, File) else File(Path(source).name, Path(source).expanduser())
+    file = as_file(source)
     with blaming(file.name):
         return guarded(_opened(file, table, one_block), file.name)
+
+
+def as_file(source: Source) -> File:
+    return source if isinstance(source, File) else File(Path(source).name, Path(source).expanduser())
 
 
 def guarded(opened: Table, name: str) -> Table:
@@ -58,7 +62,9 @@ def blaming(name: str, unless: Sequence[BaseException] = ()) -> Iterator[None]:
     except ChoiceError as error:
         raise ChoiceError(f"{name} {error.finding}", error.advice, error.choices) from None
     except DataError as error:
-        raise DataError(f"{name}{':' * str(error).startswith(('line', 'a line'))} {error}") from None
+        raise type(error)(f"{name}{':' * str(error).startswith(('line', 'a line'))} {error}") from None
+    except ScenarioError:
+        raise
     except Exception as error:
         if unless:
             raise
@@ -91,10 +97,8 @@ def _opened(file: File, table: str | None, one_block: bool) -> Table:
         return containers.read_spreadsheet(file.path, table, one_block=one_block)
     if suffix == ".bin" and (events := compass.read_headerless(file.path)):
         return events
-    # Without its optional headers, only its name tells WaveDump's binary file.
-    if vendors.is_wavedump(file.path, head) or (
-        re.fullmatch(r"wave_?\d+", stem) and re.search(rb"[\0-\10\16-\37]", head)
-    ):
+    headerless = vendors.is_named_as_wavedump(file.name) and re.search(rb"[\0-\10\16-\37]", head)
+    if headerless or head.startswith(b"Record Length:") or vendors.has_wavedump_headers(file.path):
         raise DataError(f"was written by WaveDump. {WAVEFORMS}")
     if suffix == ".bin":
         raise DataError(

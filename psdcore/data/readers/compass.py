@@ -16,15 +16,15 @@ _OPTIONAL = {_ENERGY: ("ENERGY", "<u2"), _CALIBRATED: ("CALIB_ENERGY", "<f8"), _
 _HIGHEST_FLAG = 0x200000
 
 
-def _layout(bits: int) -> list[tuple[str, str]]:
+def layout_of_header(bits: int) -> list[tuple[str, str]]:
     fields = [("BOARD", "<u2"), ("CHANNEL", "<u2"), ("TIMETAG", "<u8")]
     fields += [field for bit, field in _OPTIONAL.items() if bits & bit] + [("FLAGS", "<u4")]
     return fields + [("code", "u1"), ("samples", "<u4")] * bool(bits & _WAVEFORM)
 
 
 # Version 1, then the later parts of a newer run.
-_HEADERLESS = [[*_layout(_ENERGY | _SHORT), ("samples", "<u4")]] + [
-    _layout(total | _SHORT | waveform)
+HEADERLESS = [[*layout_of_header(_ENERGY | _SHORT), ("samples", "<u4")]] + [
+    layout_of_header(total | _SHORT | waveform)
     for total in (_ENERGY, _CALIBRATED, _ENERGY | _CALIBRATED)
     for waveform in (0, _WAVEFORM)
 ]
@@ -39,7 +39,7 @@ def read_compass(path: Path) -> Table:
     if content.size == 2:
         raise DataError("is an empty CoMPASS channel: it holds no events.")
     bits = int(content[0])
-    records = _records(content[2:], np.dtype(_layout(bits)))
+    records = _records(content[2:], np.dtype(layout_of_header(bits)))
     if bits & _WAVEFORM and not bits & (_ENERGY | _CALIBRATED | _SHORT):
         raise DataError(f"is a CoMPASS list without integrals. {WAVEFORMS}")
     return _table(records)
@@ -48,10 +48,10 @@ def read_compass(path: Path) -> Table:
 def read_headerless(path: Path) -> Table | None:
     """Nothing in such a file names its layout, so every event must agree with one, and with no other."""
     content, agreeing = np.memmap(path, np.uint8, "r"), []
-    for layout in _HEADERLESS:
+    for layout in HEADERLESS:
         with suppress(DataError):
             records = _records(content, np.dtype(layout))
-            if records["FLAGS"].max() < 2 * _HIGHEST_FLAG and records["ENERGYSHORT"].any():
+            if is_plausible(records):
                 agreeing.append(records)
     return _table(agreeing[0]) if len(agreeing) == 1 else None
 
@@ -72,9 +72,17 @@ def _records(body: Any, head: np.dtype[Any]) -> Any:
         if not has_waveforms:
             raise DataError(CUT_SHORT)
         records = np.frombuffer(_heads(body.data, head.itemsize), head)
+    check_channels(records)
+    return records
+
+
+def is_plausible(records: Any) -> bool:
+    return bool(records["FLAGS"].max() < 2 * _HIGHEST_FLAG and records["ENERGYSHORT"].any())
+
+
+def check_channels(records: Any) -> None:
     if max(records["BOARD"].max(), records["CHANNEL"].max()) > 255:
         raise DataError("has impossible board or channel numbers, so it is corrupt.")
-    return records
 
 
 def _heads(body: memoryview, size: int) -> bytearray:

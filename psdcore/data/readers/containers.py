@@ -19,7 +19,7 @@ from .text import read_text
 _MAX_UNPACKED_SHEETS = 300_000_000
 
 
-def _is_number(dtype: Any) -> bool:
+def is_number(dtype: Any) -> bool:
     return np.dtype(dtype).kind in "iuf"
 
 
@@ -34,9 +34,9 @@ def _columns(name: str, shape: Sequence[int], dtype: Any, read: Any) -> list[tup
         return length, label, Sliceable(lambda stop: read(index(slice(stop))))
 
     if dtype.names and len(shape) == 1:
-        fields = (field for field in dtype.names if _is_number(dtype[field]))
+        fields = (field for field in dtype.names if is_number(dtype[field]))
         return [(shape[0], key, Sliceable(partial(lambda key, stop: read(slice(stop))[key], key))) for key in fields]
-    if not _is_number(dtype) or len(shape) not in (1, 2) or _holds_waveforms(shape):
+    if not is_number(dtype) or len(shape) not in (1, 2) or _holds_waveforms(shape):
         return []
     if len(shape) == 1:
         return [column(shape[0], name, lambda rows: rows)]
@@ -76,14 +76,18 @@ def read_parquet(path: Path) -> Table:
     return of_arrays([(name, Sliceable(partial(read, name))) for name in numeric], file.metadata.num_rows)
 
 
+def is_own_dataset(item: Any) -> bool:
+    """A virtual or external dataset would make a reader open other files."""
+    return bool(getattr(item, "shape", None) and not (item.is_virtual or item.external))
+
+
 def read_hdf5(path: Path, wanted: str | None) -> Table:
     h5py = optional_library("h5py", "an HDF5 file")
     groups: dict[str, list[tuple[int, str, Sliceable]]] = defaultdict(list)
     wide: list[str] = []
 
     def visit(name: str, item: Any) -> None:
-        # A virtual or external dataset would make this read other files.
-        if isinstance(item, h5py.Dataset) and item.shape and not (item.is_virtual or item.external):
+        if is_own_dataset(item):
             group, _, leaf = name.rpartition("/")
             if found := _columns(leaf, item.shape, item.dtype, item.__getitem__):
                 groups[group or "/" if found[0][1] == leaf else name] += found

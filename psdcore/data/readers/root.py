@@ -11,8 +11,8 @@ from ...errors import DataError
 from .table import MAX_COLUMNS, PREVIEW_ROWS, WAVEFORMS, WIDEST, Array, Table, one_of, optional_library
 
 _NUMBER = r"(?:(?:std::)?u?int\d+_t|float|double|Float16_t|Double32_t)"
-_ONE_OR_MANY = re.compile(rf"{_NUMBER}(\[\])?|(std::vector|ROOT::(VecOps::)?RVec)<{_NUMBER}>")
-_FIXED = re.compile(rf"{_NUMBER}\[(\d+)\]|std::array<{_NUMBER}, ?(\d+)>")
+ONE_OR_MANY = re.compile(rf"{_NUMBER}(\[\])?|(std::vector|ROOT::(VecOps::)?RVec)<{_NUMBER}>")
+FIXED = re.compile(rf"{_NUMBER}\[(\d+)\]|std::array<{_NUMBER}, ?(\d+)>")
 
 
 class _Column(NamedTuple):
@@ -25,9 +25,8 @@ class _Column(NamedTuple):
         return self.branch.array(entry_stop=stop)[self.part]
 
 
-def read_root(path: Path, wanted: str | None) -> Table:
-    uproot, awkward = (optional_library(module, "a ROOT file") for module in ("uproot", "awkward"))
-    file = uproot.open(path.open("rb"), array_cache=None)
+def open_tree(path: Path, wanted: str | None) -> Any:
+    file = optional_library("uproot", "a ROOT file").open(path.open("rb"), array_cache=None)
     kinds = file.classnames(cycle=False)
     trees = {key: key for key, kind in kinds.items() if kind in ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")}
     if not trees and any(kind.startswith(("TH1", "TH2", "TH3", "TProfile")) for kind in kinds.values()):
@@ -36,9 +35,13 @@ def read_root(path: Path, wanted: str | None) -> Table:
             "To use a histogram as a spectrum, save its bins as text."
         )
     # CoMPASS writes raw and filtered events; the raw ones keep their flags for counting.
-    tree = file[one_of(trees, wanted or ("Data_R" if "Data_R" in trees else None), "tree")]
+    return file[one_of(trees, wanted or ("Data_R" if "Data_R" in trees else None), "tree")]
+
+
+def read_root(path: Path, wanted: str | None) -> Table:
+    tree, awkward = open_tree(path, wanted), optional_library("awkward", "a ROOT file")
     columns = list(_columns(tree))
-    if not columns and any(map(_FIXED.fullmatch, tree.typenames().values())):
+    if not columns and any(map(FIXED.fullmatch, tree.typenames().values())):
         raise DataError(f"holds only long arrays. {WAVEFORMS}")
     if not 0 < len(columns) <= MAX_COLUMNS:
         raise DataError(f"holds {len(columns):,} branches of numbers. A tree of events needs 1 to {MAX_COLUMNS:,}.")
@@ -66,9 +69,9 @@ def _columns(tree: Any) -> Iterator[_Column]:
         *parents, leaf = key.split("/")
         # A member's branch may or may not repeat its object's name.
         name = leaf if "." in leaf else ".".join([*(parent.rstrip(".") for parent in parents), leaf])
-        if _ONE_OR_MANY.fullmatch(kind):
+        if ONE_OR_MANY.fullmatch(kind):
             yield _Column(name, tree[key])
-        elif (fixed := _FIXED.fullmatch(kind)) and (length := int(fixed[1] or fixed[2])) <= WIDEST:
+        elif (fixed := FIXED.fullmatch(kind)) and (length := int(fixed[1] or fixed[2])) <= WIDEST:
             yield from (_Column(f"{name}[{at}]", tree[key], (slice(None), at)) for at in range(length))
         elif kind.startswith("struct {"):
             leaves = tree[key].interpretation.numpy_dtype

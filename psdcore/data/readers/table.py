@@ -19,8 +19,8 @@ MAX_COLUMNS = 2000
 WIDEST = 64
 CUT_SHORT = "ends in the middle of an event, so it is truncated or corrupt. Copy it again from the acquisition."
 WAVEFORMS = (
-    "These are waveforms, and a fit needs their integrals over two gates. Take off the baseline, sum each pulse over "
-    "a prompt and a total gate, and save those as two columns."
+    "These are waveforms, and a fit needs their integrals over two gates. Give the gates and the sample time, as in "
+    "psdcore fit --gates 24,200 --sample-time 4, or use psdcore.read_waveforms."
 )
 
 

@@ -1,5 +1,6 @@
 """The files of ABCD, and of CAEN's WaveDump."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,17 @@ def read_ade(path: Path) -> Table:
     return of_records(np.memmap(path, _ADE, "r"), _ADE.names or ())
 
 
-def is_wavedump(path: Path, head: bytes) -> bool:
-    """Its text starts with the record's length, and each binary event with its size in bytes."""
-    if head.startswith(b"Record Length:"):
-        return True
-    size, length = int.from_bytes(head[:4], "little"), path.stat().st_size
+def is_named_as_wavedump(name: str) -> bool:
+    """Without its optional headers, only its name tells WaveDump's file."""
+    return bool(re.fullmatch(r"wave_?\d+", Path(name).stem))
+
+
+def has_wavedump_headers(path: Path) -> bool:
+    """Each binary event starts with its size in bytes. The first few must agree."""
+    content = np.memmap(path, np.uint8, "r")
+    size = int.from_bytes(content[:4].tobytes(), "little")
     # Four letters of text would make a size of over 100 MB.
-    if not _WAVEDUMP_HEADER < size <= min(length, 1 << 26) or size % 2:
+    if not _WAVEDUMP_HEADER < size <= min(content.size, 1 << 26) or size % 2:
         return False
-    sizes = np.ndarray((length - 4) // size + 1, "<u4", np.memmap(path, np.uint8, "r"), strides=size)
-    return bool((sizes == size).all() and (sizes.size > 1 or size == length))
+    sizes = np.ndarray((content.size - 4) // size + 1, "<u4", content, strides=size)[:4]
+    return bool((sizes == size).all() and (sizes.size > 1 or size == content.size))

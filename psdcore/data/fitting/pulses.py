@@ -1,0 +1,124 @@
+"""Carries measured pulses into a fitted scenario, so that it predicts other gates too.
+
+Each population gets its mean pulses at a few energies. An offset makes up what those lack of the fitted prompt
+fraction, so at the fitted gates the bands stay as they were. Energy becomes the light of the whole pulse.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...errors import FitError
+from ...model.curves import TableCurve
+from ...model.fields import rounded
+from ...model.paths import ROLES
+from ...model.population import Population
+from ...model.priors.tabulated import TablePrior
+from ...model.pulses import Gates, TabulatedPulse
+from ...numerics.arrays import Floats, log_sum
+from ...scenario.scenario import Scenario
+from ..events import Events
+from ..waveforms.measured import MeasuredPulses
+from .likelihood import Model
+from .membership import log_memberships
+from .populations import FoundPopulation, members
+from .tables import table
+
+_MOST_TRACES = 3
+_PULSES_IN_TRACE = 1000
+_LEAST_PULSES = 20
+_MOST_OFFSET = 0.499
+
+
+def measured_pulses(runs: Sequence[Events]) -> MeasuredPulses | None:
+    """The first run's, if it came from waveforms. A pure run must then have the same gates."""
+    first, *others = (run.pulses for run in runs)
+    for other in others:
+        if first and other and (first.gates.prompt, first.gates.total) != (other.gates.prompt, other.gates.total):
+            raise FitError("The two runs were integrated over different gates. Use the same for both.")
+    return first
+
+
+def fitted_gates(pulses: MeasuredPulses, populations: Sequence[FoundPopulation]) -> Gates:
+    """With the noise that widens the main bands as the measured noise does.
+
+    An error in the baseline moves both windows alike, and so partly cancels. The engine takes them as independent.
+    """
+    gates, fraction = pulses.gates, (populations[0].fraction + populations[1].fraction) / 2
+    prompt, late = (1 - fraction) * gates.prompt, fraction * (gates.total - gates.prompt)
+    uncancelled = (prompt - late) ** 2 / (prompt**2 + late**2)
+    return gates.model_copy(update={"offset_variance": rounded(gates.offset_variance * uncancelled)})
+
+
+def with_pulses(
+    scenario: Scenario, model: Model, populations: Sequence[FoundPopulation], pulses: MeasuredPulses, gates: Gates
+) -> Scenario:
+    """`scenario` was fitted with the baseline noise of `gates` held, which they now supply."""
+    low, high = model.cells.total_edges[[0, -1]]
+    inside = (pulses.total >= low) & (pulses.total <= high)
+    pulses = replace(pulses, light=pulses.light[inside], prompt=pulses.prompt[inside], total=pulses.total[inside])
+    if inside.sum() < _LEAST_PULSES:
+        raise FitError(f"Only {inside.sum()} pulses are whole and alone in the fitted range, too few for mean pulses.")
+    logs = log_memberships(model, populations)(pulses.prompt / pulses.total, pulses.total)
+    chances = np.exp(logs - log_sum(logs))
+    changes: dict[str, Any] = {"gates": gates, "noise.prompt_variance": 0, "noise.late_variance": 0}
+    for role in ROLES:
+        indices = members(populations, role)
+        # A population with too few pulses of its own takes its class's, or failing that the run's.
+        stand_ins = chances[indices].sum(axis=0), np.ones(len(pulses.total))
+        changes[role] = [
+            _pulsed(
+                each,
+                _traces(pulses, next(own for own in (chances[index], *stand_ins) if own.sum() >= _LEAST_PULSES)),
+                gates,
+            )
+            for index, each in zip(indices, getattr(scenario, role), strict=True)
+        ]
+    assert scenario.covariance is not None
+    paths = [path.replace("prompt_fraction.y", "prompt_fraction.offset.y") for path in scenario.covariance.fields]
+    changes["covariance"] = {"fields": paths, "matrix": scenario.covariance.matrix}
+    return scenario.with_changes(changes)
+
+
+def _traces(pulses: MeasuredPulses, chances: Floats) -> list[dict[str, Any]]:
+    """The mean pulses of equally many events, by their totals, with weights that pass from one to the next."""
+    order, count = pulses.total.argsort(), int(np.clip(chances.sum() // _PULSES_IN_TRACE, 1, _MOST_TRACES))
+    group = np.empty(order.size, dtype=np.intp)
+    group[order] = np.minimum(count * chances[order].cumsum() / chances.sum(), count - 1)
+    weights = (group == np.arange(count)[:, None]) * chances
+    means = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32) @ pulses.light
+    energies = np.array([rounded(each) for each in means[:, -1].tolist()])
+    if count > 1 and (np.diff(energies) <= 0).any():
+        return _traces(pulses, chances * (_PULSES_IN_TRACE / chances.sum()))
+    edges = np.append(0.0, pulses.times)
+    time = [0.0, *(rounded(each, 5) for each in (edges[:-1] + edges[1:]) / 2), float(edges[-1])]
+    traces = []
+    for mean, own in zip(means.astype(float), np.eye(count), strict=True):
+        heights = np.pad(np.diff(mean, prepend=0) / np.diff(edges) / mean[-1], 1, mode="edge")
+        weight = table(energies, own, 1) if count > 1 else 1
+        traces.append({"time": time, "height": [rounded(each) for each in heights], "weight": weight})
+    return traces
+
+
+def _pulsed(population: Population, traces: list[dict[str, Any]], gates: Gates) -> dict[str, Any]:
+    pulse = TabulatedPulse.model_validate({"traces": traces})
+    fitted, spread, prior = population.prompt_fraction, population.fraction_spread, population.prior
+    assert isinstance(fitted, TableCurve) and isinstance(prior, TablePrior)
+
+    def energies(totals: Sequence[float]) -> Floats:
+        """The whole light of the pulses that give these totals."""
+        energy = np.array(totals)
+        for _ in range(4):
+            energy = totals / pulse.gated(energy, gates)[0]
+        return np.array([rounded(each, 7) for each in energy])
+
+    rows, knots = energies(fitted.x), energies(prior.energy)
+    offsets = np.clip(fitted.y - pulse.gated(rows, gates)[1], -_MOST_OFFSET, _MOST_OFFSET)
+    density = prior.density * np.gradient(prior.energy, knots)
+    return {key: getattr(population, key) for key in ("shape", "rate", "label")} | {
+        "prompt_fraction": {"kind": "pulse_table", "traces": traces, "offset": table(rows, offsets, 4)},
+        "fraction_spread": table(rows, np.array(spread.y), 4) if isinstance(spread, TableCurve) else spread,
+        "prior": {"kind": "table", "energy": knots.tolist(), "density": [rounded(each) for each in density]},
+    }

@@ -1,0 +1,1 @@
+"""From a digitizer's samples to integrals over two gates, and to the gates that separate best."""

@@ -1,0 +1,208 @@
+"""The figure of merit of measured pulses over both gates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...analysis.inputs import checked_count, checked_number
+from ...analysis.progress import Progress, silent
+from ...errors import FitError, OneBandError, invalid
+from ...model.fields import rounded
+from ...numerics.arrays import Floats, Mask, log_normal
+from ..readers.table import Array
+from .peaks import Peaks, fitted_peaks, split_in_two
+from .sample import PulseSample, checked_gates
+
+FLAT_WITHIN = 0.05
+"""Gates whose figure of merit is within this share of the best are as good."""
+_LEAST_PULSES = 400
+_LEAST_MERIT = 0.55
+_LEAST_IN_PEAK = 25
+_SEEDS = 7, 4
+_DEFAULT_QUANTILES = 0.3, 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class GateMap:
+    """Half of the pulses make the map and choose the gates, and the other half judge them. Times are in ns."""
+
+    prompt_gates: Floats
+    total_gates: Floats
+    figure_of_merit: Floats
+    """Shape (total gates, prompt gates). NaN where the prompt gate is not the shorter, or the two peaks are lost."""
+    prompt: float
+    total: float
+    """The best gates."""
+    prompt_range: tuple[float, float]
+    """The prompt gates that come within 5% of the best figure, at the best total gate."""
+    total_range: tuple[float, float]
+    """The same along the total gate."""
+    judged_merit: float
+    """At the best gates, of the pulses that did not choose them."""
+    judged_error: float
+    low: float
+    high: float
+    """The pulses are those with totals between these, in a total gate of `selecting_gate`."""
+    selecting_gate: float
+    pulses: int
+    """In both halves."""
+    mean_pulses: Floats
+    """Shape (2, times), as in `PulseSample.traces`: of the peak at the lower prompt fraction, and of the other."""
+    judge: Callable[[float, float], tuple[float, float]] = field(repr=False)
+    """From any two gates to the judging half's figure of merit and its error. NaN if the gates lose the two peaks."""
+
+
+def starting_gates(sample: PulseSample) -> tuple[float, float]:
+    """Gates to look at first: nearly all of the mean pulse's light, and most of that."""
+    times = sample.times[sample.times <= sample.common_gate]
+    come = np.maximum.accumulate((sample.traces(1).mean * np.diff(times, prepend=0)).cumsum())
+    total = max(float(np.interp(0.98 * come[-1], come, times)), min(4 * sample.reading.sample_time, times[-1]))
+    prompt = min(float(np.interp(0.75 * come[-1], come, times)), total / 2)
+    return rounded(prompt, 2), min(rounded(total, 2), sample.common_gate)
+
+
+def gate_map(
+    sample: PulseSample,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    points: int = 30,
+    progress: Progress = silent,
+) -> GateMap:
+    """Two normal peaks are fitted to the prompt fraction at each pair of gates, always of the same pulses.
+
+    Those have totals from `low` to `high` at the `starting_gates`; by default they are the middle 40% of the run.
+    """
+    points, longest, selecting_gate = (
+        checked_count("points", points, 3, 100),
+        sample.common_gate,
+        starting_gates(sample)[1],
+    )
+    chosen, low, high = _chosen(sample, selecting_gate, low, high)
+    # At random, since a run may alternate between kinds of pulse.
+    choosing = chosen & (np.random.default_rng(0).random(chosen.size) < 0.5)
+    shortest = min(_half_light_time(sample, chosen), longest / 8)
+    prompt_gates, total_gates = (
+        np.geomspace(shortest / 1.5, longest / 2, points),
+        np.geomspace(2 * shortest, longest, points),
+    )
+
+    seed, classes = _first_classes(sample, choosing, prompt_gates, total_gates)
+    progress(0.2)
+    merits, _ = _merits(sample, choosing, classes, prompt_gates, total_gates)
+    progress(0.9)
+    if np.isnan(merits).all():
+        raise OneBandError(_ONE_PEAK)
+    row, column = np.unravel_index(np.nanargmax(merits), merits.shape)
+    best = rounded(prompt_gates[column], 3), min(rounded(total_gates[row], 3), longest)
+
+    mean_pulses = sample.flux(classes @ sample.pulses.light[choosing])[seed[1].mean[:, 0].argsort()]
+    judging = chosen & ~choosing
+    judged_classes = _classes(_fractions(sample, judging, *seed[0]), seed[1])
+
+    def judge(prompt: float, total: float) -> tuple[float, float]:
+        gates = np.array(checked_gates(prompt, total, sample.longest_gate))[:, None]
+        merit, error = _merits(sample, judging, judged_classes, *gates).ravel().tolist()
+        return merit, error
+
+    enough = merits >= (1 - FLAT_WITHIN) * merits[row, column]
+    spans = _span(prompt_gates, enough[row]), _span(total_gates, enough[:, column])
+    return GateMap(
+        prompt_gates, total_gates, merits, *best, *spans, *judge(*best), low, high, selecting_gate, int(chosen.sum()),
+        mean_pulses, judge,
+    )  # fmt: skip
+
+
+_ONE_PEAK = (
+    "No gates show two peaks in the prompt fraction at these totals. The run may hold one kind of particle. "
+    "If it holds two, try higher totals."
+)
+
+
+def _chosen(sample: PulseSample, gate: float, low: float | None, high: float | None) -> tuple[Mask, float, float]:
+    """The pulses in the range of totals that every gate can use, and that range."""
+    usable, totals = sample.tally(sample.common_gate).kept, sample.light_at(np.array([gate]))[0]
+    totals = sample.reading.gain * totals + sample.reading.offset * (totals > 0)
+    usable &= totals > 0
+    if usable.sum() < _LEAST_PULSES:
+        raise FitError(f"There are {usable.sum():,} usable pulses, and a map of gates needs {_LEAST_PULSES:,}.")
+    # A short run gives all that it can spare.
+    reach = max((_DEFAULT_QUANTILES[1] - _DEFAULT_QUANTILES[0]) / 2, min(_LEAST_PULSES / usable.sum(), 0.5))
+    ends = np.quantile(totals[usable], [0.5 - reach, 0.5 + reach])
+    first = rounded(ends[0], 3) if low is None else checked_number("low", low, least=0)
+    last = checked_number("high", high) if high is not None else rounded(max(ends[1], first * ends[1] / ends[0]), 3)
+    first = rounded(last * ends[0] / ends[1], 3) if low is None and last <= first else first
+    if last <= first:
+        raise invalid("high", f"must be above the lowest total, {first:g}.")
+    chosen = usable & (totals >= first) & (totals <= last)
+    if chosen.sum() < 0.9 * _LEAST_PULSES:
+        raise FitError(
+            f"{chosen.sum():,} pulses have totals from {first:g} to {last:g}, and a map of gates needs "
+            f"{_LEAST_PULSES:,}. Widen the range: the middle of the run lies from {ends[0]:.3g} to {ends[1]:.3g}."
+        )
+    return chosen, first, last
+
+
+def _half_light_time(sample: PulseSample, rows: Mask) -> float:
+    """Of the mean pulse's light, or the time of its peak if that is earlier, as in liquid argon."""
+    mean = sample.pulses.light[rows].sum(axis=0, dtype=float)
+    peak = sample.times[(np.diff(mean, prepend=0) / np.diff(sample.times, prepend=0)).argmax()]
+    return min(float(np.interp(mean.max() / 2, np.maximum.accumulate(mean), sample.times)), 2 * float(peak))
+
+
+def _fractions(sample: PulseSample, rows: Mask, prompt: float, total: float) -> Array:
+    prompts, totals = sample.light_at(np.array([prompt, total]), rows)
+    return np.asarray(prompts / np.maximum(totals, 1e-20))
+
+
+def _pairs(prompt_gates: Floats, total_gates: Floats) -> Array:
+    """The indices of each prompt gate with each total gate that is longer."""
+    return np.argwhere(prompt_gates[:, None] < total_gates)
+
+
+def _first_classes(
+    sample: PulseSample, rows: Mask, prompt_gates: Floats, total_gates: Floats
+) -> tuple[tuple[tuple[float, float], Peaks], Array]:
+    """The best of a few gates with its peaks, found with no start, and the classes that those give."""
+    few = [
+        np.geomspace(each[1], each[-2], count) for each, count in zip((prompt_gates, total_gates), _SEEDS, strict=True)
+    ]
+    pairs, (prompts, totals) = _pairs(*few), (sample.light_at(each, rows) for each in few)
+    start = split_in_two(prompts[pairs[:, 0]] / np.maximum(totals[pairs[:, 1]], 1e-20))
+    peaks = fitted_peaks(prompts, totals, pairs, start, rounds=60)
+    merits = peaks.merit() * (peaks.share.min(axis=0) * rows.sum() >= _LEAST_IN_PEAK)
+    if merits[best := int(merits.argmax())] < _LEAST_MERIT:
+        raise OneBandError(_ONE_PEAK)
+    gates, found = (few[0][pairs[best, 0]], few[1][pairs[best, 1]]), Peaks(*(each[:, [best]] for each in peaks))
+    return (gates, found), _classes(_fractions(sample, rows, *gates), found)
+
+
+def _classes(fractions: Array, peaks: Peaks) -> Array:
+    """Shape (2, pulses): each one's chance to be of each peak. One that is far from both is of neither."""
+    logs = np.log(peaks.share) + log_normal(fractions - peaks.mean, peaks.sd**2)
+    chances = np.exp(logs - np.logaddexp(*logs))
+    return np.asarray(chances * (np.abs(fractions - peaks.mean) < 4 * peaks.sd), dtype=np.float32)
+
+
+def _merits(sample: PulseSample, rows: Mask, classes: Array, prompt_gates: Floats, total_gates: Floats) -> Floats:
+    """Shape (2, total gates, prompt gates): the figures of merit and their errors. `classes` give only the starts."""
+    prompts, totals = (sample.light_at(each, rows) for each in (prompt_gates, total_gates))
+    pairs, inverses = _pairs(prompt_gates, total_gates), 1 / np.maximum(totals, 0.05 * np.abs(totals).mean())
+    # The moments of prompt / total at all pairs of gates are matrix products.
+    weights = classes / np.maximum(classes.sum(axis=1, keepdims=True), 1e-9)
+    mean, square = (
+        np.array([((prompts**power * each) @ (inverses**power).T)[tuple(pairs.T)] for each in weights], dtype=float)
+        for power in (1, 2)
+    )
+    share = np.broadcast_to(classes.mean(axis=1, dtype=float)[:, None], mean.shape)
+    peaks = fitted_peaks(prompts, totals, pairs, Peaks(share, mean, np.sqrt(np.maximum(square - mean**2, 1e-7))))
+    # A fit that has traded a class for a few stray events says nothing of the gates.
+    held = (peaks.share > share / 3).all(axis=0)
+    results = np.full((2, total_gates.size, prompt_gates.size), np.nan)
+    results[:, pairs[:, 1], pairs[:, 0]] = np.where(held, [peaks.merit(), peaks.merit_error(int(rows.sum()))], np.nan)
+    return results
+
+
+def _span(gates: Floats, enough: Mask) -> tuple[float, float]:
+    return rounded(gates[enough].min(), 3), rounded(gates[enough].max(), 3)

@@ -1,0 +1,227 @@
+"""A run of waveforms. It stays on disk, and streams through each time that it is integrated."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ...analysis.inputs import checked_count, checked_number
+from ...analysis.progress import Progress, silent
+from ...errors import ChoiceError, DataError, ScenarioError, invalid
+from ...numerics.arrays import Floats, Mask
+from ..channels import in_channel, is_channel
+from ..clipping import onset
+from ..events import Events, Tally, calibrated_events, drop_flagged
+from ..readers import File, Source
+from ..readers.table import WIDEST, Array
+from .alignment import Aligned, aligned
+from .formats import Block, NoWaveformsError, Records, open_records
+from .formats.records import LEAST_SAMPLES, MAX_SAMPLES
+from .rejection import drop_for_gate, drop_spoilt
+from .sample import PulseSample, Reading, checked_gates, sample_times
+from .survey import Survey, surveyed
+
+MAX_PULSES = 50_000_000
+_SURVEYED_PULSES = 2000
+_SURVEYED_SAMPLES = 4_000_000
+_KEPT_PULSES = 60_000
+_PILED_UP_FLAG = 0x8000
+
+
+def read_waveforms(
+    path: Source | Sequence[Source] | Array,
+    *,
+    sample_time: float | None = None,
+    channel: int | str | None = None,
+    table: str | None = None,
+    record_length: int | None = None,
+    gain: float = 1.0,
+    offset: float = 0.0,
+    keep_pileup: bool = False,
+) -> "Waveforms":
+    """Open a file, the parts of one run, or an array with a row for each pulse.
+
+    `sample_time` is in ns, and only lh5 files give their own. `record_length`, in samples, is for WaveDump's files
+    without headers. `channel`, `table`, `gain` and `offset` are as for `read_events`. `keep_pileup` keeps the events
+    that have a second pulse within the total gate.
+    """
+    gain, offset = checked_number("gain", gain, least=1e-300), checked_number("offset", offset)
+    if record_length is not None:
+        record_length = checked_count("record_length", record_length, LEAST_SAMPLES, MAX_SAMPLES)
+    parts = [open_records(each, table, record_length) for each in _sources(path)]
+    if (count := sum(part.count for part in parts)) > MAX_PULSES:
+        raise DataError(f"There are about {count:,} pulses, and the limit is {MAX_PULSES:,}. Use a part of the run.")
+    own = {part.sample_time for part in parts}
+    if len(own) > 1:
+        raise DataError("The files have different sample times, so they are not parts of one run.")
+    if (stored := own.pop()) is None and sample_time is None:
+        raise invalid(
+            "sample_time", "is needed, since these waveforms do not give it. It is in ns: 4 for 250 MS/s, 2 for 500."
+        )
+    sample_time = checked_number(
+        "sample_time", (stored or 0) if sample_time is None else sample_time, least=1e-3, most=1e6
+    )
+    if stored and not math.isclose(stored, sample_time, rel_tol=1e-5):
+        raise invalid("sample_time", f"is {sample_time:g} ns, but the file gives {stored:g} ns. Leave it out.")
+    return Waveforms(parts, channel, Reading(sample_time, gain, offset, keep_pileup))
+
+
+def holds_waveforms(path: Source | Sequence[Source]) -> bool:
+    """Whether `read_waveforms` is meant for this run, even if it must ask for more, or finds it damaged."""
+    try:
+        block = next(open_records(_sources(path)[0], None, None).blocks(), None)
+    except NoWaveformsError:
+        return False
+    except (ChoiceError, ScenarioError):
+        return True
+    # A narrow array with no more to say of it is a table of events.
+    return block is not None and (block.samples.shape[1] > WIDEST or block.channel is not None)
+
+
+def _sources(path: Source | Sequence[Source] | Array) -> list[Source | Array]:
+    sources: list[Source | Array] = [path] if isinstance(path, File | str | os.PathLike | np.ndarray) else list(path)
+    if not sources:
+        raise DataError("No file was given.")
+    return sources
+
+
+class Waveforms:
+    """Make one with `read_waveforms`."""
+
+    def __init__(self, parts: Sequence[Records], channel: int | str | None, reading: Reading) -> None:
+        self._parts, self._channel, self._reading = parts, channel, reading
+        self.sample_time = reading.sample_time
+        self.count = sum(part.count for part in parts)
+        """Of the records, in all channels. For text, an estimate."""
+        self._sample: PulseSample | None = None
+        self._first, self._channel_share = self._first_records()
+        self.record_length = self._first.shape[1]
+
+    @property
+    def polarity(self) -> str:
+        return "positive" if self._survey.sign > 0 else "negative"
+
+    @property
+    def longest_gate(self) -> float:
+        """In ns: what half of the records hold after their pulse's start."""
+        return self._gate_after(self._survey.start)
+
+    def integrate(self, prompt: float, total: float, *, progress: Progress = silent) -> Events:
+        """The sums of the samples over two gates, in ns from each pulse's start.
+
+        The events keep some of their pulses, which `fit` carries into its scenario.
+        """
+        gain, offset = self._reading.gain, self._reading.offset
+        gates = np.array(checked_gates(prompt, total, self.longest_gate)) / self.sample_time
+        pulses, tally, clipped = self._streamed(gates, progress)
+        (prompts, totals), seen = pulses.light.T, tally.kept | clipped
+        drop_for_gate(tally, pulses, pulses.later_rise[:, 1], gates[1], keep_pileup=self._reading.keep_pileup)
+        events = calibrated_events(tally, prompts, totals, gain, offset, onset(totals, clipped, seen, 0.0))
+        return replace(events, pulses=self.sample().measured(prompt, total))
+
+    def sample(self, *, progress: Progress = silent) -> PulseSample:
+        """About 60,000 pulses from all through the run, or all if it has fewer, for trying gates quickly."""
+        if self._sample is None:
+            self._streamed(None, progress)
+        assert self._sample is not None
+        return self._sample
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return surveyed(self._first)
+
+    def _gate_after(self, start: float) -> float:
+        return float(f"{max(math.floor(self.record_length - start), 2) * self.sample_time:.6g}")
+
+    def _blocks(self) -> Iterator[tuple[Block, Mask, float]]:
+        """Each with its records that are in the channel, and the share of the run that has been read."""
+        before = 0
+        for part in self._parts:
+            for block in part.blocks():
+                mine = np.ones(len(block.samples), dtype=bool)
+                if self._channel is not None and block.channel is not None:
+                    mine = is_channel(block.board, block.channel, self._channel)
+                yield block, mine, (before + block.done * part.count) / max(self.count, 1)
+            before += part.count
+
+    def _first_records(self) -> tuple[Array, float]:
+        """And the channel's share of the records so far."""
+        found, places = list[Array](), _Places()
+        for block, mine, _ in self._blocks():
+            places.add(block, mine)
+            found += [block.samples[mine]] * bool(mine.any())
+            if sum(map(len, found)) >= _SURVEYED_PULSES or sum(each.size for each in found) >= _SURVEYED_SAMPLES:
+                break
+        places.check(self._channel)
+        if not found:
+            raise DataError("The run holds no waveforms.")
+        if (length := found[0].shape[1]) < LEAST_SAMPLES:
+            raise DataError(f"The records have {length} samples, and a waveform needs at least {LEAST_SAMPLES}.")
+        first = np.concatenate([_of_length(each, length) for each in found])
+        return first[:_SURVEYED_PULSES], len(first) / (len(first) + places.others)
+
+    def _streamed(self, gates: Floats | None, progress: Progress) -> tuple[Aligned, Tally, Mask]:
+        """Every pulse at these gates, with those that are spoilt, and those that are clipped. The first pass also
+        keeps the sample, and with no gates it gives that."""
+        survey, times = self._survey, sample_times(self.longest_gate / self.sample_time)
+        chance = _KEPT_PULSES / max(self.count * self._channel_share, 1) * (self._sample is None)
+        rng, places = np.random.default_rng(0), _Places()
+        every, some = list[tuple[Aligned, Array]](), list[tuple[Aligned, Array]]()
+        for block, mine, done in self._blocks():
+            progress(done)
+            places.add(block, mine)
+            if not mine.any():
+                continue
+            if block.samples.shape[1] != self.record_length:
+                places.check(self._channel)
+            samples = _of_length(block.samples if mine.all() else block.samples[mine], self.record_length)
+            flags = np.zeros(len(samples), np.uint32) if block.flags is None else block.flags[mine]
+            if gates is not None:
+                every.append((aligned(samples, survey, gates), flags))
+            if (drawn := rng.random(len(samples)) < chance).any():
+                some.append((aligned(samples[drawn], survey, times), flags[drawn]))
+        places.check(self._channel)
+        if self._sample is None:
+            pulses, tally, _ = self._judged(some, 0)
+            common = min(self._gate_after(survey.late_start), self.longest_gate)
+            grid = np.append(times[:-1] * self.sample_time, self.longest_gate)
+            self._sample = PulseSample(pulses[tally.kept], grid, common, self._reading, tally.dropped)
+        return self._judged(every or some, places.others)
+
+    def _judged(self, blocks: list[tuple[Aligned, Array]], others: int) -> tuple[Aligned, Tally, Mask]:
+        pulses, flags = Aligned.joined([each for each, _ in blocks]), np.concatenate([each for _, each in blocks])
+        tally = Tally(len(flags))
+        tally.dropped |= {"in other channels": others} if others else {}
+        drop_flagged(tally, flags & ~np.uint32(_PILED_UP_FLAG * self._reading.keep_pileup))
+        return pulses, tally, drop_spoilt(tally, pulses)
+
+
+def _of_length(samples: Array, length: int) -> Array:
+    if samples.shape[1] != length:
+        raise DataError(
+            f"Some records have {length:,} samples and others {samples.shape[1]:,}, so the run is corrupt, or its "
+            "parts do not belong together."
+        )
+    return samples
+
+
+class _Places:
+    """The boards and channels of the records that have been read."""
+
+    def __init__(self) -> None:
+        self._boards, self._channels = list[Array](), list[Array]()
+        self.others = 0
+
+    def add(self, block: Block, mine: Mask) -> None:
+        self.others += int(np.count_nonzero(~mine))
+        if block.channel is not None:
+            self._channels.append(block.channel.copy())
+            self._boards.append(np.zeros_like(block.channel) if block.board is None else block.board.copy())
+
+    def check(self, wanted: int | str | None) -> None:
+        """Raises unless `wanted` names exactly one of them."""
+        boards, channels = (np.concatenate(each) if each else None for each in (self._boards, self._channels))
+        in_channel(boards, channels, wanted, np.ones(0 if channels is None else channels.size, dtype=bool))

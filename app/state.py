@@ -146,7 +146,7 @@ class State(param.Parameterized):
         """States that share this take about as long to compute: they differ by a small move of the total or the cut."""
         scenario = self.scenario
         detector = scenario.noise, scenario.signal, scenario.background, scenario.light_yield, scenario.gates
-        return detector, scenario.cut.kind, round(math.log2(abs(scenario.total) + 1))
+        return detector, scenario.pileup, scenario.cut.kind, round(math.log2(abs(scenario.total) + 1))
 
     def change(self, changes: Mapping[str, Any]) -> bool:
         """Apply changes at dotted paths, and say whether they were valid."""

@@ -26,6 +26,7 @@ from .data.fitting.populations import FoundPopulation
 from .data.fitting.roles import LEFT_OUT
 from .data.readers import File, Table
 from .data.waveforms.gate_map import GateMap, gate_map, starting_gates
+from .data.waveforms.rejection import SECOND_PULSE
 from .data.waveforms.run import Waveforms, holds_waveforms, read_waveforms
 from .data.waveforms.sample import PulseSample, Traces
 from .data.waveforms.simulated import SimulatedWaveforms, simulate_waveforms
@@ -61,6 +62,7 @@ __all__ = [
     "QUANTILES",
     "RECOVERY",
     "ROLES",
+    "SECOND_PULSE",
     "AccuracyError",
     "Band",
     "BandFit",

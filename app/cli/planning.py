@@ -21,6 +21,12 @@ def register(commands: Any) -> None:
     parser.add_argument("--energy", type=float, help="the scaled energy to hold; by default that of the total")
     parser.add_argument("--acceptance", type=float, help="the signal acceptance to hold; by default the cut's")
 
+    parser = study("rate", rate)
+    parser.add_argument("--rates", type=numbers, help="background events per second, such as 1e3,1e4,1e5")
+    parser.add_argument("--leakage", type=float, help="the target, for the highest rate (1e-3)")
+    for edge in ("low", "high"):
+        parser.add_argument(f"--{edge}", type=float, help=f"in place of region.{edge}; by default what the priors give")
+
     parser = study("budget", budget)
     parser.add_argument("--events", type=float, default=0.1, help="the background events that may leak (0.1)")
     for edge in ("low", "high"):
@@ -102,6 +108,15 @@ def gates(arguments: Namespace) -> None:
     print_finding(
         arguments, gates_finding(scenario_of(arguments), arguments.energy, arguments.acceptance, progress_bar())[0]
     )
+
+
+def rate(arguments: Namespace) -> None:
+    """The leakage and the signal's efficiency against the count rate, and the highest rate that meets a target."""
+    from ..findings.count_rate import DEFAULT_TARGET, count_rate_finding
+
+    target = DEFAULT_TARGET if arguments.leakage is None else arguments.leakage
+    question = scenario_of(arguments), arguments.rates, target, arguments.low, arguments.high
+    print_finding(arguments, count_rate_finding(*question, progress_bar()))
 
 
 def budget(arguments: Namespace) -> None:

@@ -50,6 +50,7 @@ def evaluate(arguments: Namespace) -> None:
         *_population_lines(scenario, result, "background"),
         *((f"  with {name}", _probability(rival.log_background)) for name, rival in rivals.items()),
         *[("  from its band alone", _probability(result.log_background_band))] * words.has_outliers(scenario),
+        *(("  from pile-up", _probability(each)) for each in [result.log_background_pileup] if each is not None),
         ("Figure of merit", f"{result.figure_of_merit:.3f}"),
         *(("Note", note) for note in notes if note),
     ]

@@ -35,19 +35,19 @@ def named(scenario: Scenario, unit: str) -> Scenario:
     return scenario.with_changes({"units": {"total": unit, "energy": unit}})
 
 
-def _only_names(unit: str) -> Scenario:
+def only_names(unit: str) -> Scenario:
     """For plots that need a unit, where there is no scenario."""
     return named(psdcore.preset(psdcore.DEFAULT_PRESET), unit)
 
 
 def unfitted_finding(runs: list[Events], unit: str, reason: str) -> Finding:
-    chart = data.density(runs, _only_names(unit), None)
+    chart = data.density(runs, only_names(unit), None)
     return Finding("These events were not fitted.", (reading_in_words(runs),), (reason,), {"density": chart})
 
 
 def band_finding(run: Events, fit: BandFit, unit: str, asked: Checks, reason: str) -> Finding:
     """For a run that shows one band, taken as pure background. `reason` says why there is no scenario."""
-    names, main = _only_names(unit), fit.populations[0]
+    names, main = only_names(unit), fit.populations[0]
     counts = psdcore.count_beyond(fit, run, fraction=asked.fraction, distance=_DISTANCE_SD, low=asked.threshold)
     cut = f"more than {_DISTANCE_SD:g} sd {fit.signal_side} the band"
     if asked.fraction is not None:

@@ -26,9 +26,9 @@ def gates_finding(
         f"At {held} and {found.acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
         f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
         f"{from_log(found.log_background_before)} before.",
-        ("The pulses rise at once, and the fraction spreads do not change with the gates.",),
+        (f"{_pileup_in_words(scenario)} The fraction spreads do not change with the gates.",),
         (
-            "A longer total gate costs nothing here, so the search stopped at its longest." * found.at_limit,
+            "The search stopped at its longest total gate, where the pulses end." * found.at_limit,
             f"With no pulse given, {' and '.join(unpulsed)} kept the same prompt fraction at all gates."
             * bool(unpulsed),
         ),
@@ -44,3 +44,10 @@ def gates_finding(
         | {name: getattr(found, name) for name in names},
     )
     return finding, found.scenario
+
+
+def _pileup_in_words(scenario: Scenario) -> str:
+    if not (scenario.pileup and scenario.pileup.rate):
+        return "Pile-up is left out: give a count rate to include it."
+    rejects = " The events that the digitizer rejects are not held against a gate." * bool(scenario.rejected_share())
+    return f"This includes pile-up at {number(scenario.pileup.rate)} background events per second.{rejects}"

@@ -10,7 +10,7 @@ from psdcore import ROLES, Evaluation, Floats, Scan, Scenario
 
 from ..words import axis_label, capitalised, edges_in_words, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
-from .populations import class_label, log_columns, run_limit, styles, thin_lines
+from .populations import class_label, log_columns, pileup_columns, pileup_lines, run_limit, styles, thin_lines
 from .priors import priors
 from .zoom import Zoom
 
@@ -132,6 +132,11 @@ def bands(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
         columns += [Column(f"{style.label}, mean", centre), Column(f"{style.label}, sd", sd)]
         limits += [(centre + side * 3 * sd * scaled)[scaled | (not style.is_alone)] for side in (-1, 1)]
         limits.append(centre)
+    piled = [scan.populations[first].pileup for first in (0, len(scenario.signal))]
+    centres = [(total, shown_fraction(scenario, band.mean / total)) if band else None for band in piled]
+    lines += pileup_lines(centres)
+    columns += [Column(f"Piled-up {role}, mean", each[1]) for role, each in zip(ROLES, centres, strict=True) if each]
+    limits += [each[1][scaled] for each in centres if each]
     for name, edge, colour in (("Cut", scan.threshold, "ink"), ("Far edge", scan.far_edge, "muted")):
         if edge is not None:
             fraction = shown_fraction(scenario, edge / total)
@@ -167,6 +172,8 @@ def leakage(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
     kept, leaked = decades([scan.log_signal, scan.log_background])
     parts = decades([each.log_contribution for each in scan.populations])
     thin = thin_lines(scenario, ((scan.total, each) for each in parts))
+    piled = [None, scan.log_pileup("background")]
+    thin += pileup_lines(None if each is None else (scan.total, decades(each)) for each in piled)
     limit, of_limit = run_limit(scan.total, scan.log_background_limit)
     return Chart(
         "Acceptance and leakage",
@@ -183,6 +190,7 @@ def leakage(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
             Column("Acceptance", kept, True),
             Column("Leakage", leaked, True),
             *log_columns(scenario, parts),
+            *pileup_columns(piled),
             *of_limit,
         ),
     )

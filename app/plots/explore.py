@@ -25,7 +25,7 @@ from .chart import (
     stems,
     steps,
 )
-from .populations import class_label, log_columns, run_limit, styles, thin_lines
+from .populations import class_label, log_columns, pileup_columns, pileup_lines, run_limit, styles, thin_lines
 from .zoom import Zoom
 
 _POINTS = 140
@@ -119,13 +119,25 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
         lines.append(line(role, along, up, class_label(scenario, role)))
     drawn = np.maximum(decades(parts), y.low - 1) if log else own
     thin = thin_lines(scenario, (_outline(scenario, grid, each) for each in drawn))
+    piled = density.log_signal_pileup, density.log_background_pileup
+    thin_piled = pileup_lines(
+        None
+        if each is None
+        else _outline(scenario, grid, np.maximum(decades(each), y.low - 1) if log else np.exp(each))
+        for each in piled
+    )
     far = [] if result.far_edge is None else [guide("ink", [result.far_edge] * 2, [y.low, y.high], "Far edge")]
     return Chart(
         "The cut divides two overlapping distributions",
         x,
         y,
-        (*fills, *lines, *thin, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
-        (Column(x.label, grid), *_class_columns(scenario, logs), *log_columns(scenario, decades(parts))),
+        (*fills, *lines, *thin, *thin_piled, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
+        (
+            Column(x.label, grid),
+            *_class_columns(scenario, logs),
+            *log_columns(scenario, decades(parts)),
+            *pileup_columns(piled),
+        ),
         (Handle("threshold", result.threshold, f"Cut {number(result.threshold)}"),),
         caption="Shaded events pass." + " Each population is scaled to unit area." * bool(thin and not log),
         hint="Drag the cut.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from psdcore import Floats, Member, Scenario
+from psdcore import ROLES, Floats, Member, Scenario
 
 from ..words import capitalised
 from .chart import DASHES, SHADES, Column, Series, decades, floats, guide
@@ -50,6 +50,18 @@ def log_columns(scenario: Scenario, values: Iterable[Floats], role: str | None =
     """The read-out that goes with `thin_lines`."""
     pairs = zip(styles(scenario, role), values, strict=True)
     return [Column(f"From {style.label}", each, True) for style, each in pairs if not style.is_alone]
+
+
+def pileup_lines(curves: Iterable[tuple[Floats, Floats] | None]) -> list[Series]:
+    """From a curve for each class, or None where there is no pile-up."""
+    pairs = zip(ROLES, curves, strict=True)
+    return [Series("line", *curve, f"{role}2", f"Piled-up {role}", "dotted", 1.75) for role, curve in pairs if curve]
+
+
+def pileup_columns(values: Iterable[Floats | None]) -> list[Column]:
+    """The read-out that goes with `pileup_lines`, from natural logs."""
+    pairs = zip(ROLES, values, strict=True)
+    return [Column(f"From piled-up {role}", decades(logs), True) for role, logs in pairs if logs is not None]
 
 
 def run_limit(x: Floats, log_limits: Floats | None) -> tuple[list[Series], list[Column]]:

@@ -1,5 +1,7 @@
 """Pulses with their gates, and the map of leakage around the best gates."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import psdcore
@@ -22,23 +24,32 @@ def pulses(scenario: Scenario) -> Chart:
     time, drawn = np.log10(shapes.time), [(style, decades(logs)) for style, logs in pairs if logs is not None]
     x = Axis("Time (ns)", np.floor(time[0]), np.ceil(time[-1] * 2) / 2, log=True)
     y = log_axis("Share of the light per ns", *(logs for _, logs in drawn), depth=8)
-    prompt, total = np.log10([scenario.gates.prompt, scenario.gates.total])
-    return Chart(
+    chart = Chart(
         "The gates divide each pulse into prompt and late light",
         x,
         y,
-        (
+        tuple(style.line(time, logs) for style, logs in drawn),
+        (Column(x.label, time, True), *(Column(style.label, logs, True) for style, logs in drawn)),
+        caption=f"At {energy_in_words(scenario, shapes.scaled_energy)}.",
+    )
+    return with_gates(chart, scenario.gates.prompt, scenario.gates.total)
+
+
+def with_gates(chart: Chart, prompt_gate: float, total_gate: float) -> Chart:
+    """On a log axis of time: both windows shaded, and their ends to drag."""
+    (prompt, total), x, y = np.log10([prompt_gate, total_gate]), chart.x, chart.y
+    return replace(
+        chart,
+        series=(
             area("muted", [x.low, prompt], [y.high] * 2, y.low, 0.2, "Prompt"),
             area("muted", [prompt, total], [y.high] * 2, y.low, 0.08, "Late"),
-            *(style.line(time, logs) for style, logs in drawn),
+            *chart.series,
             *(guide("ink", [gate] * 2, [y.low, y.high], dash="solid") for gate in (prompt, total)),
         ),
-        (Column(x.label, time, True), *(Column(style.label, logs, True) for style, logs in drawn)),
-        (
-            Handle("gates.prompt", prompt, f"Prompt {number(scenario.gates.prompt)} ns"),
-            Handle("gates.total", total, f"Total {number(scenario.gates.total)} ns"),
+        handles=(
+            Handle("gates.prompt", prompt, f"Prompt {number(prompt_gate)} ns"),
+            Handle("gates.total", total, f"Total {number(total_gate)} ns"),
         ),
-        caption=f"At {energy_in_words(scenario, shapes.scaled_energy)}.",
     )
 
 

@@ -44,6 +44,10 @@ def typed_number(key: str, text: str) -> float:
     return value
 
 
+def optional_number(key: str, text: str) -> float | None:
+    return typed_number(key, text) if text else None
+
+
 def typed_count(key: str, text: str, least: int = 0, most: int = 10**15) -> int:
     value = typed_number(key, text)
     if value != round(value) or not least <= value <= most:

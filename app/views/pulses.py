@@ -1,4 +1,4 @@
-"""The Pulses tab: pulses with gates to drag, and the search for the best gates."""
+"""The Pulses tab: pulses with gates to drag, the search for the best gates, and the count rate."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,23 +14,27 @@ from ..widgets.base import stack
 from ..widgets.controls import Control
 from ..widgets.figure import Figure
 from ..widgets.markup import Markup
+from .count_rate import CountRateStudy
 from .study import Answer, Study, entry
-from .tab import Tab
+from .study_tab import StudyTab
 
 _OPENERS = "".join(button(f"Open {name}", "preset", name) for name in ("liquid-argon", "alpha-beta"))
 _WITHOUT_PULSES = card(
     "<h2>Gates act on pulses</h2><p>This scenario gives a prompt fraction directly. Describe both classes by decay "
     "times and weights instead, and the prompt and total gates set the fraction, the collected light and the "
-    "baseline noise. In the sidebar, set each class's prompt fraction to “Pulse”, or start from a preset.</p>",
+    "baseline noise. In the sidebar, set each class's prompt fraction to “Pulse”, fit to waveforms on the Data tab, "
+    "or start from a preset.</p>",
     f'<div class="buttons">{_OPENERS}</div>',
 )
 
 
 class GateStudy(Study):
     key: ClassVar[str] = "gates"
+    label: ClassVar[str] = "Best gates"
     verb: ClassVar[str] = "Find the best gates"
     introduction: ClassVar[str] = (
-        "<h2>Which gates leak least?</h2><p>A longer total gate collects more light and more baseline noise. The "
+        "<h2>Which gates leak least?</h2><p>A longer total gate collects more light and more baseline noise and "
+        "pile-up. The "
         "search holds the energy and the signal acceptance, and lets the total follow the light.</p>"
     )
 
@@ -40,14 +44,17 @@ class GateStudy(Study):
         return [
             entry("energy", "Scaled energy", energy, unit=scenario.units.names()["scaled_energy"]),
             entry("cut.acceptance", "Acceptance to hold", psdcore.acceptance_to_hold(scenario)),
+            entry("pileup.rate", "Count rate", scenario.pileup.rate if scenario.pileup else 0, unit="per s"),
         ]
 
     def computation(self) -> Callable[[Progress], Answer]:
         scenario, energy, acceptance = self.state.scenario, self.number_of("energy"), self.number_of("cut.acceptance")
+        if (rate := self.number_of("pileup.rate")) or scenario.pileup:
+            scenario = scenario.with_changes({"pileup.rate": rate})
 
         def search(progress: Progress) -> Answer:
             finding, best = gates_finding(scenario, energy, acceptance, progress)
-            changes = {path: psdcore.value_at(best, path) for path in ("gates.prompt", "gates.total", "cut")}
+            changes = {path: psdcore.value_at(best, path) for path in ("gates.prompt", "gates.total", "cut", "pileup")}
             changes["total"] = best.total if best.noise.whole else f"{best.total:.5g}"
             remark = "Using these gates also sets the total to this energy, and the cut to this acceptance."
             finding = replace(finding, remarks=(*finding.remarks, remark))
@@ -56,17 +63,17 @@ class GateStudy(Study):
         return search
 
 
-class Pulses(Tab):
+class Pulses(StudyTab):
     key: ClassVar[str] = "pulses"
     label: ClassVar[str] = "Pulses"
-    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned", "hold", "openings")
+    watched: ClassVar[tuple[str, ...]] = ("scenario", "pinned", "hold", "openings", "study")
     with_headline: ClassVar[bool] = True
+    studies = (GateStudy, CountRateStudy)
 
     def build(self) -> Any:
         self._hint = Markup(lambda _, name: self._open(name))
         self._figure = Figure(self.state, lambda key, time: self.state.drag(key, float(time)))
-        self._study = GateStudy(self.state)
-        self._shown = stack(self._figure, self._study.layout)
+        self._shown = stack(self._figure, super().build())
         return stack(self._hint, self._shown)
 
     def refresh(self) -> None:
@@ -77,10 +84,7 @@ class Pulses(Tab):
         if pulsed:
             pins = [(name, pulses(other)) for name, other in self.state.pins_alongside() if has_pulses(other)]
             self._figure.draw(pulses(scenario).overlaid(pins))
-            self._study.refresh()
-
-    def close(self) -> None:
-        self._study.close()
+            super().refresh()
 
     def _open(self, name: Any) -> None:
         self.state.open_preset(str(name))

@@ -44,6 +44,8 @@ class Events:
     """The lowest total at which clipped prompt or late integrals were dropped. From there the bands are distorted."""
     pulses: MeasuredPulses | None = field(default=None, repr=False)
     """If the events were integrated from waveforms."""
+    kept: Mask | None = field(default=None, repr=False)
+    """For waveforms: which of the channel's records these are."""
 
     def __len__(self) -> int:
         return len(self.total)

@@ -6,17 +6,28 @@ from functools import partial
 from typing import Any
 
 import psdcore
-from psdcore import Fit, Scenario
+from psdcore import Fit, Progress, Scenario
 
+from ...findings import Finding
 from ...findings.events import events_csv
 from ...findings.fit import Checks, band_finding, fit_finding, named, unfitted_finding
+from ...findings.waveforms import preview_finding, with_waveforms
 from ..study import Answer
 from .calibration import Calibration, Fitted
+from .waveforms import Gating
 
 _MAX_EXPORTED_EVENTS = 1_000_000
 _IN_USE = "This scenario is in use on every tab. The checks and files here follow the cut and region in the sidebar."
 _NOT_IN_USE = "This is the fit's own cut. To change it, or to plan with this detector, press “Use this scenario”."
 _CARRIED = "This fit is not yet in use. It has the cut that you chose, and “Use this scenario” keeps that."
+_NOT_FITTED = "These gates are not fitted yet. Press “Fit the bands” for a scenario. An empty gate is the best one."
+_SIMULATED_EVENTS = "These events are simulated, not measured. They were drawn from the ej301 preset."
+_SIMULATED_WAVEFORMS = (
+    "These waveforms are simulated, not measured: gammas and neutrons in a liquid scintillator, photon by photon."
+)
+
+Use = Callable[..., None]
+"""Takes a scenario, and any of the state's parameters to set with it."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,28 @@ def choices_in(present: Scenario, fitted: Scenario) -> dict[str, Any]:
     return {key: getattr(present, key) for key in keys if getattr(present, key) != getattr(fitted, key)}
 
 
-def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Callable[[Scenario], None]) -> FitAnswer:
+def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Use) -> FitAnswer:
+    answer = _of_events(calibration, fitted, view, use)
+    finding = answer.finding
+    if fitted.gated:
+        finding = with_waveforms(finding, *fitted.gated, view.unit, fitted.fit.signal_side if fitted.fit else "below")
+    return replace(answer, finding=_labelled(finding, calibration, waveforms=bool(fitted.gated)))
+
+
+def preview_of(
+    calibration: Calibration, reading: Mapping[str, Any], gating: Gating, unit: str, side: str, progress: Progress
+) -> Answer:
+    """The bands at the chosen gates, with no fit."""
+    finding = preview_finding(*calibration.gated(reading, gating, progress), unit, side)
+    return Answer(_labelled(finding, calibration, waveforms=True), status=_NOT_FITTED)
+
+
+def _labelled(finding: Finding, calibration: Calibration, *, waveforms: bool) -> Finding:
+    label = (_SIMULATED_WAVEFORMS if waveforms else _SIMULATED_EVENTS) * (not calibration.files)
+    return replace(finding, cautions=(label, *finding.cautions))
+
+
+def _of_events(calibration: Calibration, fitted: Fitted, view: View, use: Use) -> FitAnswer:
     runs, fit = fitted.runs, fitted.fit
     if fit is None:
         return FitAnswer(unfitted_finding(runs, view.unit, fitted.refusal))
@@ -63,7 +95,7 @@ def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Callabl
     scenario = view.present if view.present and in_use else own.with_changes(view.carried)
     finding = fit_finding(runs, fit, scenario, view.checks)
     files = {"Save the scenario": ("fitted.toml", lambda: psdcore.dumps(scenario).encode())}
-    cautions = ["These events are simulated, not measured. They were drawn from the ej301 preset."] * simulated
+    cautions = []
     if sum(map(len, runs)) <= _MAX_EXPORTED_EVENTS:
         files["Save the events with their classes"] = "events.csv", partial(events_csv, runs, fit, scenario)
     else:
@@ -72,5 +104,7 @@ def answer_of(calibration: Calibration, fitted: Fitted, view: View, use: Callabl
         )
     finding = replace(finding, cautions=(*cautions, *finding.cautions))
     actions = {} if in_use else {"Use this scenario": partial(use, scenario)}
+    if scenario.gates:
+        actions["Use it, and go on to the count rate"] = partial(use, scenario, tab="pulses", study="rate")
     status = _IN_USE if in_use else _CARRIED if "cut" in view.carried else _NOT_IN_USE
     return FitAnswer(finding, actions, files, status=status, own=own, in_use=in_use)

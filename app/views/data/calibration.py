@@ -1,17 +1,21 @@
 """Reading and fitting a run. Each step is repeated only when its own inputs change."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 import psdcore
-from psdcore import BandFit, Events, File, Fit, FitError, OneBandError, Progress, stage
+from psdcore import BandFit, Events, File, Fit, FitError, OneBandError, Progress, Waveforms, stage
+
+from ...findings.waveforms import Mapped, mapped
+from .waveforms import Gating
 
 _T = TypeVar("_T")
 _MAX_EVENTS = 30_000_000
 _EXAMPLE_EVENTS = 100_000
+_EXAMPLE_PULSES = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +24,50 @@ class Fitted:
     fit: BandFit | None
     refusal: str = ""
     """Why there is no scenario."""
+    gated: tuple[Mapped, tuple[float, float]] | None = None
+    """The waveforms and the gates that gave the events, if any did."""
 
 
 class Calibration:
     def __init__(self, files: list[list[File]]) -> None:
         """The run's files, then any background run's. With none, the events are simulated."""
         self.files = files
+        self.mapped: Mapped | None = None
+        """The latest, if the run is one of waveforms."""
         self._kept: dict[str, tuple[object, Any]] = {}
 
     def fitted(self, reading: Mapping[str, Any], fitting: Mapping[str, Any], progress: Progress) -> Fitted:
         """With options for `read_events` and for `fit`."""
         runs = self._step("read", reading, lambda: self._read(reading, stage(progress, 0, 0.5)))
-        options = {**fitting, "progress": stage(progress, 0.5, 1)}
-        return self._step("fit", (reading, fitting), lambda: Fitted(runs, *_fit(runs, options)))
+        return self._fitted(runs, fitting, stage(progress, 0.5, 1))
+
+    def gated(
+        self, reading: Mapping[str, Any], gating: Gating, progress: Progress
+    ) -> tuple[Mapped, tuple[float, float]]:
+        """With options for `read_waveforms`: the run's map, and the gates that are asked for."""
+        run, ends = self._waveforms(reading, stage(progress, 0, 0.5))[0], (gating.low, gating.high)
+        found = self.mapped = self._step("map", (run, ends), lambda: mapped(run, *ends, stage(progress, 0.5, 1)))
+        return found, found.gates(gating.prompt, gating.total)
+
+    def fitted_waveforms(
+        self, reading: Mapping[str, Any], gating: Gating, fitting: Mapping[str, Any], progress: Progress
+    ) -> Fitted:
+        found, gates = self.gated(reading, gating, stage(progress, 0, 0.4))
+        opened, within = self._waveforms(reading, progress), stage(progress, 0.4, 0.7)
+        runs = self._step("read", (opened, gates), lambda: [each.integrate(*gates, progress=within) for each in opened])
+        return replace(self._fitted(runs, fitting, stage(progress, 0.7, 1)), gated=(found, gates))
+
+    def _fitted(self, runs: list[Events], fitting: Mapping[str, Any], progress: Progress) -> Fitted:
+        return self._step("fit", (runs, fitting), lambda: Fitted(runs, *_fit(runs, {**fitting, "progress": progress})))
+
+    def _waveforms(self, options: Mapping[str, Any], progress: Progress) -> list[Waveforms]:
+        def opened() -> list[Waveforms]:
+            if self.files:
+                return [psdcore.read_waveforms(run, **options) for run in self.files]
+            run = self._step("simulate", None, lambda: psdcore.simulate_waveforms(_EXAMPLE_PULSES, progress=progress))
+            return [psdcore.read_waveforms(run.samples, sample_time=run.sample_time, **options)]
+
+        return self._step("open", options, opened)
 
     def assigned(self, fit: Fit, roles: Mapping[str, str], names: Mapping[str, str]) -> Fit:
         return self._step("assign", (fit, roles, names), lambda: fit.with_populations(roles=roles, names=names))

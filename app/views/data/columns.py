@@ -51,6 +51,13 @@ def column_controls(table: Table | None) -> list[Control]:
             choice("shape column", "Second column", columns, str(found.get(shape, ""))),
             choice("shape", "holds", _SHAPES, shape, name="The second column holds"),
         ),
+        *common_controls(),
+    ]
+
+
+def common_controls() -> list[Control]:
+    """For waveforms too."""
+    return [
         halves(
             entry("channel", "Channel", "", placeholder="if several"),
             entry("table", "Tree or sheet", "", placeholder="if several"),
@@ -70,5 +77,9 @@ def reading_options(study: Study) -> dict[str, Any]:
     roles = {study.text_of(key): int(study.text_of(f"{key} column")) for key in ("size", "shape")}
     if not roles.keys() <= _SIZES.keys() | _SHAPES.keys():
         raise DataError("Choose what each column holds from the lists.")
+    return roles | common_options(study)
+
+
+def common_options(study: Study) -> dict[str, Any]:
     chosen = {key: study.text_of(key) or None for key in ("channel", "table")}
-    return roles | chosen | {key: study.number_of(key) for key in ("gain", "offset")}
+    return chosen | {key: study.number_of(key) for key in ("gain", "offset")}

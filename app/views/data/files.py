@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import psdcore
-from psdcore import File, Table
+from psdcore import DataError, File, Table
 
 from ...widgets.upload import Upload
 
@@ -14,6 +14,7 @@ class RunFiles:
 
     uploads: tuple[Upload, ...]
     is_one_column: bool = False
+    has_waveforms: bool = False
 
     @property
     def files(self) -> list[File]:
@@ -22,9 +23,19 @@ class RunFiles:
     def names(self) -> str:
         return ", ".join(file.name for file in self.files)[:300]
 
-    def opened(self, before: "RunFiles | None", part: str | None) -> tuple["RunFiles", Table]:
-        """One column is no run, so a file of one column joins such a file `before` it, unless it is that file again."""
-        table = _first_table(self.files, part)
+    def opened(self, before: "RunFiles | None", part: str | None) -> tuple["RunFiles", Table | None]:
+        """With its table of integrals, which a file of waveforms may lack.
+
+        One column is no run, so a file of one column joins such a file `before` it, unless it is that file again.
+        """
+        try:
+            table = _first_table(self.files, part)
+        except DataError:
+            if psdcore.holds_waveforms(self.files):
+                return RunFiles(self.uploads, has_waveforms=True), None
+            raise
+        if psdcore.holds_waveforms(self.files):
+            return RunFiles(self.uploads, has_waveforms=True), table if len(table.names) > 1 else None
         if len(table.names) == 1 and before and before.is_one_column and before.names() != self.names():
             joined = RunFiles(before.uploads + self.uploads)
             return joined, _first_table(joined.files, part)

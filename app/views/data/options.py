@@ -5,11 +5,12 @@ from psdcore import LEFT_OUT, BandFit, Fit
 from ...findings.fit import Checks
 from ...widgets.controls import Control, control
 from ...words import capitalised, number
+from ..inputs import optional_number
 from ..study import Study, choice, entry, halves
 from .calibration import Fitted
 
 _ROLES = {"signal": "Signal", "background": "Background", LEFT_OUT: "Left out"}
-TOTAL_KEYS = "low", "high", "slice", "threshold"
+TOTAL_KEYS = "low", "high", "slice", "threshold", "map low", "map high"
 """The inputs that are in the total's unit."""
 
 
@@ -48,4 +49,4 @@ def by_population(study: Study, fit: BandFit | None, prefix: str) -> dict[str, s
 
 def checks_of(study: Study) -> Checks:
     keys = "slice", "acceptance", "threshold", "cut"
-    return Checks(*(study.number_of(key) if key in study.typed and study.text_of(key) else None for key in keys))
+    return Checks(*(optional_number(key, study.text_of(key) * (key in study.typed)) for key in keys))

@@ -9,16 +9,21 @@ import psdcore
 from psdcore import PsdError, Scenario, Table
 
 from ...widgets.controls import Control, control, file_control, group
+from ...widgets.figure import Figure
+from ..inputs import optional_number
 from ..study import Answer, Question, Study, choice, entry, halves
-from .answer import FitAnswer, View, answer_of, choices_in, is_same_fit
+from .answer import FitAnswer, View, answer_of, choices_in, is_same_fit, preview_of
 from .calibration import Calibration, Fitted
 from .columns import column_controls, preview_finding, reading_options
 from .files import RunFiles
 from .options import TOTAL_KEYS, by_population, checks_of, is_view_key, view_controls
+from .waveforms import GATE_KEYS, gate_controls, gating_of, reading_controls, waveform_options
 
 MAX_UPLOAD_BYTES = 500_000_000
 _SIDES = {"below": "Below (neutrons, alphas)", "above": "Above (recoils in argon)"}
+_SOURCES = {"integrals": "The file's own integrals", "waveforms": "Its waveforms, over new gates"}
 _RUN, _BACKGROUND = "files", "background files"
+_EXAMPLES = {"example": "Try an example", "example waveforms": "Try simulated waveforms"}
 
 
 class FitStudy(Study):
@@ -29,13 +34,15 @@ class FitStudy(Study):
         "run if you have one. Both bands, their shapes and spectra, and any further populations are fitted with no "
         "starting values, and every other tab can then work on the result.</p><p>CoMPASS CSV, BIN and ROOT, ABCD .ade, "
         "delimited text, npy, Parquet, HDF5 and xlsx are read. Choose several files at once for the parts of a run, or "
-        "for one column a file.</p><p>Your files stay private to this page, and are deleted when you leave it.</p>"
+        "for one column a file.</p><p>Waveforms from CoMPASS, WaveDump, npy, HDF5 or ROOT give more: the best gates, "
+        "your own pulses, and from those the leakage at any count rate.</p>"
+        "<p>Your files stay private to this page, and are deleted when you leave it.</p>"
     )
 
     def __init__(self, *args: Any) -> None:
         self._files: dict[str, RunFiles] = {}
         self._table: Table | None = None
-        self._example = False
+        self._example = ""
         self._calibration = Calibration([])
         self._fitted: Fitted | None = None
         self._fit_question: Question | None = None
@@ -48,6 +55,7 @@ class FitStudy(Study):
         self._used: Scenario | None = None
         """The last fit that was in use, while its totals have today's unit."""
         super().__init__(*args)
+        self._figures["pulses"] = Figure(self.state, self._drag_gate)
 
     def new_inputs(self) -> dict[str, str]:
         """They go with the files, which no link holds."""
@@ -60,17 +68,31 @@ class FitStudy(Study):
 
         controls = [
             upload(_RUN, f"Drop or choose a run, up to {MAX_UPLOAD_BYTES // 10**6} MB", "drop"),
-            control("button", "example", "Try an example"),
+            *(control("button", key, label) for key, label in _EXAMPLES.items()),
         ]
         if not (_RUN in self._files or self._example):
             return controls
-        has_background, of_files = _BACKGROUND in self._files, []
+        has_background, waveforms, of_files = _BACKGROUND in self._files, self._uses_waveforms(), []
         if _RUN in self._files:
             removal = group(*[control("button", "remove", "Remove the background run")] * has_background)
-            of_files = [upload(_BACKGROUND, "Add a pure background run"), removal, *column_controls(self._table)]
+            source = choice("source", "What to fit", _SOURCES, "waveforms" if waveforms else "integrals")
+            of_files = [
+                upload(_BACKGROUND, "Add a pure background run"),
+                removal,
+                group(*[source] * bool(self._files[_RUN].has_waveforms and self._table)),
+                *(reading_controls() if waveforms else column_controls(self._table)),
+            ]
         side = [] if has_background else [choice("side", "The signal's prompt fraction lies", _SIDES)]
         ends = (entry(key, label, "", placeholder="auto") for key, label in (("low", "Fit from"), ("high", "Fit to")))
-        return [*controls, group(*of_files), group(*side), halves(*ends)]
+        return [*controls, group(*of_files), group(*gate_controls() * waveforms), group(*side), halves(*ends)]
+
+    def _uses_waveforms(self) -> bool:
+        if _RUN not in self._files or not self._files[_RUN].has_waveforms:
+            return self._example == "example waveforms"
+        if self._table is None:
+            return True
+        known = len(psdcore.suggested_columns(self._table)) > 1
+        return self.typed.get("source", "integrals" if known else "waveforms") == "waveforms"
 
     def buttons(self) -> list[Control]:
         if not (self._files or self._example):
@@ -83,8 +105,8 @@ class FitStudy(Study):
             upload.discard()
 
     def on_edit(self, key: str, value: Any) -> None:
-        if key in (_RUN, "example"):
-            before, self._example = self._files.get(_RUN), key == "example"
+        if key == _RUN or key in _EXAMPLES:
+            before, self._example = self._files.get(_RUN), key * (key in _EXAMPLES)
             self._table, self._calibrated, self._used, self.typed = None, None, None, {}
             self._take({} if self._example else {_RUN: RunFiles((self.form.upload_of(key),))})
             self.run() if self._example else self._open(_RUN, before)
@@ -100,8 +122,41 @@ class FitStudy(Study):
             if key == "table":
                 self._take(self._files)
                 self._open(_RUN, None)
+            elif key == "source":
+                # Totals of one source mean nothing for the other.
+                self.typed = {key: text for key, text in self.typed.items() if key not in TOTAL_KEYS}
+                self._calibrated, self._used = None, None
+                self._take(self._files)
+                self._fit_if_ready()
+            elif key in GATE_KEYS:
+                self._preview()
             elif is_view_key(key):
                 self.follow()
+
+    def _drag_gate(self, path: str, time: Any) -> None:
+        """A gate stops short of the other one, and of the records' end."""
+        if (shown := self._figures["pulses"].chart) is None or (run := self._calibration.mapped) is None:
+            return
+        prompt, total = (10**handle.x for handle in shown.handles)
+        time = max(float(f"{float(time):.3g}"), 1e-2)
+        if path == "gates.prompt":
+            prompt = min(time, 0.95 * total)
+        else:
+            total = min(max(time, 1.05 * prompt), run.waveforms.longest_gate)
+        self.typed.update(prompt=f"{prompt:.6g}", total=f"{total:.6g}")
+        self._preview()
+
+    def _preview(self) -> None:
+        """The fit was of other gates, and goes."""
+        self._fitted, self._is_fitting = None, False
+        self.refresh()
+        try:
+            asked = waveform_options(self, simulated=bool(self._example)), gating_of(self)
+        except PsdError as error:
+            self.fail(str(error))
+            return
+        work = partial(preview_of, self._calibration, *asked, self.text_of("unit"), self.text_of("side") or "below")
+        self.start(work, partial(self.present, question=self.question()))
 
     def _take(self, files: dict[str, RunFiles]) -> None:
         """Whatever was fitted goes at once, so that nothing of it stands under another file's name."""
@@ -110,7 +165,7 @@ class FitStudy(Study):
         self.present(None)
 
     def _open(self, key: str, before: RunFiles | None) -> None:
-        def show(opened: tuple[RunFiles, Table]) -> None:
+        def show(opened: tuple[RunFiles, Table | None]) -> None:
             self._table = opened[1] if key == _RUN else self._table
             self._take(self._files | {key: opened[0]})
             self._fit_if_ready()
@@ -120,7 +175,9 @@ class FitStudy(Study):
 
     def _fit_if_ready(self) -> None:
         """Well-known columns need no question."""
-        if self._table is None:
+        if self._uses_waveforms():
+            self.run()
+        elif self._table is None:
             self._open(_RUN, None)
         elif lone := next((run for run in self._files.values() if run.is_one_column), None):
             self.fail(f"{lone.names()} holds one column. Add the file with the other column in the same way.")
@@ -130,7 +187,7 @@ class FitStudy(Study):
             self.present(Answer(preview_finding(self._table)))
 
     def opens_tables(self) -> bool:
-        return self._fitted is None
+        return self._fitted is None and not self._uses_waveforms()
 
     def question(self) -> Question:
         inputs = {key: value for key, value in self.form.value.items() if not is_view_key(key)}
@@ -138,11 +195,15 @@ class FitStudy(Study):
 
     def run(self, *_: object) -> None:
         try:
-            reading = {} if self._example else reading_options(self)
+            if waveforms := self._uses_waveforms():
+                reading = waveform_options(self, simulated=bool(self._example))
+            else:
+                reading = {} if self._example else reading_options(self)
             self._convert_totals(reading)
-            fitting: dict[str, Any] = {
-                key: self.number_of(key) if self.text_of(key) else None for key in ("low", "high")
-            }
+            fit = partial(self._calibration.fitted, reading)
+            if waveforms:
+                fit = partial(self._calibration.fitted_waveforms, reading, gating_of(self))
+            fitting: dict[str, Any] = {key: optional_number(key, self.text_of(key)) for key in ("low", "high")}
         except PsdError as error:
             self.fail(str(error))
             return
@@ -156,7 +217,7 @@ class FitStudy(Study):
             self.form.say("The result is ready." if fitted.fit else "These events could not be fitted.")
 
         self._is_fitting = True
-        self.start(partial(self._calibration.fitted, reading, fitting), show)
+        self.start(partial(fit, fitting), show)
 
     def _convert_totals(self, reading: Mapping[str, Any]) -> None:
         """Totals that were typed for the last fit follow a new calibration."""
@@ -176,7 +237,7 @@ class FitStudy(Study):
             return
         fit, present = self._fitted.fit, self.state.scenario
         try:
-            unit, checks = "keVee" if self._example else self.text_of("unit"), checks_of(self)
+            unit, checks = "keVee" if self._example == "example" else self.text_of("unit"), checks_of(self)
         except PsdError as error:
             self.fail(str(error))
             return
@@ -210,8 +271,8 @@ class FitStudy(Study):
             if changes := {path: value for path, value in values.items() if value != psdcore.value_at(before, path)}:
                 self.state.change(changes)
 
-    def _use(self, scenario: Scenario) -> None:
+    def _use(self, scenario: Scenario, **more: Any) -> None:
         is_refit = self._used is not None and is_same_fit(self.state.scenario, self._used)
         # At once, since a new fit may be asked for before the checks have caught up.
         self._used = self._shown.own if self._shown else None
-        self.state.open(scenario, self.state.preset, inputs=self.state.inputs if is_refit else {})
+        self.state.open(scenario, self.state.preset, inputs=self.state.inputs if is_refit else {}, **more)

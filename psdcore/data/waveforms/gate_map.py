@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import scipy  # Its slow submodules load on first use.
 
 from ...analysis.inputs import checked_count, checked_number
 from ...analysis.progress import Progress, silent
@@ -11,14 +12,12 @@ from ...errors import FitError, OneBandError, invalid
 from ...model.fields import rounded
 from ...numerics.arrays import Floats, Mask, log_normal
 from ..readers.table import Array
-from .peaks import Peaks, fitted_peaks, split_in_two
+from .peaks import Peaks, fitted_peaks, split_in_two, valley_depth
 from .sample import PulseSample, checked_gates
 
-FLAT_WITHIN = 0.05
-"""Gates whose figure of merit is within this share of the best are as good."""
+_FLAT_WITHIN = 0.05
 _LEAST_PULSES = 400
-_LEAST_MERIT = 0.55
-_LEAST_IN_PEAK = 25
+_LEAST_VALLEY_SD = 3.5
 _SEEDS = 7, 4
 _DEFAULT_QUANTILES = 0.3, 0.7
 
@@ -94,7 +93,11 @@ def gate_map(
     progress(0.9)
     if np.isnan(merits).all():
         raise OneBandError(_ONE_PEAK)
-    row, column = np.unravel_index(np.nanargmax(merits), merits.shape)
+    # Each point is judged with its neighbours, since the highest of many noisy figures is mostly luck.
+    known = np.isfinite(merits)
+    sums, weights = (scipy.ndimage.gaussian_filter(each, 0.7) for each in (np.nan_to_num(merits), known.astype(float)))
+    smooth = np.where(known, sums / np.maximum(weights, 1e-9), np.nan)
+    row, column = np.unravel_index(np.nanargmax(smooth), merits.shape)
     best = rounded(prompt_gates[column], 3), min(rounded(total_gates[row], 3), longest)
 
     mean_pulses = sample.flux(classes @ sample.pulses.light[choosing])[seed[1].mean[:, 0].argsort()]
@@ -106,7 +109,7 @@ def gate_map(
         merit, error = _merits(sample, judging, judged_classes, *gates).ravel().tolist()
         return merit, error
 
-    enough = merits >= (1 - FLAT_WITHIN) * merits[row, column]
+    enough = smooth >= (1 - _FLAT_WITHIN) * smooth[row, column]
     spans = _span(prompt_gates, enough[row]), _span(total_gates, enough[:, column])
     return GateMap(
         prompt_gates, total_gates, merits, *best, *spans, *judge(*best), low, high, selecting_gate, int(chosen.sum()),
@@ -169,10 +172,10 @@ def _first_classes(
         np.geomspace(each[1], each[-2], count) for each, count in zip((prompt_gates, total_gates), _SEEDS, strict=True)
     ]
     pairs, (prompts, totals) = _pairs(*few), (sample.light_at(each, rows) for each in few)
-    start = split_in_two(prompts[pairs[:, 0]] / np.maximum(totals[pairs[:, 1]], 1e-20))
-    peaks = fitted_peaks(prompts, totals, pairs, start, rounds=60)
-    merits = peaks.merit() * (peaks.share.min(axis=0) * rows.sum() >= _LEAST_IN_PEAK)
-    if merits[best := int(merits.argmax())] < _LEAST_MERIT:
+    fractions = prompts[pairs[:, 0]] / np.maximum(totals[pairs[:, 1]], 1e-20)
+    peaks = fitted_peaks(prompts, totals, pairs, split_in_two(fractions), rounds=60)
+    merits = peaks.merit() * (valley_depth(fractions, peaks) > _LEAST_VALLEY_SD)
+    if not merits[best := int(merits.argmax())]:
         raise OneBandError(_ONE_PEAK)
     gates, found = (few[0][pairs[best, 0]], few[1][pairs[best, 1]]), Peaks(*(each[:, [best]] for each in peaks))
     return (gates, found), _classes(_fractions(sample, rows, *gates), found)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Floats, figure_of_merit
+from ...numerics.arrays import Floats, figure_of_merit, log_normal
 from ..readers.table import Array
 
 _BINS = 64
@@ -85,3 +85,19 @@ def split_in_two(fractions: Array) -> Peaks:
     split, rows = least + scores[:, least:-least].argmin(axis=1), np.arange(len(ordered))
     share = sizes[:, 0, split] / size
     return Peaks(share, means[:, rows, split] + ordered.mean(axis=1), np.sqrt(variances[:, rows, split]))
+
+
+def valley_depth(fractions: Array, peaks: Peaks) -> Floats:
+    """For each row, in sd of the counts: how many more events lie at the lower peak than in the valley.
+
+    One skewed peak also fits as two, but has no valley.
+    """
+    places = peaks.mean[0] + np.linspace(0, 1, 21)[:, None] * (peaks.mean[1] - peaks.mean[0])
+    heights = (peaks.share * np.exp(log_normal(places[:, None] - peaks.mean, peaks.sd**2))).sum(axis=1)
+    valley = np.take_along_axis(places, heights.argmin(axis=0)[None], axis=0)
+    reach = np.minimum(peaks.sd.max(axis=0), np.abs(np.diff(peaks.mean, axis=0)[0]) / 6)
+    *at_peaks, between = (
+        (np.abs(fractions - place[:, None]) < reach[:, None]).sum(axis=1) for place in (*peaks.mean, *valley)
+    )
+    fewer = np.minimum(*at_peaks)
+    return np.asarray((fewer - between) / np.sqrt(np.maximum(fewer + between, 1)))

@@ -29,6 +29,8 @@ _SURVEYED_PULSES = 2000
 _SURVEYED_SAMPLES = 4_000_000
 _KEPT_PULSES = 60_000
 _PILED_UP_FLAG = 0x8000
+# It is also raised when only the board's own integral overflows. The samples show true clipping.
+_SATURATED_GATE_FLAG = 0x80
 
 
 def read_waveforms(
@@ -120,7 +122,7 @@ class Waveforms:
         (prompts, totals), seen = pulses.light.T, tally.kept | clipped
         drop_for_gate(tally, pulses, pulses.later_rise[:, 1], gates[1], keep_pileup=self._reading.keep_pileup)
         events = calibrated_events(tally, prompts, totals, gain, offset, onset(totals, clipped, seen, 0.0))
-        return replace(events, pulses=self.sample().measured(prompt, total))
+        return replace(events, pulses=self.sample().measured(prompt, total), kept=tally.kept)
 
     def sample(self, *, progress: Progress = silent) -> PulseSample:
         """About 60,000 pulses from all through the run, or all if it has fewer, for trying gates quickly."""
@@ -195,7 +197,7 @@ class Waveforms:
         pulses, flags = Aligned.joined([each for each, _ in blocks]), np.concatenate([each for _, each in blocks])
         tally = Tally(len(flags))
         tally.dropped |= {"in other channels": others} if others else {}
-        drop_flagged(tally, flags & ~np.uint32(_PILED_UP_FLAG * self._reading.keep_pileup))
+        drop_flagged(tally, flags & ~np.uint32(_SATURATED_GATE_FLAG | _PILED_UP_FLAG * self._reading.keep_pileup))
         return pulses, tally, drop_spoilt(tally, pulses)
 
 

@@ -1,0 +1,49 @@
+"""Measured pulses with their gates, and the map of the figure of merit over both gates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from psdcore import ROLES, GateMap, Traces
+
+from ..words import number
+from .chart import Axis, Chart, Column, Series, line, log_axis, points
+from .data import log10
+from .maps import map_chart
+from .pulses import with_gates
+
+_DECADES = 4
+
+
+def measured_pulses(traces: Traces, found: GateMap | None, gates: tuple[float, float], signal_side: str) -> Chart:
+    time, some = np.log10(traces.time), log10(traces.pulses)
+    means = {"ink": log10(traces.mean)}
+    if found:
+        means = dict(zip(ROLES, log10(found.mean_pulses[:: 1 if signal_side == "below" else -1]), strict=True))
+    labels = {colour: "Mean pulse" if colour == "ink" else f"Mean {colour}" for colour in means}
+    gaps = np.full((len(some), 1), np.nan)
+    thin = Series(
+        "line", np.tile([*time, np.nan], len(some)), np.hstack([some, gaps]).ravel(), "muted", "Single pulses", size=0.5
+    )
+    x = Axis("Time from the pulse's start (ns)", time[0], max(time[-1], np.log10(gates[1])) + 0.08, log=True)
+    chart = Chart(
+        "Measured pulses and the gates",
+        x,
+        log_axis("Share of the light per ns", *means.values(), depth=_DECADES),
+        (thin, *(line(colour, time, logs, labels[colour]) for colour, logs in means.items())),
+        (Column(x.label, time, True), *(Column(labels[colour], logs, True) for colour, logs in means.items())),
+        caption="Drag a gate, and the events follow.",
+    )
+    return with_gates(chart, *gates)
+
+
+def merit_map(found: GateMap, gates: tuple[float, float]) -> Chart:
+    marks = ("ink", gates, "These gates", 13), ("background", (found.prompt, found.total), "Best", 9)
+    chart = map_chart(
+        "Figure of merit over both gates",
+        Column("Prompt gate (ns)", np.log10(found.prompt_gates), True),
+        Column("Total gate (ns)", np.log10(found.total_gates), True),
+        Column("Figure of merit", found.figure_of_merit),
+        [points(colour, np.log10(at[0]), np.log10(at[1]), label, size) for colour, at, label, size in marks],
+    )
+    return replace(chart, caption=f"For totals from {number(found.low, 3)} to {number(found.high, 3)}.")

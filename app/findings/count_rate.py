@@ -34,10 +34,10 @@ def count_rate_finding(
             * bool(found.log_efficiency.max() > 0.005),
         ),
         (
-            f"Above {number(found.trusted_rate, 2)} per second third pulses matter, and they are left out."
+            f"Above {_rough(found.trusted_rate)} per second third pulses matter, and they are left out."
             * bool(found.rate.max() > found.trusted_rate),
-            "The rate counts only the background in the fitted range of totals, and any pile-up that the fitted run "
-            "kept is in the bands already." * bool(scenario.run),
+            "The rate is that of the background pulses that the fitted run triggered on. Any pile-up that the run kept "
+            "is in its bands already, so fit a run of a low rate." * bool(scenario.run),
         ),
         count_rate_charts(scenario, found),
         {
@@ -46,6 +46,10 @@ def count_rate_finding(
         },
         {name: getattr(found, name) for name in numbers},
     )
+
+
+def _rough(rate: float) -> str:
+    return number(float(f"{rate:.3g}"), 3)
 
 
 def _verdict(scenario: Scenario, found: CountRates) -> str:
@@ -58,5 +62,4 @@ def _verdict(scenario: Scenario, found: CountRates) -> str:
         )
     if np.isinf(found.highest_rate):
         return f"{leakage} stays under {target} at every count rate that was tried."
-    rate = number(float(f"{found.highest_rate:.3g}"), 3)
-    return f"{leakage} stays under {target} up to {rate} background events per second."
+    return f"{leakage} stays under {target} up to {_rough(found.highest_rate)} background events per second."

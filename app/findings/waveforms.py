@@ -7,7 +7,7 @@ import psdcore
 from psdcore import FitError, GateMap, Progress, ScenarioError, Waveforms
 
 from ..plots.data import density
-from ..plots.waveforms import measured_pulses, merit_map
+from ..plots.waveforms import fraction_histogram, measured_pulses, merit_map
 from ..words import number, with_unit
 from . import Finding
 from .events import reading_in_words
@@ -41,8 +41,10 @@ def mapped(waveforms: Waveforms, low: float | None, high: float | None, progress
 def preview_finding(run: Mapped, gates: tuple[float, float], unit: str, signal_side: str) -> Finding:
     """The bands of some of the pulses at these gates, before any fit."""
     events = run.waveforms.sample().integrate(*gates)
-    unfitted = Finding("", (reading_in_words([events]),), charts={"density": density([events], only_names(unit), None)})
-    finding = with_waveforms(unfitted, run, gates, unit, signal_side)
+    charts = {"density": density([events], only_names(unit), None)}
+    if run.found:
+        charts["fractions"] = fraction_histogram(events, run.found.low, run.found.high)
+    finding = with_waveforms(Finding("", (reading_in_words([events]),), (), charts), run, gates, unit, signal_side)
     return replace(finding, lead=finding.remarks[0], remarks=finding.remarks[1:])
 
 

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from psdcore import ROLES, GateMap, Traces
+from psdcore import ROLES, Events, GateMap, Traces
 
 from ..words import number
-from .chart import Axis, Chart, Column, Series, line, log_axis, points
+from .chart import Axis, Chart, Column, Series, line, linear_axis, log_axis, points, steps
 from .data import log10
 from .maps import map_chart
 from .pulses import with_gates
 
 _DECADES = 4
+_BINS = 70
 
 
 def measured_pulses(traces: Traces, found: GateMap | None, gates: tuple[float, float], signal_side: str) -> Chart:
@@ -35,6 +36,19 @@ def measured_pulses(traces: Traces, found: GateMap | None, gates: tuple[float, f
         caption="Drag a gate, and the events follow.",
     )
     return with_gates(chart, *gates)
+
+
+def fraction_histogram(events: Events, low: float, high: float) -> Chart:
+    fractions = (events.prompt / events.total)[(events.total >= low) & (events.total <= high)]
+    x = linear_axis("Prompt fraction", np.quantile(fractions, [0.001, 0.999]) if fractions.size else [0, 1], parts=20)
+    counts, edges = np.histogram(fractions, _BINS, (x.low, x.high))
+    return Chart(
+        f"Events with totals from {number(low, 3)} to {number(high, 3)}",
+        x,
+        linear_axis("Events in the bin", 0, counts, headroom=0.05, parts=6),
+        (line("ink", *steps(edges, counts.astype(float)), size=1.5),),
+        (Column(x.label, (edges[:-1] + edges[1:]) / 2), Column("Events", counts.astype(float))),
+    )
 
 
 def merit_map(found: GateMap, gates: tuple[float, float]) -> Chart:

@@ -12,6 +12,7 @@ from .inputs import optional_number
 from .study import Answer, Study, entry, halves
 
 _RESOLVING_TIME = "pileup.resolving_time"
+_REJECTS = "The digitizer rejects an event whose second pulse starts later than this."
 
 
 class CountRateStudy(Study):
@@ -31,7 +32,7 @@ class CountRateStudy(Study):
         return [
             entry("leakage", "Target leakage", DEFAULT_TARGET),
             halves(entry("low", "Totals from", low), entry("high", "Totals to", high)),
-            entry(_RESOLVING_TIME, "Reject second pulses after", resolving_time, unit="ns", placeholder="never"),
+            entry(_RESOLVING_TIME, "Resolving time", resolving_time, unit="ns", placeholder="none", help=_REJECTS),
         ]
 
     def computation(self) -> Callable[[Progress], Answer]:

@@ -44,6 +44,7 @@ class Sidebar(FieldForm):
         fields = state.nodes
         cut = self.folded([fields["cut"], fields["signal_side"]], "cut")
         detector = self.controls(fields[key] for key in ("noise", "light_yield", "gates") if key in fields)
+        detector += self.controls([fields["pileup"]] if scenario.gates else [])
         general = self.controls(replace(fields[key], rare=False) for key in ("title", "exposure", "display"))
         self.show(
             [

@@ -229,7 +229,7 @@ class TabulatedPulse(BasePulse):
     name: ClassVar[str] = "Pulse: a table and gates"
     parts_key: ClassVar[str] = "traces"
     kind: Literal["pulse_table"] = "pulse_table"
-    traces: Annotated[tuple[Trace, ...], Spec("Traces")]
+    traces: Annotated[tuple[Trace, ...], Spec("Traces", rare=True)]
     offset: Annotated[Curve, _OFFSET] = Constant(value=0.0)
 
     def arrived(self, time: Floats) -> Floats:

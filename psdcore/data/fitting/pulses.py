@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import FitError
-from ...model.curves import TableCurve
+from ...model.curves import Points, TableCurve
 from ...model.fields import rounded
 from ...model.paths import ROLES
 from ...model.population import Population
@@ -29,6 +29,9 @@ from .tables import table
 _MOST_TRACES = 3
 _PULSES_IN_TRACE = 1000
 _LEAST_PULSES = 20
+_PULSES_IN_ROW = 200
+_MOST_FAINTER_ROWS = 10
+_EDGE_STRETCH = 1.25
 _MOST_OFFSET = 0.499
 
 
@@ -57,7 +60,7 @@ def with_pulses(
 ) -> Scenario:
     """`scenario` was fitted with the baseline noise of `gates` held, which they now supply."""
     low, high = model.cells.total_edges[[0, -1]]
-    inside = (pulses.total >= low) & (pulses.total <= high)
+    fainter, inside = _fainter_spectrum(pulses.total, low), (pulses.total >= low) & (pulses.total <= high)
     pulses = replace(pulses, light=pulses.light[inside], prompt=pulses.prompt[inside], total=pulses.total[inside])
     if inside.sum() < _LEAST_PULSES:
         raise FitError(f"Only {inside.sum()} pulses are whole and alone in the fitted range, too few for mean pulses.")
@@ -68,14 +71,10 @@ def with_pulses(
         indices = members(populations, role)
         # A population with too few pulses of its own takes its class's, or failing that the run's.
         stand_ins = chances[indices].sum(axis=0), np.ones(len(pulses.total))
-        changes[role] = [
-            _pulsed(
-                each,
-                _traces(pulses, next(own for own in (chances[index], *stand_ins) if own.sum() >= _LEAST_PULSES)),
-                gates,
-            )
-            for index, each in zip(indices, getattr(scenario, role), strict=True)
-        ]
+        changes[role] = []
+        for index, each in zip(indices, getattr(scenario, role), strict=True):
+            own = next(weights for weights in (chances[index], *stand_ins) if weights.sum() >= _LEAST_PULSES)
+            changes[role].append(_pulsed(each, _traces(pulses, own), _continued(each, fainter, low), gates))
     assert scenario.covariance is not None
     paths = [path.replace("prompt_fraction.y", "prompt_fraction.offset.y") for path in scenario.covariance.fields]
     changes["covariance"] = {"fields": paths, "matrix": scenario.covariance.matrix}
@@ -102,22 +101,48 @@ def _traces(pulses: MeasuredPulses, chances: Floats) -> list[dict[str, Any]]:
     return traces
 
 
-def _pulsed(population: Population, traces: list[dict[str, Any]], gates: Gates) -> dict[str, Any]:
-    pulse = TabulatedPulse.model_validate({"traces": traces})
-    fitted, spread, prior = population.prompt_fraction, population.fraction_spread, population.prior
-    assert isinstance(fitted, TableCurve) and isinstance(prior, TablePrior)
+def _fainter_spectrum(totals: Floats, low: float) -> Points:
+    """Below the fitted range: the run's density of totals, for each of its events just within the range."""
+    below, within = totals[totals < low], np.count_nonzero((totals >= low) & (totals < _EDGE_STRETCH * low))
+    if min(below.size, within) < _PULSES_IN_ROW:
+        return Points(np.empty(0), np.empty(0))
+    edges = np.linspace(np.quantile(below, 0.002), low, min(below.size // _PULSES_IN_ROW, _MOST_FAINTER_ROWS) + 1)
+    density = np.histogram(below, edges)[0] / np.diff(edges) / within
+    return Points(np.append(edges[0], (edges[:-1] + edges[1:]) / 2), np.append(density[0], density))
 
-    def energies(totals: Sequence[float]) -> Floats:
+
+def _continued(population: Population, fainter: Points, low: float) -> tuple[Floats, Floats]:
+    """Its prior's rows, in events. Pulses too faint to be fitted still pile up, and keep the classes' last mix."""
+    prior = population.prior
+    assert isinstance(prior, TablePrior)
+    totals = np.array(prior.energy)
+    density = population.rate * np.exp(prior.log_density(totals))
+    if not fainter.x.size or totals[0] >= low:
+        return totals, density
+    stretch, fitted = np.linspace(low, _EDGE_STRETCH * low, 50), totals > low
+    within = np.trapezoid(np.interp(stretch, totals, density, 0, 0), stretch)
+    return np.append(fainter.x, totals[fitted]), np.append(within * fainter.y, density[fitted])
+
+
+def _pulsed(
+    population: Population, traces: list[dict[str, Any]], prior: tuple[Floats, Floats], gates: Gates
+) -> dict[str, Any]:
+    pulse = TabulatedPulse.model_validate({"traces": traces})
+    fitted, spread = population.prompt_fraction, population.fraction_spread
+    assert isinstance(fitted, TableCurve)
+
+    def energies(totals: Floats) -> Floats:
         """The whole light of the pulses that give these totals."""
-        energy = np.array(totals)
+        energy = totals
         for _ in range(4):
             energy = totals / pulse.gated(energy, gates)[0]
         return np.array([rounded(each, 7) for each in energy])
 
-    rows, knots = energies(fitted.x), energies(prior.energy)
+    rows, knots = energies(fitted.knots()), energies(prior[0])
     offsets = np.clip(fitted.y - pulse.gated(rows, gates)[1], -_MOST_OFFSET, _MOST_OFFSET)
-    density = prior.density * np.gradient(prior.energy, knots)
-    return {key: getattr(population, key) for key in ("shape", "rate", "label")} | {
+    density = prior[1] * np.gradient(prior[0], knots)
+    return {key: getattr(population, key) for key in ("shape", "label")} | {
+        "rate": rounded(np.trapezoid(density, knots), 5),
         "prompt_fraction": {"kind": "pulse_table", "traces": traces, "offset": table(rows, offsets, 4)},
         "fraction_spread": table(rows, np.array(spread.y), 4) if isinstance(spread, TableCurve) else spread,
         "prior": {"kind": "table", "energy": knots.tolist(), "density": [rounded(each) for each in density]},

@@ -13,7 +13,7 @@ from ...model.fields import rounded
 from ...numerics.arrays import Floats, Mask, log_normal
 from ..readers.table import Array
 from .peaks import Peaks, fitted_peaks, split_in_two, valley_depth
-from .sample import PulseSample, checked_gates
+from .sample import SEED, PulseSample, checked_gates
 
 _FLAT_WITHIN = 0.05
 _LEAST_PULSES = 400
@@ -80,7 +80,7 @@ def gate_map(
     )
     chosen, low, high = _chosen(sample, selecting_gate, low, high)
     # At random, since a run may alternate between kinds of pulse.
-    choosing = chosen & (np.random.default_rng(0).random(chosen.size) < 0.5)
+    choosing = chosen & (np.random.default_rng(SEED + 1).random(chosen.size) < 0.5)
     shortest = min(_half_light_time(sample, chosen), longest / 8)
     prompt_gates, total_gates = (
         np.geomspace(shortest / 1.5, longest / 2, points),

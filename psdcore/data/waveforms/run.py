@@ -21,7 +21,7 @@ from .alignment import Aligned, aligned
 from .formats import Block, NoWaveformsError, Records, open_records
 from .formats.records import LEAST_SAMPLES, MAX_SAMPLES
 from .rejection import drop_for_gate, drop_spoilt
-from .sample import PulseSample, Reading, checked_gates, sample_times
+from .sample import SEED, PulseSample, Reading, checked_gates, sample_times
 from .survey import Survey, surveyed
 
 MAX_PULSES = 50_000_000
@@ -170,7 +170,7 @@ class Waveforms:
         keeps the sample, and with no gates it gives that."""
         survey, times = self._survey, sample_times(self.longest_gate / self.sample_time)
         chance = _KEPT_PULSES / max(self.count * self._channel_share, 1) * (self._sample is None)
-        rng, places = np.random.default_rng(0), _Places()
+        rng, places = np.random.default_rng(SEED), _Places()
         every, some = list[tuple[Aligned, Array]](), list[tuple[Aligned, Array]]()
         for block, mine, done in self._blocks():
             progress(done)

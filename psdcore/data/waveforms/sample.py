@@ -18,6 +18,8 @@ from .measured import MeasuredPulses
 from .rejection import drop_for_gate
 
 _GROWTH = 0.05
+SEED = 871_205_349
+"""For drawing pulses. A common one would repeat the draws that gave a simulated run its kinds of pulse."""
 
 
 def sample_times(longest: float) -> Floats:

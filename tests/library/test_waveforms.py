@@ -95,7 +95,7 @@ def test_one_kind_of_pulse_has_no_map(neutron_share):
     samples = psdcore.simulate_waveforms(6000, neutron_share=neutron_share, record_length=128).samples
     with pytest.raises(OneBandError, match="two peaks"):
         psdcore.gate_map(read_waveforms(samples, sample_time=2).sample())
-    with pytest.raises(FitError, match="100 usable pulses"):
+    with pytest.raises(FitError, match="usable pulses, and a map of gates needs 400"):
         psdcore.gate_map(read_waveforms(samples[:100], sample_time=2).sample())
 
 

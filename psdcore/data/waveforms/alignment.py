@@ -7,7 +7,7 @@ import numpy as np
 
 from ...numerics.arrays import Floats, Indices, Mask
 from ..readers.table import Array
-from .survey import LEAST_BASELINE, Survey, half_height_times
+from .survey import LEAST_BASELINE, Survey, are_broken, half_height_times
 
 # The first pulse is the first rise past both of these.
 _TRIGGER_SD = 4.5
@@ -44,15 +44,16 @@ class Aligned:
 def aligned(samples: Array, survey: Survey, times: Floats) -> Aligned:
     """`times` increase, and are in samples from each pulse's start."""
     (count, length), rows = samples.shape, np.arange(len(samples))
-    upright = np.multiply(samples, survey.sign, dtype=np.float32)
+    broken = are_broken(samples)
+    upright = np.multiply(
+        np.where(broken[:, None], 0, samples) if broken.any() else samples, survey.sign, dtype=np.float32
+    )
     extreme = upright.max(axis=1)
-    broken = ~np.isfinite(extreme + upright.min(axis=1)) if samples.dtype.kind == "f" else np.zeros(count, dtype=bool)
-    upright[broken] = 0
     early = max(int(0.7 * survey.start), LEAST_BASELINE)
     rough = np.median(upright[:, : early : 1 + early // 16], axis=1)
     upright -= rough[:, None]
 
-    level = np.maximum(_TRIGGER_SD * survey.noise, _TRIGGER_SHARE * np.where(broken, 0, extreme - rough))
+    level = np.maximum(_TRIGGER_SD * survey.noise, _TRIGGER_SHARE * (extreme - rough))
     trigger = (upright > level[:, None]).argmax(axis=1)
     window = np.minimum(trigger[:, None] + np.arange(survey.rise + survey.rise // 2 + 1), length - 1)
     peak = window[rows, upright[rows[:, None], window].argmax(axis=1)]

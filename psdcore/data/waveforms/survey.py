@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import DataError
-from ...numerics.arrays import Floats, Indices
+from ...model.fields import HUGE
+from ...numerics.arrays import Floats, Indices, Mask
 from ..readers.table import Array
 
 LEAST_BASELINE = 4
@@ -35,6 +36,13 @@ class Survey:
     """One that starts earlier leaves too little baseline, or is not the one that the digitizer triggered on."""
 
 
+def are_broken(samples: Array) -> Mask:
+    """The rows with a sample that is no number, or that no sum of them could hold."""
+    if samples.dtype.kind != "f":
+        return np.zeros(len(samples), dtype=bool)
+    return ~(np.abs(samples).max(axis=1) < np.float64(HUGE))
+
+
 def half_height_times(upright: Array, peak: Indices, first: Indices | None = None, width: int = 0) -> Floats:
     """When each row last rose through half of its peak, to a part of a sample. NaN if it never did.
 
@@ -53,7 +61,7 @@ def half_height_times(upright: Array, peak: Indices, first: Indices | None = Non
 
 
 def surveyed(samples: Array) -> Survey:
-    samples = samples[np.isfinite(samples).all(axis=1)].astype(float)
+    samples = samples[~are_broken(samples)].astype(float)
     length = samples.shape[1]
     samples -= np.median(samples[:, : max(3, length // 50)], axis=1, keepdims=True)
     if not samples.any():

@@ -33,6 +33,8 @@ def read_npy(path: Path) -> Records:
     load = partial(np.load, path, mmap_mode="r", allow_pickle=False)
     if not _has_rows(array := load()):
         raise NoWaveformsError(_NO_ROWS)
+    if array.offset + array.nbytes != path.stat().st_size:
+        raise DataError("is longer than its array, so it is corrupt, or several were saved into it. Save them as one.")
     # Mapped anew for each block, since pages that have been read stay in memory while their map is open.
     return of_rows(array.shape[0], array.shape[1], lambda rows: np.array(load()[rows]))
 

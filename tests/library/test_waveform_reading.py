@@ -91,6 +91,10 @@ def test_what_is_missing_is_asked_for(tmp_path):
         totals(np.full((20, 100), 8000))
     with pytest.raises(DataError, match='line 2 has the sample "x'):
         totals(saved(tmp_path / "run.csv", compass_text(SAMPLES).replace(b";15", b";x", 1)))
+    with pytest.raises(DataError, match="line 2 is no CoMPASS record"):
+        totals(saved(tmp_path / "run.csv", compass_text(SAMPLES).replace(b"\n0;", b"\nn/a;", 1)))
+    with pytest.raises(DataError, match="without thousands separators"):
+        totals(saved(tmp_path / "run.csv", compass_text(SAMPLES).replace(b";14", b";14.")))
     with pytest.raises(DataError, match="line 135 starts a record before the last has its 128 samples"):
         totals(saved(tmp_path / "run.txt", wavedump_text(SAMPLES).replace(b"8000\n", b"8000", 1)))
     assert not psdcore.holds_waveforms(saved(tmp_path / "events.csv", "total,prompt\n5,4\n"))

@@ -18,6 +18,7 @@ from .records import BLOCK_SAMPLES, MAX_SAMPLES, Block, NoWaveformsError, Record
 
 _WITHOUT = "is a CoMPASS list that was saved without waveforms."
 _FLAGS = re.compile(r"0[xX][0-9a-fA-F]+\"?\s*([;,\t| ])")
+_RECORD = re.compile(r'^[\s"]*\d|^(?!#\s).*\b0[xX]')
 _HIGHEST_PROBE_CODE = 32
 
 
@@ -112,15 +113,13 @@ def _text_blocks(path: Path, first: int, delimiter: str, flags: int, start: int,
             number += 1
             cells = _cells(line, delimiter, start)
             # Titles, comments, empty rows and repeated headings hold no record.
-            if number <= first or not (cells and cells[0].strip()[:1].isdecimal()):
+            if number <= first or not _RECORD.search(line[:200]):
                 continue
             try:
-                place = (int(cells[0]), int(cells[1])) if has_channel else (0, 0)
+                place = (int(float(cells[0])), int(float(cells[1]))) if has_channel else (0, 0)
                 row = number, *place, int(cells[flags], 16), cells[start]
-            except (ValueError, IndexError):
-                raise DataError(
-                    f"line {number:,} is no CoMPASS record with samples, so it is cut or corrupt."
-                ) from None
+            except (ValueError, IndexError, OverflowError):
+                raise DataError(f"line {number:,} is no CoMPASS record with a channel, flags and samples.") from None
             length = len(cells[start].split()) if delimiter == " " else cells[start].count(delimiter) + 1
             if lengths.setdefault(place, length) != length:
                 raise DataError(
@@ -136,10 +135,16 @@ def _text_blocks(path: Path, first: int, delimiter: str, flags: int, start: int,
 
 def _samples(numbers: tuple[int, ...], texts: tuple[str, ...], delimiter: str) -> Any:
     try:
-        return np.loadtxt(texts, np.float32, None, None if delimiter == " " else delimiter, ndmin=2)
+        samples = np.loadtxt(texts, np.float32, None, None if delimiter == " " else delimiter, ndmin=2)
     except ValueError:
         rows = [_cells(text, delimiter) for text in texts]
         row, column = divmod(first_faulty([cell for cells in rows for cell in cells]), len(rows[0]))
         raise DataError(
             f'line {numbers[row]:,} has the sample "{rows[row][column][:20]}", which is no number.'
         ) from None
+    if (fractional := np.flatnonzero((np.nan_to_num(samples) % 1).any(axis=1))).size:
+        raise DataError(
+            f"line {numbers[fractional[0]]:,} has samples that are not whole numbers, as CoMPASS's are. Save it "
+            "without thousands separators."
+        )
+    return samples

@@ -13,7 +13,7 @@ from .base import Component, PassingSide
 from .mixture import Mixture, mixed_moments
 from .noise import NoiseModel
 from .outliers import OutlierLaw
-from .pileup.law import pileup_law
+from .pileup import pileup_law
 from .pileup.second import SecondEvents
 
 OUTLIERS = "outliers"

@@ -4,8 +4,6 @@ import numpy as np
 
 import psdcore
 from psdcore import Floats, Scenario, SimulatedWaveforms
-from psdcore.data.waveforms.alignment import aligned
-from psdcore.data.waveforms.survey import surveyed
 
 GATES = 24, 200
 
@@ -18,13 +16,14 @@ def counted_merits(
     run: SimulatedWaveforms, gates: tuple[float, float], quantiles: list[float]
 ) -> tuple[Floats, Floats]:
     """Totals, and there the figure of merit from the moments of the labelled pulses that are alone."""
-    prompt, total = aligned(run.samples, surveyed(run.samples[:2000]), np.array(gates) / run.sample_time).light.T
+    events = psdcore.read_waveforms(run.samples, sample_time=run.sample_time).integrate(*gates)
+    prompt, total, is_neutron = events.prompt, events.total, run.is_neutron[events.kept]
     totals, merits = np.quantile(total, quantiles), []
     for centre in totals:
-        near = (np.abs(total / centre - 1) < 0.1) & (run.next_start > gates[1])
-        gammas, neutrons = ((prompt / total)[near & (run.is_neutron == kind)] for kind in (False, True))
+        near = (np.abs(total / centre - 1) < 0.1) & (run.next_start[events.kept] > gates[1])
+        gammas, neutrons = ((prompt / total)[near & (is_neutron == kind)] for kind in (False, True))
         merits.append((gammas.mean() - neutrons.mean()) / (2.3548 * (gammas.std() + neutrons.std())))
-    return totals.astype(float), np.array(merits)
+    return totals, np.array(merits)
 
 
 def merit_ratios(

@@ -48,7 +48,7 @@ def condensed(
     """Each group's values in at most `most` bins of about its entry in `widths`, and each bin as two nodes.
 
     The two keep the bin's first three moments. Bins narrow towards the ends of a group, from where its far tails come.
-    Each array in `carried` is averaged over the bin.
+    Each array in `carried`, of values above 0, follows its regression line through the bin.
     """
     low, high = np.full(widths.size, np.inf), np.full(widths.size, -np.inf)
     np.minimum.at(low, group, value)
@@ -72,14 +72,18 @@ def condensed(
     places = np.clip((mean[kept] + lean)[:, None] + reach[:, None] * sides, 0, 1)
     weights = sums[kept, None] * np.maximum(1 - (lean / reach)[:, None] * sides, 0) / 2
     # A bin of one value needs one node.
-    single = reach < 1e-9
+    single = reach < 1e-7
     weights[single] = sums[kept][single, None] * [1, 0]
     row, column = np.nonzero(weights)
+    own, place = kept[row], places[row, column]
+
+    def along(each: Floats) -> Floats:
+        centre = np.bincount(cell, weight * each)[own]
+        slope = np.bincount(cell, weight * offset * each)[own] / variance[row] * ~single[row]
+        return np.asarray(np.clip(centre + slope * (place - mean[own]), centre / 2, 2 * centre))
+
     return Condensed(
-        owner[row],
-        weights[row, column],
-        low[owner[row]] + span[owner[row]] * places[row, column],
-        [np.asarray(np.bincount(cell, weight * each)[kept[row]], dtype=float) for each in carried],
+        owner[row], weights[row, column], low[owner[row]] + span[owner[row]] * place, list(map(along, carried))
     )
 
 

@@ -18,7 +18,7 @@ from .steps import Steps
 STEP = 0.5
 """Between the nodes of each event's light, in the unit of `Steps`."""
 _LIGHT_STEPS = 20
-_BIN_SD = 3.0
+_BIN_SD = 1.5
 _MOST_BINS = 10
 
 

@@ -31,12 +31,15 @@ class Steps:
         self._places = np.append(0.0, (2 * np.diff(self._means) / (units[:-1] + units[1:])).cumsum())
 
     def unit(self, means: Floats) -> Floats:
-        blurred = np.minimum(self._noise.total_sd(means, 0.0), _PROMPT_SDS * self.prompt_sd(means))
+        blurred = np.minimum(self.total_sd(means), _PROMPT_SDS * self.prompt_sd(means))
         return np.asarray(np.maximum(blurred, _FINEST_SHARE * np.maximum(means, self._faintest)))
+
+    def total_sd(self, means: Floats) -> Floats:
+        return self._noise.total_sd(means, 0.0)
 
     def prompt_sd(self, means: Floats) -> Floats:
         """Given the total, in the narrowest band."""
-        means = np.maximum(means, self._noise.total_sd(np.zeros(1), 0.0))
+        means = np.maximum(means, self.total_sd(np.zeros(1)))
         return self._noise.nominal_sd(Light(means, np.full_like(means, self._fraction), None, 0.0), means)
 
     def place(self, means: Floats) -> Floats:

@@ -4,8 +4,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ...model.curves import Constant, TableCurve
-from ...model.priors.tabulated import Lines
 from ...model.response import Light, Response
 from ...numerics.arrays import Floats, Indices, log
 from .nodes import condensed, deposits_between, ranges
@@ -13,27 +11,13 @@ from .second import STEP, SecondEvents, summed
 
 _SLICE_STEP = 0.8
 _SLICES_IN_BLOCK = 8
-_BIN_SD = 2.0
-_MOST_BINS = 96
+_BIN_SD = 1.4
+_MOST_BINS = 112
 
 
 def picked(light: Light, index: Indices) -> Light:
     spread = None if light.fraction_spread is None else light.fraction_spread[index]
     return Light(light.mean[index], light.fraction[index], spread, light.yield_spread)
-
-
-def response_with(light: Light, weight: Floats) -> tuple[Response, Floats]:
-    """One whose prior has a line for each of these lights, which any noise model takes; and each line's energy."""
-    order = light.mean.argsort()
-    # A table's rows must differ, and a part in a billion changes nothing.
-    rows = np.maximum(light.mean[order], 1e-9) * (1 + 1e-12 * np.arange(order.size))
-    fraction, spread = (
-        Constant(value=0.0) if column is None else TableCurve(x=rows.tolist(), y=column[order].tolist())
-        for column in (light.fraction, light.fraction_spread)
-    )
-    prior, energy = Lines(energy=rows.tolist(), weight=weight[order].tolist()), np.empty(order.size)
-    energy[order] = rows
-    return Response(fraction, prior, Constant(value=1.0), light.yield_spread, spread, 1.0, None), energy
 
 
 class Sums:
@@ -59,8 +43,14 @@ class Sums:
         weights = -np.diff(beyond, axis=0) @ self._weight
         return log(np.maximum(weights, 1e-300) * (np.diff(self._bounds, axis=0).any(axis=1)))
 
+    def slice_of(self, mean: Floats) -> Indices:
+        return np.asarray(self._edges[1:-1].searchsorted(mean, side="right"))
+
     def nodes(self, first: Indices, last: Indices) -> tuple[Indices, Light, Floats]:
-        """Those of the slices from each `first` to its `last`: the range that each is in, its light and its weight."""
+        """Those of the slices from each `first` to its `last`: the range that each is in, its light and its weight.
+
+        Within a slice they are in the order of their fractions.
+        """
         numbers = np.unique(ranges(first // _SLICES_IN_BLOCK, last // _SLICES_IN_BLOCK + 1)[1]).tolist()
         for number in set(numbers) - self._blocks.keys():
             self._blocks[number] = self._block(number)
@@ -68,12 +58,6 @@ class Sums:
         owner, index = ranges(slices.searchsorted(first), slices.searchsorted(last, side="right"))
         light = Light(mean, fraction, None if self._first.fraction_spread is None else spread, self._first.yield_spread)
         return owner, picked(light, index), weight[index]
-
-    @cached_property
-    def as_lines(self) -> tuple[Response, float]:
-        """All the nodes as a response, and the log of their weight, which lacks that of any too bright to be seen."""
-        _, light, weight = self.nodes(np.array([0]), np.array([self.centres.size - 1]))
-        return response_with(light, weight)[0], float(np.log(weight.sum()))
 
     def _block(self, number: int) -> Floats:
         """Shape (5, nodes): the slice, the weight, and the light's mean, fraction and spread."""

@@ -1,0 +1,132 @@
+"""Pile-up under a noise model that has a closed form at each light."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.response import Light
+from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
+from ..energy import Conditional
+from .law import DEPTH, PileupLaw, log_sums
+from .sums import Sums, picked
+
+_TOTALS_AT_ONCE = 128
+_VALUES_AT_ONCE = 1 << 16
+_MANY_THRESHOLDS = 8
+
+
+class _Weighed(NamedTuple):
+    """The nodes of some totals."""
+
+    row: Indices
+    light: Light
+    log_weight: Floats
+    """Each node's share of its total's events."""
+    log_evidence: Floats
+    parts: list[Conditional]
+
+
+class ClosedFormLaw(PileupLaw):
+    """A plain sum over the slices near each total."""
+
+    def __init__(
+        self, laws: Sequence[Callable[[Light, Floats], Conditional]], log_weights: Floats, sums: Sums, totals: Floats
+    ) -> None:
+        super().__init__(sums, totals)
+        self._laws, self._log_weights = laws, log_weights
+        self._log_evidence = np.full(totals.size, np.nan)
+        self._kept: _Weighed | None = None
+
+    @property
+    def log_evidence(self) -> Floats:
+        if np.isnan(self._log_evidence).any():
+            for _ in self._batches():
+                pass
+        return self._log_evidence
+
+    def select(self, rows: Indices) -> "ClosedFormLaw":
+        if rows.size == self._totals.size:
+            return self
+        return ClosedFormLaw(self._laws, self._log_weights[:, rows], self._sums, self._totals[rows])
+
+    def moments(self) -> tuple[Floats, Floats]:
+        return self._moments
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        sums = np.zeros((2, self._totals.size))
+        for rows, nodes in self._batches():
+            for part, log_share in zip(nodes.parts, self._log_weights[:, rows], strict=True):
+                (mean, variance), weight = part.moments(), np.exp(nodes.log_weight + log_share[nodes.row])
+                sums[:, rows] += [np.bincount(nodes.row, weight * each) for each in (mean, variance + mean * mean)]
+        return sums[0], np.sqrt(np.maximum(sums[1] - sums[0] ** 2, 0.0))
+
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        def exactly(cuts: Floats) -> Floats:
+            return np.minimum(self._means(lambda part, values, row: part.log_pass(values, sign[row]), cuts), 0.0)
+
+        if len(thresholds) < _MANY_THRESHOLDS or self._totals.size > 1:
+            return exactly(thresholds)
+        [(_, nodes)] = self._batches()
+        light, weights = picked(nodes.light, np.arange(nodes.row.size)[:, None]), np.exp(nodes.log_weight)[None]
+        each = [law(light, self._totals).mixed_pass(weights, thresholds[:, 0], sign[0])[0] for law in self._laws]
+        logs = np.minimum(log(np.exp(self._log_weights[:, 0]) @ each), 0.0)[:, None]
+        if (lost := np.isnan(logs[:, 0])).any():
+            logs[lost] = exactly(thresholds[lost])
+        return logs
+
+    def log_density(self, prompt: Floats) -> Floats:
+        return self._means(lambda part, values, _: part.log_density(values), prompt)
+
+    def _means(self, logs_of: Callable[[Conditional, Floats, Indices], Floats], values: Floats) -> Floats:
+        """Shape (K, R), as `values`: the mean over the nodes and the shape's parts."""
+        means = np.empty(values.shape)
+        for rows, nodes in self._batches():
+            row, count = nodes.row + rows.start, nodes.log_evidence.size
+            for some in slices(len(values), _VALUES_AT_ONCE // row.size):
+                at = values[some] if self._totals.size == 1 else values[some][:, row]
+                each = [log_sums(logs_of(part, at, row) + nodes.log_weight, nodes.row, count) for part in nodes.parts]
+                means[some, rows] = log_sum(each + self._log_weights[:, None, rows])
+        return means
+
+    def _batches(self) -> Iterator[tuple[slice, _Weighed]]:
+        """They bound the memory. A lone one is kept, since a search for a threshold asks for it many times."""
+        for rows in slices(self._totals.size, _TOTALS_AT_ONCE):
+            nodes = self._kept or self._weighed(self._totals[rows])
+            self._kept = nodes if self._totals.size <= _TOTALS_AT_ONCE else None
+            self._log_evidence[rows] = nodes.log_evidence
+            yield rows, nodes
+
+    def _weighed(self, totals: Floats) -> _Weighed:
+        sums, law = self._sums, self._laws[0]
+        squeeze = self._squeeze(totals)
+        centres = np.maximum(totals[:, None] + (sums.centres - totals[:, None]) * squeeze[:, None], 0.0)
+        scores = np.maximum(law(self._plain(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
+        scores += sums.log_slice_weights
+        near = scores >= scores.max(axis=1, keepdims=True) - DEPTH
+        row, light, weight = sums.nodes(near.argmax(axis=1), near.shape[1] - 1 - near[:, ::-1].argmax(axis=1))
+        total = totals[row]
+        mean = np.maximum(total + (light.mean - total) * squeeze[row], 0.0)
+        light = Light(mean, light.fraction, light.fraction_spread, light.yield_spread)
+        parts = [each(light, total) for each in self._laws]
+        joint = np.maximum(parts[0].log_likelihood(), LOG_ZERO) + np.log(weight)
+        log_evidence = log_sums(joint, row, totals.size)
+        return _Weighed(row, light, joint - log_evidence[row], log_evidence + np.log(squeeze), parts)
+
+    def _squeeze(self, totals: Floats) -> Floats:
+        """Where the noise is narrower than the slices, they are drawn in towards the total by this factor."""
+        seconds, seen = self._sums.seconds, np.maximum(totals, 0.0)
+        return np.minimum(seconds.noise.total_sd(seen, self._sums.response.yield_spread) / seconds.steps.unit(seen), 1)
+
+    def _log_likelihood_of(self, mean: Floats) -> Floats:
+        squeeze = self._squeeze(self._totals)
+        light = self._plain(np.maximum(self._totals + (mean - self._totals) * squeeze, 0.0))
+        return self._laws[0](light, self._totals).log_likelihood() + np.log(squeeze)
+
+    def _log_tail_of(self, light: Light, threshold: float, sign: float) -> Floats:
+        mean = np.maximum(self._totals + (light.mean - self._totals) * self._squeeze(self._totals), 0.0)
+        light = Light(mean, light.fraction, light.fraction_spread, light.yield_spread)
+        each = [law(light, self._totals).log_pass(np.array([threshold]), np.array([sign])) for law in self._laws]
+        return log_sum(each + self._log_weights)

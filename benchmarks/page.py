@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ def paint_times(
     return times
 
 
-def main() -> None:
+@contextmanager
+def with_baseline() -> Iterator[tuple[Any, str, float]]:
+    """A browser, the page's address, and the baseline's milliseconds."""
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
     command = [sys.executable, "-m", "benchmarks.dynamic_maps", str(port)]
@@ -65,9 +68,14 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
         baseline = statistics.median(paint_times(browser, url, None))
         heading()
+        yield browser, server.url, baseline
+
+
+def main() -> None:
+    with with_baseline() as (browser, url, baseline):
         for preset in sys.argv[1:] or psdcore.presets():
             for tab, slider in (("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")):
-                address = f"{server.url}?preset={preset}&tab={tab}&cut.acceptance=0.5"
+                address = f"{url}?preset={preset}&tab={tab}&cut.acceptance=0.5"
                 wanted = 2 if preset.startswith(("paper", "ej301")) else 1
                 # A small step of the cut may cross no whole count, and so change no plot.
                 keys = ("ArrowRight",) if slider == "Total" else ("PageUp", "PageUp", "PageDown", "PageDown")

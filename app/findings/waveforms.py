@@ -15,6 +15,10 @@ from .fit import only_names
 
 _SINGLE_PULSES = 6
 _MANY_SECOND_PULSES = 0.1
+_WITH_OFFSET = (
+    "With an offset the total is not in proportion to the light. Predictions for other gates and count rates are "
+    "truer with a gain alone."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,7 @@ def with_waveforms(finding: Finding, run: Mapped, gates: tuple[float, float], un
         f"{seconds:.0%} of the pulses seem to have a second, and are left out. Unless the count rate was that high, "
         "they may be a slower kind of pulse: keep pile-up, and compare."
     ) * (seconds > _MANY_SECOND_PULSES)
-    cautions = (*finding.cautions, run.refusal, caution)
+    cautions = (*finding.cautions, run.refusal, caution, _WITH_OFFSET * bool(sample.reading.offset))
     return Finding(finding.lead, (*remarks, *finding.remarks), cautions, charts | dict(finding.charts), tables, record)
 
 

@@ -76,7 +76,7 @@ def numeric_fields(scenario: Scenario) -> dict[str, FieldNode]:
 def _moves_acceptances(scenario: Scenario, path: str) -> bool:
     """A rate does so only by weighing its population against others."""
     keys = path.split(".")
-    if keys[-1] in ("rate", *STRENGTH_KEYS):
+    if keys[0] in ROLES and keys[-1] in ("rate", *STRENGTH_KEYS):
         return len(scenario.members(keys[0])) > 1
     return keys[0] not in ("exposure", "region")
 

@@ -142,3 +142,10 @@ def test_the_best_total_gate_shortens_at_a_high_rate():
     quiet, busy = (psdcore.best_gates(ORGANIC.with_changes({"pileup.rate": rate}), map_points=0) for rate in (0, 1e5))
     assert busy.scenario.gates.total < quiet.scenario.gates.total / 2
     assert busy.log_background < busy.log_background_before
+
+
+def test_the_count_rate_can_be_solved_for():
+    fixed = ORGANIC.with_changes({"cut": {"kind": "fraction", "fraction": 0.74}})
+    found = psdcore.solve(fixed, "pileup.rate", 0.01)
+    assert found.reached
+    assert_logs(psdcore.evaluate(fixed.with_changes({"pileup.rate": found.value})).log_background, math.log(0.01), 1e-3)

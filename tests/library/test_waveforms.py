@@ -124,3 +124,11 @@ def test_a_fit_at_1_khz_predicts_100_khz(scenario):
     passed, landed = counted_passing(scenario, 30_000, 1e5, 0, seed=1)
     predicted = psdcore.against_count_rate(scenario, [1e5]).log_background[0]
     assert abs(predicted - math.log(passed / landed)) < math.log(1.3)
+
+
+def test_coarse_counts_are_not_taken_for_clipping_and_a_shifted_rail_is(run):
+    coarse = read_waveforms((run.samples[:5000] // 64).astype(np.uint8), sample_time=2).integrate(*GATES)
+    assert len(coarse) > 4950 and coarse.clipping_from == math.inf
+    cut = np.maximum(run.samples[:5000], 11_000)
+    shifted = read_waveforms(cut - cut[:, :40].mean(axis=1, keepdims=True), sample_time=2).integrate(*GATES)
+    assert not shifted.kept[(cut == 11_000).sum(axis=1) >= 3].any()

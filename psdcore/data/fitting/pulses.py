@@ -103,7 +103,7 @@ def _traces(pulses: MeasuredPulses, chances: Floats) -> list[dict[str, Any]]:
 
 def _fainter_spectrum(totals: Floats, low: float) -> Points:
     """Below the fitted range: the run's density of totals, for each of its events just within the range."""
-    below, within = totals[totals < low], np.count_nonzero((totals >= low) & (totals < _EDGE_STRETCH * low))
+    below, within = totals[totals < low], int(((totals >= low) & (totals < _EDGE_STRETCH * low)).sum())
     if min(below.size, within) < _PULSES_IN_ROW:
         return Points(np.empty(0), np.empty(0))
     edges = np.linspace(np.quantile(below, 0.002), low, min(below.size // _PULSES_IN_ROW, _MOST_FAINTER_ROWS) + 1)
@@ -142,7 +142,7 @@ def _pulsed(
     offsets = np.clip(fitted.y - pulse.gated(rows, gates)[1], -_MOST_OFFSET, _MOST_OFFSET)
     density = prior[1] * np.gradient(prior[0], knots)
     return {key: getattr(population, key) for key in ("shape", "label")} | {
-        "rate": rounded(np.trapezoid(density, knots), 5),
+        "rate": rounded(float(np.trapezoid(density, knots)), 5),
         "prompt_fraction": {"kind": "pulse_table", "traces": traces, "offset": table(rows, offsets, 4)},
         "fraction_spread": table(rows, np.array(spread.y), 4) if isinstance(spread, TableCurve) else spread,
         "prior": {"kind": "table", "energy": knots.tolist(), "density": [rounded(each) for each in density]},

@@ -13,6 +13,7 @@ from .alignment import Aligned
 CLIPPED = "clipped"
 SECOND_PULSE = "with a second pulse"
 _SD_PER_MEDIAN = 1.4826
+_CLIPPED_HEIGHT = 0.85
 _UNSTEADY_SD = 6.0
 # A later rise is a second pulse if it is this many times what most pulses of that height show, and this share of it.
 _UNUSUAL_RISE = 3.0
@@ -26,7 +27,11 @@ def drop_spoilt(tally: Tally, pulses: Aligned) -> Mask:
     """For the reasons that hold at any gates. Gives those that are clipped."""
     tally.drop("missing or infinite", np.isnan(pulses.height))
     tally.drop("with no pulse", pulses.height <= 0)
-    clipped = (pulses.is_flat_topped | (pulses.extreme >= _rail(pulses.extreme, tally.kept))) & tally.kept
+    # Coarse counts give low pulses flat tops too.
+    is_high = pulses.height >= _CLIPPED_HEIGHT * (
+        np.quantile(pulses.height[tally.kept], 0.999) if tally.kept.any() else 0
+    )
+    clipped = (pulses.is_flat_topped & is_high | (pulses.extreme >= _rail(pulses.extreme, tally.kept))) & tally.kept
     tally.drop(CLIPPED, clipped)
     tally.drop("too near the record's edge", pulses.room <= 0)
     if tally.kept.any():

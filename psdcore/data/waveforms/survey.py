@@ -14,6 +14,7 @@ LEAST_BASELINE = 4
 _CONSTANT_FRACTION = 0.5
 # A pulse starts where the typical one reaches this share of its height.
 _FOOT = 0.01
+_ROUNDING_SD = 12**-0.5
 _OFFSETS_PER_SAMPLE = 8
 
 
@@ -40,7 +41,7 @@ def are_broken(samples: Array) -> Mask:
     """The rows with a sample that is no number, or that no sum of them could hold."""
     if samples.dtype.kind != "f":
         return np.zeros(len(samples), dtype=bool)
-    return ~(np.abs(samples).max(axis=1) < np.float64(HUGE))
+    return np.asarray(~(np.abs(samples).max(axis=1) < np.float64(HUGE)))
 
 
 def half_height_times(upright: Array, peak: Indices, first: Indices | None = None, width: int = 0) -> Floats:
@@ -86,6 +87,8 @@ def surveyed(samples: Array) -> Survey:
         early_start, start, late_start = np.quantile(half - lead, [0.1, 0.5, 0.9]).tolist()
         if start >= LEAST_BASELINE + 1:
             noise = float(np.median(samples[:, : max(int(0.8 * start), LEAST_BASELINE)].std(axis=1, ddof=1)))
+            # A quiet baseline may never change by a whole count.
+            noise = max(noise, 0.0 if (samples % 0.5).any() else _ROUNDING_SD)
             rise = int(np.ceil(lead + to_peak))
             least_start = max(start - 3 * (start - early_start) - 2 * rise - 2, start / 3, LEAST_BASELINE + 1)
             return Survey(sign, noise, lead, rise, start, late_start, least_start)

@@ -20,7 +20,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/planning.md", "docs/data.md", "docs/sharing.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/planning.md", "docs/data.md", "docs/sharing.md", "docs/waveforms.md"]
+)
 def test_code_and_commands(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     events = drawn(psdcore.load("alpha-beta"))

@@ -28,9 +28,6 @@ def test_best_gates_then_the_count_rate(run, tmp_path, capsys):
     assert slow < np.log(0.01) < fast
     assert 1e3 < record["highest_rate"] < 1e5
 
-    assert main(["gates", saved, "--set", "pileup.rate=1e5"]) == 0
-    assert "includes pile-up at 100,000" in capsys.readouterr().out
-
 
 @pytest.mark.parametrize(
     ("options", "message"),

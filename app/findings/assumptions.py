@@ -15,10 +15,10 @@ def assumptions_finding(scenario: Scenario) -> Finding:
         (
             f"{scenario.noise.story} {scenario.cut.story}",
             "Each population's energy spectrum is taken as its prior. The integrals are accurate to 1e-6 in the "
-            "logarithm, for this model. Whatever the model leaves out, such as pile-up or stray light, can "
-            "dominate a real detector's far tail."
-            + " The background's outliers are included."
-            * words.has_outliers(scenario),
+            "logarithm, for this model. Whatever the model leaves out, such as stray light, can dominate a real "
+            "detector's far tail."
+            + (" Pile-up is included, to about 1%." if scenario.pileup else " Pile-up is left out.")
+            + " The background's outliers are included." * words.has_outliers(scenario),
         ),
         tables={"Where the numbers come from": sources} if scenario.sources else {},
     )

@@ -33,7 +33,7 @@ def measured_pulses(traces: Traces, found: GateMap | None, gates: tuple[float, f
         log_axis("Share of the light per ns", *means.values(), depth=_DECADES),
         (thin, *(line(colour, time, logs, labels[colour]) for colour, logs in means.items())),
         (Column(x.label, time, True), *(Column(labels[colour], logs, True) for colour, logs in means.items())),
-        caption="Drag a gate, and the events follow.",
+        hint="Drag a gate, and the events follow.",
     )
     return with_gates(chart, *gates)
 
@@ -48,6 +48,7 @@ def fraction_histogram(events: Events, low: float, high: float) -> Chart:
         linear_axis("Events in the bin", 0, counts, headroom=0.05, parts=6),
         (line("ink", *steps(edges, counts.astype(float)), size=1.5),),
         (Column(x.label, (edges[:-1] + edges[1:]) / 2), Column("Events", counts.astype(float))),
+        bins=(edges,),
     )
 
 
@@ -60,4 +61,5 @@ def merit_map(found: GateMap, gates: tuple[float, float]) -> Chart:
         Column("Figure of merit", found.figure_of_merit),
         [points(colour, np.log10(at[0]), np.log10(at[1]), label, size) for colour, at, label, size in marks],
     )
-    return replace(chart, caption=f"For totals from {number(found.low, 3)} to {number(found.high, 3)}.")
+    totals = f"For totals from {number(found.low, 3)} to {number(found.high, 3)}."
+    return replace(chart, caption=f"{totals} {chart.caption}".strip())

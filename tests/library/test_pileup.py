@@ -149,3 +149,10 @@ def test_the_count_rate_can_be_solved_for():
     found = psdcore.solve(fixed, "pileup.rate", 0.01)
     assert found.reached
     assert_logs(psdcore.evaluate(fixed.with_changes({"pileup.rate": found.value})).log_background, math.log(0.01), 1e-3)
+
+
+def test_a_faint_first_event_with_a_fraction_spread_gives_no_false_tail():
+    """Late light only lowers the fraction, so above the band pile-up cannot leak far more than the band does."""
+    changes = {"noise.kind": "poisson", "total": 300, "cut": {"kind": "fraction", "fraction": 0.66}, "pileup.rate": 3e3}
+    result = psdcore.evaluate(psdcore.preset("liquid-argon").with_changes(changes))
+    assert result.log_background_pileup < result.log_background - 1

@@ -33,6 +33,7 @@ class PileupLaw(Component):
         pair, second = ranges(starts[group], starts[group + 1])
         owner, group = first[pair], group[pair]
         light = summed(picked(self._sums.response.light(energy), owner), added.total[second], added.prompt[second])
+        light = self._sums.seconds.with_usable_spread(light)
         weights = np.maximum(terms[owner, group], LOG_ZERO) + np.log(added.weight[second] / self._groups[2][group])
         weights -= log_sums(weights, owner, energy.size)[owner]
         return np.minimum(log_sums(weights + self._log_tail_of(light, threshold, sign), owner, energy.size), 0.0)

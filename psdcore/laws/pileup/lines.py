@@ -16,8 +16,6 @@ from .nodes import ranges
 from .sums import Sums
 
 _REACH_SD = 12.0
-# Lines blend into a spectrum where the total's sd is at least this share of their spacing.
-_BLENDING_SD = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +31,7 @@ class _NodeLines:
 
 @lru_cache(maxsize=16)
 def _node_lines(sums: Sums, slices: int) -> _NodeLines:
-    each = np.arange(min(slices, sums.centres.size))
+    each = np.arange(slices)
     owner, light, weight = sums.nodes(each, each)
     order, energy = light.mean.argsort(), np.empty(owner.size)
     # A table's rows must differ, and a part in a billion changes nothing.
@@ -43,12 +41,8 @@ def _node_lines(sums: Sums, slices: int) -> _NodeLines:
         Constant(value=0.0) if column is None else TableCurve(x=rows, y=column[order].tolist())
         for column in (light.fraction, light.fraction_spread)
     )
-    # Where the noise is narrower than the slices, a spread of the yield makes up the rest. It leaves fractions alone.
-    top, steps = light.mean.max(keepdims=True), sums.seconds.steps
-    lacking = (_BLENDING_SD * np.diff(sums.centres[each[-2:]])) ** 2 - steps.total_sd(top) ** 2
-    yield_spread = float(np.sqrt(max(light.yield_spread**2, (lacking / top**2).max(initial=0.0))))
     prior = Lines(energy=rows, weight=weight[order].tolist())
-    response = Response(fraction, prior, Constant(value=1.0), yield_spread, spread, 1.0, None)
+    response = Response(fraction, prior, Constant(value=1.0), light.yield_spread, spread, 1.0, None)
     return _NodeLines(response, float(np.log(weight.sum())), energy, owner, light.fraction)
 
 

@@ -1,7 +1,7 @@
 """The light that a second event adds to the gates, as nodes and as random draws."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -10,7 +10,7 @@ from ...model.pileup import Pileup
 from ...model.priors.base import sample_index
 from ...model.pulses import BasePulse, Gates
 from ...model.response import Light, Response
-from ...numerics.arrays import Floats, log
+from ...numerics.arrays import Floats, Mask, log
 from ..noise import NoiseModel
 from .nodes import condensed, deposits_between, gauss_nodes
 from .steps import Steps
@@ -94,7 +94,17 @@ class SecondEvents:
         for index, response in enumerate(self.background):
             some = piled[chosen == index]
             added[:, some] = _light_within(response, response.prior.sample(rng, some.size), start[some])
-        return summed(light, added[0], added[1])
+        return self.with_usable_spread(summed(light, added[0], added[1]), draws < share)
+
+    def with_usable_spread(self, light: Light, is_piled: Mask | bool = True) -> Light:
+        """A late second event can take the fraction nearer to 0 than its spread, and a chance cannot go below 0.
+
+        A beta distribution of that mean and sd would put events at a fraction of 1, so the sd is cut to half the mean.
+        """
+        if light.fraction_spread is None or not self.noise.counts_photons:
+            return light
+        room = np.where(is_piled, np.minimum(light.fraction, 1 - light.fraction) / 2, np.inf)
+        return replace(light, fraction_spread=np.minimum(light.fraction_spread, room))
 
 
 def summed(first: Light, total: Floats, prompt: Floats) -> Light:

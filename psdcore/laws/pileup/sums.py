@@ -57,7 +57,7 @@ class Sums:
         slices, weight, mean, fraction, spread = np.hstack([self._blocks[number] for number in numbers])
         owner, index = ranges(slices.searchsorted(first), slices.searchsorted(last, side="right"))
         light = Light(mean, fraction, None if self._first.fraction_spread is None else spread, self._first.yield_spread)
-        return owner, picked(light, index), weight[index]
+        return owner, picked(self.seconds.with_usable_spread(light), index), weight[index]
 
     def _block(self, number: int) -> Floats:
         """Shape (5, nodes): the slice, the weight, and the light's mean, fraction and spread."""

@@ -244,7 +244,7 @@ def caveats_in_words(scenario: Scenario, result: Evaluation) -> str:
         noise = "the given band shapes" if shaped else f"{scenario.noise.kind.capitalize()} noise"
         caveats.append(f"This assumes {noise} all the way into the tail, and exactly known prompt fractions.")
     if result.log_background_pileup is not None:
-        caveats.insert(0, f"Pile-up accounts for {from_log(result.log_background_pileup)}.")
+        caveats.insert(0, f"Pile-up accounts for {share(result.log_background_pileup)}.")
     if count := sum(source.status == "illustrative" for source in scenario.sources):
         caveats.append(f"{count} {'input is' if count == 1 else 'inputs are'} illustrative.")
     return " ".join(caveats)

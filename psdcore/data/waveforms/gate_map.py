@@ -8,7 +8,7 @@ import scipy  # Its slow submodules load on first use.
 
 from ...analysis.inputs import checked_count, checked_number
 from ...analysis.progress import Progress, silent
-from ...errors import FitError, OneBandError, invalid
+from ...errors import FitError, OneBandError
 from ...model.fields import rounded
 from ...numerics.arrays import Floats, Mask, log_normal
 from ..readers.table import Array
@@ -137,7 +137,7 @@ def _chosen(sample: PulseSample, gate: float, low: float | None, high: float | N
     last = checked_number("high", high) if high is not None else rounded(max(ends[1], first * ends[1] / ends[0]), 3)
     first = rounded(last * ends[0] / ends[1], 3) if low is None and last <= first else first
     if last <= first:
-        raise invalid("high", f"must be above the lowest total, {first:g}.")
+        raise FitError(f"There are no totals from {first:g} to {last:g}. Put the low end below the high end.")
     chosen = usable & (totals >= first) & (totals <= last)
     if chosen.sum() < 0.9 * _LEAST_PULSES:
         raise FitError(

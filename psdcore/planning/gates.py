@@ -66,7 +66,7 @@ def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
     pulses, energy = _pulses(scenario), scaled_energy(scenario)
     assert scenario.gates is not None
     first = min(scenario.gates.prompt / 2, *(pulse.time_scales()[0] / 5 for pulse in pulses))
-    last = max(scenario.gates.total * 1.2, *(pulse.duration() for pulse in pulses))
+    last = max(scenario.gates.total * 1.2, *(min(10 * pulse.time_scales()[1], pulse.duration()) for pulse in pulses))
     time = np.geomspace(first, last, checked_count("points", points, 2))
     logs = tuple(
         log(np.maximum(pulse.flux(time) @ pulse.shares(np.array(energy)), 0)) if isinstance(pulse, BasePulse) else None

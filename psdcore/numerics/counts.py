@@ -7,12 +7,31 @@ from ..errors import AccuracyError
 from .arrays import LOG_2PI, Floats, log, log_sum, slices
 from .panels import Panels
 from .quadrature import log_integrals
+from .rules import lobatto_kronrod
 
 # Below this scipy's incomplete beta function starts to lose digits to underflow.
 _SHALLOW = 1e-200
 # Up to this many terms, adding up a beta-binomial tail is quicker than integrating it.
 _SHORT_SUM = 3000
 _STIRLING_FROM = 40.0
+_FIRST_TERMS, _INTEGRAL_FROM = 40, 30
+# A falling tail is integrated until its log has dropped by this much.
+_FALL = 26.0
+
+
+def _gregory_weights() -> Floats:
+    """Of the first terms: whole before the integral starts, and from there the end correction of Gregory's formula."""
+    orders = _FIRST_TERMS - _INTEGRAL_FROM + 1
+    # The coefficients of x / log(1 + x), each of which multiplies a forward difference.
+    series, weights, difference = [1.0], np.zeros(orders), np.ones(1)
+    for order in range(1, orders + 1):
+        series.append(-sum(series[-step] * (-1) ** step / (step + 1) for step in range(1, order + 1)))
+        weights[:order] += series[-1] * difference
+        difference = np.convolve(difference, [-1, 1])
+    return np.append(np.ones(_INTEGRAL_FROM), weights)
+
+
+_GREGORY = _gregory_weights()
 
 
 def snapped(threshold: Floats) -> Floats:
@@ -114,22 +133,79 @@ def _beta_continued_fraction(a: Floats, b: Floats, x: Floats) -> Floats:
 
 def _log_beta_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
     arrays = np.broadcast_arrays(least, trials, chance, concentration)
-    least, trials, chance, concentration = (array.ravel() for array in arrays)
-    terms = int((trials - least).max(initial=0)) + 1
-    method, size = (_summed_tail, (1 << 16) // terms) if terms <= _SHORT_SUM else (_integrated_tail, 2048)
-    result = np.empty(least.size)
-    for part in slices(least.size, size):
-        result[part] = method(least[part], trials[part], chance[part], concentration[part])
-    return np.minimum(result, 0.0).reshape(arrays[0].shape)
+    least, trials, chance, concentration = flat = [array.ravel() for array in arrays]
+    result, terms = np.full(least.size, np.nan), trials - least + 1
+    for method, suits, size in (
+        (_summed_tail, terms <= 2 * _FIRST_TERMS, 1024),
+        (_smooth_tail, terms > 0, 1024),
+        (_summed_tail, terms <= _SHORT_SUM, 32),
+        (_integrated_tail, terms > 0, 2048),
+    ):
+        left = np.flatnonzero(np.isnan(result) & suits)
+        for part in slices(left.size, size):
+            result[left[part]] = method(*(array[left[part]] for array in flat))
+    return np.asarray(np.minimum(result, 0.0).reshape(arrays[0].shape))
+
+
+def _ratios(count: Floats, trials: Floats, a: Floats, b: Floats) -> Floats:
+    """The chance of one more over that of `count`, for a beta with the shapes a and b."""
+    rest = np.maximum(trials - count, 0.0)
+    return np.asarray(rest * (count + a) / ((count + 1) * (np.maximum(rest - 1, 0.0) + b)))
 
 
 def _summed_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
     count = least + np.arange((trials - least).max())[:, None]
-    rest = np.maximum(trials - count, 0.0)
-    a, b = chance * concentration, (1 - chance) * concentration
-    ratios = log(rest * (count + a) / ((count + 1) * (np.maximum(rest - 1, 0.0) + b)))
-    later = log_sum(ratios.cumsum(axis=0))
+    later = log_sum(log(_ratios(count, trials, chance * concentration, (1 - chance) * concentration)).cumsum(axis=0))
     return log_binomial(least, trials, chance, concentration) + np.logaddexp(0.0, later)
+
+
+def _smooth_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
+    """In a time that does not grow with the trials: the first terms, and Gregory's formula for the rest.
+
+    It takes the side on which the terms fall. NaN where they do not die out smoothly before the last count.
+    """
+    flipped = least < trials * chance
+    least, chance = np.where(flipped, trials - least + 1, least), np.where(flipped, 1 - chance, chance)
+    a, b = chance * concentration, (1 - chance) * concentration
+    terms = np.ones((_FIRST_TERMS + 1, least.size))
+    ratios = _ratios(least + np.arange(_FIRST_TERMS)[:, None], trials, a, b)
+    for index, ratio in enumerate(np.minimum(ratios, 1e3)):
+        np.multiply(terms[index], ratio, out=terms[index + 1])
+    sums = _GREGORY @ terms
+    if (slow := np.flatnonzero(terms[_INTEGRAL_FROM] > 1e-11)).size:
+        integral = _falling_integral(least[slow] + _INTEGRAL_FROM, trials[slow], a[slow], b[slow])
+        sums[slow] += terms[_INTEGRAL_FROM, slow] * integral
+    # With a shape below 1 the terms rise again towards an end.
+    logs = np.where(np.minimum(a, b) > 1, log_binomial(least, trials, chance, concentration) + log(sums), np.nan)
+    return np.asarray(np.where(flipped, log(-np.expm1(np.minimum(logs, 0.0))), logs))
+
+
+def _falling_integral(start: Floats, trials: Floats, a: Floats, b: Floats) -> Floats:
+    """Of the beta-binomial's chance, as a smooth function of the count, over its value at `start`; or NaN."""
+    room = np.maximum(trials - start, 1.0)
+    rise = log_rising_excess if (a + b).max() > 1e6 else _plain_rising_excess
+
+    def log_fall(offset: Floats) -> Floats:
+        prompt, late = start + offset, room - offset
+        return np.asarray(
+            rise(a, prompt) + rise(b, late) + offset * np.log(a / b) - gammaln(prompt + 1) - gammaln(late + 1)
+        )
+
+    first, slope = log_fall(0 * start), np.maximum(-log(_ratios(start - 0.5, start + room, a, b)), 0.0)
+    bend = 1 / start - 1 / (start + a) + 1 / room - 1 / (room + b)
+    for _ in range(2):
+        reach = np.minimum(2 * _FALL / (slope + np.sqrt(slope**2 + 2 * _FALL * np.maximum(bend, 1e-30))), room)
+        bend = 2 * (first - log_fall(reach) - slope * reach) / reach**2
+    rule = lobatto_kronrod(12)
+    values = np.exp(np.minimum(log_fall(reach * rule.nodes[:, None]) - first, 50.0))
+    value, error = rule.readings @ values
+    settled = (np.abs(error) < 1e-5 * value) & (values[-1] < 1e-9) & (trials - start > _FIRST_TERMS)
+    return np.where(settled, value * reach, np.nan)
+
+
+def _plain_rising_excess(base: Floats, steps: Floats) -> Floats:
+    """`log_rising_excess` but for a term of the base alone."""
+    return np.asarray(gammaln(base + steps) - steps * np.log(base))
 
 
 def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
@@ -148,7 +224,7 @@ def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentratio
     centre = np.maximum(mode, np.log((a + other_a) / (b + other_b))) - mode
     breaks = centre[:, None] + width[:, None] * np.array([-45.0, -9, -4, 0, 4, 9, 45])
     share = a / (a + b)
-    log_peak = 0.5 * (np.log(a * b / (a + b)) - LOG_2PI) + _gamma_excess(a + b) - _gamma_excess(a) - _gamma_excess(b)
+    log_peak = 0.5 * (np.log(a * b / (a + b)) - LOG_2PI) + gamma_excess(a + b) - gamma_excess(a) - gamma_excess(b)
 
     def log_function(panels: Panels, offset: Floats) -> Floats:
         row = panels.row
@@ -158,7 +234,7 @@ def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentratio
     return np.asarray(log_peak + log_integrals(log_function, Panels.between(breaks)))
 
 
-def _gamma_excess(x: Floats) -> Floats:
+def gamma_excess(x: Floats) -> Floats:
     """log Γ(x) less Stirling's formula."""
     direct = gammaln(x) - ((x - 0.5) * np.log(x) - x + 0.5 * LOG_2PI)
     return np.where(x < _STIRLING_FROM, direct, _stirling_remainder(x))

@@ -1,5 +1,6 @@
 """How much the leakage depends on the choice of noise model."""
 
+from ..model.response import Amplification
 from ..scenario.scenario import Scenario
 from .acceptance import Evaluation, evaluate
 
@@ -7,10 +8,13 @@ from .acceptance import Evaluation, evaluate
 def rival_results(scenario: Scenario, result: Evaluation | None = None) -> dict[str, Evaluation]:
     """What simpler noise models of the same detector give for the same cut, by name.
 
-    Empty unless the detector is counted in photoelectrons. Ideal counting is taken at the nearest whole
-    total, with the threshold at the same share of it. `result` saves evaluating the scenario again.
+    Empty unless the detector is counted in photoelectrons by an ideal sensor. Ideal counting is taken at the nearest
+    whole total, with the threshold at the same share of it. `result` saves evaluating the scenario again.
     """
-    results = {}
+    results: dict[str, Evaluation] = {}
+    # The simpler models have no gain, so at the same total they would be other detectors.
+    if scenario.effective_noise.amplification() != Amplification():
+        return results
     for name, noise in scenario.noise.rivals().items():
         result = result or evaluate(scenario)
         total = max(round(scenario.total), 0) if noise.whole else scenario.total

@@ -14,7 +14,7 @@ def scaled_energy(scenario: Scenario) -> float:
 
 def at_energy(scenario: Scenario, energy: float) -> Scenario:
     """With the signal's mean total at this scaled energy; for counts, the nearest whole one."""
-    mean = float(scenario.first_response().scaled_light(np.array([checked_number("energy", energy, least=0)])).mean[0])
+    mean = float(scenario.first_response().scaled_total(np.array([checked_number("energy", energy, least=0)]))[0])
     total = float(round(mean)) if scenario.noise.whole else mean
     if problem := scenario.noise.total_problem(total):
         raise invalid("total", problem)

@@ -27,7 +27,7 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
 
 def _ends(scenario: Scenario, member: Member) -> Floats:
     response = member.response
-    means = response.light(np.linspace(*response.prior.support(), 33)).mean
+    means = response.mean_total(np.linspace(*response.prior.support(), 33))
     ends = np.array([means.min(), means.max()])
     # Lines are seen through their noise, which a range of energies hardly needs.
     margin = 3 * scenario.effective_noise.total_sd(ends, response.yield_spread) * (response.prior.lines().x.size > 0)
@@ -63,8 +63,8 @@ def around_peaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
     totals = [np.empty(0)]
     for response in (member.response for member in members):
         energies, widths = (each[:_MAX_PEAKS] for each in response.prior.peaks())
-        means = response.light(energies).mean
-        own = response.light(energies + widths).mean - means
+        means = response.mean_total(energies)
+        own = response.mean_total(energies + widths) - means
         sd = np.hypot(scenario.effective_noise.total_sd(means, response.yield_spread), own)
         totals.append((means[:, None] + sd[:, None] * _AROUND_PEAK_SD).ravel())
     return np.concatenate(totals)

@@ -109,7 +109,7 @@ def population_breaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
 
 def breaks_around(scenario: Scenario, response: Response, deposits: Floats) -> Floats:
     """A few sd apart around the totals that these deposits give, so that no narrow peak falls between nodes."""
-    means = response.light(deposits).mean
+    means = response.mean_total(deposits)
     # Snapping to a lattice of powers of two merges the breaks of neighbouring knots.
     cell = 2 ** np.ceil(np.log2(5 * scenario.effective_noise.total_sd(means, response.yield_spread)))
     return np.asarray(((np.floor(means / cell) + np.arange(-1, 3)[:, None]) * cell).ravel())
@@ -120,7 +120,7 @@ def cut_kinks(scenario: Scenario, low: float, high: float) -> Floats:
     cut, signal = scenario.cut, scenario.first_response()
     kinks = np.append(cut.knots(signal), cut.far_edge.knots() if cut.far_edge else [])
     knots = np.concatenate([scenario.first_response(role).prompt_fraction.knots() for role in ROLES])
-    marks = np.append(kinks, signal.scaled_light(np.maximum(knots, 0.0)).mean)
+    marks = np.append(kinks, signal.scaled_total(np.maximum(knots, 0.0)))
     totals = np.union1d(np.linspace(low, high, 1024), np.clip(marks, low, high))
     if scenario.signal_side == "auto":
         kinks = np.append(kinks, sign_changes(lambda at: -scenario.separation(at), totals))

@@ -83,6 +83,6 @@ def rule_for(response: Response, sd: Floats, order: int = 11) -> Rule:
     knots = np.sort(response.cells.widest.low) if response.cells else response.knots
     if not knots.size:
         return lobatto_kronrod(2)
-    if knots.size > 32 and np.median(np.abs(np.diff(response.light(knots).mean))) < 0.7 * np.median(sd):
+    if knots.size > 32 and np.median(np.abs(np.diff(response.mean_total(knots)))) < 0.7 * np.median(sd):
         return lobatto_kronrod(4)
     return lobatto_kronrod(order)

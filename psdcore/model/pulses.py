@@ -32,6 +32,11 @@ class Gates(Model):
             start=0.001,
         ),
     ]
+    dark_rate: Annotated[
+        Number,
+        Spec("Dark counts per ns", "Of all photosensors together. Only photoelectron noise has them.", Domain(0, 100),
+             (0, 0.01), unit="/ ns"),
+    ] = 0.0  # fmt: skip
 
     def check(self) -> None:
         if self.prompt >= self.total:

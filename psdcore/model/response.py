@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,13 +18,29 @@ from .pulses import Gates, Pulse
 # With fewer rows, a panel for each costs less than grouping them.
 _LONG_TABLE = 64
 
+_Values = TypeVar("_Values", float, Floats)
+
+
+@dataclass(frozen=True)
+class Amplification:
+    """How a photosensor turns the mean light into the mean total."""
+
+    gain: float = 1.0
+    dark: float = 0.0
+
+    def total(self, light: _Values) -> _Values:
+        return (light + self.dark) * self.gain
+
+    def light(self, total: _Values) -> _Values:
+        return total / self.gain - self.dark
+
 
 @dataclass(frozen=True, eq=False)
 class Light:
     """The light expected at some energies."""
 
     mean: Floats
-    """m, the mean total."""
+    """m, the mean light. It is the mean total unless a photosensor amplifies it."""
     fraction: Floats
     """r, the mean prompt fraction."""
     fraction_spread: Floats | None
@@ -41,6 +58,7 @@ class Response:
     fraction_spread: BaseCurve
     light_yield: float
     gates: Gates | None
+    amplification: Amplification
 
     def scaled_knots(self) -> Floats:
         """The knots of the curves that depend on scaled energy."""
@@ -66,8 +84,19 @@ class Response:
         spreads = None if isinstance(spread, Constant) and spread.value == 0 else spread(scaled)
         return Light(mean, fraction, spreads, self.yield_spread)
 
+    def mean_total(self, deposit: Floats) -> Floats:
+        return self.scaled_total(self.scaled(deposit))
+
+    def scaled_total(self, scaled: Floats) -> Floats:
+        return self.amplification.total(self.scaled_light(scaled).mean)
+
+    def unamplified(self) -> "Response":
+        """Of the primary photoelectrons, which all sensors share."""
+        return self._with(self.light_yield)
+
     def estimate(self, total: Floats) -> Floats:
         """ê: the scaled energy at which the mean total is `total`."""
+        total = self.amplification.light(total)
         energy = np.maximum(total, 0.0) / self.light_yield
         shape = self.prompt_fraction
         if not isinstance(shape, Pulse):
@@ -107,10 +136,11 @@ class Response:
 
     @cached_property
     def _means_given(self) -> tuple[Floats, Floats]:
-        return self.light(self.knots).mean, self.light(self.prior.lines().x).mean
+        return self.mean_total(self.knots), self.mean_total(self.prior.lines().x)
 
     def deposits_giving(self, mean: Floats) -> Floats:
         """Roughly where the mean total is `mean`. The last axis repeats for each monotone branch."""
+        mean = self.amplification.light(mean)
         if self._gain is not None:
             return mean / self._gain
         return self._mean_inverse.near(mean)
@@ -118,7 +148,7 @@ class Response:
     @cached_property
     def knots(self) -> Floats:
         """The prior's knots, and every other kink between them. Empty for a prior of lines alone."""
-        if self.light_yield != 1:
+        if self.light_yield != 1 or self.amplification != Amplification():
             return self._at_unit_yield.knots
         own = self.prior.knots()
         return np.union1d(own, self._light_knots) if own.size else own
@@ -126,7 +156,7 @@ class Response:
     @cached_property
     def cells(self) -> Cells | None:
         """For a prior with many rows: groups of them that integrate as one panel."""
-        if self.light_yield != 1:
+        if self.light_yield != 1 or self.amplification != Amplification():
             return self._at_unit_yield.cells
         prior = self.prior
         return _cells_of(prior, tuple(self._light_knots.tolist())) if prior.knots().size > _LONG_TABLE else None
@@ -134,8 +164,11 @@ class Response:
     @cached_property
     def _at_unit_yield(self) -> "Response":
         """Kinks do not move with the light yield, so all yields share those of this one."""
+        return self._with(1.0)
+
+    def _with(self, light_yield: float) -> "Response":
         curves = self.prompt_fraction, self.prior, self.yield_factor, self.yield_spread, self.fraction_spread
-        return _shared_response(*curves, 1.0, self.gates)
+        return _shared_response(*curves, light_yield, self.gates, Amplification())
 
     def beyond_tables(self, deposit: Floats) -> Mask:
         """Where some tabulated curve is only continued flat."""
@@ -163,7 +196,7 @@ class Response:
 
     @cached_property
     def _gain(self) -> float | None:
-        """The mean total per unit of deposit, if that is the same at every energy."""
+        """The mean light per unit of deposit, if that is the same at every energy."""
         shape = self.prompt_fraction
         if not isinstance(self.yield_factor, Constant) or (isinstance(shape, Pulse) and shape.knots().size):
             return None
@@ -197,11 +230,13 @@ def _cells_of(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells:
     return Cells(prior.log_density, np.union1d(prior.knots(), fixed), fixed)
 
 
-def response_of(population: Population, light_yield: float, gates: Gates | None) -> Response:
+def response_of(
+    population: Population, light_yield: float, gates: Gates | None, amplification: Amplification | None = None
+) -> Response:
     """Shared between scenarios, so that a change of the total, the cut, a rate or a band's shape repeats no set-up."""
     return _shared_response(
         population.prompt_fraction, population.prior.without_strength(), population.yield_factor,
-        population.yield_spread, population.fraction_spread, light_yield, gates,
+        population.yield_spread, population.fraction_spread, light_yield, gates, amplification or Amplification(),
     )  # fmt: skip
 
 

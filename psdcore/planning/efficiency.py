@@ -62,7 +62,7 @@ def efficiency(
 
     # Each energy is first tried alone, at the total that it most often gives.
     start, end = np.clip(edges, *scenario.region.edges())
-    likeliest = np.clip(response.light(energy).mean, start, end)
+    likeliest = np.clip(response.mean_total(energy), start, end)
     if noise.whole:
         likeliest = np.maximum(np.clip(np.round(likeliest), np.ceil(start), np.ceil(end) - 1), 0.0)
     totals, own = np.unique(likeliest, return_inverse=True)

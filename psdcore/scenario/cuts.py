@@ -59,13 +59,13 @@ class NominalCut(BaseCut):
     def thresholds(self, context: CutContext) -> Floats:
         response, totals = context.members["signal"][0].response, context.totals
         light = response.scaled_light(response.estimate(totals))
-        centre = totals * light.fraction
+        centre = totals * context.noise.prompt_share(light)
         if self.acceptance == 0.5:
             return centre
         return centre - context.side.sign * float(ndtri(self.acceptance)) * context.noise.nominal_sd(light, totals)
 
     def knots(self, signal: Response) -> Floats:
-        return signal.scaled_light(np.append(np.maximum(signal.scaled_knots(), 0.0), 0.0)).mean
+        return signal.scaled_total(np.append(np.maximum(signal.scaled_knots(), 0.0), 0.0))
 
 
 class AcceptanceCut(BaseCut):

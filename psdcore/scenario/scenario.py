@@ -43,7 +43,7 @@ class Scenario(Model):
     ]
     light_yield: Annotated[
         Number,
-        Spec("Light yield", "The mean total for a unit of scaled energy.", POSITIVE, (0.1, 100), True,
+        Spec("Light yield", "The mean light for a unit of scaled energy.", POSITIVE, (0.1, 100), True,
              "{total} / {scaled_energy}"),
     ] = 1.0  # fmt: skip
     signal_side: Annotated[
@@ -172,7 +172,7 @@ class Scenario(Model):
                     seen[label] += 1
                     name = f"{label} ({seen[label]})"
                 seen[name] = 1
-                response = response_of(population, self.light_yield, self.gates)
+                response = response_of(population, self.light_yield, self.gates, self.effective_noise.amplification())
                 found.append(Member(role, index, name, population, response, log_share))
             members[role] = tuple(found)
         return members

@@ -11,7 +11,7 @@ import psdcore
 from ..helpers import assert_logs, logs_of
 
 CASES, CASES_2 = (json.loads((Path(__file__).parents[1] / name).read_text()) for name in ("cases.json", "cases-2.json"))
-POINTS = CASES["points"] + [case for case in CASES_2["points"] if case["group"] == "populations"]
+POINTS = CASES["points"] + [case for case in CASES_2["points"] if case["group"] in ("populations", "sensor")]
 
 
 @pytest.mark.parametrize("case", POINTS, ids=lambda case: case["name"])

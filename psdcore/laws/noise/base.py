@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.fields import Model
 from ...model.pulses import Gates
-from ...model.response import Light, Response
+from ...model.response import Amplification, Light, Response
 from ...model.shape import ShapePart
 from ...numerics.arrays import Floats
 from ..base import Component
@@ -41,7 +41,15 @@ class NoiseModel(Model):
         raise NotImplementedError
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
+        """For light that gives this mean total."""
         raise NotImplementedError
+
+    def amplification(self) -> Amplification:
+        return Amplification()
+
+    def prompt_share(self, light: Light) -> Floats:
+        """The mean prompt integral over the mean total."""
+        return light.fraction
 
     def nominal_sd(self, light: Light, total: Floats) -> Floats:
         """The sd of the prompt integral given the total, at a known energy."""
@@ -56,7 +64,7 @@ class NoiseModel(Model):
         return {}
 
     def gated(self, gates: Gates) -> Self:
-        """With the baseline noise that the windows collect."""
+        """With the baseline noise and the dark counts that the windows collect."""
         return self
 
     def check_usable(self) -> None:

@@ -1,180 +1,150 @@
 """How often a population gives each pair of prompt and total counts, mixed over its whole prior.
 
-The table does not depend on the observed charge, the readout or the cut, so it is built in blocks of
-totals as they are needed, and kept. Large counts need only every `stride`-th row and column.
+The table does not depend on the sensor, the observed charge or the cut, so its rows are computed as they are needed,
+and kept. Neighbouring rows share a block's mesh of energies. Large counts need only every `stride`-th row and column.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
 
 import numpy as np
-from scipy.special import gammaln
 
 from ....errors import AccuracyError
 from ....model.response import Light, Response
-from ....numerics.arrays import LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_sum, slices
-from ....numerics.counts import log_binomial, log_rising_excess
+from ....numerics.arrays import LOG_ZERO, Floats, Indices, Mask
+from ....numerics.counts import log_binomial
 from ....numerics.panels import Panels
 from ....numerics.quadrature import TOLERANCE, integrate
 from ...mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
 from ..poisson import concentration, log_count
+from .factors import CountFactors
 
-BLOCK = 48
+# The totals at which blocks meet: about ten sd apart, and multiples of every stride.
+_BLOCK_EDGES = np.append(0, 32 * np.round((16 + 5 * np.arange(400.0)) ** 2 / 32)).astype(np.intp)
 _PROBE_SHARES = np.array([0, 0.15, 0.3, 0.5, 0.7, 0.85, 1])
-
-
-def _rising_from_zero(base: Floats, count: Floats, stride: int) -> Floats:
-    """`log_rising_excess` at evenly spaced counts. With none left out, a running sum is several times quicker."""
-    if stride > 1:
-        return log_rising_excess(base, count)
-    steps = np.maximum(count - 1, 0.0) / base
-    steps += 1
-    return np.asarray(np.log(steps, out=steps).cumsum(axis=0, out=steps))
-
-
-class CountFactors:
-    """log P(prompt count, total count | energy) at M energies, as a sum of one-count terms.
-
-    Row j and column i stand for j · stride counts in all, of which i · stride are prompt. The log is
-    `total[j] + prompt[i] + late[j − i] + offset[j, i]`, where only the first three vary with energy.
-    """
-
-    def __init__(self, light: Light, log_weight: Floats, rows: Indices, stride: int) -> None:
-        self.rows = rows
-        count = stride * np.arange(rows[-1] + 1.0)[:, None]
-        total, chance, shapes = count[rows], light.fraction, concentration(light)
-        # The two windows' terms in `middle` add up to a constant, and keep each factor near 1.
-        middle, powers = total.mean(), np.hstack([count, np.ones_like(count)])
-        terms = [
-            log_weight + log_count(total, light),
-            powers @ np.stack([np.log(chance), -middle * chance]),
-            powers @ np.stack([np.log1p(-chance), -middle * (1 - chance)]),
-        ]
-        if shapes is not None:
-            terms[0] = terms[0] - log_rising_excess(shapes, total)
-            terms[1] += _rising_from_zero(chance * shapes, count, stride)
-            terms[2] += _rising_from_zero((1 - chance) * shapes, count, stride)
-        peaks = [term.max(axis=1, initial=LOG_ZERO) for term in terms]
-        self.logs = [np.subtract(term, peak[:, None], out=term) for term, peak in zip(terms, peaks, strict=True)]
-        self.linear = [np.exp(term) for term in self.logs]
-
-        self._late_reversed, self._scratch = self.linear[2][::-1].copy(), np.empty_like(self.linear[1])
-
-        factorial = gammaln(count[:, 0] + 1)
-        late = rows[:, None] - np.arange(count.size)
-        late_part = np.append(peaks[2] - factorial, -np.inf)[np.maximum(late, -1)]
-        self.offset = (peaks[0] + factorial[rows] + middle)[:, None] + (peaks[1] - factorial) + late_part
-
-    def _windows(self, row: int) -> Floats:
-        """The product of both windows' factors along a row. The next call overwrites it."""
-        return np.asarray(
-            np.multiply(self.linear[1][: row + 1], self._late_reversed[-row - 1 :], out=self._scratch[: row + 1])
-        )
-
-    def _logs_at(self, index: Indices, column: Indices, energies: Indices | slice = slice(None)) -> Floats:
-        total, prompt, late = (term[:, energies] for term in self.logs)
-        return np.asarray(total[index] + prompt[column] + late[self.rows[index] - column])
-
-    def summed_over_energy(self, weights: Floats) -> Floats:
-        """Shape (rows, columns, W): the log of each cell's sum under W sets of weights (M, W)."""
-        sums = np.ones((*self.offset.shape, weights.shape[1]))
-        weighted = self.linear[0][:, None, :] * weights.T
-        for index, row in enumerate(self.rows):
-            sums[index, : row + 1] = self._windows(row) @ weighted[index].T
-        # A cell's weights may be negative. A sum that turns so fails the check of fine against coarse.
-        logs = log(np.abs(sums, out=sums))
-        deep, column = np.nonzero(sums[..., 0] < SAFE_LINEAR)
-        for part in slices(deep.size, (1 << 18) // len(weights)):
-            each = self._logs_at(deep[part], column[part])
-            peak = each.max(axis=1, keepdims=True, initial=LOG_ZERO)
-            logs[deep[part], column[part]] = log(np.abs(np.exp(each - peak) @ weights)) + peak
-        return np.asarray(logs + self.offset[..., None])
-
-    def summed_over_counts(self, log_values: Floats) -> Floats:
-        """Shape (M,): the log of each energy's mean of values (rows, columns)."""
-        logs = log_values + self.offset
-        peak = logs.max(initial=LOG_ZERO)
-        values = np.exp(logs - peak)
-        sums = np.zeros(self.logs[0].shape[1])
-        for index, row in enumerate(self.rows):
-            sums += values[index, : row + 1] @ self._windows(row) * self.linear[0][index]
-        result = log(sums) + peak
-        deep = np.flatnonzero(sums < SAFE_LINEAR)
-        if deep.size:
-            cells = np.nonzero(logs > -np.inf)
-            for part in slices(deep.size, (1 << 21) // cells[0].size):
-                result[deep[part]] = log_sum(self._logs_at(cells[0], cells[1], deep[part]) + logs[cells][:, None])
-        return np.asarray(result)
+# With more panels than this, it pays to find first which of them matter.
+_FEW_PANELS = 48
+_NEGLIGIBLE_PANEL = -21.0
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class CountRows:
     log_probability: Floats
-    """Shape (BLOCK, columns); −inf where the prompt count would exceed the total."""
+    """Shape (rows, columns); −inf where the prompt count would exceed the total."""
     share_beyond_tables: Floats | None
 
 
-@lru_cache(maxsize=256)
-def count_block(response: Response, stride: int, number: int) -> Block:
-    """Find energy nodes with a few of the cells, apply them to all, and refine for those that fail a check."""
-    rows = np.arange(number * BLOCK, (number + 1) * BLOCK)
-    least, most = stride * float(rows[0]), stride * float(rows[-1])
-    ends = np.array([least, most])
-    sd = np.sqrt(np.maximum(ends + (response.yield_spread * ends) ** 2, 1.0))
-    below, above = means_around(ends, sd)
-    inner = np.linspace(np.sqrt(least), np.sqrt(most), 2 + int((most - least) / (3 * sd.mean()))) ** 2
-    panels = energy_panels(response, np.concatenate([below[below < least], inner, above[above > most]])[None])
-    rule = rule_for(response, sd, order=8)
-    total = np.round(np.linspace(np.sqrt(least), np.sqrt(most), inner.size + 1) ** 2).repeat(_PROBE_SHARES.size)
-    prompt = np.round(total * np.resize(_PROBE_SHARES, total.size))
+class CountBlock:
+    """A few cells, the probes, show which energies each row needs. Cells that fail a check refine the mesh."""
 
-    def log_envelope(light: Light, _: Indices) -> Floats:
-        return log_count(np.clip(light.mean, least, most), light)
+    def __init__(self, response: Response, number: int) -> None:
+        self._response, self._lock = response, Lock()
+        self._ends = _BLOCK_EDGES[number : number + 2].astype(float)
+        least, most = self._ends
+        sd = np.sqrt(np.maximum(self._ends + (response.yield_spread * self._ends) ** 2, 1.0))
+        below, above = means_around(self._ends, sd)
+        roots = np.sqrt(self._ends)
+        inner = np.linspace(roots[0], roots[1], 2 + int((most - least) / (3.2 * sd.mean()))) ** 2
+        self._panels = energy_panels(response, np.concatenate([below[below < least], inner, above[above > most]])[None])
+        self._rule = rule_for(response, sd, order=8)
+        self._probe_totals: Floats = np.round(np.linspace(roots[0], roots[1], inner.size + 1) ** 2)
+        total = self._probe_totals.repeat(_PROBE_SHARES.size)
+        self._probes = np.array([total, np.round(total * np.resize(_PROBE_SHARES, total.size))])
+        self._rows: dict[int, dict[int, Floats]] = {}
+        """By stride and row: the log probabilities and, if there are any, the shares from beyond tables."""
+        self._prepare(refine=len(self._panels) > _FEW_PANELS or bool(response.cells))
 
-    def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
-        light = response.light(energy)
-        envelope = log_envelope(light, some.row)
-        split = log_binomial(prompt[:, None], total[:, None], light.fraction, concentration(light))
-        return envelope + log_prior(response, some, energy), split + log_count(total[:, None], light) - envelope
+    def rows(self, rows: Indices, stride: int) -> list[Floats]:
+        with self._lock:
+            known = self._rows.setdefault(stride, {})
+            if (missing := np.array([row for row in rows.tolist() if row not in known])).size:
+                known.update(zip(missing.tolist(), self._computed(missing, stride), strict=True))
+            return [known[row] for row in rows.tolist()]
 
-    for _ in range(8):
-        ceilings = log_ceilings(response, panels, log_envelope, 0)
-        integrals = integrate(integrand, panels, total.size, rule=rule, log_ceilings=ceilings, cells=response.cells)
-        panels = integrals.panels
+    def _computed(self, rows: Indices, stride: int) -> Floats:
+        place = np.clip(self._probe_totals.searchsorted(stride * rows), 1, self._probe_totals.size - 1)
+        for _ in range(8):
+            spans = self._spans[:, place - 1], self._spans[:, place]
+            hull = np.array([np.minimum(*spans)[0], np.maximum(*spans)[1]])
+            if stride not in self._factors:
+                first, last = self._ends.astype(int) // stride
+                self._factors[stride] = CountFactors(*self._nodes, first, last, stride)
+            logs = self._factors[stride].summed_over_energy(rows, self._weights, hull)
+            fine, coarse = np.maximum(logs[:2], LOG_ZERO)
+            errors = np.abs(coarse - fine)
+            index, column = np.nonzero(errors > 5 * TOLERANCE - 1e-14 * fine)
+            if not index.size:
+                return np.stack([logs[0], *np.exp(logs[2:] - fine)], axis=1)
+            chosen = np.append(np.linspace(0, index.size - 1, 24).astype(int), errors[index, column].argmax())
+            self._probes = np.hstack([self._probes, stride * np.array([rows[index[chosen]], column[chosen]])])
+            self._prepare(refine=True)
+        raise AccuracyError("The table of photoelectron counts did not settle. Use Gaussian noise for this scenario.")
+
+    def _log_probes(self, light: Light, probes: Floats) -> Floats:
+        total, prompt = probes[..., None]
+        return log_binomial(prompt, total, light.fraction, concentration(light)) + log_count(total, light)
+
+    def _log_envelope(self, light: Light, _: Indices) -> Floats:
+        return log_count(np.clip(light.mean, *self._ends), light)
+
+    def _prepare(self, *, refine: bool) -> None:
+        response, rule, panels = self._response, self._rule, self._panels
+
+        def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
+            light = response.light(energy)
+            envelope = self._log_envelope(light, some.row)
+            return envelope + log_prior(response, some, energy), self._log_probes(light, self._probes) - envelope
+
+        probes = self._probe_totals.size * _PROBE_SHARES.size
+        if refine:
+            ceilings, count = log_ceilings(response, panels, self._log_envelope, 0), self._probes.shape[1]
+            found = integrate(integrand, panels, count, rule=rule, log_ceilings=ceilings, cells=response.cells)
+            order = found.panels.low.argsort(kind="stable")
+            self._panels = found.panels[order]
+            matters = found.log_shares[1 : 1 + probes, order] > _NEGLIGIBLE_PANEL
+            used = _hull(matters[None])[:, 0]
+            panels, matters = self._panels[slice(*used)], matters[:, slice(*used)]
+        else:
+            panels = panels[panels.low.argsort(kind="stable")]
+        energy = panels.nodes(rule)
+        log_weight = log_prior(response, panels, energy) + panels.log_widths()
+        if not refine:
+            # A panel that hides a peak shares an end with the best sample, so it is kept, and then fails the check.
+            samples = slice(None, None, rule.nodes.size // 2)
+            logs = (self._log_probes(response.light(energy[samples]), self._probes) + log_weight[samples]).max(axis=0)
+            matters = logs >= logs.max(axis=1, keepdims=True) + _NEGLIGIBLE_PANEL - 1
         # A cell between two probes may peak anywhere between their peaks.
-        needed = panels[integrals.log_shares.max(axis=0) > -21]
-        used = panels[(panels.low >= needed.low.min()) & (panels.high <= needed.high.max())]
-        energy = used.nodes(rule)
-        log_weight = (log_prior(response, used, energy) + used.log_widths()).ravel()
-        weights = node_weights(response, used, rule).reshape(2, -1)
-        beyond = response.beyond_tables(energy.ravel())
-        if beyond.any():
-            weights = np.vstack([weights, weights[0] * beyond])
-        logs = CountFactors(response.light(energy.ravel()), log_weight, rows, stride).summed_over_energy(weights.T)
-
-        fine = np.maximum(logs[..., 0], LOG_ZERO)
-        errors = np.abs(np.maximum(logs[..., 1], LOG_ZERO) - fine)
-        index, column = np.nonzero(errors > 5 * TOLERANCE + 1e-14 * np.abs(fine))
-        if not index.size:
-            return Block(logs[..., 0].copy(), np.exp(logs[..., 2] - fine) if beyond.any() else None)
-        chosen = np.append(np.linspace(0, index.size - 1, 24).astype(int), errors[index, column].argmax())
-        total = np.append(total, stride * rows[index[chosen]])
-        prompt = np.append(prompt, stride * column[chosen])
-    raise AccuracyError("The table of photoelectron counts did not settle. Use Gaussian noise for this scenario.")
+        spans = _hull(matters.reshape(self._probe_totals.size, _PROBE_SHARES.size, -1))
+        first, last = spans[0].min(), spans[1].max()
+        self._spans = (spans - first) * rule.nodes.size
+        energy, log_weight = (each[:, 0, first:last].T.ravel() for each in (energy, log_weight))
+        self._weights = node_weights(response, panels[first:last], rule).transpose(0, 2, 1).reshape(2, -1)
+        if (beyond := response.beyond_tables(energy)).any():
+            self._weights = np.vstack([self._weights, self._weights[0] * beyond])
+        self._nodes = response.light(energy), log_weight
+        self._factors: dict[int, CountFactors] = {}
 
 
-def count_rows(response: Response, stride: int, rows: Indices) -> Block:
-    """Evenly spaced rows of the table."""
-    first, last, step = int(rows[0]), int(rows[-1]), int(rows[1] - rows[0])
-    log_probability = np.full((rows.size, last + 1), -np.inf)
-    beyond = None
-    for number in range(first // BLOCK, last // BLOCK + 1):
-        block, start = count_block(response, stride, number), number * BLOCK
-        skipped, high = max(-((first - start) // step), 0), min(last + 1, start + BLOCK)
-        source = np.s_[first + skipped * step - start : high - start : step, :high]
-        target = np.s_[skipped : -((first - high) // step), :high]
-        log_probability[target] = block.log_probability[source]
-        if block.share_beyond_tables is not None:
-            beyond = np.zeros_like(log_probability) if beyond is None else beyond
-            beyond[target] = block.share_beyond_tables[source]
-    return Block(log_probability, beyond)
+def _hull(matters: Mask) -> Indices:
+    """From shape (groups, probes, panels) to (2, groups): the first panel that matters, and that after the last."""
+    marks = matters.max(axis=1)
+    return np.array([marks.argmax(axis=1), marks.shape[1] - marks[:, ::-1].argmax(axis=1)])
+
+
+count_block = lru_cache(maxsize=48)(CountBlock)
+
+
+def count_rows(response: Response, stride: int, rows: Indices) -> CountRows:
+    """Increasing rows of the table."""
+    numbers = np.maximum(_BLOCK_EDGES.searchsorted(stride * rows) - 1, 0)
+    log_probability, beyond = np.full((rows.size, rows[-1] + 1), -np.inf), None
+    for number in np.unique(numbers).tolist():
+        own = np.flatnonzero(numbers == number)
+        for index, row in zip(own.tolist(), count_block(response, number).rows(rows[own], stride), strict=True):
+            width = min(row.shape[1], rows[-1] + 1)
+            log_probability[index, :width] = row[0, :width]
+            if len(row) > 1:
+                beyond = np.zeros_like(log_probability) if beyond is None else beyond
+                beyond[index, :width] = row[1, :width]
+    return CountRows(log_probability, beyond)

@@ -1,212 +1,219 @@
-"""At one total, the prompt charge is a mixture of Gaussians: one for each pair of counts."""
+"""At one total, the prompt charge is a mixture of Gaussians: one for each pair of counts of cells.
+
+A sum needs those that reach the cut. The ones wholly past it are already added up in the table. Each function
+here takes Q sums at once, and reports what their terms say of the cells that they left out.
+"""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import log_ndtr, ndtr
 
 from ....numerics.arrays import LOG_2PI, LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_normal, log_sum, slices
-from .counts import Block
+from ....numerics.products import floored_exp
+from .cells import CellTable
+from .readout import Readout, aliasing
 
 # Terms this far below the largest, in the log, are dropped. There are thousands, but they fall fast.
 _DROP = 22.5
-_GROUP = 7
-_SHEAR_WIDTH = 64
+# A Gaussian whose mean is this many sd past the cut passes whole.
+_SURE_SD = 6.0
+# The aliasing varies slowly from term to term, so a sample of about this many shows it.
+_CHECKED_TERMS = 96
 
 
-@dataclass(frozen=True)
-class Readout:
-    """The variances that turn counts into charges."""
-
-    per_count: float
-    prompt: float
-    late: float
-
-    def total_variance(self, count: Floats) -> Floats:
-        return self.per_count * count + (self.prompt + self.late)
-
-    def curvature(self, count: Floats, charge: Floats, baseline: Floats | float) -> Floats:
-        """1/σ² of a summand along one window's count: the readout's, and with a margin that of counting."""
-        variance = self.per_count * count + baseline
-        slope = (self.per_count * np.maximum(charge, count) + baseline) / variance
-        return np.asarray(slope * slope / variance + 2.5 / np.maximum(count, 1e-9))
-
-
-def aliasing(curvature: Floats, step: int) -> Floats:
-    """The relative error of summing a smooth peak over every `step`-th count."""
-    return np.asarray(2 * np.exp(-2 * np.pi**2 / step**2 / curvature))
-
-
-def longest_step(curvature: Floats, error: Floats) -> Floats:
-    """The step whose `aliasing` is `error`."""
-    return np.asarray(np.pi * np.sqrt(2 / np.log(2 / error) / curvature))
+@dataclass(frozen=True, eq=False)
+class Sums:
+    logs: Floats
+    """Shape (Q,): joint with the density of the total."""
+    extra: Floats
+    """Shape (2, Q): the prompt charge's mean and sd, or in the first row the share from beyond tables."""
+    log_edge_shares: Floats
+    """Shape (3, Q): of the first row, of the last, and of the outermost columns."""
+    aliasing: Floats
+    """Shape (2, Q): the relative errors from skipping prompt counts, and late ones."""
 
 
 class Lattice:
-    """Columns are prompt counts and `rows` total counts, both in units of `stride`. Rows are evenly spaced."""
+    """Q totals, each with every `step`-th total of the table between its `low` and its `high`."""
 
-    def __init__(self, readout: Readout, total: float, rows: Indices, stride: int) -> None:
-        self.readout, self.total, self.rows, self.stride = readout, total, rows, stride
-        self.late_step = stride * int(rows[1] - rows[0])
-        count, prompt_count = stride * rows[:, None].astype(float), stride * np.arange(rows[-1] + 1.0)
+    def __init__(self, readout: Readout, table: CellTable, step: int, total: Floats, low: Floats, high: Floats) -> None:
+        self._readout, self._table, self._total, totals = readout, table, total[:, None], table.totals
+        skip = step // int(totals[1] - totals[0])
+        first, last = totals.searchsorted(low, side="right") - 1, totals.searchsorted(high)
+        span = int((last - first).max())
+        # The rows must reach both ends without leaving the table.
+        while -(-span // skip) * skip >= totals.size:
+            skip -= 1
+        span, self._step = -(-span // skip) * skip, skip * int(totals[1] - totals[0])
+        self._rows = np.minimum(first, totals.size - 1 - span)[:, None] + np.arange(0, span + 1, skip)
+        self._count = totals[self._rows]
+        self._log_kernel = readout.log_total(self._total, self._count) + math.log(self._step)
+
+    def evidence(self) -> Sums:
+        """The density of the total, with the moments of the prompt charge."""
+        readout, count = self._readout, self._count
+        log_mass, mean, variance, aliased = self._table.row_moments[:, self._rows]
+        terms = log_mass + self._log_kernel
+        logs = log_sum(terms, axis=1)
+        terms -= logs[:, None]
+        weight, total_variance = np.exp(terms), readout.total_variance(count)
+        means, variances = readout.prompt_given(self._total, count, mean)
+        slope = 1 + readout.per_count * (self._total - count) / total_variance
+        variances += variance * (slope**2 - readout.per_count**2 / total_variance)
+        centre = (weight * means).sum(axis=1)
+        sd = np.sqrt((weight * (variances + (means - centre[:, None]) ** 2)).sum(axis=1))
+        errors = np.array([(weight * aliased).sum(axis=1), self._row_aliasing(weight)])
+        return Sums(logs, np.array([centre, sd]), np.array([terms[:, 0], terms[:, -1], logs - np.inf]), errors)
+
+    def _row_aliasing(self, weight: Floats) -> Floats:
+        if self._step == 1:
+            return np.zeros(len(weight))
+        curvature = self._readout.curvature(self._count, self._total, self._readout.prompt + self._readout.late)
+        return np.asarray((weight * aliasing(curvature, self._count, self._step)).sum(axis=1))
+
+    def near_cut(self, charge: Floats, sign: float, reach_sd: Floats, *, beyond: bool = False) -> Sums:
+        """The tails past these prompt charges, or with a `sign` of 0 the densities at them."""
+        table, width = self._table, self._table.log_cells.shape[1]
+        start, columns = self._columns(charge[:, None], sign, reach_sd[:, None])
+        margin, sd = self._margins(charge[:, None], sign or 1.0, start, columns)
+        first_cells = self._rows * width + start
+        log_weight = sliding_window_view(table.log_cells.ravel(), columns)[first_cells]
+        log_weight += self._log_kernel[..., None]
+        # The log of a normal tail lies a little under minus half the squared shortfall.
+        bounds = np.minimum(margin, 0.0) if sign else margin.copy()
+        bounds *= bounds
+        bounds *= -0.5
+        bounds += log_weight
+        if not sign:
+            bounds -= np.log(sd) + LOG_2PI / 2
+
+        def sure(layer: str) -> Floats:
+            if not sign:
+                return np.full(start.shape, -np.inf)
+            tails = table.log_tails(layer, above=sign > 0)
+            return np.asarray(tails[self._rows, start + columns * (sign > 0)] + self._log_kernel)
+
+        log_sure = sure("log_cells")
+        row_peaks = np.maximum(bounds.max(axis=2), log_sure)
+        peak = row_peaks.max(axis=1, initial=LOG_ZERO)
+        kept = np.flatnonzero(bounds > (peak - _DROP)[:, None, None])
+        owner = kept // (bounds.size // peak.size)
+        if sign:
+            terms = _weighted_tails(log_weight.take(kept) - peak[owner], margin.take(kept))
+        else:
+            terms = np.exp(bounds.take(kept) - peak[owner])
+        sure_terms = floored_exp(log_sure - peak[:, None])
+        mass = np.bincount(owner, terms, peak.size) + sure_terms.sum(axis=1)
+
+        def sure_share(layer: str) -> Floats:
+            return np.asarray(floored_exp(sure(layer) - peak[:, None]).sum(axis=1) / mass)
+
+        extra, errors = np.zeros((2, 2, peak.size))
+        if beyond and table.log_beyond is not None:
+            places = first_cells.take(kept // columns) + kept % columns
+            shares = np.exp(table.log_beyond.take(places) - table.log_cells.take(places))
+            extra[0] = np.bincount(owner, terms * shares, peak.size) / mass + sure_share("log_beyond")
+        if self._step > 1:
+            some = slice(None, None, max(int(np.bincount(owner, minlength=peak.size).min()) // _CHECKED_TERMS, 1))
+            whose, places = owner[some], kept[some]
+            seen = charge[whose] + sign * np.maximum(margin.take(places), 0.0) * sd.take(places)
+            row, column = np.divmod(places, columns)
+            found = self._aliasing(whose, table.stride * (start.take(row) + column + 0.0), self._count.take(row), seen)
+            weight = terms[some] / mass[whose] * some.step
+            errors[:] = [np.bincount(whose, weight * each, peak.size) for each in found]
+            errors[1] += self._row_aliasing(sure_terms / mass[:, None])
+            if table.stride > 1:
+                errors[0] += sure_share("log_aliased")
+
+        ends = np.full(peak.size, -np.inf)
+        for end, is_open, side in ((0, start > 0, -1), (-1, (start + columns) * table.stride <= self._count, 1)):
+            if sign * side <= 0:
+                ends = np.maximum(ends, np.where(is_open, bounds[..., end], -np.inf).max(axis=1))
+        edges = np.array([row_peaks[:, 0], row_peaks[:, -1], ends]) - peak
+        return Sums(log(mass * table.stride) + peak, extra, edges, errors)
+
+    def _margins(self, charge: Floats, sign: float, start: Indices, columns: int) -> tuple[Floats, Floats]:
+        """Shapes (Q, rows, columns): how many sd each Gaussian's mean lies past the charge, and that sd.
+
+        Along a row the mean is linear and the variance quadratic, so each is one matrix product.
+        """
+        readout, stride = self._readout, self._table.stride
+        variance, prompt = readout.total_variance(self._count), stride * start
+        pull, growth = (self._total - self._count) / variance, readout.per_count * stride
+        own = readout.per_count * prompt + readout.prompt
+        rest = readout.per_count * (self._count - prompt) + readout.late
+        powers = np.vander(np.arange(float(columns)), 3, increasing=True).T
+        margin = (sign * np.stack([prompt + own * pull - charge, stride + growth * pull], axis=-1)).reshape(-1, 2)
+        spread = np.stack([own * rest, growth * (rest - own), np.full_like(own, -(growth**2))], axis=-1)
+        margin, spread = margin @ powers[:2], (spread / variance[..., None]).reshape(-1, 3) @ powers
+        # The floor acts only on more prompt counts than counts, which have no weight.
+        least = 1 / (1 / readout.prompt + 1 / readout.late)
+        sd = np.sqrt(np.maximum(spread, least, out=spread), out=spread)
+        margin /= sd
+        return margin.reshape(*start.shape, columns), sd.reshape(*start.shape, columns)
+
+    def _aliasing(self, whose: Indices, prompt: Floats, count: Floats, charge: Floats) -> tuple[Floats, Floats]:
+        """Of terms with these counts and prompt charges: from skipping prompt counts, and late ones."""
+        readout, table, late = self._readout, self._table, count - prompt
+        of_late = aliasing(readout.curvature(late, self._total[whose, 0] - charge, readout.late), late, self._step)
+        if table.stride == 1:
+            return np.zeros_like(of_late), of_late
+        curvature = readout.curvature(prompt, charge, readout.prompt)
+        of_prompt = aliasing(curvature, prompt, table.stride)
+        if not table.sensor.is_ideal:
+            of_prompt += aliasing(table.sensor.curvature(prompt, late), np.minimum(prompt, late), table.stride)
+        return of_prompt, of_late
+
+    def _columns(self, charge: Floats, sign: float, reach_sd: Floats) -> tuple[Indices, int]:
+        """Each row's first column, and how many follow: to `reach_sd` short of the charge, and to `_SURE_SD` past."""
+        readout, count, table = self._readout, self._count, self._table
         variance = readout.total_variance(count)
-        prompt_variance = readout.per_count * prompt_count + readout.prompt
-        self.log_kernel = log_normal(total - count, variance) + math.log(stride * self.late_step)
-        share = prompt_variance * (1 / variance)
-        self.mean = prompt_count + share * (total - count)
-        # The floor acts only on cells with more prompt counts than counts, which have no weight.
-        self.variance = share * np.maximum(variance - prompt_variance, readout.late)
-
-    def serves_for(self, rows: Indices, stride: int) -> bool:
-        """Whether it can stand in for the lattice of these rows."""
-        covers = self.rows[0] <= rows[0] and self.rows[-1] >= rows[-1]
-        fine = stride == self.stride and self.late_step <= stride * (rows[1] - rows[0])
-        return bool(covers and fine and self.rows.size <= 2 * rows.size)
-
-
-class WeightedLattice:
-    """The Gaussians with their weights. Each sum also reports what its terms say of the lattice."""
-
-    def __init__(self, lattice: Lattice, counts: Block) -> None:
-        self.lattice = lattice
-        self._log_counts, self._beyond = counts.log_probability, counts.share_beyond_tables
-        self._log_weight = (counts.log_probability + lattice.log_kernel).ravel()
-        self._mean, self._variance = lattice.mean.ravel(), lattice.variance.ravel()
-        self.forget_sums()
-
-    def forget_sums(self) -> None:
-        self.aliasing = np.zeros(2)
-        """The largest relative error in any sum so far from skipping prompt counts, and late ones."""
-        self.log_edge_shares = np.full(2, -np.inf)
-        """The largest share of any sum so far that came from the first row, and from the last."""
-
-    @cached_property
-    def summary(self) -> tuple[float, float, float]:
-        """The log density of the total, and the mean and standard deviation of the prompt charge."""
-        peak = self._log_weight.max()
-        kept = np.flatnonzero(self._log_weight > peak - _DROP)
-        weight, means = np.exp(self._log_weight[kept] - peak), self._mean[kept]
-        mass = weight.sum()
-        mean = weight @ means / mass
-        self._note(self._log_weight[kept], kept, means)
-        variance = weight @ (self._variance[kept] + (means - mean) ** 2) / mass
-        return float(peak + np.log(mass)), float(mean), float(np.sqrt(variance))
-
-    def log_pass(self, threshold: float, sign: float) -> tuple[Floats, float]:
-        """The joint log density of the total and of passing; and its share from beyond tables."""
-        margin = (self._mean - threshold) * sign
-        bounds = _log_tail_bound(self._log_weight, margin, self._variance)
-        cells = np.flatnonzero(bounds > bounds.max() - _DROP)
-        margin = margin[cells]
-        self._note(bounds[cells], cells, threshold + sign * np.maximum(margin, 0.0))
-        terms, log_scale = _tails(self._log_weight[cells], margin / np.sqrt(self._variance[cells]))
-        mass = terms.sum()
-        beyond = 0.0 if self._beyond is None else terms @ self._beyond.ravel()[cells] / mass
-        return np.log(mass) + log_scale, float(beyond)
-
-    def log_pass_at_many(self, thresholds: Floats, sign: float) -> Floats:
-        """From the tightest threshold to the loosest. Each group leaves out the cells that no longer matter."""
-        order = np.argsort(-sign * thresholds)
-        cuts, result = sign * thresholds[order], np.empty(thresholds.size)
-        cells = np.flatnonzero(self._log_weight > -np.inf)
-        log_weight, mean, variance = self._log_weight[cells], sign * self._mean[cells], self._variance[cells]
-        log_sure = floor = -np.inf
-        for group in slices(cuts.size, _GROUP):
-            some = cuts[group]
-            margin = mean - some[0]
-            bounds = _log_tail_bound(log_weight, margin, variance)
-            floor = max(bounds.max(initial=-np.inf) - _DROP, floor)
-            if (kept := np.flatnonzero(bounds > floor)).size:
-                self._note(bounds[kept], cells[kept], sign * np.maximum(mean[kept], some[0]), log_sure)
-            alive = log_weight > floor
-            sure = alive & (_log_tail_bound(log_weight, -margin, variance) < floor)
-            log_sure = float(np.logaddexp(log_sure, log_sum(log_weight[sure])))
-            left = np.flatnonzero(alive & ~sure)
-            cells, log_weight, mean, variance = cells[left], log_weight[left], mean[left], variance[left]
-            active = _log_tail_bound(log_weight, mean - some[-1], variance) > floor
-            terms, log_scale = _tails(log_weight[active], (mean[active] - some[:, None]) / np.sqrt(variance[active]))
-            result[order[group]] = np.logaddexp(log_sure, log(terms.sum(axis=1)) + log_scale)
-        return result
-
-    def log_density(self, prompt: Floats) -> Floats:
-        """The joint log density of the total and the prompt charge."""
-        lattice, readout = self.lattice, self.lattice.readout
-        count = lattice.stride * np.arange(lattice.rows[-1] + 1.0)
-        peaks = self._log_counts.max(axis=0, initial=LOG_ZERO)
-        table, result = np.exp(self._log_counts - peaks), np.empty(prompt.size)
-        # Given its count, each window's charge is independent, so the sum needs no exponential for each cell.
-        for part in slices(prompt.size, (1 << 16) // count.size):
-            charge = prompt[part, None]
-            first = peaks + log_normal(charge - count, readout.per_count * count + readout.prompt)
-            second = log_normal(lattice.total - charge - count, readout.per_count * count + readout.late)
-            scales = first.max(axis=1, keepdims=True), second.max(axis=1, keepdims=True)
-            linear = _sheared_products(np.exp(first - scales[0]), table, np.exp(second - scales[1]), lattice.rows)
-            result[part] = np.where(linear > SAFE_LINEAR, log(linear) + (scales[0] + scales[1])[:, 0], np.nan)
-        result += math.log(lattice.stride * lattice.late_step)
-
-        # The ends ask the most of the lattice, so their terms are looked at one by one; so are any that underflowed.
-        log_height = self._log_weight - 0.5 * (np.log(self._variance) + LOG_2PI)
-        for index in {prompt.argmin(), prompt.argmax(), *np.flatnonzero(np.isnan(result))}:
-            terms = log_height - 0.5 * (prompt[index] - self._mean) ** 2 / self._variance
-            kept = np.flatnonzero(terms > terms.max() - _DROP)
-            self._note(terms[kept], kept, prompt[[index]])
-            result[index] = log_sum(terms[kept])
-        return result
-
-    def _note(self, logs: Floats, cells: Indices, charge: Floats, log_rest: float = -np.inf) -> None:
-        """Record the edges' shares, and the aliasing, of a sum with these terms at these prompt charges, and a rest."""
-        lattice = self.lattice
-        height, width = lattice.mean.shape
-        peak = max(logs.max(), log_rest)
-        logs = logs - peak
-        edges = [logs[: cells.searchsorted(width)], logs[cells.searchsorted((height - 1) * width) :]]
-        self.log_edge_shares = np.maximum(self.log_edge_shares, [edge.max(initial=-np.inf) for edge in edges])
-        if lattice.late_step > 1:
-            row = cells // width
-            prompt = (cells - row * width) * float(lattice.stride)
-            late = (float(lattice.stride) * lattice.rows)[row] - prompt
-            readout, weight = lattice.readout, np.exp(logs)
-            weight /= weight.sum() + math.exp(log_rest - peak)
-            windows = (
-                (prompt, charge, readout.prompt, lattice.stride),
-                (late, lattice.total - charge, readout.late, lattice.late_step),
-            )
-            for index, (count, seen, baseline, step) in enumerate(windows):
-                if step > 1:
-                    error = weight @ aliasing(readout.curvature(count, seen, baseline), step)
-                    self.aliasing[index] = max(self.aliasing[index], float(error))
+        pull = (self._total - count) / variance
+        slope, offset = 1 + readout.per_count * pull, readout.prompt * pull
+        # A total far below zero can turn the slope over. Such a row takes all its columns.
+        usable, slope = slope > 0.05, np.maximum(slope, 0.05)
+        centre, ends = (charge - offset) / slope, []
+        for side in (-1, 1):
+            reach = _SURE_SD if sign * side > 0 else reach_sd
+            # Between the centre and the end, the Gaussian nearest to an even split of the variance is the widest.
+            widest = reach * np.sqrt(variance) / 2 / slope
+            near, far = np.clip(centre, 0, count), np.clip(centre + side * widest, 0, count)
+            spreads = readout.per_count * np.array([near, far]) + readout.prompt
+            spread = np.clip(variance / 2, spreads.min(axis=0), spreads.max(axis=0))
+            end = centre + side * reach * np.sqrt(spread * np.maximum(1 - spread / variance, 0.0)) / slope
+            # If the charge lies past every Gaussian, the nearest ones still count.
+            end = np.minimum(end, count - 2 * table.stride) if side < 0 else np.maximum(end, 2 * table.stride)
+            ends.append(np.where(usable, np.clip(end, 0, count), count * (side > 0)) / table.stride)
+        first, width = np.floor(ends[0]).astype(np.intp), table.log_cells.shape[1]
+        columns = min(int((np.ceil(ends[1]) - first).max()) + 1, width)
+        return np.minimum(first, width - columns), columns
 
 
-def _log_tail_bound(log_weight: Floats, margin: Floats, variance: Floats) -> Floats:
-    """The log of a normal tail lies a little under minus half the squared shortfall."""
-    bound = np.minimum(margin, 0.0)
-    bound *= bound
-    bound /= variance
-    bound *= -0.5
-    bound += log_weight
-    return bound
-
-
-def _tails(log_weight: Floats, margin: Floats) -> tuple[Floats, Floats]:
-    """Weighted normal tails along the last axis, and the log of the scale that was taken out of them."""
+def _weighted_tails(log_weight: Floats, margin: Floats) -> Floats:
     if margin.min(initial=0.0) > -30:
-        peak = log_weight.max(initial=LOG_ZERO)
-        return ndtr(margin) * np.exp(log_weight - peak), np.asarray(peak)
-    logs = log_ndtr(margin) + log_weight
-    peaks = logs.max(axis=-1, keepdims=True)
-    return np.exp(logs - peaks), peaks[..., 0]
+        return np.asarray(ndtr(margin) * np.exp(log_weight))
+    return np.asarray(np.exp(log_ndtr(margin) + log_weight))
 
 
-def _sheared_products(prompt: Floats, table: Floats, late: Floats, rows: Indices) -> Floats:
-    """Shape (K,): Σ prompt[k, i] · table[j, i] · late[k, rows[j] − i], as matrix products over strips of columns."""
-    span, late, sums = rows[-1] - rows[0], np.pad(late, ((0, 0), (table.shape[1], 0))), np.zeros(len(prompt))
-    for part in slices(table.shape[1], _SHEAR_WIDTH):
-        strip = table[:, part]
-        width = strip.shape[1]
-        sheared, column = np.zeros((span + width, width)), np.arange(width)
-        sheared[(rows - rows[0] + width - 1)[:, None] - column, column] = strip
-        first = table.shape[1] + rows[0] - (part.start + width - 1)
-        sums += (late[:, first : first + span + width] @ sheared * prompt[:, part]).sum(axis=1)
-    return sums
+def log_densities(readout: Readout, table: CellTable, total: float, charge: Floats) -> Floats:
+    """At many prompt charges of one total, over a whole table; NaN where that underflows.
+
+    Given its cells each window's charge is independent, so the sum is one matrix product.
+    """
+    width, stride = table.log_cells.shape[1], table.stride
+    count, peaks = stride * np.arange(float(width)), table.log_cells.max(axis=0, initial=LOG_ZERO)
+    row, column = np.nonzero(count <= table.totals[:, None])
+    cells = np.zeros((width, width))
+    late = (table.totals // stride).astype(np.intp)[row] - column
+    cells[column, late] = floored_exp(table.log_cells[row, column] - peaks[column])
+    logs = np.empty(charge.size)
+    for part in slices(charge.size, (1 << 15) // width):
+        first = peaks + log_normal(charge[part, None] - count, readout.per_count * count + readout.prompt)
+        second = log_normal(total - charge[part, None] - count, readout.per_count * count + readout.late)
+        scales = first.max(axis=1, keepdims=True), second.max(axis=1, keepdims=True)
+        sums = (floored_exp(first - scales[0]) @ cells * floored_exp(second - scales[1])).sum(axis=1)
+        logs[part] = np.where(sums > SAFE_LINEAR, log(sums) + (scales[0] + scales[1])[:, 0], np.nan)
+    return logs + math.log(stride * (table.totals[1] - table.totals[0]))

@@ -1,45 +1,42 @@
-"""Chooses, for each total, which counts the sums must cover and how finely."""
+"""The law of the prompt charge as exact sums over the counts of cells."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from ....errors import AccuracyError
-from ....model.response import Light, Response
-from ....numerics.arrays import Floats, Indices, log_normal, log_sum, slices
+from ....model.response import Response
+from ....numerics.arrays import Floats, Indices
 from ...base import Component
-from ..poisson import log_count
-from .counts import CountFactors, count_rows
-from .lattice import Lattice, Readout, WeightedLattice, longest_step
+from .cells import cell_table
+from .deposits import Deposits
+from .lattice import Lattice, Sums, log_densities
+from .plan import Plan, first_plan, rows_between
+from .readout import Readout
+from .sensor import Sensor
 
-_T = TypeVar("_T")
-
-_MAX_CELLS = 6_000_000
-# From skipping prompt counts, and late ones. A solved cut magnifies either, and late counts are cheap to add.
-_MAX_ALIASING = np.array([2e-8, 1e-9])
-# Counts are covered until the readout alone makes the rest this much smaller, in the log, than the result.
-_MARGIN = 17.0
-# A peak this many sd beyond the last count would still show in that count's term.
-_FORESIGHT = 3.0
-# That bound is loose for very deep results. Past this depth it is enough that the edges' terms have died out.
-_DEEP = 180.0
-_DEAD_EDGE = -19.0
-_KNOWN_CELLS = 2_000_000
+_CELLS_AT_ONCE = 30_000
+_PROBES = 6
+_WIDEST_PRODUCT = 1000
+# Larger counts than this have a table for each such span of their square root.
+_SMALL_TABLE, _TABLE_SPAN = 600, 12
 
 
 class ChargeLaw(Component):
-    def __init__(
-        self, readout: Readout, response: Response, totals: Floats, known: dict[float, WeightedLattice] | None = None
-    ) -> None:
-        self._readout, self._response, self._totals = readout, response, totals
+    """`response` gives the primary photoelectrons."""
+
+    def __init__(self, readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> None:
+        self._readout, self._sensor, self._response, self._totals = readout, sensor, response, totals
+        primaries = np.maximum(sensor.primaries(totals), 1.0)
+        fraction = response.scaled_light(primaries / response.light_yield).fraction
+        self._chances = sensor.prompt_share(primaries, fraction)
+        self._own = np.arange(totals.size)
         self._summaries = np.full((3, totals.size), np.nan)
-        self._known = {} if known is None else known
-        """The latest lattice of some totals. A search for a threshold asks nearly the same of each many times."""
-        self._cut_lattices: dict[tuple[float, float], Lattice] = {}
+        """The log evidence, mean and sd at all the first law's totals. Its selections share them."""
+        self._tables: list[tuple[int, int, int, int]] = []
+        """The stride and the rows of those used so far. A search for a threshold keeps to them."""
 
     @property
     def log_evidence(self) -> Floats:
@@ -52,172 +49,114 @@ class ChargeLaw(Component):
     def select(self, rows: Indices) -> "ChargeLaw":
         if rows.size == self._totals.size:
             return self
-        return ChargeLaw(self._readout, self._response, self._totals[rows], self._known)
+        some = copy(self)
+        some._totals, some._chances, some._own = self._totals[rows], self._chances[rows], self._own[rows]
+        vars(some).pop("_deposits", None)
+        return some
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
-        if len(thresholds) == 1:
-            return self.log_tail_and_beyond(thresholds[0], sign)[0][None]
-
-        def at(row: int) -> Floats:
-            cuts, side = thresholds[:, row], sign[row]
-            return self._settled(row, cuts, lambda weighted: (weighted.log_pass_at_many(cuts, side), 0), side)[0]
-
-        return np.minimum(np.stack([at(row) for row in range(self._totals.size)], axis=1), 0.0)
+        return np.asarray(np.minimum(self._at(thresholds, sign)[0], 0.0))
 
     def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
-        logs, beyond = np.transpose([self._passing(row, threshold[row], sign[row]) for row in range(threshold.size)])
-        return logs, beyond
+        logs, beyond = self._at(threshold[None], sign, beyond=True)[:, 0]
+        return np.minimum(logs, 0.0), beyond
 
     def log_density(self, prompt: Floats) -> Floats:
-        def at(row: int) -> Floats:
-            return self._settled(row, prompt[:, row], lambda weighted: (weighted.log_density(prompt[:, row]), 0))[0]
-
-        return np.stack([at(row) for row in range(self._totals.size)], axis=1)
+        no_side = np.zeros_like(self._totals)
+        if prompt.shape[1] > 1 or len(prompt) <= 2 * _PROBES:
+            return np.asarray(self._at(prompt, no_side)[0])
+        # A few charges, the ends among them, show which table serves all.
+        log_evidence, probes = self.log_evidence, np.linspace(prompt.min(), prompt.max(), _PROBES)
+        first = self._first_plan(np.zeros(_PROBES, dtype=np.intp), probes, 0.0)
+        plan = self._settled(first, lambda lattice, some, reach: lattice.near_cut(probes[some], 0.0, reach))[1]
+        stride, logs = int(plan.stride.min()), np.full_like(prompt, np.nan)
+        if plan.high.max() < _WIDEST_PRODUCT * stride:
+            rows = self._rows(float(plan.low.min()), float(plan.high.max()), stride, int(plan.step.min()))
+            table = cell_table(self._response, self._sensor, stride, *rows)
+            logs[:, 0] = log_densities(self._readout, table, self._totals[0], prompt[:, 0]) - log_evidence
+        if (left := np.isnan(logs[:, 0])).any():
+            logs[left] = self._at(prompt[left], no_side)[0]
+        return logs
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
-        parts = slices(energy.size, 256)
-        return np.concatenate([np.empty(0), *(log_sum(self._count_terms(energy[part])[1]) for part in parts)])
+        return self._deposits.log_likelihood(energy)
 
     def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
-        total, result, order = self._totals[0], np.empty_like(energy), np.argsort(energy)
-        if (threshold, sign) not in self._cut_lattices:
-            self._passing(0, threshold, sign)
-            self._cut_lattices[threshold, sign] = self._known[total].lattice
-        mixed = self._cut_lattices[threshold, sign]
-        for part in slices(energy.size, 256):
-            some = energy[order[part]]
-            count, terms = self._count_terms(some)
-            # The cut pulls the counts away from where the total alone puts them, as far as it does when mixed.
-            wanted = count[(terms > terms.max(axis=0) - 30).any(axis=1)]
-            low, high = (min(wanted[0], mixed.stride * mixed.rows[0]), max(wanted[-1], mixed.stride * mixed.rows[-1]))
-            finer = 2 if low < mixed.stride * mixed.rows[0] else 1
-            stride, late_step = max(mixed.stride // finer, 1), mixed.late_step // finer
-            if 4 * wanted[0] < mixed.stride * mixed.rows[0]:
-                # The prior gives far more counts than these energies do, so its steps are too long for them.
-                stride, late_step, depth = self._first_guess(total, self._chances[0], np.array([threshold]), sign)
-                low, high = min(wanted[0], self._band(total, depth)[0]), max(wanted[-1], self._band(total, depth)[1])
-            lattice = Lattice(self._readout, total, _rows(low, high, stride, late_step), stride)
-            log_values = lattice.log_kernel + log_ndtr(sign * (lattice.mean - threshold) / np.sqrt(lattice.variance))
-            factors = CountFactors(self._response.light(some), np.zeros(some.size), lattice.rows, stride)
-            result[order[part]] = factors.summed_over_counts(log_values) - log_sum(terms)
-        return np.minimum(result, 0.0)
-
-    def _count_terms(self, energy: Floats) -> tuple[Floats, Floats]:
-        """Counts n, and log P(n | energy) + log f(total | n) of shape (n, energy)."""
-        light, total = self._response.light(energy), self._totals[0]
-        # A bright deposit's best count lies above the total, by no more than its own pull allows.
-        pull = np.log(max(light.mean.max() / max(total, 1.0), 1.0))
-        high = self._band(total, 72.0)[1]
-        high += min(3 * pull * float(self._readout.total_variance(np.array(high))), light.mean.max())
-        count = np.arange(_rows(0, high, 1, 1, dense=False)[-1] + 1.0)[:, None]
-        terms = log_count(count, light) + log_normal(total - count, self._readout.total_variance(count))
-        return count[:, 0], terms
-
-    def _summarised(self) -> Floats:
-        for row in np.flatnonzero(np.isnan(self._summaries[0])):
-            self._settled(int(row), np.empty(0), lambda _: (np.empty(0), 0))
-        return self._summaries
-
-    def _passing(self, row: int, threshold: float, sign: float) -> tuple[float, float]:
-        logs, beyond = self._settled(
-            row, np.array([threshold]), lambda weighted: weighted.log_pass(threshold, sign), sign
-        )
-        return min(float(logs), 0.0), beyond
-
-    def _settled(
-        self, row: int, charges: Floats, compute: Callable[[WeightedLattice], tuple[Floats, _T]], sign: float = 0.0
-    ) -> tuple[Floats, _T]:
-        """`compute`'s joint logs at these prompt charges, made conditional, on a lattice that is good enough."""
-        total = float(self._totals[row])
-        stride, late_step, depth = self._first_guess(total, float(self._chances[row]), charges, sign)
-        low, high = self._band(total, depth)
-        pulled = self._pulled_count(total, low, high)
-        if pulled is not None:
-            stride, late_step, _ = self._first_guess(pulled, float(self._chances[row]), np.empty(0), 0.0)
-            low, high = max(pulled - 8 * math.sqrt(pulled) - 8, 0.0), pulled + 8 * math.sqrt(pulled) + 8
-        while True:
-            weighted = self._weighted_lattice(total, _rows(low, high, stride, late_step), stride)
-            self._summaries[:, row] = weighted.summary
-            logs, extra = compute(weighted)
-            depth = min(_MARGIN - min(logs.min(initial=0.0), weighted.summary[0]), _DEEP)
-            least, most = self._band(total, depth) if pulled is None else (low, high)
-            alive = weighted.log_edge_shares > _DEAD_EDGE
-            cut_short = alive[1] or (alive[0] and low > 0)
-            coarse = weighted.aliasing > _MAX_ALIASING
-            if coarse.any() and not cut_short:
-                if coarse[1]:
-                    late_step = min(late_step, weighted.lattice.late_step) * 3 // 4
-                if coarse[0] or late_step < stride:
-                    stride //= 2
-            elif least < low or most > high or cut_short:
-                growth = (high - low) / 2 * alive
-                low, high = max(min(least, low - growth[0]), 0.0), max(most, high + growth[1])
-            else:
-                return logs - weighted.summary[0], extra
-
-    def _weighted_lattice(self, total: float, rows: Indices, stride: int) -> WeightedLattice:
-        """The total's latest one, if that is as fine and as wide, and not needlessly larger."""
-        known = self._known.pop(total, None)
-        if known is None or not known.lattice.serves_for(rows, stride):
-            known = WeightedLattice(
-                Lattice(self._readout, total, rows, stride), count_rows(self._response, stride, rows)
-            )
-            while sum(each.lattice.mean.size for each in self._known.values()) > _KNOWN_CELLS:
-                del self._known[next(iter(self._known))]
-        self._known[total] = known
-        known.forget_sums()
-        return known
-
-    def _pulled_count(self, total: float, low: float, high: float) -> float | None:
-        """The likeliest count, if the prior is so far from the total that it lies outside `low` to `high`."""
-        least, most = self._response.mean_range
-        if least <= high and most >= low:
-            return None
-        mean = least if least > high else most
-        count = np.round(np.geomspace(max(total, 1.0), max(mean, 1.0), 400))
-        light = Light(np.array([mean]), np.zeros(1), None, self._response.yield_spread)
-        terms = log_count(count, light) + log_normal(total - count, self._readout.total_variance(count))
-        best = float(count[terms.argmax()])
-        return None if low <= best <= high else best
+        if (threshold, sign) not in self._deposits.plans:
+            charge, row = np.array([threshold]), np.zeros(1, dtype=np.intp)
+            first = self._first_plan(row, charge, sign)
+            settled = self._settled(first, lambda lattice, _, reach: lattice.near_cut(charge, sign, reach))[1]
+            self._deposits.plans[threshold, sign] = first, settled
+        return self._deposits.log_tail(energy, threshold, sign)
 
     @cached_property
-    def _chances(self) -> Floats:
-        """Roughly the prompt fraction at each total."""
-        return self._response.scaled_light(np.maximum(self._totals, 1.0) / self._response.light_yield).fraction
+    def _deposits(self) -> Deposits:
+        return Deposits(self._readout, self._sensor, self._response, float(self._totals[0]))
 
-    def _first_guess(self, total: float, chance: float, charges: Floats, sign: float) -> tuple[int, int, float]:
-        """Steps in prompt and in late counts, and a depth, from a Gaussian picture. All are checked afterwards."""
-        readout, size = self._readout, max(total, 1.0)
-        variance = size * chance * (1 - chance) * (1 + readout.per_count)
-        variance += (1 - chance) ** 2 * readout.prompt + chance**2 * readout.late
-        offsets = [offset for offset in (charges - chance * total).tolist() if sign * offset >= 0]
-        below, above = min([0.0, *offsets]), max([0.0, *offsets])
-        depth = min(_MARGIN + 10 + 0.5 * max(-below, above) ** 2 / variance, _DEEP)
+    def _summarised(self) -> Floats:
+        if (rows := np.flatnonzero(np.isnan(self._summaries[0, self._own]))).size:
+            plan = self._first_plan(rows, self._chances[rows] * self._totals[rows], 0.0)
+            self._summaries[:, self._own[rows]] = self._settled(plan, lambda lattice, *_: lattice.evidence())[0]
+        return self._summaries[:, self._own]
 
-        fewest = np.maximum([chance * total + below, (1 - chance) * total - above], 0.0)
-        fewest = np.maximum(fewest - 3 * np.sqrt(fewest), 0.0)
-        curvature = readout.curvature(fewest, fewest, np.array([readout.prompt, readout.late]))
-        prompt_step, late_step = (int(step) for step in longest_step(curvature, _MAX_ALIASING / 2))
-        # Small totals are cheap in full, and then share one table with the deep tails that need it.
-        longest = max(min(prompt_step, late_step, 16), 1) if total > 250 else 1
-        return 1 << (longest.bit_length() - 1), late_step, depth
+    def _at(self, charges: Floats, signs: Floats, *, beyond: bool = False) -> Floats:
+        """Shape (2, K, R): tails, or densities where the sign is 0, and the tails' shares from beyond tables."""
+        results, log_evidence = np.empty((2, *charges.shape)), self.log_evidence
+        for sign in set(signs.tolist()):
+            rows = np.flatnonzero(signs == sign)
+            charge = charges[:, rows].ravel()
 
-    def _band(self, total: float, depth: float) -> tuple[float, float]:
-        """The counts that give this total with a log density within `depth` of 0, less what the edges foresee."""
-        readout = self._readout
-        depth = max(math.sqrt(2 * depth) - _FORESIGHT, 7.0) ** 2 / 2
-        # The roots of (total − n)² = 2 depth (per_count · n + baselines).
-        centre = total + depth * readout.per_count
-        half = math.sqrt(max(centre**2 - total**2 + 2 * depth * (readout.prompt + readout.late), 0.0))
-        return max(centre - half - 1, 0.0), max(centre + half, 0.0) + 2
+            def sums(lattice: Lattice, some: Indices, reach: Floats, at: Floats = charge, sign: float = sign) -> Sums:
+                return lattice.near_cut(at[some], sign, reach, beyond=beyond)
 
+            found = self._settled(self._first_plan(np.tile(rows, len(charges)), charge, sign), sums)[0]
+            results[..., rows] = found[:2].reshape(2, len(charges), rows.size)
+        results[0] -= log_evidence
+        return results
 
-def _rows(low: float, high: float, stride: int, late_step: int, *, dense: bool = True) -> Indices:
-    first, last = int(low // stride), int(high // stride) + 1
-    if (last - first + 1) * (last + 1 if dense else 64) > _MAX_CELLS:
-        raise AccuracyError(
-            "The photoelectron model would need too many counts here: the cut or the prior is very far from "
-            "the total, or the baseline noise is very large. Use Gaussian noise."
-        )
-    step = max(late_step // stride, 1)
-    return np.arange(first, last + step, step)
+    def _first_plan(self, rows: Indices, charge: Floats, sign: float) -> Plan:
+        totals, chances = self._totals[rows], self._chances[rows]
+        log_evidence = self._summaries[0, self._own[rows]]
+        return first_plan(self._readout, self._sensor, self._response, totals, chances, log_evidence, charge, sign)
+
+    def _settled(self, plan: Plan, compute: Callable[[Lattice, Indices, Floats], Sums]) -> tuple[Floats, Plan]:
+        """Shape (3, Q): the logs and extras of the sums, each on a lattice that is good enough; and their plan."""
+        results, left, final = np.empty((3, plan.total.size)), np.arange(plan.total.size), plan
+        while True:
+            found = np.empty((8, left.size))
+            for some, lattice in self._lattices(plan):
+                sums = compute(lattice, left[some], plan.reach_sd[some])
+                found[0, some], found[1:3, some] = sums.logs, sums.extra
+                found[3:6, some], found[6:, some] = sums.log_edge_shares, sums.aliasing
+            results[:, left] = found[:3]
+            plan, wrong = plan.mended(self._readout, Sums(found[0], found[1:3], found[3:6], found[6:]))
+            if not wrong.any():
+                return results, final
+            plan, left = plan[wrong], left[wrong]
+            final = final.updated(left, plan)
+
+    def _lattices(self, plan: Plan) -> Iterator[tuple[Indices, Lattice]]:
+        """The sums in batches of like size. Those of one stride and of neighbouring totals share a table."""
+        keys = plan.stride + 1000 * (np.sqrt(plan.high) // _TABLE_SPAN * (plan.high > _SMALL_TABLE))
+        for key in np.unique(keys):
+            group = np.flatnonzero(keys == key)
+            group = group[np.lexsort((plan.high[group], plan.step[group]))]
+            own = plan[group]
+            stride = int(own.stride[0])
+            rows = self._rows(float(own.low.min()), float(own.high.max()), stride, int(own.step[0]))
+            table = cell_table(self._response, self._sensor, stride, *rows)
+            columns = 1 + (own.reach_sd + 6) * np.sqrt(self._readout.widest_variance(own.high)) / stride
+            cells = ((own.high - own.low) / own.step + 2) * columns
+            for part in np.split(group, np.flatnonzero(np.diff(cells.cumsum() // _CELLS_AT_ONCE)) + 1):
+                step = int(plan.step[part].min())
+                yield part, Lattice(self._readout, table, step, plan.total[part], plan.low[part], plan.high[part])
+
+    def _rows(self, low: float, high: float, stride: int, step: int) -> tuple[int, int, int]:
+        for known, first, last, spacing in self._tables:
+            if known == stride and stride * spacing <= step and stride * first <= low and stride * last >= high:
+                return first, last, spacing
+        # Rounding outwards lets the next total, and the next cut, find the same table.
+        unit = 1 << int(math.log2(max(1.5 * math.sqrt(high), step)))
+        rows = rows_between(low // unit * unit, (high // unit + 1) * unit - 1, stride, step)
+        self._tables.append((stride, *rows))
+        return rows

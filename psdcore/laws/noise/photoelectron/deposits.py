@@ -1,0 +1,103 @@
+"""At one total: its density, and the chance to pass, for deposits of known energy."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ....model.response import Light, Response
+from ....numerics.arrays import Floats, Indices, log_sum, slices
+from ....numerics.products import log_product
+from ..poisson import log_count
+from .cells import backwards, source_rows
+from .factors import CountFactors
+from .plan import Plan, reach_for, rows_between, too_many_counts
+from .readout import Readout
+from .sensor import Sensor
+
+_MAX_COUNTS = 100_000
+_LIKELIHOOD_DEPTH = 72.0
+
+
+class Deposits:
+    def __init__(self, readout: Readout, sensor: Sensor, response: Response, total: float) -> None:
+        self._readout, self._sensor, self._response, self._total = readout, sensor, response, total
+        self.plans: dict[tuple[float, float], tuple[Plan, Plan]] = {}
+        """For each threshold and sign: the first guess, and what the sum over the whole prior took."""
+
+    def log_likelihood(self, energy: Floats) -> Floats:
+        lights = (self._response.light(energy[part]) for part in slices(energy.size, 256))
+        return np.concatenate([np.empty(0), *(log_sum(self._terms(light)[1]) for light in lights)])
+
+    def log_tail(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        (first, mixed), result, order = self.plans[threshold, sign], np.empty_like(energy), np.argsort(energy)
+        sensor = self._sensor
+        for part in slices(energy.size, 256):
+            light = self._response.light(energy[order[part]])
+            count, terms = self._terms(light)
+            # The cut pulls the counts away from where the total alone puts them, as far as it does when mixed.
+            wanted = count[(terms > terms.max(axis=0) - 30).any(axis=1)][[0, -1]]
+            if not sensor.is_ideal:
+                wanted = self._cells_for(light)
+            low, high = min(wanted[0], mixed.low[0]), max(wanted[1], mixed.high[0])
+            finer = 2 if low < mixed.low[0] else 1
+            stride, step = max(int(mixed.stride[0]) // finer, 1), max(int(mixed.step[0]) // finer, 1)
+            if 4 * wanted[0] < mixed.low[0]:
+                # The prior gives far more counts than these energies do, so its steps are too long for them.
+                near = self._readout.counts_near(first.total, first.reach_sd)
+                stride, step, low, high = 1, 1, min(wanted[0], near[0][0]), max(wanted[1], near[1][0])
+            rows = rows_between(low, high, stride, step)
+            source, log_values = _passing(self._readout, sensor, self._total, threshold, sign, stride, *rows)
+            factors = CountFactors(light, np.zeros(light.mean.size), source[0], source[-1], stride)
+            result[order[part]] = factors.summed_over_counts(source, log_values) - log_sum(terms)
+        return np.minimum(result, 0.0)
+
+    def _cells_for(self, light: Light) -> Floats:
+        """The least and the most cells that could give the total, from any of these deposits."""
+        total, sensor = np.array(self._total), self._sensor
+        low, high = self._readout.counts_near(total, reach_for(np.array(_LIKELIHOOD_DEPTH)))
+        means = sensor.gain * (np.array([light.mean.min(), light.mean.max()]) + sensor.dark)
+        # A deposit's best count lies away from the total by no more than its own pull allows.
+        pulls = np.log(np.maximum(means, 1e-3) / max(self._total, 1.0)) * [1, 3] * self._readout.total_variance(high)
+        return np.array([max(low + min(pulls[0], 0.0), 0.0), high + np.clip(pulls[1], 0.0, means[1])])
+
+    def _terms(self, light: Light) -> tuple[Floats, Floats]:
+        """Counts n, and log P(n | energy) + log f(total | n) of shape (n, energy)."""
+        most = self._cells_for(light)[1]
+        if most > _MAX_COUNTS:
+            raise too_many_counts()
+        log_totals = _log_totals(self._readout, self._sensor, self._total, 64 * (int(most) // 64 + 1))
+        count = np.arange(float(len(log_totals)))
+        return count, log_count(count[:, None], light) + log_totals
+
+
+@lru_cache(maxsize=8)
+def _log_totals(readout: Readout, sensor: Sensor, total: float, counts: int) -> Floats:
+    """Shape (counts, 1): the density of the total for each count, which the windows need not be told apart for."""
+    count = np.arange(counts)
+    logs = readout.log_total(total, count.astype(float))[:, None]
+    steps = [sensor.log_afterpulses] * bool(sensor.afterpulse)
+    if sensor.crosstalk or sensor.dark:
+        steps.append(lambda before, after: sensor.log_avalanches(before, after, sensor.dark))
+    for step in steps:
+        parts = slices(counts, 128)
+        logs = np.vstack([log_product(step(count[part], count[part.start :]), logs[part.start :]) for part in parts])
+    return logs
+
+
+@lru_cache(maxsize=4)
+def _passing(
+    readout: Readout, sensor: Sensor, total: float, threshold: float, sign: float, stride: int, *spacing: int
+) -> tuple[Indices, Floats]:
+    """Rows of counts, and for each pair of counts the joint density of the total and of passing."""
+    first, last, step = spacing
+    rows = np.arange(first, last + 1, step)
+    count = stride * rows[:, None].astype(float)
+    mean, variance = readout.prompt_given(total, count, stride * np.arange(last + 1.0))
+    logs = log_ndtr(sign * (mean - threshold) / np.sqrt(variance)) + readout.log_total(total, count)
+    logs += math.log(stride * stride * step)
+    if sensor.is_ideal:
+        return rows, logs
+    source = source_rows(sensor, stride, rows)
+    return source, backwards(logs, sensor, stride, rows, source)

@@ -1,0 +1,120 @@
+"""The chance of each pair of prompt and total counts at many energies, as a product of one-count factors."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln
+
+from ....model.response import Light
+from ....numerics.arrays import LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_sum, slices
+from ....numerics.counts import log_rising_excess
+from ....numerics.products import floored_exp
+from ..poisson import concentration, log_count
+
+# Up to this count, running products of probabilities seldom underflow, and they need no logs.
+_RUNNING_PRODUCT = 512
+
+
+class CountFactors:
+    """For M energies. Row j and column i stand for j · stride counts in all, of which i · stride are prompt.
+
+    Given their sum, two Poisson counts are binomial, and two negative binomial ones of the same odds are
+    beta-binomial. So the chance is `prompt[i] · late[j − i]`, times a factor of the row alone.
+    """
+
+    def __init__(self, light: Light, log_weight: Floats, first: int, last: int, stride: int) -> None:
+        self._light, self._log_weight, self._stride = light, log_weight, stride
+        self._count, self._middle = stride * np.arange(last + 1.0), stride * (first + last) / 2 + 1
+        self._shapes, self._chances = concentration(light), (light.fraction, 1 - light.fraction)
+        # The log of odds / (1 + odds) less that of 1 / shapes, and minus the log chance of no count.
+        self._log_rate, self._decay = np.full((2, log_weight.size), [[np.log(self._middle)], [self._middle]])
+        if self._shapes is not None:
+            grown = np.log1p(self._middle / self._shapes)
+            self._log_rate, self._decay = self._log_rate - grown, self._shapes * grown
+        if stride * last <= _RUNNING_PRODUCT:
+            prompt, late = (self._running_product(chance) for chance in self._chances)
+            self._scales = np.zeros((2, last + 1))
+        else:
+            self._scales = np.array([logs.max(axis=0, initial=LOG_ZERO) for logs in self._logs])
+            prompt, late = (floored_exp(logs - scale) for logs, scale in zip(self._logs, self._scales, strict=True))
+        self._prompt, self._late_reversed = prompt, late[:, ::-1].copy()
+
+    def _running_product(self, chance: Floats) -> Floats:
+        rate, before = np.exp(self._log_rate), np.arange(self._count[-1])
+        growth = np.zeros_like(rate) if self._shapes is None else rate / self._shapes
+        steps = np.zeros((3, before.size + 1))
+        steps[0, 0], steps[1, 1:], steps[2, 1:] = 1, 1 / (before + 1), before / (before + 1)
+        ratios = np.column_stack([np.exp(-self._decay * chance), rate * chance, growth]) @ steps
+        return np.ascontiguousarray(ratios.cumprod(axis=1, out=ratios)[:, :: self._stride])
+
+    @cached_property
+    def _logs(self) -> list[Floats]:
+        """Of each window's factor, with shape (M, counts)."""
+        return [self._log_factor(chance, self._count) for chance in self._chances]
+
+    def _log_factor(self, chance: Floats, count: Floats) -> Floats:
+        slopes = np.column_stack([self._log_rate + np.log(chance), -self._decay * chance, -np.ones_like(chance)])
+        logs = slopes @ np.stack([count, np.ones_like(count), gammaln(count + 1)])
+        if self._shapes is not None:
+            logs += log_rising_excess((chance * self._shapes)[:, None], count)
+        return np.asarray(logs)
+
+    def _log_totals(self, rows: Indices, energies: slice) -> Floats:
+        """Shape (rows, energies): the factor of the row alone."""
+        count, light = self._count[rows, None], self._light
+        mean = Light(light.mean[energies], light.fraction[energies], None, light.yield_spread)
+        logs = log_count(count, mean) + (self._log_weight + self._decay)[energies]
+        logs -= count * self._log_rate[energies] - gammaln(count + 1)
+        return np.asarray(logs if self._shapes is None else logs - log_rising_excess(self._shapes[energies], count))
+
+    def _offsets(self, rows: Indices) -> Floats:
+        """Shape (rows, counts): the log scale of the windows' factors; −inf where more than all would be prompt."""
+        late = rows[:, None] - np.arange(self._count.size)
+        return np.asarray(np.append(-np.inf, self._scales[1]).take(late + 1, mode="clip") + self._scales[0])
+
+    def summed_over_energy(self, rows: Indices, weights: Floats, spans: Indices) -> Floats:
+        """Shape (W, rows, counts): the log of each cell's sum under W sets of weights (W, M).
+
+        Each row takes the energies from its entry in `spans[0]` up to that in `spans[1]`.
+        """
+        start, size = int(spans[0].min()), self._count.size
+        energies = slice(start, int(spans[1].max()))
+        log_totals = self._log_totals(rows, energies)
+        peaks = log_totals.max(axis=1, keepdims=True, initial=LOG_ZERO)
+        totals, weights = floored_exp(log_totals - peaks), weights[:, energies]
+        prompt, late = self._prompt[energies], self._late_reversed[energies]
+        sums, scratch = np.ones((len(weights), rows.size, size)), np.empty(prompt.size)
+        for index, (row, low, high) in enumerate(zip(rows.tolist(), *(spans - start).tolist(), strict=True)):
+            windows = scratch[: (high - low) * (row + 1)].reshape(high - low, row + 1)
+            np.multiply(prompt[low:high, : row + 1], late[low:high, size - row - 1 :], out=windows)
+            sums[:, index, : row + 1] = (weights[:, low:high] * totals[index, low:high]) @ windows
+        # A cell's weights may be negative. A sum that turns so fails the check of fine against coarse.
+        deep, column = np.nonzero(np.abs(sums, out=sums)[0] < SAFE_LINEAR)
+        logs = np.log(np.maximum(sums, 1e-300, out=sums), out=sums)
+        logs += self._offsets(rows) + peaks
+        for part in slices(deep.size, (1 << 16) // totals.shape[1]):
+            row, some = deep[part], column[part]
+            each = log_totals[row].T + self._logs[0][energies, some] + self._logs[1][energies, rows[row] - some]
+            peak = each.max(axis=0, initial=LOG_ZERO)
+            logs[:, row, some] = log(np.abs(weights @ np.exp(each - peak))) + peak
+        return logs
+
+    def summed_over_counts(self, rows: Indices, log_values: Floats) -> Floats:
+        """Shape (M,): the log of each energy's mean of values (rows, counts)."""
+        log_totals, logs, size = self._log_totals(rows, slice(None)), log_values + self._offsets(rows), self._count.size
+        peaks = logs.max(axis=1, keepdims=True, initial=LOG_ZERO)
+        values, sums, scratch = floored_exp(logs - peaks), np.empty_like(log_totals), np.empty(self._prompt.size)
+        for index, row in enumerate(rows.tolist()):
+            windows = scratch[: len(self._prompt) * (row + 1)].reshape(-1, row + 1)
+            np.multiply(self._prompt[:, : row + 1], self._late_reversed[:, size - row - 1 :], out=windows)
+            sums[index] = windows @ values[index, : row + 1]
+        scales = log_totals + peaks
+        terms = log(sums) + scales
+        # A row whose sum has underflowed is taken again in logs, if it could matter.
+        trusted = np.where(sums < SAFE_LINEAR, -np.inf, terms).max(axis=0)
+        deep, energy = np.nonzero((sums < SAFE_LINEAR) & (scales + np.log(SAFE_LINEAR) > trusted - 30))
+        for index in np.unique(deep):
+            some, row = energy[deep == index], rows[index]
+            each = self._logs[0][some, : row + 1] + self._logs[1][some, row::-1] + log_values[index, : row + 1]
+            terms[index, some] = log_sum(each, axis=1) + log_totals[index, some]
+        return log_sum(terms)

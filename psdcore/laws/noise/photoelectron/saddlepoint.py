@@ -1,0 +1,279 @@
+"""The joint density of both charges for a bright deposit, from their cumulant generating function.
+
+With the tilts θ and φ on the prompt and the late charge, a cell's charge gives q(θ) = θ + g² θ² / 2, and its afterpulse
+α(φ) = log(1 − a + a exp q(φ)). One primary photoelectron gives z, where log z − λ (z − 1) = q + α, and a window of mean
+light μ gives μ (z − 1). The saddlepoint's expansion is taken to second order, which leaves an error of about the
+inverse square of the count in the emptier window.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.special import expit
+
+from ....errors import AccuracyError
+from ....model.response import Light
+from ....numerics.arrays import LOG_2PI, Floats, log
+from ....numerics.counts import gamma_excess
+from ..poisson import concentration
+from .readout import Readout
+from .sensor import Sensor
+
+# Whole steps may circle where a window is nearly empty, so later ones are shortened.
+_STEP_SHARES = [1.0] * 20 + [0.5] * 60 + [0.15] * 300
+# The squared distance from the saddlepoint, in sd, at which one more step is the last.
+_NEAR = 1e-4
+# A spread with a larger shape than this changes nothing that a double can hold.
+_LARGEST_SHAPE = 1e15
+# Light is raised to this share of the total. Less could give it only by a chain of cross-talk, or not at all.
+_DIMMEST = 1e-3
+_HERMITE = tuple(zip(*np.polynomial.hermite_e.hermegauss(6), strict=True))
+_ONE_NODE = ((0.0, np.sqrt(2 * np.pi)),)
+
+
+@dataclass(eq=False)
+class _Saddle:
+    """Newton's unknowns are the tilted mean cells before afterpulses, which keeps z from its branch point, and φ."""
+
+    readout: Readout
+    sensor: Sensor
+    charges: Floats
+    """Prompt and late along the first axis, as are `cells` and `light`."""
+    cells: Floats
+    late_tilt: Floats
+    light: Floats
+    """Dark counts included."""
+
+    def update(self) -> None:
+        readout, chance, phi = self.readout, self.sensor.afterpulse, self.late_tilt
+        self.prompt_variance = readout.per_count * self.cells[0] + readout.prompt
+        self.tilts = np.stack([(self.charges[0] - self.cells[0]) / self.prompt_variance, phi])
+        self.slopes = 1 + readout.per_count * self.tilts
+        self.z = self.cells / (self.light + self.sensor.crosstalk * self.cells)
+        self.damping = (1 - self.sensor.crosstalk * self.z) ** 2
+        per_cell = self.tilts * (1 + self.slopes) / 2
+        self.late_chance: Floats | float = 0.0
+        if chance:
+            odds = per_cell[1] + np.log(chance / (1 - chance))
+            self.late_chance = expit(odds)
+            per_cell += np.maximum(odds, 0.0) + np.log1p(np.exp(-np.abs(odds))) + np.log1p(-chance)
+        self.shortfall = per_cell - np.log(self.z) + self.sensor.crosstalk * (self.z - 1)
+        both = self.cells[0] + self.cells[1]
+        self.late_cells = self.cells[1] + self.late_chance * both
+        self.late_variance = readout.per_count * self.late_cells + readout.late
+        self.late_variance += self.slopes[1] ** 2 * self.late_chance * (1 - self.late_chance) * both
+        self.pulls = np.stack([self.late_chance * self.slopes[1], (1 + self.late_chance) * self.slopes[1]])
+
+    def step(self, share: float = 1.0) -> Floats:
+        """Take this share of Newton's step. Returns the squared length of the whole, in sd."""
+        stiffness = self.damping / self.cells
+        stiffness[0] += self.slopes[0] ** 2 / self.prompt_variance
+        excess = self.late_cells * self.slopes[1] + self.readout.late * self.late_tilt - self.charges[1]
+        free, moved = self.shortfall / stiffness, self.pulls / stiffness
+        curvature = self.late_variance + (moved * self.pulls).sum(axis=0)
+        turn = -(excess + (self.pulls * free).sum(axis=0)) / curvature
+        growth = (free + moved * turn) / self.cells
+        length = (free * self.shortfall).sum(axis=0) + turn * turn * curvature
+        self.cells = self.cells * np.exp(share * np.clip(growth, -2, 1))
+        self.late_tilt = self.late_tilt + share * turn / np.maximum(np.abs(turn) / (1 + np.abs(self.late_tilt) / 2), 1)
+        self.update()
+        return np.asarray(length)
+
+    def covariance(self) -> tuple[Floats, Floats, Floats]:
+        """Of the tilted charges: prompt, mixed and late."""
+        counting = self.cells / self.damping
+        prompt = counting[0] * self.slopes[0] ** 2 + self.prompt_variance
+        late = (counting * self.pulls**2).sum(axis=0) + self.late_variance
+        return prompt, counting[0] * self.slopes[0] * self.pulls[0], late
+
+    def log_density(self) -> Floats:
+        """To first order. It is written to be stationary in every unknown."""
+        windows = self.light * (self.z - 1) + self.cells * self.shortfall - self.tilts * self.charges
+        baselines = (self.readout.prompt * self.tilts[0] ** 2 + self.readout.late * self.tilts[1] ** 2) / 2
+        prompt, mixed, late = self.covariance()
+        return np.asarray(windows.sum(axis=0) + baselines - np.log(prompt * late - mixed**2) / 2 - LOG_2PI)
+
+    def information(self, one: Floats, other: Floats) -> Floats:
+        """Minus the log density's second derivative along two changes of the light."""
+        prompt, mixed, late = self.covariance()
+        (a, b), (c, d) = (
+            (shift[0] * self.slopes[0], (shift * self.pulls).sum(axis=0))
+            for shift in (one * self.cells / self.light, other * self.cells / self.light)
+        )
+        return np.asarray((a * c * late - (a * d + b * c) * mixed + b * d * prompt) / (prompt * late - mixed**2))
+
+    def second_order(self) -> Floats:
+        """The next term of the log density, from the standardised third and fourth cumulants."""
+        k = self._cumulants()
+        prompt, mixed, late = self.covariance()
+        # The late charge is replaced by its part that does not covary with the prompt one.
+        slope, binomials = -mixed / prompt, ([1], [1, 1], [1, 2, 1], [1, 3, 3, 1], [1, 4, 6, 4, 1])
+        scales = prompt**-0.5, (late + slope * mixed) ** -0.5
+
+        def standard(i: int, j: int) -> Floats:
+            value = k[i + j, 0]
+            for n in range(1, j + 1):
+                value = value * slope + binomials[j][n] * k[i + j - n, n]
+            return value * (scales[0] ** i * scales[1] ** j)
+
+        a, b, c, d = (standard(3 - j, j) for j in range(4))
+        fourth = standard(4, 0) + 2 * standard(2, 2) + standard(0, 4)
+        term = (fourth - (a + c) ** 2 - (b + d) ** 2) / 8 - (a * a + 3 * b * b + 3 * c * c + d * d) / 12
+        # It is large only where a window is nearly empty and the expansion fails, and is kept from growing there.
+        return np.asarray(term / np.sqrt(1 + 25 * term**2))
+
+    def _cumulants(self) -> dict[tuple[int, int], Floats]:
+        """By their orders in the prompt and the late charge."""
+        branching, square, chance = self.sensor.crosstalk * self.z, self.readout.per_count, self.late_chance
+        second = self.cells / self.damping
+        third, fourth = second * (1 + 2 * branching), second * (1 + branching * (8 + 6 * branching))
+        of_cells = [0 * second, self.cells, second, third / self.damping, fourth / self.damping**2]
+        prompt, late = (_chain_rule(slope, square, 0.0, 0.0) for slope in self.slopes)
+        variance = chance * (1 - chance)
+        bernoulli = [0.0, chance, variance, variance * (1 - 2 * chance), variance * (1 - 6 * variance)]
+        added = [sum(bernoulli[m] * each for m, each in late[order].items()) for order in range(1, 5)]
+        from_prompt = _chain_rule(*added)
+        from_late = _chain_rule(added[0] + self.slopes[1], added[1] + square, *added[2:])
+        cumulants = {}
+        for i, j in ((i, order - i) for order in (3, 4) for i in range(order + 1)):
+            pairs = product(prompt[i].items(), from_prompt[j].items())
+            total = sum((of_cells[m + n][0] * one * other for (m, one), (n, other) in pairs), of_cells[0][0])
+            cumulants[i, j] = total + (0 if i else sum(of_cells[m][1] * each for m, each in from_late[j].items()))
+        return cumulants
+
+
+def _chain_rule(*derivatives: Floats | float) -> list[dict[int, Floats | float]]:
+    """Faà di Bruno: for orders 0 to 4 of f(s), the factor of each derivative of f, given the first four of s."""
+    a, b, c, d = derivatives
+    return [
+        {0: 1.0},
+        {1: a},
+        {1: b, 2: a * a},
+        {1: c, 2: 3 * a * b, 3: a * a * a},
+        {1: d, 2: 4 * a * c + 3 * b * b, 3: 6 * a * a * b, 4: (a * a) ** 2},
+    ]
+
+
+class _Spreads:
+    """An event's own yield and prompt fraction, as offsets of their log and logit from the population's."""
+
+    def __init__(self, light: Light, sensor: Sensor, total: Floats) -> None:
+        self._mean, self._fraction = np.maximum(light.mean, _DIMMEST * total), light.fraction
+        self._dark = sensor.prompt_dark, sensor.late_dark
+        shapes = concentration(light)
+        self.yield_shape = min(light.yield_spread**-2, _LARGEST_SHAPE) if light.yield_spread > 1e-13 else None
+        self.shapes = None if shapes is None else np.minimum(shapes, _LARGEST_SHAPE)
+
+    def start(self, primaries: Floats) -> Floats:
+        """Where the offsets would peak if the counts were known."""
+        offsets = np.zeros_like(primaries)
+        if self.yield_shape:
+            offsets[0] = np.log1p((primaries.sum(axis=0) - self._mean) / (self._mean + self.yield_shape))
+        if self.shapes is not None:
+            offsets[1] = np.log1p(primaries[0] / (self.shapes * self._fraction))
+            offsets[1] -= np.log1p(primaries[1] / (self.shapes * (1 - self._fraction)))
+        return offsets
+
+    def lit(self, offsets: Floats) -> Floats:
+        prompt, late = self._fraction * np.exp(offsets[1]), np.broadcast_to(1 - self._fraction, offsets[1].shape)
+        return np.asarray(np.stack([prompt, late]) * (self._mean * np.exp(offsets[0]) / (prompt + late)))
+
+    def light(self, offsets: Floats) -> Floats:
+        light = self.lit(offsets)
+        light[0] += self._dark[0]
+        light[1] += self._dark[1]
+        return light
+
+    def log_density(self, offsets: Floats) -> Floats:
+        logs, shape, shapes, chance = np.zeros(offsets.shape[1:]), self.yield_shape, self.shapes, self._fraction
+        if shape:
+            logs += shape * (offsets[0] - np.expm1(offsets[0])) + (np.log(shape) - LOG_2PI) / 2
+            logs -= gamma_excess(np.array(shape))
+        if shapes is not None:
+            a, b = shapes * chance, shapes * (1 - chance)
+            logs += a * offsets[1] - shapes * np.log1p(chance * np.expm1(offsets[1]))
+            logs += (np.log(a * b / shapes) - LOG_2PI) / 2 + gamma_excess(shapes) - gamma_excess(a) - gamma_excess(b)
+        return logs
+
+    def newton(self, offsets: Floats, saddle: _Saddle) -> tuple[Floats, Floats, Floats]:
+        """The step to the joint peak, its squared length in sd, and the covariance's Cholesky factor: 00, 10, 11."""
+        lit = self.lit(offsets)
+        fraction = lit[0] / lit.sum(axis=0)
+        turned = np.stack([lit[1] * fraction, -lit[1] * fraction])
+        step, factor = np.zeros_like(offsets), np.zeros((3, *offsets.shape[1:]))
+        pull, slope, rise = np.zeros_like(factor)
+        if self.shapes is not None:
+            grown = self._fraction * np.expm1(offsets[1])
+            pull = -self.shapes * (1 - self._fraction) * grown / (1 + grown)
+            own = self.shapes * (self._fraction * (1 - fraction) ** 2 + (1 - self._fraction) * fraction**2)
+            factor[2] = (saddle.information(turned, turned) + own) ** -0.5
+            slope = turned[0] * (saddle.z[0] - saddle.z[1]) + pull
+            step[1] = slope * factor[2] ** 2
+        if self.yield_shape:
+            curvature = saddle.information(lit, lit) + self.yield_shape
+            bound = 0.95 * np.sqrt(curvature)
+            shared = np.clip((saddle.information(lit, turned) + pull) * factor[2], -bound, bound)
+            factor[0] = (curvature - shared**2) ** -0.5
+            factor[1] = -shared * factor[2] * factor[0]
+            rise = (lit * (saddle.z - 1)).sum(axis=0) - self.yield_shape * np.expm1(offsets[0])
+            step += factor[:2] * (factor[0] * rise + factor[1] * slope)
+        return step, step[0] * rise + step[1] * slope, factor
+
+
+def log_joint_density(
+    readout: Readout, sensor: Sensor, light: Light, prompt: Floats, total: Floats, *, roughly: bool = False
+) -> Floats:
+    """Of the prompt charge and the total, at each entry of `light`. Arrays broadcast.
+
+    The spreads are integrated by Gauss–Hermite rules around their joint peak; `roughly` takes the peak alone.
+    """
+    prompt, total, _ = np.broadcast_arrays(prompt, total, light.mean)
+    spreads, charges = _Spreads(light, sensor, total), np.stack([prompt, total - prompt])
+    cells = np.maximum(np.stack([prompt, total / (1 + sensor.afterpulse) - prompt]), 1.0)
+    cells[0] = np.where(light.fraction < 1e-18, 1e-14, cells[0])
+    offsets = spreads.start(cells * (1 - sensor.crosstalk))
+    saddle = _Saddle(readout, sensor, charges, cells, np.zeros_like(prompt), spreads.light(offsets))
+    saddle.update()
+    is_spread, factor = bool(spreads.yield_shape) or spreads.shapes is not None, np.zeros((3, *prompt.shape))
+    for share in _STEP_SHARES:
+        length = saddle.step(share)
+        if is_spread:
+            step, moved, factor = spreads.newton(offsets, saddle)
+            # The offsets wait while the saddlepoint is far from its place.
+            offsets += share * np.clip(step, -0.5, 0.5) * (length < 0.02 * saddle.cells.sum(axis=0))
+            saddle.light = spreads.light(offsets)
+            saddle.update()
+            length = length + moved
+        if length.max(initial=0.0) < (1e-2 if roughly else _NEAR):
+            break
+    else:
+        raise AccuracyError("The photoelectron model did not settle. Check for a cut or a prior far from the total.")
+    widths = (factor[0],) * bool(spreads.yield_shape) + (factor[2],) * (spreads.shapes is not None)
+    log_volume = sum(log(width) + LOG_2PI / 2 for width in widths)
+    if roughly:
+        return np.asarray(saddle.log_density() + spreads.log_density(offsets) + log_volume)
+    saddle.step()
+    if not is_spread:
+        return saddle.log_density() + saddle.second_order()
+
+    peak, sums = saddle.log_density() + spreads.log_density(offsets), np.zeros_like(prompt)
+    rules = _HERMITE if spreads.yield_shape else _ONE_NODE, _ONE_NODE if spreads.shapes is None else _HERMITE
+    for (first, one), (second, other) in product(*rules):
+        node = offsets + first * factor[:2]
+        node[1] += second * factor[2]
+        near = _Saddle(readout, sensor, charges, saddle.cells, saddle.late_tilt, spreads.light(node))
+        near.update()
+        near.step()
+        near.step()
+        logs = near.log_density() + spreads.log_density(node) - peak + (first**2 + second**2) / 2
+        sums += one * other / (2 * np.pi) * np.exp(np.minimum(logs, 50.0))
+    return np.asarray(peak + log(sums) + log_volume + saddle.second_order())
+
+
+def log_total_density(readout: Readout, sensor: Sensor, light: Light, total: Floats) -> Floats:
+    """The total does not depend on how the light is split, so all of it is taken as late."""
+    readout = Readout(readout.per_count, 1.0, readout.prompt + readout.late)
+    sensor = Sensor(sensor.crosstalk, sensor.afterpulse, 0.0, sensor.dark)
+    late = Light(light.mean, np.full_like(light.mean, 1e-20), None, light.yield_spread)
+    return log_joint_density(readout, sensor, late, np.zeros(1), total) + LOG_2PI / 2

@@ -1,0 +1,100 @@
+"""From primary photoelectrons to fired cells: dark counts, then cross-talk, then afterpulses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from ....numerics.arrays import Floats, Indices, log
+
+
+@dataclass(frozen=True)
+class Sensor:
+    crosstalk: float = 0.0
+    afterpulse: float = 0.0
+    prompt_dark: float = 0.0
+    late_dark: float = 0.0
+
+    @property
+    def is_ideal(self) -> bool:
+        return not (self.crosstalk or self.afterpulse or self.dark)
+
+    @property
+    def dark(self) -> float:
+        return self.prompt_dark + self.late_dark
+
+    @property
+    def gain(self) -> float:
+        """The mean number of cells for each primary photoelectron."""
+        return (1 + self.afterpulse) / (1 - self.crosstalk)
+
+    @property
+    def variance_per_cell(self) -> float:
+        """The variance of the number of cells over its mean, for steady light."""
+        chance = self.afterpulse
+        return (1 + chance) / (1 - self.crosstalk) ** 2 + chance * (1 - chance) / (1 + chance)
+
+    def primaries(self, cells: Floats | float) -> Floats:
+        """The light that fires this many cells on average."""
+        return np.asarray(np.maximum(cells / self.gain - self.dark, 0.0))
+
+    def prompt_share(self, mean: Floats, fraction: Floats) -> Floats:
+        """The prompt window's mean cells over the mean total, for light of this mean and prompt fraction."""
+        if not self.dark:
+            return fraction / (1 + self.afterpulse)
+        return (mean * fraction + self.prompt_dark) / ((mean + self.dark) * (1 + self.afterpulse))
+
+    def log_avalanches(self, primaries: Indices, cells: Indices, dark: float) -> Floats:
+        """Shape (primaries, cells): the chance of each number of cells in a window, before afterpulses.
+
+        Adding dark counts to the Borel–Tanner law leaves it closed: with μ = crosstalk · n + dark, it is
+        P(n | k) = Poisson(n − k; μ) · (crosstalk · k + dark) / μ.
+        """
+        added = cells - primaries[:, None]
+        mean = np.maximum(self.crosstalk * cells + dark, 1e-300)
+        logs = (added - 1) * np.log(mean) - mean - _log_factorials(added)
+        return np.asarray(logs + np.log(np.maximum(self.crosstalk * primaries + dark, 1e-300))[:, None])
+
+    def log_afterpulses(self, before: Indices, after: Indices) -> Floats:
+        """Shape (before, after): the chance of each number of cells in both windows together."""
+        added = after - before[:, None]
+        quiet = before[:, None] - added
+        logs = gammaln(before + 1.0)[:, None] - _log_factorials(added) - _log_factorials(quiet)
+        return np.asarray(logs + added * log(self.afterpulse) + quiet * np.log1p(-self.afterpulse))
+
+    def curvature(self, prompt: Floats, late: Floats) -> Floats:
+        """1/σ² of the narrowest step on the way to these cells, for an event whose light is spread anyhow.
+
+        A window with less than its usual share of the light has fewer added cells too, and so a narrower step.
+        """
+        if self.is_ideal:
+            return np.zeros_like(late)
+        prompt, late = np.maximum(prompt, 1e-9), np.maximum(late, 1e-9)
+        chance = self.afterpulse
+        variances = [chance * (1 - chance) / (1 + chance) ** 2 * late] if chance else []
+        for count, dark in ((prompt, self.prompt_dark), (late, self.late_dark)):
+            if self.crosstalk or dark:
+                variances.append((self.crosstalk * count + dark) * count / (prompt + late))
+        return np.asarray(1 / np.maximum(np.min(variances, axis=0), 1e-9))
+
+    def sample(self, prompt: Floats, late: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The cells that these counts of primary photoelectrons fire."""
+        prompt, late = self._spread(prompt, self.prompt_dark, rng), self._spread(late, self.late_dark, rng)
+        if self.afterpulse:
+            late = late + rng.binomial((prompt + late).astype(np.int64), self.afterpulse)
+        return prompt, late
+
+    def _spread(self, primaries: Floats, dark: float, rng: np.random.Generator) -> Floats:
+        cells = primaries + (rng.poisson(dark, primaries.size) if dark else 0)
+        events, newest = np.arange(cells.size), cells
+        while self.crosstalk and events.size:
+            fired = rng.poisson(self.crosstalk * newest).astype(float)
+            events, newest = events[fired > 0], fired[fired > 0]
+            cells[events] += newest
+        return cells
+
+
+def _log_factorials(counts: Indices) -> Floats:
+    """Infinite for a negative count, which has no chance."""
+    table = gammaln(np.arange(max(counts.max(), 0) + 2.0))
+    return np.asarray(table.take(counts + 1, mode="clip"))

@@ -1,44 +1,39 @@
-"""How often a population fires each pair of prompt and total cells: its counts, carried through the sensor.
+"""How often a population fires each pair of prompt and total cells: its counts, carried through the sensor."""
 
-Each of the sensor's steps is a linear map with positive terms, so nothing cancels. A table's rows are totals and its
-columns prompt counts, both in units of `stride`.
-"""
-
-import math
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ....model.response import Response
-from ....numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
-from ....numerics.products import floored_exp, log_product, log_running_sums
+from ....numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum
+from ....numerics.products import floored_exp, log_running_sums
 from .counts import count_rows
+from .maps import forwards, source_rows
 from .readout import aliasing
 from .sensor import Sensor
 
-_STRIP = 384
-# Counts are left out if the sensor would make up the difference with a chance below this, in the log.
-_SENSOR_DEPTH = 200.0
+# Where the prior gives a total less often than this, in the log, the sensor may have made it from far fewer counts.
+_RARE_TOTAL = -100.0
+_GROWTH = 1.25
 
 
 class CellTable:
     """`log_cells[j, i]` is the log probability of `totals[j]` cells, of which i · stride are prompt."""
 
-    def __init__(self, response: Response, sensor: Sensor, stride: int, rows: Indices) -> None:
-        self.sensor, self.stride, self._rows = sensor, stride, rows
+    def __init__(self, response: Response, sensor: Sensor, stride: int, rows: Indices, *, deep: bool) -> None:
+        self.sensor, self.stride, self._rows, self._deep = sensor, stride, rows, deep
         self.totals = stride * rows.astype(float)
         self._count_rows = rows if sensor.is_ideal else source_rows(sensor, stride, rows)
         self._counts = count_rows(response, stride, self._count_rows)
         self.log_cells = self._carried(self._counts.log_probability)
-        if self._count_rows[0] and not sensor.is_ideal and self.log_cells.max(axis=1).min() < -_SENSOR_DEPTH / 2:
-            # The prior hardly gives these totals, so the sensor may have made them from far fewer counts.
+        if self._count_rows[0] and not sensor.is_ideal and self.log_cells.max(axis=1).min() < _RARE_TOTAL:
             self._count_rows = np.arange(rows[-1] + 1)
             self._counts = count_rows(response, stride, self._count_rows)
             self.log_cells = self._carried(self._counts.log_probability)
         self._tails: dict[tuple[str, bool], Floats] = {}
 
     def _carried(self, logs: Floats) -> Floats:
-        return logs if self.sensor.is_ideal else forwards(logs, self.sensor, self.stride, self._rows)
+        return logs if self.sensor.is_ideal else forwards(logs, self.sensor, self.stride, self._rows, deep=self._deep)
 
     @cached_property
     def log_beyond(self) -> Floats | None:
@@ -74,59 +69,22 @@ class CellTable:
         return np.array([log_mass, mean, np.maximum(second / mass - mean**2, 0.0), error])
 
 
-@lru_cache(maxsize=48)
-def cell_table(response: Response, sensor: Sensor, stride: int, first: int, last: int, step: int) -> CellTable:
-    return CellTable(response, sensor, stride, np.arange(first, last + 1, step))
+@lru_cache(maxsize=16)
+def cell_table(response: Response, sensor: Sensor, stride: int, rows: tuple[int, int, int], *, deep: bool) -> CellTable:
+    """`rows` holds the first, the last and their spacing."""
+    return CellTable(response, sensor, stride, np.arange(rows[0], rows[1] + 1, rows[2]), deep=deep)
 
 
-def source_rows(sensor: Sensor, stride: int, rows: Indices) -> Indices:
-    """The rows of counts from which these rows of cells can come."""
-    cells = stride * float(rows[0])
-    added = cells - float(sensor.primaries(cells))
-    least = cells - added - math.sqrt(2 * _SENSOR_DEPTH * added) - _SENSOR_DEPTH / 2
-    return np.arange(int(max(least, 0.0) // stride), rows[-1] + 1)
+def whole_table(response: Response, sensor: Sensor, stride: int, last: int) -> CellTable:
+    """With every row up to at least `last`. The sensor's quick maps cost as much for some rows as for all."""
+    kept = _kept_table(response, sensor, stride)
+    table = kept.get("largest")
+    if table is None or table.totals.size <= last:
+        last = max(last, int(_GROWTH * table.totals.size) if table else 0)
+        table = kept["largest"] = CellTable(response, sensor, stride, np.arange(last + 1), deep=False)
+    return table
 
 
-def forwards(log_counts: Floats, sensor: Sensor, stride: int, rows: Indices) -> Floats:
-    """From consecutive rows of counts, which end where `rows` do, to those rows of cells."""
-    source = np.arange(rows[-1] + 1 - len(log_counts), rows[-1] + 1)
-    logs = _through_windows(log_counts, source, sensor, stride, backwards=False)
-    if not sensor.afterpulse:
-        return np.asarray(logs[rows - source[0]])
-    possible = np.arange(logs.shape[1]) <= rows[:, None]
-    step = sensor.log_afterpulses(stride * source, stride * rows) + math.log(stride)
-    return np.where(possible, log_product(step.T, logs, possible), -np.inf)
-
-
-def backwards(log_values: Floats, sensor: Sensor, stride: int, rows: Indices, source: Indices) -> Floats:
-    """From values on `rows` of cells to their sums for each pair of counts, on the consecutive rows `source`."""
-    possible = np.arange(log_values.shape[1]) <= source[:, None]
-    if sensor.afterpulse:
-        step = sensor.log_afterpulses(stride * source, stride * rows) + math.log(stride)
-        logs = np.where(possible, log_product(step, log_values, possible & (2 * source >= rows[0])[:, None]), -np.inf)
-        logs[2 * source < rows[0]] = -np.inf
-    else:
-        logs = np.full(possible.shape, -np.inf)
-        logs[rows - source[0]] = log_values
-    return _through_windows(logs, source, sensor, stride, backwards=True)
-
-
-def _through_windows(logs: Floats, rows: Indices, sensor: Sensor, stride: int, *, backwards: bool) -> Floats:
-    """Dark counts and cross-talk act on each window alone, so a strip of columns is one matrix product for each."""
-    height = rows.size
-    for dark, is_prompt in ((sensor.late_dark, False), (sensor.prompt_dark, True)):
-        if not (sensor.crosstalk or dark):
-            continue
-        result = np.full_like(logs, -np.inf)
-        for strip in slices(logs.shape[1], _STRIP):
-            other = np.arange(logs.shape[1])[strip]
-            own = np.arange(max(rows[0] - other[-1], 0), rows[-1] - other[0] + 1)[:, None]
-            row = own + (other - rows[0])
-            inside = (row >= 0) & (row < height)
-            places = (row * logs.shape[1] + (own if is_prompt else other))[inside]
-            given = np.full(row.shape, -np.inf)
-            given[inside] = logs.take(places)
-            step = sensor.log_avalanches(stride * own[:, 0], stride * own[:, 0], dark) + math.log(stride)
-            result.put(places, log_product(step if backwards else step.T, given, inside)[inside])
-        logs = result
-    return logs
+@lru_cache(maxsize=12)
+def _kept_table(*_: Response | Sensor | int) -> dict[str, CellTable]:
+    return {}

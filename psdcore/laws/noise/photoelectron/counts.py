@@ -57,7 +57,9 @@ class CountBlock:
 
     def rows(self, rows: Indices, stride: int) -> list[Floats]:
         with self._lock:
-            known = self._rows.setdefault(stride, {})
+            known, dense = self._rows.setdefault(stride, {}), self._rows.get(1, {})
+            if stride > 1:
+                known |= {row: dense[stride * row][:, ::stride] for row in rows.tolist() if stride * row in dense}
             if (missing := np.array([row for row in rows.tolist() if row not in known])).size:
                 known.update(zip(missing.tolist(), self._computed(missing, stride), strict=True))
             return [known[row] for row in rows.tolist()]
@@ -132,7 +134,7 @@ def _hull(matters: Mask) -> Indices:
     return np.array([marks.argmax(axis=1), marks.shape[1] - marks[:, ::-1].argmax(axis=1)])
 
 
-count_block = lru_cache(maxsize=48)(CountBlock)
+count_block = lru_cache(maxsize=32)(CountBlock)
 
 
 def count_rows(response: Response, stride: int, rows: Indices) -> CountRows:

@@ -7,17 +7,20 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ....model.response import Light, Response
-from ....numerics.arrays import Floats, Indices, log_sum, slices
+from ....numerics.arrays import Floats, Indices, log, log_sum, slices
 from ....numerics.products import log_product
 from ..poisson import log_count
-from .cells import backwards, source_rows
 from .factors import CountFactors
+from .maps import LOG_TRUSTED, backwards, quick_totals, source_rows
 from .plan import Plan, reach_for, rows_between, too_many_counts
 from .readout import Readout
 from .sensor import Sensor
 
 _MAX_COUNTS = 100_000
 _LIKELIHOOD_DEPTH = 72.0
+# Far more than a sum's own terms need, since a cut pulls the counts away from where the total alone puts them.
+_ROW_DEPTH = 70.0
+_MOST_QUICK_COUNTS = 1500
 
 
 class Deposits:
@@ -48,10 +51,23 @@ class Deposits:
                 near = self._readout.counts_near(first.total, first.reach_sd)
                 stride, step, low, high = 1, 1, min(wanted[0], near[0][0]), max(wanted[1], near[1][0])
             rows = rows_between(low, high, stride, step)
-            source, log_values = _passing(self._readout, sensor, self._total, threshold, sign, stride, *rows)
-            factors = CountFactors(light, np.zeros(light.mean.size), source[0], source[-1], stride)
-            result[order[part]] = factors.summed_over_counts(source, log_values) - log_sum(terms)
+            joint = self._log_joint(light, threshold, sign, stride, rows, deep=sensor.is_ideal)
+            if not sensor.is_ideal and (joint < LOG_TRUSTED).any():
+                joint = self._log_joint(light, threshold, sign, stride, rows, deep=True)
+            result[order[part]] = joint - log_sum(terms)
         return np.minimum(result, 0.0)
+
+    def _log_joint(
+        self, light: Light, threshold: float, sign: float, stride: int, rows: tuple[int, int, int], *, deep: bool
+    ) -> Floats:
+        source, log_values = _passing(self._readout, self._sensor, self._total, threshold, sign, stride, rows, deep)
+        if not deep:
+            # Only the rows that rival the largest for some energy are worth summing.
+            bounds = log_count(stride * source[:, None].astype(float), light) + log_values.max(axis=1, keepdims=True)
+            kept = np.flatnonzero((bounds > bounds.max(axis=0) - _ROW_DEPTH).any(axis=1))[[0, -1]]
+            source, log_values = source[kept[0] : kept[1] + 1], log_values[kept[0] : kept[1] + 1, : source[kept[1]] + 1]
+        factors = CountFactors(light, np.zeros(light.mean.size), source[0], source[-1], stride)
+        return factors.summed_over_counts(source, log_values)
 
     def _cells_for(self, light: Light) -> Floats:
         """The least and the most cells that could give the total, from any of these deposits."""
@@ -67,9 +83,13 @@ class Deposits:
         most = self._cells_for(light)[1]
         if most > _MAX_COUNTS:
             raise too_many_counts()
-        log_totals = _log_totals(self._readout, self._sensor, self._total, 64 * (int(most) // 64 + 1))
-        count = np.arange(float(len(log_totals)))
-        return count, log_count(count[:, None], light) + log_totals
+        count = np.arange(64.0 * (int(most) // 64 + 1))
+        log_counts = log_count(count[:, None], light)
+        if not self._sensor.is_ideal and count.size < _MOST_QUICK_COUNTS:
+            densities = quick_totals(np.exp(self._readout.log_total(self._total, count)), self._sensor)
+            if (terms := log_counts + log(densities)[:, None]).max(axis=0).min() > LOG_TRUSTED:
+                return count, terms
+        return count, log_counts + _log_totals(self._readout, self._sensor, self._total, count.size)
 
 
 @lru_cache(maxsize=8)
@@ -88,7 +108,14 @@ def _log_totals(readout: Readout, sensor: Sensor, total: float, counts: int) -> 
 
 @lru_cache(maxsize=4)
 def _passing(
-    readout: Readout, sensor: Sensor, total: float, threshold: float, sign: float, stride: int, *spacing: int
+    readout: Readout,
+    sensor: Sensor,
+    total: float,
+    threshold: float,
+    sign: float,
+    stride: int,
+    spacing: tuple[int, int, int],
+    deep: bool,
 ) -> tuple[Indices, Floats]:
     """Rows of counts, and for each pair of counts the joint density of the total and of passing."""
     first, last, step = spacing
@@ -100,4 +127,4 @@ def _passing(
     if sensor.is_ideal:
         return rows, logs
     source = source_rows(sensor, stride, rows)
-    return source, backwards(logs, sensor, stride, rows, source)
+    return source, backwards(logs, sensor, stride, rows, source, deep=deep)

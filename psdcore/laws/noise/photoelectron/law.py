@@ -10,7 +10,7 @@ import numpy as np
 from ....model.response import Response
 from ....numerics.arrays import Floats, Indices
 from ...base import Component
-from .cells import cell_table
+from .cells import CellTable, cell_table, whole_table
 from .deposits import Deposits
 from .lattice import Lattice, Sums, log_densities
 from .plan import Plan, first_plan, rows_between
@@ -21,7 +21,7 @@ _CELLS_AT_ONCE = 30_000
 _PROBES = 6
 _WIDEST_PRODUCT = 1000
 # Larger counts than this have a table for each such span of their square root.
-_SMALL_TABLE, _TABLE_SPAN = 600, 12
+_SMALL_TABLE, _TABLE_SPAN = 900, 12
 
 
 class ChargeLaw(Component):
@@ -35,8 +35,8 @@ class ChargeLaw(Component):
         self._own = np.arange(totals.size)
         self._summaries = np.full((3, totals.size), np.nan)
         """The log evidence, mean and sd at all the first law's totals. Its selections share them."""
-        self._tables: list[tuple[int, int, int, int]] = []
-        """The stride and the rows of those used so far. A search for a threshold keeps to them."""
+        self._tables: list[tuple[int, bool, tuple[int, int, int]]] = []
+        """The stride, the depth and the rows of those used so far. A search for a threshold keeps to them."""
 
     @property
     def log_evidence(self) -> Floats:
@@ -69,11 +69,9 @@ class ChargeLaw(Component):
         log_evidence, probes = self.log_evidence, np.linspace(prompt.min(), prompt.max(), _PROBES)
         first = self._first_plan(np.zeros(_PROBES, dtype=np.intp), probes, 0.0)
         plan = self._settled(first, lambda lattice, some, reach: lattice.near_cut(probes[some], 0.0, reach))[1]
-        stride, logs = int(plan.stride.min()), np.full_like(prompt, np.nan)
-        if plan.high.max() < _WIDEST_PRODUCT * stride:
-            rows = self._rows(float(plan.low.min()), float(plan.high.max()), stride, int(plan.step.min()))
-            table = cell_table(self._response, self._sensor, stride, *rows)
-            logs[:, 0] = log_densities(self._readout, table, self._totals[0], prompt[:, 0]) - log_evidence
+        logs = np.full_like(prompt, np.nan)
+        if plan.high.max() < _WIDEST_PRODUCT * plan.stride.min():
+            logs[:, 0] = log_densities(self._readout, self._table(plan), self._totals[0], prompt[:, 0]) - log_evidence
         if (left := np.isnan(logs[:, 0])).any():
             logs[left] = self._at(prompt[left], no_side)[0]
         return logs
@@ -129,7 +127,7 @@ class ChargeLaw(Component):
                 found[0, some], found[1:3, some] = sums.logs, sums.extra
                 found[3:6, some], found[6:, some] = sums.log_edge_shares, sums.aliasing
             results[:, left] = found[:3]
-            plan, wrong = plan.mended(self._readout, Sums(found[0], found[1:3], found[3:6], found[6:]))
+            plan, wrong = plan.mended(self._readout, self._sensor, Sums(found[0], found[1:3], found[3:6], found[6:]))
             if not wrong.any():
                 return results, final
             plan, left = plan[wrong], left[wrong]
@@ -137,26 +135,31 @@ class ChargeLaw(Component):
 
     def _lattices(self, plan: Plan) -> Iterator[tuple[Indices, Lattice]]:
         """The sums in batches of like size. Those of one stride and of neighbouring totals share a table."""
-        keys = plan.stride + 1000 * (np.sqrt(plan.high) // _TABLE_SPAN * (plan.high > _SMALL_TABLE))
+        is_large = plan.high > _SMALL_TABLE * (1 if self._sensor.is_ideal else plan.stride)
+        keys = plan.stride + 100 * plan.is_deep + 1000 * (np.sqrt(plan.high) // _TABLE_SPAN * is_large)
         for key in np.unique(keys):
             group = np.flatnonzero(keys == key)
             group = group[np.lexsort((plan.high[group], plan.step[group]))]
             own = plan[group]
-            stride = int(own.stride[0])
-            rows = self._rows(float(own.low.min()), float(own.high.max()), stride, int(own.step[0]))
-            table = cell_table(self._response, self._sensor, stride, *rows)
-            columns = 1 + (own.reach_sd + 6) * np.sqrt(self._readout.widest_variance(own.high)) / stride
+            table = self._table(own)
+            columns = 1 + (own.reach_sd + 6) * np.sqrt(self._readout.widest_variance(own.high)) / table.stride
             cells = ((own.high - own.low) / own.step + 2) * columns
             for part in np.split(group, np.flatnonzero(np.diff(cells.cumsum() // _CELLS_AT_ONCE)) + 1):
                 step = int(plan.step[part].min())
                 yield part, Lattice(self._readout, table, step, plan.total[part], plan.low[part], plan.high[part])
 
-    def _rows(self, low: float, high: float, stride: int, step: int) -> tuple[int, int, int]:
-        for known, first, last, spacing in self._tables:
-            if known == stride and stride * spacing <= step and stride * first <= low and stride * last >= high:
-                return first, last, spacing
+    def _table(self, plan: Plan) -> CellTable:
+        """One that serves all of the plan's sums."""
+        low, high, deep = float(plan.low.min()), float(plan.high.max()), bool(plan.is_deep.any())
+        stride, step = int(plan.stride.min()), int(plan.step.min())
+        if not (self._sensor.is_ideal or deep) and high < _SMALL_TABLE * stride:
+            return whole_table(self._response, self._sensor, stride, 16 * (int(high / stride + step) // 16 + 1))
+        for known, known_deep, (first, last, spacing) in self._tables:
+            covers = known * first <= low and known * last >= high and known * spacing <= step
+            if covers and known_deep == deep and known == stride:
+                return cell_table(self._response, self._sensor, known, (first, last, spacing), deep=deep)
         # Rounding outwards lets the next total, and the next cut, find the same table.
         unit = 1 << int(math.log2(max(1.5 * math.sqrt(high), step)))
         rows = rows_between(low // unit * unit, (high // unit + 1) * unit - 1, stride, step)
-        self._tables.append((stride, *rows))
-        return rows
+        self._tables.append((stride, deep, rows))
+        return cell_table(self._response, self._sensor, stride, rows, deep=deep)

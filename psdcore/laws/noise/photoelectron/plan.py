@@ -10,6 +10,7 @@ from ....model.response import Light, Response
 from ....numerics.arrays import Floats, Indices, Mask
 from ..poisson import log_count
 from .lattice import Sums
+from .maps import LOG_TRUSTED
 from .readout import Readout, longest_step
 from .sensor import Sensor
 
@@ -42,6 +43,8 @@ class Plan:
     """How far short of the cut a Gaussian may be."""
     deepest: Floats
     """The depth of a result past which the counts need reach no further."""
+    is_deep: Mask
+    """Whether the result is too small for the sensor's quick maps."""
     is_pulled: Mask
     """Whether the prior is so far from the total that the counts lie between the two."""
 
@@ -54,15 +57,18 @@ class Plan:
             values[index] = getattr(some, key)
         return whole
 
-    def mended(self, readout: Readout, sums: Sums) -> tuple["Plan", Mask]:
+    def mended(self, readout: Readout, sensor: Sensor, sums: Sums) -> tuple["Plan", Mask]:
         """A better plan, and which sums need it."""
         reach = reach_for(np.minimum(_MARGIN - sums.logs, self.deepest))
+        lost = (sums.logs < LOG_TRUSTED) & ~self.is_deep & (not sensor.is_ideal)
         least, most = np.where(self.is_pulled, [self.low, self.high], readout.counts_near(self.total, reach))
-        alive = sums.log_edge_shares > _NEGLIGIBLE_EDGE
+        alive = (sums.log_edge_shares > _NEGLIGIBLE_EDGE) & ~lost
         alive[0] &= self.low > 0
         cut_short = alive.any(axis=0)
-        coarse = (sums.aliasing > _MAX_ALIASING) & ~cut_short
-        wrong = cut_short | coarse.any(axis=0) | (least < self.low) | (most > self.high) | (reach > self.reach_sd)
+        coarse = (sums.aliasing > _MAX_ALIASING) & ~cut_short & ~lost
+        wrong = (
+            lost | cut_short | coarse.any(axis=0) | (least < self.low) | (most > self.high) | (reach > self.reach_sd)
+        )
         if not wrong.any():
             return self, wrong
         step = np.maximum(np.where(coarse[1], self.step // 2, self.step), 1)
@@ -70,7 +76,17 @@ class Plan:
         growth = (self.high - self.low) / 2 * alive
         low, high = np.minimum(least, self.low - growth[0]), np.maximum(most, self.high + growth[1])
         reach = np.maximum(reach, self.reach_sd * (1 + alive[2] / 2))
-        return Plan(self.total, stride, step, np.maximum(low, 0.0), high, reach, self.deepest, self.is_pulled), wrong
+        return Plan(
+            self.total,
+            stride,
+            step,
+            np.maximum(low, 0.0),
+            high,
+            reach,
+            self.deepest,
+            self.is_deep | lost,
+            self.is_pulled,
+        ), wrong
 
 
 def reach_for(depth: Floats) -> Floats:
@@ -114,7 +130,17 @@ def first_plan(
     stride, step = longest_step(curvature, fewest, _MAX_ALIASING / 2, _LONGEST_STEP)
     # A prior far from the total narrows the sensor's steps by more than their check allows for.
     plain = (least > 1.2 * centre) & (not sensor.is_ideal)
-    return Plan(total, np.where(plain, 1, np.minimum(stride, step)), step, low, high, reach, deepest, pulled)
+    return Plan(
+        total,
+        np.where(plain, 1, np.minimum(stride, step)),
+        step,
+        low,
+        high,
+        reach,
+        deepest,
+        np.zeros_like(pulled),
+        pulled,
+    )
 
 
 def _likeliest_count(readout: Readout, sensor: Sensor, response: Response, total: float, mean: float) -> float:

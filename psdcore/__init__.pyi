@@ -32,11 +32,15 @@ from .numerics.arrays import Floats
 from .planning.budget import Budget, budget
 from .planning.efficiency import Efficiency, efficiency
 from .planning.gates import GateSearch, PulseShapes, acceptance_to_hold, best_gates, pulse_shapes
+from .planning.noise_costs import NoiseCost, NoiseCosts, SensorYields, noise_costs, sensor_yields
 from .planning.optimal import optimal_cut
 from .planning.quantiles import QUANTILES
+from .planning.sensitivity import LIMITS, Limit, Sensitivity, best_sensitivity, limit_events, sensitivity
 from .planning.simulation import Simulation, Tally, simulate
+from .planning.spillover import Spillover, SpilloverPoint, spillover
 from .planning.systematics import CredibleBand, Effect, Spread, Systematics, systematics, uncertain_fields
 from .planning.trade import Hold, Solution, Sweep, alongside, differences, numeric_fields, solve, sweep, typical_range
+from .planning.wimp_limits import LimitEffect, MassCurve, is_wimp, limit_effects, mass_curve
 from .scenario.context import Member
 from .scenario.describe import FieldNode, describe, fields_of
 from .scenario.remarks import sourced_values
@@ -50,6 +54,7 @@ __all__ = [
     "CITATION",
     "DEFAULT_PRESET",
     "LEFT_OUT",
+    "LIMITS",
     "MAX_FILE_BYTES",
     "QUANTILES",
     "RECOVERY",
@@ -81,8 +86,13 @@ __all__ = [
     "Fractions",
     "GateSearch",
     "Hold",
+    "Limit",
+    "LimitEffect",
     "MainLeak",
+    "MassCurve",
     "Member",
+    "NoiseCost",
+    "NoiseCosts",
     "OneBandError",
     "PaperEntry",
     "PopulationCount",
@@ -101,10 +111,14 @@ __all__ = [
     "Scan",
     "Scenario",
     "ScenarioError",
+    "Sensitivity",
+    "SensorYields",
     "Simulation",
     "SliceMerits",
     "Solution",
     "Spectrum",
+    "Spillover",
+    "SpilloverPoint",
     "Spread",
     "Sweep",
     "Systematics",
@@ -115,6 +129,7 @@ __all__ = [
     "alongside",
     "at_energy",
     "best_gates",
+    "best_sensitivity",
     "budget",
     "check_cut",
     "check_throwable",
@@ -139,9 +154,14 @@ __all__ = [
     "fit_slice",
     "format_curve",
     "from_query",
+    "is_wimp",
+    "limit_effects",
+    "limit_events",
     "load",
     "loads",
     "log_spectrum_limit",
+    "mass_curve",
+    "noise_costs",
     "number_text",
     "numeric_fields",
     "open_run",
@@ -164,11 +184,14 @@ __all__ = [
     "sample",
     "scaled_energy",
     "scan",
+    "sensitivity",
+    "sensor_yields",
     "simulate",
     "slice_merits",
     "solve",
     "sourced_values",
     "spectrum",
+    "spillover",
     "stage",
     "suggested_columns",
     "sweep",

@@ -34,7 +34,7 @@ _LEVELS = np.array([-200.0]), np.array([800.0])
 
 
 @dataclass(frozen=True, eq=False)
-class _Choices:
+class Choices:
     """Shapes (thresholds, totals), from the tightest threshold to the loosest."""
 
     totals: Floats
@@ -43,8 +43,8 @@ class _Choices:
     log_signal: Floats
     log_background: Floats
 
-    def __getitem__(self, columns: slice) -> "_Choices":
-        return _Choices(*(values[..., columns] for values in vars(self).values()))
+    def __getitem__(self, columns: slice) -> "Choices":
+        return Choices(*(values[..., columns] for values in vars(self).values()))
 
     def best_at(self, log_level: float) -> Indices:
         """The best threshold's index at each total."""
@@ -67,17 +67,18 @@ class _Choices:
         first = min(first, self.totals.size - 2)
         return slice(first, max(last, first + 1) + 1)
 
-    def log_leaked(self, log_level: float) -> float:
-        """The share of the background that passes, roughly."""
-        logs = self.log_background[self.best_at(log_level), np.arange(self.totals.size)]
-        return float(log_sum(np.logaddexp(logs[1:], logs[:-1]) + np.log(np.diff(self.totals) / 2)))
+    def log_shares(self, log_level: float) -> Floats:
+        """The shares of the signal and of the background that pass, roughly."""
+        chosen = self.best_at(log_level), np.arange(self.totals.size)
+        logs = np.column_stack([self.log_signal[chosen], self.log_background[chosen]])
+        return log_sum(np.logaddexp(logs[1:], logs[:-1]) + np.log(np.diff(self.totals) / 2)[:, None])
 
     def level_for(self, log_share: float, *, trimmed: bool = False) -> float:
         """The lowest level at which about this share of the background passes, at all totals or the worthwhile ones."""
 
         def excess(_: Indices, level: Floats) -> Floats:
             some = self[self.worthwhile(level[0])] if trimmed else self
-            return np.array([some.log_leaked(level[0]) - log_share])
+            return some.log_shares(level[0])[1:] - log_share
 
         start = np.array([-log_share])
         return float(falling_roots(excess, start, np.ones(1), bracket=_LEVELS, close=1e-3, resolution=1e-3)[0])
@@ -105,7 +106,7 @@ def optimal_cut(
     scenario = in_region(scenario, bottom, top)
     bottom = max(bottom, top / 1000)
     if not scenario.noise.whole or np.ceil(top) - np.ceil(bottom) > 1:
-        choices = _survey(scenario, bottom, top, goal, stage(progress, 0.2, 0.4 if points else 0.55))
+        choices = survey(scenario, bottom, top, goal, stage(progress, 0.2, 0.4 if points else 0.55))
         if points:
             places = np.linspace(0, choices.totals.size - 1, points)
             totals = _readable(scenario, np.interp(places, np.arange(choices.totals.size), choices.totals))
@@ -119,7 +120,7 @@ def _merit(plan: Budget) -> tuple[bool, bool, float]:
     return plan.reached, plan.log_signal > -np.inf, plan.log_signal if plan.reached else -plan.log_background_events
 
 
-def _plans(scenario: Scenario, choices: _Choices, events: float, goal: float, progress: Progress) -> list[Budget]:
+def _plans(scenario: Scenario, choices: Choices, events: float, goal: float, progress: Progress) -> list[Budget]:
     """The rough sum over totals picks a first level, and the exact integral corrects it."""
     totals, tried = choices.totals, dict[bytes, tuple[float, Scenario]]()
     end = min(totals[-1] + scenario.noise.whole, scenario.region.edges()[1])
@@ -148,13 +149,17 @@ def _plans(scenario: Scenario, choices: _Choices, events: float, goal: float, pr
     return plans
 
 
-def _survey(scenario: Scenario, low: float, high: float, goal: float, progress: Progress) -> _Choices:
-    """The choices at the totals that are worth keeping. Over a floor of outliers they may be a narrow range."""
+def survey(
+    scenario: Scenario, low: float, high: float, goal: float, progress: Progress, *, trimmed: bool = True
+) -> Choices:
+    """The choices at the totals that are worth keeping, or at all. Over a floor of outliers few may be worth it."""
     whole, peaks = scenario.noise.whole, around_peaks(scenario, scenario.members())
     for zoom in range(_ZOOMS):
         totals = np.linspace(np.sqrt(low), np.sqrt(high), _SURVEY_TOTALS * (3 if whole else 1)) ** 2
         totals = _readable(scenario, np.union1d([low, *totals[1:-1], high], peaks[(peaks > low) & (peaks < high)]))
         choices = _choices(scenario, totals, goal, stage(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
+        if not trimmed:
+            return choices
         kept = choices.worthwhile(choices.level_for(goal, trimmed=True) - _SLACK)
         low, high = totals[max(kept.start - 1, 0)], totals[min(kept.stop, totals.size - 1)]
         if kept.stop - kept.start > _SURVEY_TOTALS // 4 or (whole and (np.diff(totals) == 1).all()):
@@ -172,7 +177,7 @@ def _readable(scenario: Scenario, totals: Floats) -> Floats:
     return np.unique(np.where((totals == low) | (totals == high), totals, inner))
 
 
-def _choices(scenario: Scenario, totals: Floats, goal: float, progress: Progress) -> _Choices:
+def _choices(scenario: Scenario, totals: Floats, goal: float, progress: Progress) -> Choices:
     columns = []
     for index, total in enumerate(totals):
         progress(index / totals.size)
@@ -183,7 +188,7 @@ def _choices(scenario: Scenario, totals: Floats, goal: float, progress: Progress
         kept, leaked = (law.mixed(partial(_log_pass_through, coarse, fine, context.side))[:, 0] for law in laws)
         fraction = np.clip(context.side.sign * fine / total, -1, 2)
         columns.append([fraction, kept, kept + laws[0].log_evidence, leaked + laws[1].log_evidence])
-    return _Choices(totals, *np.transpose(columns, (1, 2, 0)))
+    return Choices(totals, *np.transpose(columns, (1, 2, 0)))
 
 
 def _tightnesses(context: CutContext, goal: float) -> Floats:

@@ -3,9 +3,7 @@
 The cut and the region stay where the central scenario put them.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,17 +11,17 @@ from scipy.special import ndtri
 from ..analysis.inputs import checked_count
 from ..analysis.progress import Progress, silent
 from ..analysis.ranges import default_totals, total_range
-from ..errors import ScenarioError, invalid
-from ..model.paths import ROLES, value_at
+from ..errors import invalid
+from ..model.paths import ROLES
 from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
 from ..scenario.describe import fields_of
 from ..scenario.scenario import Scenario
 from .quantiles import QUANTILES, log_quantiles
+from .variations import Variations, slopes_of
 from .varied_counts import VariedCounts, can_count
 
 MAX_DRAWS = 20_000
-COVARIANCE = "covariance"
 _CURVE_POINTS = 14
 
 
@@ -81,42 +79,6 @@ class Systematics:
     background_events: Spread | None
 
 
-class _Variations:
-    """The scenario as a function of independent unit normals."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self._base = scenario.model_copy(update={"uncertainties": (), "covariance": None, "sources": ()})
-        self.single, self._joint = scenario.uncertainties, scenario.covariance
-        self._factor = self._joint.factor() if self._joint else np.empty((0, 0))
-        self.size = len(self.single) + len(self._factor)
-
-    def at(self, sigmas: Floats) -> Scenario | None:
-        varied = self._base
-        try:
-            for changes in self._steps(sigmas):
-                varied = varied.with_changes(changes(varied))
-        except ScenarioError:
-            return None
-        return varied
-
-    def _steps(self, sigmas: Floats) -> Iterator[Any]:
-        """One after another, so that two uncertainties on one field add up."""
-        shifts = self._factor @ sigmas[len(self.single) :]
-        if self._joint and shifts.any():
-            pairs = list(zip(self._joint.fields, shifts.tolist(), strict=True))
-            yield lambda root: {path: _number(value_at(root, path)) + shift for path, shift in pairs}
-        # Setting a rate cuts it loose from its prior, so rates move last.
-        for uncertainty, sigma in sorted(
-            zip(self.single, sigmas.tolist(), strict=False), key=lambda pair: pair[0].field.endswith(".rate")
-        ):
-            if sigma:
-                yield lambda root, each=uncertainty, by=sigma: each.changes(root, by)
-
-
-def _number(value: Any) -> float:
-    return float(getattr(value, "value", value))
-
-
 def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress: Progress = silent) -> Systematics:
     """Propagate the scenario's `uncertainties` and `covariance`. The same seed gives the same result.
 
@@ -124,7 +86,7 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     """
     from scipy.stats import qmc  # Slow to import, and needed only here.
 
-    variations = _Variations(scenario)
+    variations = Variations(scenario)
     if not variations.size:
         raise invalid("uncertainties", "are needed for this study. Give at least one field an uncertainty.")
     half, seed = checked_count("draws", draws, 16, MAX_DRAWS) // 2, checked_count("seed", seed, 0, 2**63)
@@ -169,10 +131,9 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
 
     central = quantities(varied(np.zeros(variations.size)))
     down, up = (np.array([quantities(varied(step * axis)) for axis in np.eye(variations.size)]) for step in (-1, 1))
-    slopes = (np.where(np.isnan(up), central, up) - np.where(np.isnan(down), central, down)) / 2
-    slopes = np.clip(slopes, -1e6, 1e6)
+    slopes = slopes_of(central, np.array([down, up]))
     # The mean's integrand peaks somewhere along the slope.
-    steepness = np.linalg.norm(slopes[:, 0])
+    steepness = float(np.linalg.norm(slopes[:, 0]))
     trials = slopes[:, 0] / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
     aim = trials[np.nanargmax([leakage(varied(trial)) - trial @ trial / 2 for trial in trials])]
 
@@ -204,7 +165,7 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     bands = _with_zeros(np.nanquantile(plain, QUANTILES, axis=0)).transpose(1, 0, 2)
     return Systematics(
         float(cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
-        _effects(scenario, central, down, up, slopes),
+        _effects(central, variations.by_field(central, np.array([down, up]))),
         CredibleBand(totals[:-1], *bands[..., thresholds.size : -1]),
         CredibleBand(thresholds, *bands[..., : thresholds.size]),
         float(1 - valid[:half].mean()), signal_events, background_events,
@@ -222,13 +183,9 @@ def _spread(central: float, logs: Floats, log_weights: Floats, quantiles: Floats
     return Spread(middle, mean, error, _with_zeros(quantiles))
 
 
-def _effects(scenario: Scenario, central: Floats, down: Floats, up: Floats, slopes: Floats) -> tuple[Effect, ...]:
-    """The arrays have a row for each unit normal, and a column for the leakage and each class's events."""
-    names = [each.field for each in scenario.uncertainties]
-    pairs = np.stack([down, up], axis=2)[: len(names)]
-    if scenario.covariance:
-        joint = np.linalg.norm(slopes[len(names) :], axis=0)
-        names, pairs = [*names, COVARIANCE], np.vstack([pairs, [central[:, None] + joint[:, None] * [-1, 1]]])
+def _effects(central: Floats, named: list[tuple[str, Floats]]) -> tuple[Effect, ...]:
+    """The arrays have a row for the leakage and one for each class's events."""
+    names, pairs = [name for name, _ in named], np.array([pair for _, pair in named])
     swings = np.nanmax(np.ptp(np.where(np.isnan(pairs), central[:, None], pairs), axis=2), axis=1)
     effects = []
     for index in np.argsort(-swings, kind="stable"):

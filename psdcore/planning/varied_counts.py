@@ -1,6 +1,7 @@
 """The expected events in the region for variations of a scenario, with the cut left where that put it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _TOLERANCE = 5e-3
 _FOLLOWED_DEPTH = 16.0
 _FOLLOWED_FACTOR = 1.5
 _MAX_WHOLE_TOTALS = 5000
+_MOST_KNOWN = 200
 
 
 def can_count(scenario: Scenario) -> bool:
@@ -28,10 +30,15 @@ def can_count(scenario: Scenario) -> bool:
 
 
 class VariedCounts:
-    def __init__(self, central: Scenario) -> None:
-        self._central = central
-        low, high = reach(central)
-        self._limits = self._followed(low, high) if central.noise.costly and low < high else None
+    """`extremes` are variations that carry events much further than small ones do."""
+
+    def __init__(self, central: Scenario, extremes: Sequence[Scenario] = ()) -> None:
+        reaches = np.array([reach(each) for each in (central, *extremes)])
+        low, high = reaches[:, 0].min(), reaches[:, 1].max()
+        self._limits = None
+        if central.noise.costly and low < high:
+            limits = np.array([_followed(each, low, high) for each in (central, *extremes)])
+            self._limits = np.column_stack([limits[..., 0].min(axis=0), limits[..., 1].max(axis=0)])
         if self._limits is None:
             # A variation may carry events well past what the central priors give.
             low, high = np.clip([min(2 * low, 0.0), min(2 * high, central.noise.max_total)], *central.region.edges())
@@ -46,9 +53,14 @@ class VariedCounts:
         logs = np.full(2, np.nan)
         for index, role in enumerate(ROLES):
             if events := varied.expected_events(role):
-                shares = [self._log_passing(varied, member) + member.log_share for member in varied.members(role)]
-                logs[index] = log_sum(np.array(shares)) + math.log(events)
+                logs[index] = self.log_share(varied, role) + math.log(events)
         return logs
+
+    def log_share(self, varied: Scenario, role: str) -> float:
+        """Of all the class's events."""
+        return float(
+            log_sum(np.array([self._log_passing(varied, each) + each.log_share for each in varied.members(role)]))
+        )
 
     def _log_passing(self, varied: Scenario, member: Member) -> float:
         """A variation of a rate, or of another population, needs no new integral."""
@@ -66,19 +78,19 @@ class VariedCounts:
             edges = np.clip(edges, *self._limits[member.index + len(varied.signal) * (member.role != "signal")])
         breaks = np.append(population_breaks(varied, [member]), self._kinks)
         passing = float(over_totals(varied, edges, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0])
-        # The central scenario's come first and are kept, and little else, since most draws are met only once.
-        if len(self._known) < 4 * len(varied.members()):
+        # The central scenario's come first and are kept, with those along each axis. Most draws are met only once.
+        if len(self._known) < _MOST_KNOWN:
             self._known[key] = passing
         return passing
 
-    def _followed(self, low: float, high: float) -> Floats:
-        """Shape (populations, 2): the totals between which each is integrated."""
-        central = self._central
-        breaks = np.unique(np.clip([low, *population_breaks(central, central.members()), high], low, high))
-        totals = np.union1d(breaks, (breaks[:-1] + breaks[1:]) / 2)
-        limits = []
-        for logs in log_densities(central, ROLES, totals)[0]:
-            kept = np.flatnonzero(logs >= logs.max() - _FOLLOWED_DEPTH)
-            first, last = totals[np.clip(kept[[0, -1]] + [-1, 1], 0, totals.size - 1)]
-            limits.append([min(first, first / _FOLLOWED_FACTOR), max(last, last * _FOLLOWED_FACTOR)])
-        return np.clip(np.minimum(limits, central.noise.max_total), *central.region.edges())
+
+def _followed(central: Scenario, low: float, high: float) -> Floats:
+    """Shape (populations, 2): the totals between which each is integrated."""
+    breaks = np.unique(np.clip([low, *population_breaks(central, central.members()), high], low, high))
+    totals = np.union1d(breaks, (breaks[:-1] + breaks[1:]) / 2)
+    limits = []
+    for logs in log_densities(central, ROLES, totals)[0]:
+        kept = np.flatnonzero(logs >= logs.max() - _FOLLOWED_DEPTH)
+        first, last = totals[np.clip(kept[[0, -1]] + [-1, 1], 0, totals.size - 1)]
+        limits.append([min(first, first / _FOLLOWED_FACTOR), max(last, last * _FOLLOWED_FACTOR)])
+    return np.clip(np.minimum(limits, central.noise.max_total), *central.region.edges())

@@ -1,0 +1,135 @@
+"""Both classes' spillovers in the region, against a cut at one fraction for all totals."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..analysis.expected import reach
+from ..analysis.inputs import checked_numbers
+from ..analysis.progress import Progress, silent, stage
+from ..analysis.ranges import counted_range, default_totals
+from ..analysis.totals import checked_edges, over_totals
+from ..errors import invalid
+from ..numerics.arrays import LOG_ZERO, Floats
+from ..scenario.scenario import Scenario
+from .sensitivity import Limit, limit_events, rough_limit_events
+
+MAX_FRACTIONS = 400
+_FRACTIONS, _FINE_FRACTIONS = 33, 9
+_MARGIN_SD = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class SpilloverPoint:
+    scenario: Scenario
+    """With the cut at this fraction."""
+    fraction: float
+    log_signal_spillover: float
+    log_background_spillover: float
+    log_rate_limit: float | None
+    """The limit on the signal's rate, if the background has one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spillover:
+    fraction: Floats
+    """The cut, as a prompt fraction."""
+    log_signal_spillover: Floats
+    """The share of the signal in the region that fails."""
+    log_background_spillover: Floats
+    """The share of the background in the region that passes."""
+    log_rate_limit: Floats | None
+    crossover: SpilloverPoint | None
+    """Where the two are equal, if that is among the fractions."""
+    best: SpilloverPoint | None
+    """The cut with the lowest limit. None if the background has no rate."""
+
+
+def spillover(
+    scenario: Scenario, fractions: ArrayLike | None = None, limit: Limit = "currie", *, progress: Progress = silent
+) -> Spillover:
+    """By default the fractions span both bands. A far edge stays as it is, and `limit` sets which cut is best."""
+    limit_events(0.0, limit)
+    middle = np.array([np.ceil(np.mean(counted_range(scenario)))])
+    scenario = scenario.with_changes({"signal_side": "above" if scenario.passing_side(middle).sign[0] > 0 else "below"})
+    fraction = _default_fractions(scenario) if fractions is None else np.unique(checked_numbers("fractions", fractions))
+    if fraction.size > MAX_FRACTIONS or fraction.min() < -1 or fraction.max() > 2:
+        raise invalid("fractions", f"must lie between −1 and 2, and number at most {MAX_FRACTIONS}.")
+    logs = _spillovers(scenario, fraction, stage(progress, 0, 0.6))
+
+    def imbalance(found: Floats) -> Floats:
+        return np.asarray(np.abs(np.subtract(*np.maximum(found[:2], LOG_ZERO))))
+
+    def rough_limit(found: Floats) -> Floats:
+        return np.asarray(np.log(rough_limit_events(found[3], limit)) - found[2])
+
+    def exact_limit(found: Floats) -> Floats | None:
+        if not scenario.expected_events("background"):
+            return None
+        return np.asarray(np.log([limit_events(each, limit) for each in np.exp(found[3])]) - found[2])
+
+    def least(cost: Callable[[Floats], Floats], during: Progress) -> SpilloverPoint:
+        index = int(cost(logs).argmin())
+        place = _refined(scenario, fraction[[max(index - 1, 0), min(index + 1, fraction.size - 1)]], cost, during)
+        found = _spillovers(scenario, np.array([place]), silent)
+        cut, rate = scenario.with_changes({"cut.kind": "fraction", "cut.fraction": place}), exact_limit(found)
+        return SpilloverPoint(cut, place, float(found[0, 0]), float(found[1, 0]), None if rate is None else rate[0])
+
+    crosses, rates = np.ptp(np.sign(np.subtract(*np.maximum(logs[:2], LOG_ZERO)))) > 0, exact_limit(logs)
+    crossover = least(imbalance, stage(progress, 0.6, 0.8)) if crosses else None
+    best = None if rates is None else least(rough_limit, stage(progress, 0.8, 1))
+    return Spillover(fraction, logs[0], logs[1], rates, crossover, best)
+
+
+def _spillovers(scenario: Scenario, fraction: Floats, progress: Progress) -> Floats:
+    """Shape (4, fractions), in logs: both spillovers, the signal's share that passes times the exposure, and the
+    background events that pass, or their share if there is no rate."""
+
+    def densities(totals: Floats) -> Floats:
+        context, thresholds = scenario.context(totals), fraction[:, None] * totals
+        signal, background, side = context.signal, context.background, context.side
+        kept, lost = signal.log_pass(thresholds, side), signal.log_fail(thresholds, side)
+        leaked = background.log_pass(thresholds, side)
+        rows = kept + signal.log_evidence, lost + signal.log_evidence, leaked + background.log_evidence
+        return np.vstack([*rows, background.log_evidence])
+
+    plain = scenario.with_changes({"cut.kind": "fraction", "cut.fraction": float(fraction[fraction.size // 2])})
+    low, high = reach(scenario)
+    if low >= high:
+        raise invalid("region", "holds none of the totals that the priors give. Move it.")
+    edges = checked_edges(scenario, [low, high], "region")
+    logs = over_totals(plain, edges, densities, 3 * fraction.size + 1, tolerance=1e-4, progress=progress)[:, 0]
+    kept, lost, leaked = logs[:-1].reshape(3, -1)
+    events = leaked + math.log(scenario.expected_events("background") or 1.0)
+    shares = np.minimum([lost - np.logaddexp(kept, lost), leaked - logs[-1]], 0.0)
+    return np.array([*shares, kept + math.log(scenario.exposure), events])
+
+
+def _refined(scenario: Scenario, ends: Floats, cost: Callable[[Floats], Floats], progress: Progress) -> float:
+    """The fraction between the ends with the least cost, to a few more digits than tell those apart."""
+    from scipy.interpolate import PchipInterpolator  # Slow to import, and needed only here.
+
+    if ends[0] == ends[1]:
+        return float(ends[0])
+    tried = np.linspace(ends[0], ends[1], _FINE_FRACTIONS)
+    logs = PchipInterpolator(tried, np.maximum(_spillovers(scenario, tried, progress), -1e6), axis=1)
+    dense = np.round(np.linspace(ends[0], ends[1], 2001), 3 - math.floor(math.log10(ends[1] - ends[0])))
+    return float(dense[cost(logs(dense)).argmin()])
+
+
+def _default_fractions(scenario: Scenario) -> Floats:
+    """From past the middle of one band to past that of the other, and as far as a rare signal's cut may need."""
+    first, last = counted_range(scenario)
+    totals = default_totals(scenario, max(first, last / 1000), last, 9)
+    context, ends = scenario.context(totals), []
+    for law in (context.signal, context.background):
+        mean, sd = law.parts[0].band_moments()
+        weights = np.exp(law.parts[0].log_evidence - law.parts[0].log_evidence.max()) * np.gradient(totals)
+        centre = np.average(mean / totals, weights=weights)
+        width = math.sqrt(np.average((sd**2 + (mean - centre * totals) ** 2) / totals**2, weights=weights))
+        ends += [centre - _MARGIN_SD * width / 2, centre + _MARGIN_SD * width / 2]
+    low, high = np.clip([min(ends), max(ends)], -1, 2)
+    return np.unique(np.round(np.linspace(low, high, _FRACTIONS), 3 - math.floor(math.log10(high - low))))

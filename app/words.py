@@ -223,7 +223,20 @@ def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
     facts = f"Events pass with a {cut_in_words(scenario, result)}. Figure of merit {result.figure_of_merit:.2f}."
     if not math.isclose(energy := psdcore.scaled_energy(scenario), scenario.total, rel_tol=1e-3) and energy:
         facts += f" Scaled energy {with_unit(energy, scenario.units.names()['scaled_energy'], 3)}."
+    if scenario.effective_noise.amplification().gain > 1:
+        facts += f" {yields_in_words(scenario)}"
     return f"{facts} {events_in_words(scenario, result)}".strip()
+
+
+def yields_in_words(scenario: Scenario) -> str:
+    """For photoelectron noise."""
+    yields = psdcore.sensor_yields(scenario)
+    assert yields is not None
+    unit = scenario.units.names()["scaled_energy"]
+    return (
+        f"Light yield {number(yields.gross, 3)} gross and {number(yields.primary, 3)} primary"
+        f"{unit and f' per {unit}'}, with an excess noise factor of {yields.excess_noise_factor:.2f}."
+    )
 
 
 def has_outliers(scenario: Scenario) -> bool:

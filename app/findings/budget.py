@@ -80,12 +80,12 @@ def budget_finding(
         tables["Plans"] |= limit_columns(tables["Plans"]["log_background_events"], limits, _LIMIT)
     record = _record(own)
     if best:
-        tables["Best cut curve"] = _cut_table(best)
+        tables["Best cut curve"] = cut_table(best.scenario)
         record["optimal"] = _record(best) | tables["Best cut curve"]
     at_threshold = own.scenario.with_changes({"total": math.ceil(own.low) if scenario.noise.whole else own.low})
     charts = {
         "leak": leak_chart(own),
-        "cuts": cut_chart(scenario, shown),
+        "cuts": cut_chart(scenario, {name: plan.scenario for name, plan in shown.items()}),
         "efficiency": efficiency_chart(scenario, list(shown), efficiencies[0]),
     }
     cautions = changed_caution(scenario), _too_narrow(own), *psdcore.evaluate(at_threshold).notes
@@ -110,11 +110,13 @@ def _record(plan: Budget) -> dict[str, Any]:
     }
 
 
-def _cut_table(plan: Budget) -> dict[str, Any]:
-    if (totals := psdcore.value_at(plan.scenario, "cut.fraction.x")) is not None:
-        return {"total": totals, "prompt_fraction": psdcore.value_at(plan.scenario, "cut.fraction.y")}
-    totals = psdcore.default_totals(plan.scenario, max(plan.low, plan.high / 1000), plan.high, 22)
-    return {"total": totals, "prompt_fraction": psdcore.scan(plan.scenario, totals).threshold / totals}
+def cut_table(scenario: Scenario) -> dict[str, Any]:
+    """For a scenario with both edges of its region."""
+    if (totals := psdcore.value_at(scenario, "cut.fraction.x")) is not None:
+        return {"total": totals, "prompt_fraction": psdcore.value_at(scenario, "cut.fraction.y")}
+    low, high = scenario.region.edges()
+    totals = psdcore.default_totals(scenario, max(low, high / 1000), high, 22)
+    return {"total": totals, "prompt_fraction": psdcore.scan(scenario, totals).threshold / totals}
 
 
 def _mark(plan: Budget) -> str:

@@ -42,8 +42,8 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
     least, low, _, high, most = map(from_log, result.log_quantiles)
     unit, effects = scenario.units.total, result.effects
     names = [effect_name(scenario, effect.field) for effect in effects]
-    leakage = _ranked(result.log_central, names, [(effect.log_down, effect.log_up) for effect in effects])
-    charts = {"ranking": _ranking("What matters most", "Leakage", result.log_central, leakage)} if leakage else {}
+    leakage = ranked(result.log_central, names, [(effect.log_down, effect.log_up) for effect in effects])
+    charts = {"ranking": ranking("What matters most", "Leakage", result.log_central, leakage)} if leakage else {}
     columns = {key: [getattr(effect, key) for effect in effects] for key in ("field", "log_down", "log_up")}
     columns["sd"] = _sizes(scenario, columns["field"])
     keys = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid"
@@ -51,11 +51,11 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
     for role in ROLES:
         if (spread := getattr(result, f"{role}_events")) is not None:
             pairs, name = [getattr(effect, f"log_{role}_events") for effect in effects], events_name(scenario, role)
-            swings = _ranked(spread.log_central, names, pairs)
+            swings = ranked(spread.log_central, names, pairs)
             limit = log_events_limit(scenario) if role == "background" else None
             counts.append(_count_in_words(name, spread, swings, len(effects), limit_mark(spread.log_central, limit)))
             if swings:
-                charts[f"{role}_events"] = _ranking(
+                charts[f"{role}_events"] = ranking(
                     f"What moves the count of {name}", "Events that pass", spread.log_central, swings
                 )
             columns |= {
@@ -92,7 +92,7 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
     )
 
 
-def _ranked(log_central: float, names: Sequence[str], pairs: Sequence[tuple[float, float]]) -> list[_Swing]:
+def ranked(log_central: float, names: Sequence[str], pairs: Sequence[tuple[float, float]]) -> list[_Swing]:
     """Those that move the quantity at all, the largest first."""
     ends = np.maximum(np.where(np.isnan(pairs), log_central, pairs), -1e6)
     sizes = np.abs(ends - max(log_central, -1e6)).sum(axis=1)
@@ -127,7 +127,7 @@ def _count_in_words(name: str, spread: Spread, swings: list[_Swing], uncertainti
     )
 
 
-def _ranking(title: str, quantity: str, log_central: float, swings: list[_Swing]) -> Chart:
+def ranking(title: str, quantity: str, log_central: float, swings: list[_Swing]) -> Chart:
     swings, centre = swings[:_RANKED], float(decades(max(log_central, -1e6))[0])
     ends = decades([swing[1:] for swing in swings])
     ends = np.where(ends < -4e5, centre, ends)

@@ -48,7 +48,14 @@ class Quantities:
     @cached_property
     def log_ideal(self) -> float:
         rivals = psdcore.rival_results(self.scenario, self.result)
+        if not rivals and psdcore.sensor_yields(self.scenario):
+            return psdcore.noise_costs(self.scenario).without_all.log_background
         return next(iter(rivals.values()), self.result).log_background
+
+    @cached_property
+    def yields(self) -> psdcore.SensorYields:
+        """NaN unless photoelectrons are counted."""
+        return psdcore.sensor_yields(self.scenario) or psdcore.SensorYields(math.nan, math.nan, math.nan)
 
     def fraction(self, role: str, moment: str) -> float:
         return (
@@ -108,6 +115,12 @@ QUANTITIES = {
     "ideal_leakage": Quantity("Leakage with ideal counting", lambda of: of.log_ideal, from_log),
     "excess_over_ideal": Quantity(
         "Leakage over the ideal", lambda of: of.result.log_background - of.log_ideal, from_log
+    ),
+    "scaled_energy": Quantity("Scaled energy", lambda of: psdcore.scaled_energy(of.scenario)),
+    "gross_yield": Quantity("Gross light yield", lambda of: of.yields.gross),
+    "excess_noise_factor": Quantity("Excess noise factor", lambda of: of.yields.excess_noise_factor),
+    "effective_yield": Quantity(
+        "Primary yield over the excess noise factor", lambda of: of.yields.primary / of.yields.excess_noise_factor
     ),
     "events_needed": Quantity("Events to simulate", lambda of: math.log(100) - of.result.log_background, from_log),
     "years_needed": Quantity(

@@ -64,12 +64,13 @@ def _styled(index: int, x: psdcore.Floats, y: psdcore.Floats, name: str) -> Seri
     return Series("line", x, y, ("ink", "pin1")[index], name, "solid" if index else "dotted", 2.25)
 
 
-def cut_chart(scenario: Scenario, plans: dict[str, Budget]) -> Chart:
-    lowest, high = min(plan.low for plan in plans.values()), max(plan.high for plan in plans.values())
+def cut_chart(scenario: Scenario, plans: dict[str, Scenario]) -> Chart:
+    regions = np.array([psdcore.counted_range(plan) for plan in plans.values()])
+    lowest, high = regions[:, 0].min(), regions[:, 1].max()
     totals = psdcore.default_totals(scenario, max(0.7 * lowest, high / 100), high, 36)
-    ends = [end for plan in plans.values() for end in (plan.low, plan.high) if end >= totals[0]]
+    ends = regions[regions >= totals[0]]
     totals = np.union1d(totals, np.ceil(ends) if scenario.noise.whole else ends)
-    scans = [psdcore.scan(plan.scenario, totals) for plan in plans.values()]
+    scans = [psdcore.scan(plan, totals) for plan in plans.values()]
     bands = [
         style.line(totals, shown_fraction(scenario, band.mean / totals), size=1.5)
         for style, band in zip(styles(scenario), scans[0].populations, strict=True)
@@ -78,12 +79,10 @@ def cut_chart(scenario: Scenario, plans: dict[str, Budget]) -> Chart:
         _styled(
             index,
             totals,
-            np.where(
-                (totals >= plan.low) & (totals <= plan.high), shown_fraction(scenario, scan.threshold / totals), np.nan
-            ),
+            np.where((totals >= low) & (totals <= top), shown_fraction(scenario, scan.threshold / totals), np.nan),
             name,
         )
-        for index, ((name, plan), scan) in enumerate(zip(plans.items(), scans, strict=True))
+        for index, (name, (low, top), scan) in enumerate(zip(plans, regions, scans, strict=True))
     ]
     if (far_edge := scans[0].far_edge) is not None:
         cuts.append(guide("muted", totals, shown_fraction(scenario, far_edge / totals), "Far edge"))

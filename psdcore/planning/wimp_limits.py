@@ -146,5 +146,7 @@ def _default_masses(scenario: Scenario) -> Floats:
     reaches = (member.response.mean_total(np.minimum(ends, prior.high)) > 1.1 * low) & (ends > 1.1 * prior.low)
     lightest = tried[reaches.argmax()] if reaches.any() else prior.mass / 10
     steps = np.linspace(0, 1, _MASSES) ** 1.8
-    masses = [rounded(mass, 3) for mass in lightest * (_HEAVIEST_GEV / lightest) ** steps]
-    return np.union1d(masses, [prior.mass] if prior.mass > lightest else [])
+    masses = np.array([rounded(mass, 3) for mass in lightest * (_HEAVIEST_GEV / lightest) ** steps])
+    if prior.mass < lightest:
+        return masses
+    return np.union1d(masses[np.abs(masses / prior.mass - 1) > 0.1], [prior.mass])

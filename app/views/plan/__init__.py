@@ -5,7 +5,9 @@ from typing import ClassVar
 from ..study_tab import StudyTab
 from .budget import BudgetStudy
 from .compare import CompareStudy
+from .noise import NoiseStudy
 from .referee import RefereeStudy
+from .sensitivity import SensitivityStudy, SpilloverStudy
 from .systematics import SystematicsStudy
 from .trade import SolveStudy, SweepStudy
 
@@ -15,4 +17,7 @@ class Plan(StudyTab):
     label: ClassVar[str] = "Plan"
     manual: ClassVar[str] = "planning.md"
     watched: ClassVar[tuple[str, ...]] = ("scenario", "study", "pinned", "hold", "openings")
-    studies = (BudgetStudy, CompareStudy, SweepStudy, SolveStudy, SystematicsStudy, RefereeStudy)
+    studies = (
+        BudgetStudy, SensitivityStudy, SpilloverStudy, NoiseStudy, CompareStudy, SweepStudy, SolveStudy,
+        SystematicsStudy, RefereeStudy,
+    )  # fmt: skip

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import psdcore
 from psdcore import Progress
 
 from ...findings.budget import BudgetQuestion, budget_finding, threshold_finding
-from ...widgets.controls import Control, group
+from ...widgets.controls import Control
 from ...words import number
-from ..study import Answer, Study, entry, halves
+from ..study import Answer, entry, halves
+from .counting import CountingStudy
 
 _MAX_POINTS = 500
 
 
-class BudgetStudy(Study):
+class BudgetStudy(CountingStudy):
     key: ClassVar[str] = "budget"
     label: ClassVar[str] = "Budget"
     verb: ClassVar[str] = "Find the threshold"
@@ -37,36 +38,19 @@ class BudgetStudy(Study):
         return low if question.low is None else question.low, high if question.high is None else question.high
 
     def controls(self) -> list[Control]:
-        scenario = self.state.scenario
-        units, (low, high), members = scenario.units, psdcore.counted_range(scenario), scenario.members("background")
+        low, high = psdcore.counted_range(self.state.scenario)
         low, high = (
             usual if edge is None else edge for edge, usual in zip(self._search_range(), (low, high), strict=True)
         )
-        rates = [
-            entry(
-                member.path("rate"),
-                f"Rate of {member.name}" if len(members) > 1 else "Background rate",
-                member.population.rate or float(f"{member.population.effective_rate:.4g}"),
-                help="Over its whole prior, per unit of exposure." * (member is members[-1]),
-            )
-            for member in members
-        ]
         return [
             entry("events", "Budget, in events", 0.1, help="The expected background that may leak."),
-            entry("exposure", "Exposure", scenario.exposure, unit=units.exposure),
-            group(*rates),
+            *self.rate_controls(),
             halves(
                 entry("low", "Search from", "", placeholder=number(low)),
                 entry("high", "Search to", "", placeholder=number(high)),
             ),
             entry("points", "Totals in the cut curve", "", placeholder="auto"),
         ]
-
-    def on_edit(self, key: str, value: Any) -> None:
-        if key == "exposure" or key.endswith(".rate"):
-            self.change_scenario(key, {key: value}, value)
-        else:
-            super().on_edit(key, value)
 
     def computation(self) -> Callable[[Progress], Answer]:
         low, high = (

@@ -83,7 +83,7 @@ def _windows(sensor: Sensor) -> Iterator[tuple[float, bool]]:
 
 
 def _step(sensor: Sensor, dark: float | None, stride: int, size: int) -> Floats:
-    """Shape (size, size), from before to after: a window's avalanches with these dark counts, or else the afterpulses."""
+    """Shape (size, size), from before to after: a window's avalanches with these dark counts, or the afterpulses."""
     return _whole_step(sensor, dark, stride, -(-size // _QUICK_STRIP) * _QUICK_STRIP)[:size, :size]
 
 

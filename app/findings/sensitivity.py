@@ -90,7 +90,8 @@ def sensitivity_finding(question: SensitivityQuestion, plans: dict[str, Sensitiv
     if is_wimp:
         curve = psdcore.mass_curve(scenario, question.masses, question.limit, progress=stage(progress, 0, 0.6))
         others, left_out = _other_curves(question, plans, stage(progress, 0.6, 0.85))
-        caption = "Each region and cut is the same at all masses." + " Pins keep their own." * bool(question.pins)
+        caption = "Each curve has one region and cut for all masses."
+        caption += " A pin's are chosen for it in the same way." * bool(question.pins and question.best)
         charts["mass"] = mass_chart(curve, name, others, caption)
         tables = {"Limit against the WIMP's mass": _mass_table(curve)} | tables
         cautions += left_out
@@ -134,6 +135,9 @@ def _other_curves(
             left_out.append(f"{name} is not drawn: it needs a WIMP signal with a cross-section, and a background rate.")
             continue
         during = stage(progress, index / len(named), (index + 1) / len(named))
+        if question.best and name != _OWN:
+            scenario = next(iter(replace(question, scenario=scenario).plans(stage(during, 0, 0.6)).values())).scenario
+            during = stage(during, 0.6, 1)
         curves.append(
             (name, colour, psdcore.mass_curve(scenario, question.masses, question.limit, band=False, progress=during))
         )

@@ -27,7 +27,7 @@ def spillover_finding(
     lead = "The two spillovers do not cross among these cuts."
     if crossover:
         lead = f"The spillovers cross at {place(crossover)}, where each is {share(crossover.log_background_spillover)}."
-    remarks = [f"The cut is one fraction for {region_in_words(scenario, *scenario.region.edges())}."]
+    remarks = []
     if best and best.log_rate_limit is not None:
         lead += f" The best limit is at {place(best)}."
         remarks += [
@@ -42,7 +42,7 @@ def spillover_finding(
     columns = {"prompt_fraction": result.fraction} | {key: getattr(result, key) for key in _COLUMNS}
     finding = Finding(
         lead,
-        tuple(remarks),
+        (*remarks, f"Each cut is one fraction, for {region_in_words(scenario, *scenario.region.edges())}."),
         (limit_caution(scenario), "The best cut is the last one tried, so a better one may lie beyond it." * at_end),
         spillover_charts(scenario, result, LIMIT_NAMES[limit]),
         {"Spillover against the cut": columns},

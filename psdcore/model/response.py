@@ -48,6 +48,10 @@ class Light:
     yield_spread: float
     """y."""
 
+    def __getitem__(self, index: slice) -> "Light":
+        spread = None if self.fraction_spread is None else self.fraction_spread[index]
+        return Light(self.mean[index], self.fraction[index], spread, self.yield_spread)
+
 
 @dataclass(frozen=True, eq=False)
 class Response:

@@ -9,20 +9,17 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..analysis.inputs import checked_count
-from ..analysis.progress import Progress, silent
-from ..analysis.ranges import default_totals, total_range
+from ..analysis.progress import Progress, silent, stage
 from ..errors import invalid
-from ..model.paths import ROLES
 from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
 from ..scenario.describe import fields_of
 from ..scenario.scenario import Scenario
+from .draws import Draws
 from .quantiles import QUANTILES, log_quantiles
 from .variations import Variations, slopes_of
-from .varied_counts import VariedCounts, can_count
 
 MAX_DRAWS = 20_000
-_CURVE_POINTS = 14
 
 
 @dataclass(frozen=True)
@@ -90,66 +87,30 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     if not variations.size:
         raise invalid("uncertainties", "are needed for this study. Give at least one field an uncertainty.")
     half, seed = checked_count("draws", draws, 16, MAX_DRAWS) // 2, checked_count("seed", seed, 0, 2**63)
-    low, high = total_range(scenario)
-    here = scenario.total
-    if here > 0:
-        low, high = min(max(low, here / 3), here), max(min(high, 2 * here), here)
-    totals = np.append(default_totals(scenario, low, high, _CURVE_POINTS), here)
-    context, last = scenario.context(totals), np.array([totals.size - 1])
-    cuts, side = scenario.cut.thresholds(context), context.side
-    means = [context.law(role).parts[0].select(last).band_moments() for role in ROLES]
-    reach = np.concatenate([cuts[-1:], *(mean + step * sd for mean, sd in means for step in (-2, 2))])
-    thresholds = np.linspace(reach.min(), reach.max(), _CURVE_POINTS)
-    thresholds = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
-    counts = VariedCounts(scenario) if can_count(scenario) else None
-    done, expected = 0, 3 * half + 2 * variations.size + 8
-
-    def varied(sigmas: Floats) -> Scenario | None:
-        nonlocal done
-        progress(min((done := done + 1) / expected, 1.0))
-        return variations.at(sigmas)
-
-    def leakage(found: Scenario | None) -> float:
-        if found is None:
-            return np.nan
-        return max(float(found.context(totals[last]).background.log_pass(cuts[None, last], side[last])[0, 0]), LOG_ZERO)
-
-    def quantities(found: Scenario | None, log_leakage: float | None = None) -> Floats:
-        """The logs of the leakage, the signal's events and the background's."""
-        events = counts.log_events(found) if counts and found else [np.nan, np.nan]
-        return np.maximum([leakage(found) if log_leakage is None else log_leakage, *events], LOG_ZERO)
-
-    def curves(found: Scenario | None) -> Floats:
-        if found is None:
-            return np.full((2, thresholds.size + totals.size), np.nan)
-        across, at_total = found.context(totals), found.context(totals[last])
-        return np.array([
-            [*at_total.law(role).log_pass(thresholds[:, None], side[last])[:, 0],
-             *across.law(role).log_pass(cuts[None], side)[0]]
-            for role in ROLES
-        ])  # fmt: skip
-
-    central = quantities(varied(np.zeros(variations.size)))
-    down, up = (np.array([quantities(varied(step * axis)) for axis in np.eye(variations.size)]) for step in (-1, 1))
-    slopes = slopes_of(central, np.array([down, up]))
+    results, axes = Draws(scenario), np.eye(variations.size)
+    along_axes = [[variations.at(step * axis) for step in (-1, 1)] for axis in axes]
+    central, ends = results.quantities(variations.at(np.zeros(variations.size))), np.empty((2, variations.size, 3))
+    for index, pair in enumerate(along_axes):
+        progress(0.15 * index / variations.size)
+        ends[:, index] = [results.quantities(varied) for varied in pair]
+    down, up = ends
+    slopes = slopes_of(central, ends)
     # The mean's integrand peaks somewhere along the slope.
     steepness = float(np.linalg.norm(slopes[:, 0]))
     trials = slopes[:, 0] / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
-    aim = trials[np.nanargmax([leakage(varied(trial)) - trial @ trial / 2 for trial in trials])]
+    aim = trials[np.nanargmax([results.log_leakage(variations.at(trial)) - trial @ trial / 2 for trial in trials])]
 
     uniform = qmc.Sobol(variations.size, seed=seed).random_base2(int(np.ceil(np.log2(2 * half))))
     sigmas = ndtri(np.clip(uniform[: 2 * half], 1e-12, 1 - 1e-12))
     sigmas[half:] += aim
-    logs, plain = np.empty((2 * half, 3)), []
+    drawn = []
     for index, draw in enumerate(sigmas):
-        found = varied(draw)
-        if index < half:
-            plain.append(np.maximum(curves(found), LOG_ZERO))
-            done += 1
-        logs[index] = quantities(found, plain[index][1, -1] if index < half else None)
-    valid = ~np.isnan(logs[:, 0])
+        progress(0.15 + 0.1 * index / len(sigmas))
+        drawn.append(variations.at(draw))
+    valid = np.array([varied is not None for varied in drawn])
     if valid[:half].mean() < 0.4:
         raise invalid("uncertainties", "are so large that most draws leave a field's bounds. Make them smaller.")
+    logs, plain = results.at_many(sigmas, drawn, along_axes, half, stage(progress, 0.25, 1))
 
     log_weights = -np.logaddexp(0, sigmas[valid] @ aim - aim @ aim / 2)
     log_weights -= log_sum(log_weights)
@@ -162,10 +123,11 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
 
     leaked, signal_events, background_events = (None if np.isnan(central[each]) else spread(each) for each in range(3))
     assert leaked is not None
+    totals, thresholds = results.totals, results.thresholds
     bands = _with_zeros(np.nanquantile(plain, QUANTILES, axis=0)).transpose(1, 0, 2)
     return Systematics(
-        float(cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
-        _effects(central, variations.by_field(central, np.array([down, up]))),
+        float(results.cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
+        _effects(central, variations.by_field(central, ends)),
         CredibleBand(totals[:-1], *bands[..., thresholds.size : -1]),
         CredibleBand(thresholds, *bands[..., : thresholds.size]),
         float(1 - valid[:half].mean()), signal_events, background_events,

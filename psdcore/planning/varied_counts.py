@@ -59,11 +59,11 @@ class VariedCounts:
     def log_share(self, varied: Scenario, role: str) -> float:
         """Of all the class's events."""
         return float(
-            log_sum(np.array([self._log_passing(varied, each) + each.log_share for each in varied.members(role)]))
+            log_sum(np.array([self.log_passing(varied, each) + each.log_share for each in varied.members(role)]))
         )
 
-    def _log_passing(self, varied: Scenario, member: Member) -> float:
-        """A variation of a rate, or of another population, needs no new integral."""
+    def log_passing(self, varied: Scenario, member: Member) -> float:
+        """A population's share that passes. A variation of a rate, or of another population, needs no new integral."""
         noise, population = varied.effective_noise, member.population
         key = member.response, population.shape, population.outliers, noise
 

@@ -43,8 +43,8 @@ class Scenario(Model):
     ]
     light_yield: Annotated[
         Number,
-        Spec("Light yield", "The mean light for a unit of scaled energy.", POSITIVE, (0.1, 100), True,
-             "{total} / {scaled_energy}"),
+        Spec("Light yield", "The mean light for a unit of scaled energy, before cross-talk.", POSITIVE, (0.1, 100),
+             True, "{total} / {scaled_energy}"),
     ] = 1.0  # fmt: skip
     signal_side: Annotated[
         Literal["auto", "above", "below"],

@@ -4,10 +4,14 @@ from typing import Any
 
 from psdcore import Limit
 
-from ...findings.sensitivity import LIMIT_NAMES
 from ...widgets.controls import Control, group
-from ...words import capitalised
 from ..study import Study, choice, entry
+
+_LIMITS: dict[Limit, str] = {
+    "feldman-cousins": "Feldman–Cousins, mean 90%",
+    "currie": "Currie, paired blank",
+    "currie-known": "Currie, known background",
+}
 
 
 class CountingStudy(Study):
@@ -27,10 +31,10 @@ class CountingStudy(Study):
         return [entry("exposure", "Exposure", scenario.exposure, unit=scenario.units.exposure), group(*rates)]
 
     def limit_control(self, start: Limit) -> Control:
-        return choice("limit", "Limit", {key: capitalised(name) for key, name in LIMIT_NAMES.items()}, start)
+        return choice("limit", "Limit", dict(_LIMITS.items()), start)
 
     def chosen_limit(self) -> Limit:
-        return next(key for key in LIMIT_NAMES if key == self.text_of("limit"))
+        return next(key for key in _LIMITS if key == self.text_of("limit"))
 
     def on_edit(self, key: str, value: Any) -> None:
         if key == "exposure" or key.endswith(".rate"):

@@ -69,10 +69,9 @@ class CountBlock:
         for _ in range(8):
             spans = self._spans[:, place - 1], self._spans[:, place]
             hull = np.array([np.minimum(*spans)[0], np.maximum(*spans)[1]])
-            if stride not in self._factors:
-                first, last = self._ends.astype(int) // stride
-                self._factors[stride] = CountFactors(*self._nodes, first, last, stride)
-            logs = self._factors[stride].summed_over_energy(rows, self._weights, hull)
+            used = slice(hull[0].min(), hull[1].max())
+            factors = CountFactors(self._light[used], self._log_weight[used], rows[0], rows[-1], stride)
+            logs = factors.summed_over_energy(rows, self._weights[:, used], hull - used.start)
             fine, coarse = np.maximum(logs[:2], LOG_ZERO)
             errors = np.abs(coarse - fine)
             index, column = np.nonzero(errors > 5 * TOLERANCE - 1e-14 * fine)
@@ -124,8 +123,7 @@ class CountBlock:
         self._weights = node_weights(response, panels[first:last], rule).transpose(0, 2, 1).reshape(2, -1)
         if (beyond := response.beyond_tables(energy)).any():
             self._weights = np.vstack([self._weights, self._weights[0] * beyond])
-        self._nodes = response.light(energy), log_weight
-        self._factors: dict[int, CountFactors] = {}
+        self._light, self._log_weight = response.light(energy), log_weight
 
 
 def _hull(matters: Mask) -> Indices:

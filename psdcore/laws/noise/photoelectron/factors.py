@@ -59,13 +59,12 @@ class CountFactors:
             logs += log_rising_excess((chance * self._shapes)[:, None], count)
         return np.asarray(logs)
 
-    def _log_totals(self, rows: Indices, energies: slice) -> Floats:
+    def _log_totals(self, rows: Indices) -> Floats:
         """Shape (rows, energies): the factor of the row alone."""
-        count, light = self._count[rows, None], self._light
-        mean = Light(light.mean[energies], light.fraction[energies], None, light.yield_spread)
-        logs = log_count(count, mean) + (self._log_weight + self._decay)[energies]
-        logs -= count * self._log_rate[energies] - gammaln(count + 1)
-        return np.asarray(logs if self._shapes is None else logs - log_rising_excess(self._shapes[energies], count))
+        count = self._count[rows, None]
+        logs = log_count(count, self._light) + (self._log_weight + self._decay)
+        logs -= count * self._log_rate - gammaln(count + 1)
+        return np.asarray(logs if self._shapes is None else logs - log_rising_excess(self._shapes, count))
 
     def _offsets(self, rows: Indices) -> Floats:
         """Shape (rows, counts): the log scale of the windows' factors; −inf where more than all would be prompt."""
@@ -77,14 +76,11 @@ class CountFactors:
 
         Each row takes the energies from its entry in `spans[0]` up to that in `spans[1]`.
         """
-        start, size = int(spans[0].min()), self._count.size
-        energies = slice(start, int(spans[1].max()))
-        log_totals = self._log_totals(rows, energies)
+        size, log_totals = self._count.size, self._log_totals(rows)
         peaks = log_totals.max(axis=1, keepdims=True, initial=LOG_ZERO)
-        totals, weights = floored_exp(log_totals - peaks), weights[:, energies]
-        prompt, late = self._prompt[energies], self._late_reversed[energies]
+        totals, prompt, late = floored_exp(log_totals - peaks), self._prompt, self._late_reversed
         sums, scratch = np.ones((len(weights), rows.size, size)), np.empty(prompt.size)
-        for index, (row, low, high) in enumerate(zip(rows.tolist(), *(spans - start).tolist(), strict=True)):
+        for index, (row, low, high) in enumerate(zip(rows.tolist(), *spans.tolist(), strict=True)):
             windows = scratch[: (high - low) * (row + 1)].reshape(high - low, row + 1)
             np.multiply(prompt[low:high, : row + 1], late[low:high, size - row - 1 :], out=windows)
             sums[:, index, : row + 1] = (weights[:, low:high] * totals[index, low:high]) @ windows
@@ -94,14 +90,14 @@ class CountFactors:
         logs += self._offsets(rows) + peaks
         for part in slices(deep.size, (1 << 16) // totals.shape[1]):
             row, some = deep[part], column[part]
-            each = log_totals[row].T + self._logs[0][energies, some] + self._logs[1][energies, rows[row] - some]
+            each = log_totals[row].T + self._logs[0][:, some] + self._logs[1][:, rows[row] - some]
             peak = each.max(axis=0, initial=LOG_ZERO)
             logs[:, row, some] = log(np.abs(weights @ np.exp(each - peak))) + peak
         return logs
 
     def summed_over_counts(self, rows: Indices, log_values: Floats) -> Floats:
         """Shape (M,): the log of each energy's mean of values (rows, counts)."""
-        log_totals, logs, size = self._log_totals(rows, slice(None)), log_values + self._offsets(rows), self._count.size
+        log_totals, logs, size = self._log_totals(rows), log_values + self._offsets(rows), self._count.size
         peaks = logs.max(axis=1, keepdims=True, initial=LOG_ZERO)
         values, sums, scratch = floored_exp(logs - peaks), np.empty_like(log_totals), np.empty(self._prompt.size)
         for index, row in enumerate(rows.tolist()):

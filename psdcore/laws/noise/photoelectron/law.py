@@ -91,15 +91,19 @@ class ChargeLaw(Component):
     def _deposits(self) -> Deposits:
         return Deposits(self._readout, self._sensor, self._response, float(self._totals[0]))
 
-    def _summarised(self) -> Floats:
+    def _summarised(self, charge: Floats | None = None, sign: float = 0.0) -> Floats:
         if (rows := np.flatnonzero(np.isnan(self._summaries[0, self._own]))).size:
-            plan = self._first_plan(rows, self._chances[rows] * self._totals[rows], 0.0)
+            plan = self._first_plan(rows, (self._chances * self._totals if charge is None else charge)[rows], sign)
             self._summaries[:, self._own[rows]] = self._settled(plan, lambda lattice, *_: lattice.evidence())[0]
         return self._summaries[:, self._own]
 
     def _at(self, charges: Floats, signs: Floats, *, beyond: bool = False) -> Floats:
         """Shape (2, K, R): tails, or densities where the sign is 0, and the tails' shares from beyond tables."""
-        results, log_evidence = np.empty((2, *charges.shape)), self.log_evidence
+        results = np.empty((2, *charges.shape))
+        if len(charges) == 1 and (signs == signs[0]).all():
+            # The cut's own table serves the total's density too.
+            self._summarised(charges[0], signs[0])
+        log_evidence = self.log_evidence
         for sign in set(signs.tolist()):
             rows = np.flatnonzero(signs == sign)
             charge = charges[:, rows].ravel()

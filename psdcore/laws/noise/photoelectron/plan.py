@@ -24,6 +24,7 @@ _SEEN_BEYOND_SD = 3.0
 # That bound is loose for deep results. Past these depths, of a tail and of its total's density, it is enough that the
 # edges' terms have died out.
 _DEEP_TAIL, _DEEP = 64.0, 180.0
+_USUAL_LOG_EVIDENCE = -12.0
 _NEGLIGIBLE_EDGE = -19.0
 _LONGEST_STEP = 32
 
@@ -109,8 +110,8 @@ def first_plan(
     offset = np.where(sign * offset >= 0, offset, 0.0)
     known = ~np.isnan(log_evidence)
     deepest = np.where(known, _DEEP_TAIL - log_evidence, _DEEP)
-    depth = _MARGIN + 8 + 0.5 * offset**2 / variance - np.where(known, log_evidence, 0.0)
-    reach = reach_for(np.minimum(depth, deepest))
+    depth = np.minimum(_MARGIN + 4 + 0.5 * offset**2 / variance, _DEEP_TAIL)
+    reach = reach_for(depth - np.where(known, log_evidence, _USUAL_LOG_EVIDENCE))
     low, high = readout.counts_near(total, reach)
 
     pulled, centre = np.zeros(total.size, dtype=bool), total.copy()

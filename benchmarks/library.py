@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 import psdcore
-from psdcore.laws.noise.photoelectron.counts import count_block
 
 from . import baselines
 from .timing import heading, race, report
@@ -26,29 +25,11 @@ def roc_curves() -> None:
     ):
         np.testing.assert_allclose([ours().log_signal, ours().log_background], theirs(), atol=1e-5)
 
-    events = {"prompt_fraction": 0.311, "prior": {"kind": "uniform", "low": 2, "high": 45}}
-    noise = {"kind": "photoelectron", "charge_spread": 0.4, "prompt_variance": 0.25, "late_variance": 25}
-    counted = psdcore.load("paper-gaussian").with_changes(
-        {"total": 120, "light_yield": 8, "noise": noise, "background": events}
-        | {"signal": events | {"prompt_fraction": 0.686}}
-    )
-
-    def from_cold(scenario: psdcore.Scenario) -> None:
-        count_block.cache_clear()
-        psdcore.roc(scenario)
-
-    argon = psdcore.load("liquid-argon")
     times = race({"ours": gaussian, "grid": baselines.grid_roc, "quad": baselines.quad_roc}, 30)
     report("Gaussian ROC against a fixed grid", times["ours"], times["grid"], 4)
     report("Gaussian ROC against scipy.integrate.quad", times["ours"], times["quad"], 20)
     times = race({"ours": poisson, "grid": baselines.grid_poisson_roc})
     report("Poisson ROC against a grid of scipy.stats.binom", times["ours"], times["grid"], 4)
-    for name, scenario in (("Photoelectron ROC at 120", counted), ("liquid-argon ROC", argon)):
-        times = race(
-            {"cold": partial(from_cold, scenario), "warm": partial(psdcore.roc, scenario), "grid": baselines.grid_roc}
-        )
-        report(f"{name}, new detector, against the Gaussian grid", times["cold"], times["grid"], 0.1)
-        report(f"{name}, same detector", times["warm"], times["grid"], 0.1)
 
 
 def start_up() -> None:

@@ -66,11 +66,16 @@ def main() -> None:
         baseline = statistics.median(paint_times(browser, url, None))
         heading()
         for preset in sys.argv[1:] or psdcore.presets():
-            for tab, slider in (("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")):
+            moves = [("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")]
+            if psdcore.preset(preset).noise.costly:
+                moves += [(tab, name) for tab in ("explore", "bands") for name in ("Light yield", "Cross-talk")]
+            for tab, slider in moves:
                 address = f"{server.url}?preset={preset}&tab={tab}&cut.acceptance=0.5"
                 wanted = 2 if preset.startswith(("paper", "ej301")) else 1
                 # A small step of the cut may cross no whole count, and so change no plot.
-                keys = ("ArrowRight",) if slider == "Total" else ("PageUp", "PageUp", "PageDown", "PageDown")
+                keys = (
+                    ("ArrowRight",) if slider != "Signal acceptance" else ("PageUp", "PageUp", "PageDown", "PageDown")
+                )
                 times = paint_times(browser, address, slider, keys=keys)
                 report(f"{preset}, {tab}: {slider}", statistics.median(times), baseline, wanted)
         with tempfile.TemporaryDirectory() as folder:

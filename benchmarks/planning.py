@@ -5,9 +5,9 @@ import tracemalloc
 import numpy as np
 
 import psdcore
-from psdcore.laws.noise.photoelectron.counts import count_block
 
 from . import baselines
+from .photoelectron import unseen
 from .timing import heading, race, report
 
 _PAPER = psdcore.load("paper-gaussian")
@@ -40,8 +40,7 @@ def main() -> None:
     axes = {"light_yield": np.linspace(0.5, 2, 50), "noise.variance_per_count": np.linspace(1, 3, 50)}
 
     def budget() -> None:
-        count_block.cache_clear()
-        psdcore.budget(argon, 0.1)
+        psdcore.budget(unseen(argon), 0.1)
 
     heading()
     times = race(
@@ -60,10 +59,8 @@ def main() -> None:
     uncertain = {"uncertainties": [{"field": "background.prompt_fraction", "sd": 0.01}]}
     studies = {
         "Gate search, alpha-beta": lambda: psdcore.best_gates(psdcore.load("alpha-beta")),
-        "Gate search, argon": lambda: psdcore.best_gates(argon),
         "Systematics, paper": lambda: psdcore.systematics(_PAPER.with_changes(uncertain)),
-        "Expected events, argon": lambda: psdcore.expected(argon),
-        "Systematics, argon": lambda: psdcore.systematics(argon.with_changes(uncertain)),
+        "Expected events, argon": lambda: psdcore.expected(unseen(argon)),
     }
     for name, time in race(studies, 1).items():
         print(f"{name}: {time:.0f} ms")

@@ -180,3 +180,28 @@ def test_the_commands_give_each_population_and_a_saved_budget_is_met(capsys, tmp
     assert counted["tables"]["Expected events"]["population"] == ["signal", "background 1", "=neutrons"]
     assert main(["report", str(tmp_path / "planned.toml"), "--events", "1000", "--output", str(tmp_path / "out")]) == 0
     assert "=neutrons" in (tmp_path / "out" / "report.html").read_text().partition("<h2>Expected events")[2][:3000]
+
+
+def test_sensitivity_spillover_and_noise(run, tmp_path):
+    rated, saved = ("--set", "background.rate=1e5"), tmp_path / "best.toml"
+    best = strict_json(
+        run("sensitivity", "alpha-beta", *rated, "--best", "--limit", "currie", "--output", saved, "--json")
+    )
+    assert_logs(best["log_rate"], psdcore.sensitivity(psdcore.load(saved), "currie").log_rate, 1e-5)
+    spillover = strict_json(run("spillover", "alpha-beta", *rated, "--json"))
+    assert best["log_rate"] < spillover["best"]["log_rate_limit"] < spillover["crossover"]["log_rate_limit"]
+    assert "background.rate" in run("sensitivity", "alpha-beta", status=2)
+    assert strict_json(run("noise", "argon-sipm", "--json"))["gross_light_yield"] == pytest.approx(12 * 1.04 / 0.8)
+
+
+def test_other_detectors_are_drawn_beside_a_mass_curve(run, tmp_path):
+    argon = psdcore.load("liquid-argon").with_changes({"noise.kind": "gaussian", "region.low": 120, "title": ""})
+    (tmp_path / "a.toml").write_text(psdcore.dumps(argon))
+    (tmp_path / "b.toml").write_text(psdcore.dumps(argon.with_changes({"exposure": 10})))
+    others = "--beside", tmp_path / "b.toml", "--beside", "alpha-beta"
+    text = run(
+        "sensitivity", tmp_path / "a.toml", *others, "--masses", "50,500", "--plots", tmp_path, "--format", "csv"
+    )
+    assert "no likelihood fit" in text and "B: alpha-beta is not drawn" in text
+    heading, *rows = csv.reader(io.StringIO((tmp_path / "mass.csv").read_text(encoding="utf-8-sig")))
+    assert "A: b.toml" in heading[2] and len(rows) == 2 and float(rows[0][2]) < float(rows[0][1])

@@ -26,6 +26,7 @@ SOLUTIONS = {
     "noise": {"noise.charge_spread": 0.4, "noise.late_variance": 8},
     "simulation": {"total": 355},
     "budget": {"total": 278, "cut.acceptance": 0.95},
+    "gain": {"noise.crosstalk": 0.3, "light_yield": 10, "total": 213},
 }
 OWN_LESSON = """+++
 plots = ["roc"]
@@ -38,7 +39,7 @@ The leakage is {{leakage}}, and $x^2$ is typeset.
 """
 
 
-def test_there_are_seven_lessons():
+def test_there_are_eight_lessons():
     assert list(LESSONS) == list(SOLUTIONS)
 
 
@@ -68,6 +69,10 @@ def test_every_lessons_answer_is_what_the_engine_gives_at_its_opening_state():
     leaked = psdcore.spectrum(LESSONS["budget"].scenario, [100, 150, 1000]).log_background
     assert answers["budget"] == "At its low edge" and leaked[0] > leaked[1] + math.log(3)
     assert (answers["roc"], answers["noise"]) == ("Over 1,000", "It grows more than tenfold")
+    gain = LESSONS["gain"].scenario
+    biased = psdcore.at_energy(gain.with_changes({"noise.crosstalk": 0.4}), psdcore.scaled_energy(gain))
+    assert answers["gain"] == "It grows" and biased.total > 1.5 * gain.total
+    assert psdcore.evaluate(biased).log_background > psdcore.evaluate(gain).log_background + math.log(100)
     roc = LESSONS["roc"].scenario
     loose, tight = (
         psdcore.evaluate(roc.with_changes({"cut": {"kind": "acceptance", "acceptance": each}})) for each in (0.98, 0.5)

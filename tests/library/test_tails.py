@@ -59,6 +59,9 @@ def test_binomial(log_trials, chance, place):
         (171, 200, 0.3, 1000),
         (200, 200, 0.3, 1e24),
         (60, 100, 0.5, 0.4),
+        (250, 1000, 0.3, 500),
+        (330, 1000, 0.3, 500),
+        (700, 1000, 0.3, 20),
         (1, 9000, 0.3, 0.5),
         (8000, 20_000, 0.3, 500),
         (8000, 20_000, 0.3, 1e7),
@@ -109,7 +112,7 @@ def test_photoelectron_strides_agree_with_every_count(total, spread, cut):
     assert_logs(logs_of(psdcore.evaluate(scenario)), twin.log_acceptances(scenario.to_dict(), cut * total, True))
 
 
-def test_photoelectrons_at_their_limit():
+def test_photoelectrons_at_the_largest_total_that_is_always_summed():
     noise = {"kind": "photoelectron", "charge_spread": 0.3, "prompt_variance": 1, "late_variance": 25}
     scenario = one_line(noise, 5000, 5100, 2600)
     total, both = twin.log_joint(scenario.to_dict(), scenario.to_dict()["signal"], 2600, True)

@@ -58,7 +58,7 @@ def _is_bright(readout: Readout, sensor: Sensor, response: Response, totals: Flo
         raise AccuracyError(
             f"Above a total of {_LARGEST_SUMMED_TOTAL:,} the photoelectron model needs {_LEAST_PRIMARIES:.0f} "
             "photoelectrons in each window across the band, and a charge noise of at least one. A total of "
-            f"{totals[refused][0]:.6g} has less. Use Gaussian or Poisson noise."
+            f"{totals[refused][0]:.6g} has less. Use Gaussian or Poisson noise, or end the region below it."
         )
     costly = (size > _ALWAYS_SUMMED[not sensor.is_ideal]) & (size / stride > _MOST_COLUMNS)
     return np.asarray(holds & (too_large | costly))

@@ -14,6 +14,7 @@ _SHALLOW = 1e-200
 # Up to this many terms, adding up a beta-binomial tail is quicker than integrating it.
 _SHORT_SUM = 3000
 _STIRLING_FROM = 40.0
+_MANY_NODES, _CUBIC_TOLERANCE = 15, 2e-9
 _FIRST_TERMS, _INTEGRAL_FROM = 40, 30
 # A falling tail is integrated until its log has dropped by this much.
 _FALL = 26.0
@@ -99,7 +100,7 @@ def log_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentrati
     if concentration is None:
         tail = log_beta_cdf(inside, trials_or_one - inside + 1, chance)
     else:
-        tail = _log_beta_binomial_tail(inside, trials_or_one, chance, concentration)
+        tail = _along_nodes(inside, trials_or_one, chance, concentration)
     return np.where(least > trials, -np.inf, np.where(least < 1, 0.0, tail))
 
 
@@ -129,6 +130,26 @@ def _beta_continued_fraction(a: Floats, b: Floats, x: Floats) -> Floats:
         if np.abs(value / before - 1).max() < 1e-12:
             return value
     raise AccuracyError("A binomial tail did not converge. Check for a prompt fraction very near 0 or 1.")
+
+
+def _along_nodes(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
+    """The beta-binomial tail. Across the nodes of one panel it is nearly a cubic in the chance, which a few show."""
+    arrays = np.broadcast_arrays(least, trials, chance, concentration)
+    if arrays[0].ndim < 3 or len(arrays[0]) < _MANY_NODES or max(np.ndim(least), np.ndim(trials)) > 2:
+        return _log_beta_binomial_tail(*arrays)
+    picked = np.round(np.array([0, 0.35, 0.65, 1, 0.2, 0.5]) * (len(arrays[0]) - 1)).astype(int)
+    known, x = _log_beta_binomial_tail(*(array[picked] for array in arrays)), arrays[2]
+    places, differences = x[picked[:4]], known[:4].copy()
+    with np.errstate(all="ignore"):
+        for order in range(1, 4):
+            differences[order:] = np.diff(differences[order - 1 :], axis=0) / (places[order:] - places[:-order])
+        logs = differences[3]
+        for order in (2, 1, 0):
+            logs = logs * (x - places[order]) + differences[order]
+        logs = np.where(np.ptp(known, axis=0) < _CUBIC_TOLERANCE, known[0], logs)
+    rough = ~(np.abs(logs[picked] - known).max(axis=0) <= _CUBIC_TOLERANCE)
+    logs[:, rough] = _log_beta_binomial_tail(*(array[:, rough] for array in arrays))
+    return np.asarray(np.minimum(logs, 0.0))
 
 
 def _log_beta_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:

@@ -46,7 +46,10 @@ class CountBlock:
         below, above = means_around(self._ends, sd)
         roots = np.sqrt(self._ends)
         inner = np.linspace(roots[0], roots[1], 2 + int((most - least) / (3.2 * sd.mean()))) ** 2
-        self._panels = energy_panels(response, np.concatenate([below[below < least], inner, above[above > most]])[None])
+        breaks = _between_knots(response, np.sqrt(inner)) ** 2
+        self._panels = energy_panels(
+            response, np.concatenate([below[below < least], breaks, above[above > most]])[None]
+        )
         self._rule = rule_for(response, sd, order=8)
         self._probe_totals: Floats = np.round(np.linspace(roots[0], roots[1], inner.size + 1) ** 2)
         total = self._probe_totals.repeat(_PROBE_SHARES.size)
@@ -61,12 +64,13 @@ class CountBlock:
             if stride > 1:
                 known |= {row: dense[stride * row][:, ::stride] for row in rows.tolist() if stride * row in dense}
             if (missing := np.array([row for row in rows.tolist() if row not in known])).size:
-                known.update(zip(missing.tolist(), self._computed(missing, stride), strict=True))
+                known |= self._computed(missing, stride)
             return [known[row] for row in rows.tolist()]
 
-    def _computed(self, rows: Indices, stride: int) -> Floats:
-        place = np.clip(self._probe_totals.searchsorted(stride * rows), 1, self._probe_totals.size - 1)
+    def _computed(self, rows: Indices, stride: int) -> dict[int, Floats]:
+        done: dict[int, Floats] = {}
         for _ in range(8):
+            place = np.clip(self._probe_totals.searchsorted(stride * rows), 1, self._probe_totals.size - 1)
             spans = self._spans[:, place - 1], self._spans[:, place]
             hull = np.array([np.minimum(*spans)[0], np.maximum(*spans)[1]])
             used = slice(hull[0].min(), hull[1].max())
@@ -75,11 +79,13 @@ class CountBlock:
             fine, coarse = np.maximum(logs[:2], LOG_ZERO)
             errors = np.abs(coarse - fine)
             index, column = np.nonzero(errors > 5 * TOLERANCE - 1e-14 * fine)
+            done.update(zip(rows.tolist(), np.stack([logs[0], *np.exp(logs[2:] - fine)], axis=1), strict=True))
             if not index.size:
-                return np.stack([logs[0], *np.exp(logs[2:] - fine)], axis=1)
+                return done
             chosen = np.append(np.linspace(0, index.size - 1, 24).astype(int), errors[index, column].argmax())
             self._probes = np.hstack([self._probes, stride * np.array([rows[index[chosen]], column[chosen]])])
             self._prepare(refine=True)
+            rows = rows[np.unique(index)]
         raise AccuracyError("The table of photoelectron counts did not settle. Use Gaussian noise for this scenario.")
 
     def _log_probes(self, light: Light, probes: Floats) -> Floats:
@@ -124,6 +130,17 @@ class CountBlock:
         if (beyond := response.beyond_tables(energy)).any():
             self._weights = np.vstack([self._weights, self._weights[0] * beyond])
         self._light, self._log_weight = response.light(energy), log_weight
+
+
+def _between_knots(response: Response, even: Floats) -> Floats:
+    """Breaks in the root of the mean, no further apart than the even ones. Knots are breaks already, and save some."""
+    if response.cells or response.knots.size > _FEW_PANELS:
+        return even
+    knots = np.sqrt(response.light(response.knots).mean)
+    fixed = np.union1d(even[[0, -1]], knots[(knots > even[0]) & (knots < even[-1])])
+    pieces = np.ceil(np.diff(fixed) / (even[1] - even[0]))
+    starts = np.append(0, np.maximum(pieces, 1).cumsum())
+    return np.interp(np.setdiff1d(np.arange(starts[-1] + 1), starts[1:-1], assume_unique=True), starts, fixed)
 
 
 def _hull(matters: Mask) -> Indices:

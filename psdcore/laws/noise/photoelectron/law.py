@@ -157,7 +157,7 @@ class ChargeLaw(Component):
         low, high, deep = float(plan.low.min()), float(plan.high.max()), bool(plan.is_deep.any())
         stride, step = int(plan.stride.min()), int(plan.step.min())
         if not (self._sensor.is_ideal or deep) and high < _SMALL_TABLE * stride:
-            return whole_table(self._response, self._sensor, stride, 16 * (int(high / stride + step) // 16 + 1))
+            return whole_table(self._response, self._sensor, stride, 32 * math.ceil((high + step) / stride / 32))
         for known, known_deep, (first, last, spacing) in self._tables:
             covers = known * first <= low and known * last >= high and known * spacing <= step
             if covers and known_deep == deep and known == stride:

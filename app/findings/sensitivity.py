@@ -77,7 +77,11 @@ def count_finding(question: SensitivityQuestion, plans: dict[str, Sensitivity]) 
         tables["Best cut curve"] = cut_table(scenario)
     record = {key: getattr(chosen, key) for key in ("limit", *_RECORDED)} | {"limits_in_events": counts}
     record["low"], record["high"] = scenario.region.edges()
-    return Finding(_lead(chosen), remarks, (limit_caution(scenario), *chosen.notes), tables=tables, record=record)
+    cautions, scenarios = (
+        (limit_caution(scenario), *chosen.notes),
+        {name: plan.scenario for name, plan in plans.items()},
+    )
+    return Finding(_lead(chosen), remarks, cautions, tables=tables, record=record, scenarios=scenarios)
 
 
 def sensitivity_finding(question: SensitivityQuestion, plans: dict[str, Sensitivity], progress: Progress) -> Finding:

@@ -32,7 +32,7 @@ class Draws:
         means = [context.law(role).parts[0].select(self._last).band_moments() for role in ROLES]
         reach = np.concatenate([self.cuts[-1:], *(mean + step * sd for mean, sd in means for step in (-2, 2))])
         thresholds = np.linspace(reach.min(), reach.max(), _CURVE_POINTS)
-        self.thresholds = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
+        self.thresholds: Floats = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
         self._central, self._counts = scenario, VariedCounts(scenario) if can_count(scenario) else None
 
     def log_leakage(self, varied: Scenario | None) -> float:

@@ -26,7 +26,7 @@ def test_designing_a_sipm_detector(visit):
     enter(page, "Rate of neutrons", 0.005)
     enter(page, "Search to", 600)
     press(page, "Find the sensitivity")
-    answer(page, r"In 200 tonne·yr, .* is 1\.\d\d×10⁻⁴⁸ cm² for a WIMP of 100 GeV\. Signal: yield factor matters most")
+    answer(page, r"In 200 tonne·yr, .* is 1\.72×10⁻⁴⁸ cm² for a WIMP of 100 GeV\. Neutrino recoils: rate matters most")
     expect(page.get_by_text("with no likelihood fit")).to_be_visible()
     expect(figure(page, "Sensitivity against the WIMP's mass")).to_contain_text("Uncertainties, 1 sd")
     table = saved(page, lambda: press(page, "Save CSV: Limit against the WIMP's mass"))

@@ -151,6 +151,14 @@ def test_the_sums_and_the_expansion_agree_with_afterpulses_spreads_and_a_physica
     assert_logs(*found)
 
 
+@pytest.mark.parametrize(("crosstalk", "leakage"), [(0, 1.3e-17), (0.2, 1.5e-13), (0.3, 6.6e-12)])
+def test_cross_talk_alone_costs_what_the_manual_says(crosstalk, leakage):
+    total, quiet = round(120 / (1 - crosstalk)), {"charge_spread": 0, "prompt_variance": 1e-4, "late_variance": 1e-4}
+    scenario = one_line(1, 0.311, total, 0.686 * total, crosstalk=crosstalk, **quiet)
+    flat = scenario.with_changes({"background.prior": {"kind": "uniform", "low": 16, "high": 360}})
+    assert_logs(psdcore.evaluate(flat).log_background, math.log(leakage), 0.04)
+
+
 def test_one_scan_spans_both_methods():
     scenario = psdcore.load("liquid-argon").with_changes({"light_yield": 2000, "noise.afterpulse": 0.05})
     totals = [300.0, 40_000.0]

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import psdcore
-from psdcore.numerics.counts import log_binomial_tail, log_negative_binomial, log_poisson
+from psdcore.numerics.count_tails import log_binomial_tail
+from psdcore.numerics.counts import log_negative_binomial, log_poisson
 from psdcore.numerics.panels import Panels
 from psdcore.numerics.quadrature import log_integrals
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...model.response import Light, Response
 from ...numerics.arrays import SAFE_LINEAR, Floats
-from ...numerics.counts import log_binomial, log_binomial_tail, log_negative_binomial, log_poisson, snapped
+from ...numerics.count_tails import log_binomial_tail
+from ...numerics.counts import log_binomial, log_negative_binomial, log_poisson, snapped
 from ..base import Component
 from ..energy import EnergyLaw
 from .base import NoiseModel

@@ -140,7 +140,8 @@ def _between_knots(response: Response, even: Floats) -> Floats:
     fixed = np.union1d(even[[0, -1]], knots[(knots > even[0]) & (knots < even[-1])])
     pieces = np.ceil(np.diff(fixed) / (even[1] - even[0]))
     starts = np.append(0, np.maximum(pieces, 1).cumsum())
-    return np.interp(np.setdiff1d(np.arange(starts[-1] + 1), starts[1:-1], assume_unique=True), starts, fixed)
+    places = np.setdiff1d(np.arange(starts[-1] + 1), starts[1:-1], assume_unique=True)
+    return np.asarray(np.interp(places, starts, fixed))
 
 
 def _hull(matters: Mask) -> Indices:

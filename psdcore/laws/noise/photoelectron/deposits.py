@@ -50,6 +50,9 @@ class Deposits:
                 # The prior gives far more counts than these energies do, so its steps are too long for them.
                 near = self._readout.counts_near(first.total, first.reach_sd)
                 stride, step, low, high = 1, 1, min(wanted[0], near[0][0]), max(wanted[1], near[1][0])
+            if not sensor.is_ideal and stride == 1:
+                # Rounded, so that all populations and energies share one pass through the sensor.
+                low, high, step = low // 64 * 64, (high // 64 + 1) * 64 - 1, 1
             rows = rows_between(low, high, stride, step)
             joint = self._log_joint(light, threshold, sign, stride, rows, deep=sensor.is_ideal)
             if not sensor.is_ideal and (joint < LOG_TRUSTED).any():
@@ -75,7 +78,8 @@ class Deposits:
         low, high = self._readout.counts_near(total, reach_for(np.array(_LIKELIHOOD_DEPTH)))
         means = sensor.gain * (np.array([light.mean.min(), light.mean.max()]) + sensor.dark)
         # A deposit's best count lies away from the total by no more than its own pull allows.
-        pulls = np.log(np.maximum(means, 1e-3) / max(self._total, 1.0)) * [1, 3] * self._readout.total_variance(high)
+        slopes, variance = np.log(np.maximum(means, 1e-3) / max(self._total, 1.0)), self._readout.total_variance
+        pulls = slopes * variance(high + 2 * max(slopes[1], 0.0) * variance(high))
         return np.array([max(low + min(pulls[0], 0.0), 0.0), high + np.clip(pulls[1], 0.0, means[1])])
 
     def _terms(self, light: Light) -> tuple[Floats, Floats]:

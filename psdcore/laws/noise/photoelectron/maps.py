@@ -84,19 +84,23 @@ def _windows(sensor: Sensor) -> Iterator[tuple[float, bool]]:
 
 def _step(sensor: Sensor, dark: float | None, stride: int, size: int) -> Floats:
     """Shape (size, size), from before to after: a window's avalanches with these dark counts, or the afterpulses."""
-    return _whole_step(sensor, dark, stride, -(-size // _QUICK_STRIP) * _QUICK_STRIP)[:size, :size]
+    kept = _kept_step(sensor, dark, stride)
+    chances = kept["largest"]
+    if (known := len(chances)) < size:
+        count = stride * np.arange(size + _QUICK_STRIP // 3)
+        chances = np.pad(chances, (0, count.size - known))
+        for part in slices(count.size - known, _QUICK_STRIP):
+            after = count[known:][part]
+            before = count[: after[-1] // stride + 1]
+            logs = sensor.log_afterpulses(before, after) if dark is None else sensor.log_avalanches(before, after, dark)
+            chances[: before.size, known:][:, part] = np.exp(np.maximum(logs, LOG_FLOOR)) * stride * (logs > LOG_FLOOR)
+        kept["largest"] = chances
+    return chances[:size, :size]
 
 
-@lru_cache(maxsize=24)
-def _whole_step(sensor: Sensor, dark: float | None, stride: int, size: int) -> Floats:
-    """Built a strip of columns at a time, on the last smaller one."""
-    chances, known, count = np.zeros((size, size)), size - _QUICK_STRIP, stride * np.arange(size)
-    if known:
-        chances[:known, :known] = _whole_step(sensor, dark, stride, known)
-    after = count[known:]
-    logs = sensor.log_afterpulses(count, after) if dark is None else sensor.log_avalanches(count, after, dark)
-    chances[:, known:] = np.exp(np.maximum(logs, LOG_FLOOR)) * stride * (logs > LOG_FLOOR)
-    return chances
+@lru_cache(maxsize=12)
+def _kept_step(*_: Sensor | float | None) -> dict[str, Floats]:
+    return {"largest": np.empty((0, 0))}
 
 
 def _plain(logs: Floats, rows: Indices) -> Floats:

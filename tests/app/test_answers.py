@@ -70,7 +70,7 @@ def test_comparisons_and_sweeps_claim_no_difference_where_there_is_none():
 
 
 def test_a_pin_out_of_range_is_left_out_of_a_comparison():
-    finding = compare_finding([("here", PAPER.with_changes({"total": 9000})), ("A", ARGON)], "total")
+    finding = compare_finding([("here", PAPER.with_changes({"total": 2e6})), ("A", ARGON)], "total")
     assert finding.tables["Results"]["scenario"] == ["here"] and finding.cautions[0].startswith("A is left out")
 
 

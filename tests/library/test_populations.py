@@ -71,7 +71,7 @@ def test_populations_are_copied_removed_and_kept_apart_by_name():
         ({"signal.shape": [{"weight": 0.6, "shift": 0, "scale": 0}]}, "signal.shape.0.scale"),
         ({"region": {"low": 300, "high": 200}}, "region.low: must be below high"),
         ({"region.high": -5}, "region.high: must be above 0"),
-        ({"region.low": 6000, "noise": "photoelectron"}, "region.low: must be below this noise model's limit"),
+        ({"region.low": 2e6, "noise": "photoelectron"}, "region.low: must be below this noise model's limit"),
         ({"cut.far_edge": 5}, "cut.far_edge: must be between -1 and 2"),
     ],
 )

@@ -47,7 +47,7 @@ PRIORS = ["uniform", "exponential", "table", "lines", "beta", "wimp", "power_law
         ({"total": 10**400}, "total", "number"),
         ({"total": 1.1e7}, "total", "10,000,000"),
         ({"total.kind": 1}, "total.kind", "single value"),
-        ({"noise.kind": "photoelectron", "total": 5001}, "total", "Use Gaussian noise"),
+        ({"noise.kind": "photoelectron", "total": 1_000_001}, "total", "Use Gaussian noise"),
         ({"noise.kind": "photoelectron", "noise.late_variance": 0}, "noise.late_variance", "above 0"),
         ({"noise.variance_per_count": 0, "noise.late_variance": 0}, "noise.variance_per_count", "above 0"),
         ({"noise.kind": "poison"}, "noise.kind", "Did you mean poisson?"),

@@ -8,10 +8,10 @@ from typing import Any
 import psdcore
 from psdcore import Limit, MassCurve, Progress, Scenario, Sensitivity, stage
 
-from ..limits import limit_caution
+from ..limits import changed_caution, log_events_limit
 from ..plots.budget import cut_chart
 from ..plots.sensitivity import mass_chart
-from ..words import events_name, exposure_in_words, from_log, number, region_in_words, share
+from ..words import events_name, exposure_in_words, from_log, limit_mark, number, region_in_words, share
 from . import Finding
 from .budget import cut_table
 from .systematics import effect_name, ranked, ranking
@@ -58,12 +58,13 @@ def count_finding(question: SensitivityQuestion, plans: dict[str, Sensitivity]) 
     scenario, background = chosen.scenario, math.exp(chosen.log_background_events)
     counts = {name: psdcore.limit_events(background, name) for name in psdcore.LIMITS}
     upper, paired, known = (number(each, 3) for each in counts.values())
+    mark = limit_mark(chosen.log_background_events, log_events_limit(scenario))
     remarks = (
         f"At {region_in_words(scenario, *scenario.region.edges())}, {'the best' if others else 'this'} cut keeps "
         f"{share(chosen.log_signal)} of all {scenario.label('signal')} and lets "
-        f"{from_log(chosen.log_background_events)} {events_name(scenario, 'background')} through. The mean upper limit "
-        f"is then {upper} signal events. Currie's detection limit is {paired} with a paired blank, and {known} with a "
-        "known background.",
+        f"{from_log(chosen.log_background_events)} {events_name(scenario, 'background')} through{mark}. "
+        f"The mean upper limit is then {upper} signal events. Currie's detection limit is {paired} with a paired "
+        f"blank, and {known} with a known background.",
         *(f"The scenario's own region and cut give {_value(own)}." for _, own in others),
         "No region and cut were found that do better than the scenario's own." * (question.best and not others),
         ONLY_A_COUNT,
@@ -78,7 +79,7 @@ def count_finding(question: SensitivityQuestion, plans: dict[str, Sensitivity]) 
     record = {key: getattr(chosen, key) for key in ("limit", *_RECORDED)} | {"limits_in_events": counts}
     record["low"], record["high"] = scenario.region.edges()
     cautions, scenarios = (
-        (limit_caution(scenario), *chosen.notes),
+        (changed_caution(scenario), *chosen.notes),
         {name: plan.scenario for name, plan in plans.items()},
     )
     return Finding(_lead(chosen), remarks, cautions, tables=tables, record=record, scenarios=scenarios)

@@ -76,10 +76,10 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
     return Expected(low, high, signal_events, background_events, shares[0], shares[1], tuple(counts), tuple(notes))
 
 
-def reach(scenario: Scenario, distance_sd: float = _FIRST_REACH_SD) -> tuple[float, float]:
-    """The region, with its edges brought in to this far past every prior, or past the other edge."""
+def reach(scenario: Scenario, distance_sd: float = _FIRST_REACH_SD, role: str | None = None) -> tuple[float, float]:
+    """The region, with its edges brought in to this far past every prior (or one class's), or past the other edge."""
     noise, (low, high), lows, highs = scenario.effective_noise, scenario.region.edges(), [], []
-    for response in (member.response for member in scenario.members()):
+    for response in (member.response for member in scenario.members(role)):
         means = np.clip(np.linspace(*response.mean_range, 9), max(low, 0.0), max(high, 0.0))
         offsets = distance_sd * noise.total_sd(means, response.yield_spread)
         lows.append((np.minimum(means, high) - offsets).min())

@@ -125,8 +125,15 @@ def best_sensitivity(
     save finding it again.
     """
     own = own or sensitivity(scenario, limit, progress=stage(progress, 0, 0.1))
-    ends = np.array([total_range(scenario), counted_range(scenario)])
-    bottom, top = search_range(in_region(scenario, rounded(ends[:, 0].min()), rounded(ends[:, 1].max())), low, high)
+    # A fitted scenario is known only within its region.
+    ends = np.array([counted_range(scenario), counted_range(scenario) if scenario.run else total_range(scenario)])
+    bottom, top = search_range(
+        in_region(
+            scenario, *(end if end in scenario.region.edges() else rounded(end) for end in (ends.min(), ends.max()))
+        ),
+        low,
+        high,
+    )
     within, log_all = in_region(scenario, bottom, top), math.log(scenario.expected_events("background"))
 
     # For any leaked background the best cut is `optimal_cut`'s, so only that number is left to choose.

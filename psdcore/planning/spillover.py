@@ -19,7 +19,7 @@ from .sensitivity import Limit, limit_events, rough_limit_events
 
 MAX_FRACTIONS = 400
 _FRACTIONS, _FINE_FRACTIONS = 33, 9
-_MARGIN_SD = 3.5
+_MARGIN_SD, _REACH_SD = 2.0, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,26 +85,32 @@ def spillover(
 
 
 def _spillovers(scenario: Scenario, fraction: Floats, progress: Progress) -> Floats:
-    """Shape (4, fractions), in logs: both spillovers, the signal's share that passes times the exposure, and the
-    background events that pass, or their share if there is no rate."""
-
-    def densities(totals: Floats) -> Floats:
-        context, thresholds = scenario.context(totals), fraction[:, None] * totals
-        signal, background, side = context.signal, context.background, context.side
-        kept, lost = signal.log_pass(thresholds, side), signal.log_fail(thresholds, side)
-        leaked = background.log_pass(thresholds, side)
-        rows = kept + signal.log_evidence, lost + signal.log_evidence, leaked + background.log_evidence
-        return np.vstack([*rows, background.log_evidence])
+    """Four rows of logs: both spillovers, the signal that passes for a rate of 1, and the background's events."""
 
     plain = scenario.with_changes({"cut.kind": "fraction", "cut.fraction": float(fraction[fraction.size // 2])})
-    low, high = reach(scenario)
-    if low >= high:
-        raise invalid("region", "holds none of the totals that the priors give. Move it.")
-    edges = checked_edges(scenario, [low, high], "region")
-    logs = over_totals(plain, edges, densities, 3 * fraction.size + 1, tolerance=1e-4, progress=progress)[:, 0]
-    kept, lost, leaked = logs[:-1].reshape(3, -1)
+
+    def integrated(role: str, during: Progress) -> Floats:
+        """The shares that pass, and then for the signal those that fail, and for the background the whole."""
+
+        def densities(totals: Floats) -> Floats:
+            context, thresholds = plain.context(totals), fraction[:, None] * totals
+            law = context.law(role)
+            others = law.log_fail(thresholds, context.side) if role == "signal" else np.zeros((1, totals.size))
+            return np.asarray(np.vstack([law.log_pass(thresholds, context.side), others]) + law.log_evidence)
+
+        low, high = reach(scenario, _REACH_SD, role)
+        if low >= high:
+            raise invalid("region", f"holds none of the totals that the {role} can give. Move it.")
+        edges, count = (
+            checked_edges(scenario, [low, high], "region"),
+            fraction.size + (fraction.size if role == "signal" else 1),
+        )
+        return over_totals(plain, edges, densities, count, tolerance=1e-4, progress=during)[:, 0]
+
+    kept, lost = integrated("signal", stage(progress, 0, 0.5)).reshape(2, -1)
+    leaked, whole = np.split(integrated("background", stage(progress, 0.5, 1)), [-1])
     events = leaked + math.log(scenario.expected_events("background") or 1.0)
-    shares = np.minimum([lost - np.logaddexp(kept, lost), leaked - logs[-1]], 0.0)
+    shares = np.minimum([lost - np.logaddexp(kept, lost), leaked - whole], 0.0)
     return np.array([*shares, kept + math.log(scenario.exposure), events])
 
 
@@ -121,15 +127,17 @@ def _refined(scenario: Scenario, ends: Floats, cost: Callable[[Floats], Floats],
 
 
 def _default_fractions(scenario: Scenario) -> Floats:
-    """From past the middle of one band to past that of the other, and as far as a rare signal's cut may need."""
+    """From past the middle of one band to past that of the other, each at its median total."""
     first, last = counted_range(scenario)
     totals = default_totals(scenario, max(first, last / 1000), last, 9)
     context, ends = scenario.context(totals), []
     for law in (context.signal, context.background):
         mean, sd = law.parts[0].band_moments()
-        weights = np.exp(law.parts[0].log_evidence - law.parts[0].log_evidence.max()) * np.gradient(totals)
-        centre = np.average(mean / totals, weights=weights)
-        width = math.sqrt(np.average((sd**2 + (mean - centre * totals) ** 2) / totals**2, weights=weights))
-        ends += [centre - _MARGIN_SD * width / 2, centre + _MARGIN_SD * width / 2]
+        shares = (
+            np.exp(law.parts[0].log_evidence - law.parts[0].log_evidence.max())
+            * np.diff(totals, prepend=0.9 * totals[0])
+        ).cumsum()
+        median = shares.searchsorted(shares[-1] / 2)
+        ends += [(mean[median] + side * _MARGIN_SD * sd[median]) / totals[median] for side in (-1, 1)]
     low, high = np.clip([min(ends), max(ends)], -1, 2)
     return np.unique(np.round(np.linspace(low, high, _FRACTIONS), 3 - math.floor(math.log10(high - low))))

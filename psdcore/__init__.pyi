@@ -39,11 +39,15 @@ from .planning.budget import Budget, budget
 from .planning.count_rate import CountRates, against_count_rate
 from .planning.efficiency import Efficiency, efficiency
 from .planning.gates import GateSearch, PulseShapes, acceptance_to_hold, best_gates, pulse_shapes
+from .planning.noise_costs import NoiseCost, NoiseCosts, SensorYields, noise_costs, sensor_yields
 from .planning.optimal import optimal_cut
 from .planning.quantiles import QUANTILES
+from .planning.sensitivity import LIMITS, Limit, Sensitivity, best_sensitivity, limit_events, sensitivity
 from .planning.simulation import Simulation, Tally, simulate
+from .planning.spillover import Spillover, SpilloverPoint, spillover
 from .planning.systematics import CredibleBand, Effect, Spread, Systematics, systematics, uncertain_fields
 from .planning.trade import Hold, Solution, Sweep, alongside, differences, numeric_fields, solve, sweep, typical_range
+from .planning.wimp_limits import LimitEffect, MassCurve, is_wimp, limit_effects, mass_curve
 from .scenario.context import Member
 from .scenario.describe import FieldNode, describe, fields_of
 from .scenario.remarks import sourced_values
@@ -57,6 +61,7 @@ __all__ = [
     "CITATION",
     "DEFAULT_PRESET",
     "LEFT_OUT",
+    "LIMITS",
     "MAX_FILE_BYTES",
     "PULSE_KINDS",
     "QUANTILES",
@@ -92,8 +97,13 @@ __all__ = [
     "GateMap",
     "GateSearch",
     "Hold",
+    "Limit",
+    "LimitEffect",
     "MainLeak",
+    "MassCurve",
     "Member",
+    "NoiseCost",
+    "NoiseCosts",
     "OneBandError",
     "PaperEntry",
     "PopulationCount",
@@ -113,11 +123,15 @@ __all__ = [
     "Scan",
     "Scenario",
     "ScenarioError",
+    "Sensitivity",
+    "SensorYields",
     "SimulatedWaveforms",
     "Simulation",
     "SliceMerits",
     "Solution",
     "Spectrum",
+    "Spillover",
+    "SpilloverPoint",
     "Spread",
     "Sweep",
     "Systematics",
@@ -131,6 +145,7 @@ __all__ = [
     "alongside",
     "at_energy",
     "best_gates",
+    "best_sensitivity",
     "budget",
     "check_cut",
     "check_throwable",
@@ -157,9 +172,14 @@ __all__ = [
     "from_query",
     "gate_map",
     "holds_waveforms",
+    "is_wimp",
+    "limit_effects",
+    "limit_events",
     "load",
     "loads",
     "log_spectrum_limit",
+    "mass_curve",
+    "noise_costs",
     "number_text",
     "numeric_fields",
     "open_run",
@@ -183,12 +203,15 @@ __all__ = [
     "sample",
     "scaled_energy",
     "scan",
+    "sensitivity",
+    "sensor_yields",
     "simulate",
     "simulate_waveforms",
     "slice_merits",
     "solve",
     "sourced_values",
     "spectrum",
+    "spillover",
     "stage",
     "starting_gates",
     "suggested_columns",

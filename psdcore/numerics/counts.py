@@ -1,17 +1,10 @@
 """Log probabilities of counting distributions, right at any depth."""
 
 import numpy as np
-from scipy.special import betainc, gammaln, log_expit, xlogy
+from scipy.special import gammaln, xlogy
 
-from ..errors import AccuracyError
-from .arrays import LOG_2PI, Floats, log, log_sum, slices
-from .panels import Panels
-from .quadrature import log_integrals
+from .arrays import LOG_2PI, Floats, log
 
-# Below this scipy's incomplete beta function starts to lose digits to underflow.
-_SHALLOW = 1e-200
-# Up to this many terms, adding up a beta-binomial tail is quicker than integrating it.
-_SHORT_SUM = 3000
 _STIRLING_FROM = 40.0
 
 
@@ -73,92 +66,7 @@ def log_binomial(count: Floats, trials: Floats, chance: Floats, concentration: F
     return np.asarray(result)
 
 
-def log_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats | None = None) -> Floats:
-    """log P(count ≥ least) of `log_binomial`, for any whole `least`."""
-    trials_or_one = np.maximum(trials, 1.0)
-    inside = np.clip(least, 1.0, trials_or_one)
-    if concentration is None:
-        tail = log_beta_cdf(inside, trials_or_one - inside + 1, chance)
-    else:
-        tail = _log_beta_binomial_tail(inside, trials_or_one, chance, concentration)
-    return np.where(least > trials, -np.inf, np.where(least < 1, 0.0, tail))
-
-
-def log_beta_cdf(a: Floats, b: Floats, x: Floats) -> Floats:
-    """log of the regularised incomplete beta function."""
-    linear = np.asarray(betainc(a, b, x), dtype=float)
-    result = log(linear)
-    deep = linear < _SHALLOW
-    if deep.any():
-        a, b, x = (np.broadcast_to(part, deep.shape)[deep] for part in (a, b, x))
-        front = a * log(x) + b * np.log1p(-x) + gammaln(a + b) - gammaln(a + 1) - gammaln(b)
-        result[deep] = front - np.log(_beta_continued_fraction(a, b, x))
-    return result
-
-
-def _beta_continued_fraction(a: Floats, b: Floats, x: Floats) -> Floats:
-    """1 + d₁/(1 + d₂/(1 + ⋯)) of DLMF 8.17.22, by Lentz's method. It takes few terms far in the tail."""
-    value, upper, lower = np.ones_like(x), np.ones_like(x), np.zeros_like(x)
-    for m in range(200):
-        before = value
-        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
-        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
-        for term in (odd, even):
-            lower = 1 / (1 + term * lower)
-            upper = 1 + term / upper
-            value = value * upper * lower
-        if np.abs(value / before - 1).max() < 1e-12:
-            return value
-    raise AccuracyError("A binomial tail did not converge. Check for a prompt fraction very near 0 or 1.")
-
-
-def _log_beta_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
-    arrays = np.broadcast_arrays(least, trials, chance, concentration)
-    least, trials, chance, concentration = (array.ravel() for array in arrays)
-    terms = int((trials - least).max(initial=0)) + 1
-    method, size = (_summed_tail, (1 << 16) // terms) if terms <= _SHORT_SUM else (_integrated_tail, 2048)
-    result = np.empty(least.size)
-    for part in slices(least.size, size):
-        result[part] = method(least[part], trials[part], chance[part], concentration[part])
-    return np.minimum(result, 0.0).reshape(arrays[0].shape)
-
-
-def _summed_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
-    count = least + np.arange((trials - least).max())[:, None]
-    rest = np.maximum(trials - count, 0.0)
-    a, b = chance * concentration, (1 - chance) * concentration
-    ratios = log(rest * (count + a) / ((count + 1) * (np.maximum(rest - 1, 0.0) + b)))
-    later = log_sum(ratios.cumsum(axis=0))
-    return log_binomial(least, trials, chance, concentration) + np.logaddexp(0.0, later)
-
-
-def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
-    """P(V < U), where U is the chance and V the `least`-th smallest of the trials' uniform draws.
-
-    Both are beta variables. Integrate the narrower one's density, in its logit, against the other's tail.
-    """
-    chance_shapes = np.stack([chance * concentration, (1 - chance) * concentration])
-    order_shapes = np.stack([least, trials - least + 1])
-    narrow_chance = (1 / chance_shapes).sum(axis=0) < (1 / order_shapes).sum(axis=0)
-    # V < U is also 1 − U < 1 − V, and reflecting a beta variable swaps its shapes.
-    a, b = np.where(narrow_chance, chance_shapes, order_shapes[::-1])
-    other_a, other_b = np.where(narrow_chance, order_shapes, chance_shapes[::-1])
-
-    mode, width = np.log(a / b), np.sqrt(1 / a + 1 / b)
-    centre = np.maximum(mode, np.log((a + other_a) / (b + other_b))) - mode
-    breaks = centre[:, None] + width[:, None] * np.array([-45.0, -9, -4, 0, 4, 9, 45])
-    share = a / (a + b)
-    log_peak = 0.5 * (np.log(a * b / (a + b)) - LOG_2PI) + _gamma_excess(a + b) - _gamma_excess(a) - _gamma_excess(b)
-
-    def log_function(panels: Panels, offset: Floats) -> Floats:
-        row = panels.row
-        fall = a[row] * offset - (a + b)[row] * np.log1p(share[row] * np.expm1(offset))
-        return np.asarray(fall + log_beta_cdf(other_a[row], other_b[row], np.exp(log_expit(mode[row] + offset))))
-
-    return np.asarray(log_peak + log_integrals(log_function, Panels.between(breaks)))
-
-
-def _gamma_excess(x: Floats) -> Floats:
+def gamma_excess(x: Floats) -> Floats:
     """log Γ(x) less Stirling's formula."""
     direct = gammaln(x) - ((x - 0.5) * np.log(x) - x + 0.5 * LOG_2PI)
     return np.where(x < _STIRLING_FROM, direct, _stirling_remainder(x))

@@ -3,28 +3,23 @@
 The cut and the region stay where the central scenario put them.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from ..analysis.inputs import checked_count
-from ..analysis.progress import Progress, silent
-from ..analysis.ranges import default_totals, total_range
-from ..errors import ScenarioError, invalid
-from ..model.paths import ROLES, value_at
+from ..analysis.progress import Progress, silent, stage
+from ..errors import invalid
 from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
 from ..scenario.describe import fields_of
 from ..scenario.scenario import Scenario
+from .draws import Draws
 from .quantiles import QUANTILES, log_quantiles
-from .varied_counts import VariedCounts, can_count
+from .variations import Variations, slopes_of
 
 MAX_DRAWS = 20_000
-COVARIANCE = "covariance"
-_CURVE_POINTS = 14
 
 
 @dataclass(frozen=True)
@@ -81,42 +76,6 @@ class Systematics:
     background_events: Spread | None
 
 
-class _Variations:
-    """The scenario as a function of independent unit normals."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self._base = scenario.model_copy(update={"uncertainties": (), "covariance": None, "sources": ()})
-        self.single, self._joint = scenario.uncertainties, scenario.covariance
-        self._factor = self._joint.factor() if self._joint else np.empty((0, 0))
-        self.size = len(self.single) + len(self._factor)
-
-    def at(self, sigmas: Floats) -> Scenario | None:
-        varied = self._base
-        try:
-            for changes in self._steps(sigmas):
-                varied = varied.with_changes(changes(varied))
-        except ScenarioError:
-            return None
-        return varied
-
-    def _steps(self, sigmas: Floats) -> Iterator[Any]:
-        """One after another, so that two uncertainties on one field add up."""
-        shifts = self._factor @ sigmas[len(self.single) :]
-        if self._joint and shifts.any():
-            pairs = list(zip(self._joint.fields, shifts.tolist(), strict=True))
-            yield lambda root: {path: _number(value_at(root, path)) + shift for path, shift in pairs}
-        # Setting a rate cuts it loose from its prior, so rates move last.
-        for uncertainty, sigma in sorted(
-            zip(self.single, sigmas.tolist(), strict=False), key=lambda pair: pair[0].field.endswith(".rate")
-        ):
-            if sigma:
-                yield lambda root, each=uncertainty, by=sigma: each.changes(root, by)
-
-
-def _number(value: Any) -> float:
-    return float(getattr(value, "value", value))
-
-
 def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress: Progress = silent) -> Systematics:
     """Propagate the scenario's `uncertainties` and `covariance`. The same seed gives the same result.
 
@@ -124,71 +83,34 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
     """
     from scipy.stats import qmc  # Slow to import, and needed only here.
 
-    variations = _Variations(scenario)
+    variations = Variations(scenario)
     if not variations.size:
         raise invalid("uncertainties", "are needed for this study. Give at least one field an uncertainty.")
     half, seed = checked_count("draws", draws, 16, MAX_DRAWS) // 2, checked_count("seed", seed, 0, 2**63)
-    low, high = total_range(scenario)
-    here = scenario.total
-    if here > 0:
-        low, high = min(max(low, here / 3), here), max(min(high, 2 * here), here)
-    totals = np.append(default_totals(scenario, low, high, _CURVE_POINTS), here)
-    context, last = scenario.context(totals), np.array([totals.size - 1])
-    cuts, side = scenario.cut.thresholds(context), context.side
-    means = [context.law(role).parts[0].select(last).band_moments() for role in ROLES]
-    reach = np.concatenate([cuts[-1:], *(mean + step * sd for mean, sd in means for step in (-2, 2))])
-    thresholds = np.linspace(reach.min(), reach.max(), _CURVE_POINTS)
-    thresholds = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
-    counts = VariedCounts(scenario) if can_count(scenario) else None
-    done, expected = 0, 3 * half + 2 * variations.size + 8
-
-    def varied(sigmas: Floats) -> Scenario | None:
-        nonlocal done
-        progress(min((done := done + 1) / expected, 1.0))
-        return variations.at(sigmas)
-
-    def leakage(found: Scenario | None) -> float:
-        if found is None:
-            return np.nan
-        return max(float(found.context(totals[last]).background.log_pass(cuts[None, last], side[last])[0, 0]), LOG_ZERO)
-
-    def quantities(found: Scenario | None, log_leakage: float | None = None) -> Floats:
-        """The logs of the leakage, the signal's events and the background's."""
-        events = counts.log_events(found) if counts and found else [np.nan, np.nan]
-        return np.maximum([leakage(found) if log_leakage is None else log_leakage, *events], LOG_ZERO)
-
-    def curves(found: Scenario | None) -> Floats:
-        if found is None:
-            return np.full((2, thresholds.size + totals.size), np.nan)
-        across, at_total = found.context(totals), found.context(totals[last])
-        return np.array([
-            [*at_total.law(role).log_pass(thresholds[:, None], side[last])[:, 0],
-             *across.law(role).log_pass(cuts[None], side)[0]]
-            for role in ROLES
-        ])  # fmt: skip
-
-    central = quantities(varied(np.zeros(variations.size)))
-    down, up = (np.array([quantities(varied(step * axis)) for axis in np.eye(variations.size)]) for step in (-1, 1))
-    slopes = (np.where(np.isnan(up), central, up) - np.where(np.isnan(down), central, down)) / 2
-    slopes = np.clip(slopes, -1e6, 1e6)
+    results, axes = Draws(scenario), np.eye(variations.size)
+    along_axes = [[variations.at(step * axis) for step in (-1, 1)] for axis in axes]
+    central, ends = results.quantities(variations.at(np.zeros(variations.size))), np.empty((2, variations.size, 3))
+    for index, pair in enumerate(along_axes):
+        progress(0.15 * index / variations.size)
+        ends[:, index] = [results.quantities(varied) for varied in pair]
+    down, up = ends
+    slopes = slopes_of(central, ends)
     # The mean's integrand peaks somewhere along the slope.
-    steepness = np.linalg.norm(slopes[:, 0])
+    steepness = float(np.linalg.norm(slopes[:, 0]))
     trials = slopes[:, 0] / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
-    aim = trials[np.nanargmax([leakage(varied(trial)) - trial @ trial / 2 for trial in trials])]
+    aim = trials[np.nanargmax([results.log_leakage(variations.at(trial)) - trial @ trial / 2 for trial in trials])]
 
     uniform = qmc.Sobol(variations.size, seed=seed).random_base2(int(np.ceil(np.log2(2 * half))))
     sigmas = ndtri(np.clip(uniform[: 2 * half], 1e-12, 1 - 1e-12))
     sigmas[half:] += aim
-    logs, plain = np.empty((2 * half, 3)), []
+    drawn = []
     for index, draw in enumerate(sigmas):
-        found = varied(draw)
-        if index < half:
-            plain.append(np.maximum(curves(found), LOG_ZERO))
-            done += 1
-        logs[index] = quantities(found, plain[index][1, -1] if index < half else None)
-    valid = ~np.isnan(logs[:, 0])
+        progress(0.15 + 0.1 * index / len(sigmas))
+        drawn.append(variations.at(draw))
+    valid = np.array([varied is not None for varied in drawn])
     if valid[:half].mean() < 0.4:
         raise invalid("uncertainties", "are so large that most draws leave a field's bounds. Make them smaller.")
+    logs, plain = results.at_many(sigmas, drawn, along_axes, half, stage(progress, 0.25, 1))
 
     log_weights = -np.logaddexp(0, sigmas[valid] @ aim - aim @ aim / 2)
     log_weights -= log_sum(log_weights)
@@ -201,10 +123,11 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
 
     leaked, signal_events, background_events = (None if np.isnan(central[each]) else spread(each) for each in range(3))
     assert leaked is not None
+    totals, thresholds = results.totals, results.thresholds
     bands = _with_zeros(np.nanquantile(plain, QUANTILES, axis=0)).transpose(1, 0, 2)
     return Systematics(
-        float(cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
-        _effects(scenario, central, down, up, slopes),
+        float(results.cuts[-1]), leaked.log_central, leaked.log_mean, leaked.mean_error, leaked.log_quantiles,
+        _effects(central, variations.by_field(central, ends)),
         CredibleBand(totals[:-1], *bands[..., thresholds.size : -1]),
         CredibleBand(thresholds, *bands[..., : thresholds.size]),
         float(1 - valid[:half].mean()), signal_events, background_events,
@@ -222,13 +145,9 @@ def _spread(central: float, logs: Floats, log_weights: Floats, quantiles: Floats
     return Spread(middle, mean, error, _with_zeros(quantiles))
 
 
-def _effects(scenario: Scenario, central: Floats, down: Floats, up: Floats, slopes: Floats) -> tuple[Effect, ...]:
-    """The arrays have a row for each unit normal, and a column for the leakage and each class's events."""
-    names = [each.field for each in scenario.uncertainties]
-    pairs = np.stack([down, up], axis=2)[: len(names)]
-    if scenario.covariance:
-        joint = np.linalg.norm(slopes[len(names) :], axis=0)
-        names, pairs = [*names, COVARIANCE], np.vstack([pairs, [central[:, None] + joint[:, None] * [-1, 1]]])
+def _effects(central: Floats, named: list[tuple[str, Floats]]) -> tuple[Effect, ...]:
+    """The arrays have a row for the leakage and one for each class's events."""
+    names, pairs = [name for name, _ in named], np.array([pair for _, pair in named])
     swings = np.nanmax(np.ptp(np.where(np.isnan(pairs), central[:, None], pairs), axis=2), axis=1)
     effects = []
     for index in np.argsort(-swings, kind="stable"):

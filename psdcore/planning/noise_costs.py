@@ -91,7 +91,10 @@ def _removals(scenario: Scenario) -> Iterator[tuple[str, dict[str, Any]]]:
     assert isinstance(noise, Photoelectron)
     if max(noise.baselines()) > _QUIET_BASELINE:
         quiet = dict.fromkeys(("noise.prompt_variance", "noise.late_variance"), _QUIET_BASELINE)
-        yield "baseline noise", quiet | ({"gates.baseline_variance": 0.0} if scenario.gates else {})
+        yield (
+            "baseline noise",
+            quiet | ({"gates.baseline_variance": 0.0, "gates.offset_variance": 0.0} if scenario.gates else {}),
+        )
     for key in ("fraction_spread", "yield_spread"):
         values = {member.path(key): getattr(member.population, key) for member in scenario.members()}
         if spread := [path for path, value in values.items() if getattr(value, "value", value) != 0]:

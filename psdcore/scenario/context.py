@@ -46,7 +46,9 @@ class Member:
     def mean_range(self) -> tuple[float, float]:
         """The least and the greatest mean total, with that of a second event."""
         low, high = self.response.mean_range
-        return low, high + (float(self.seconds.added.total[-1]) if self.seconds else 0.0)
+        return low, high + (
+            float(self.seconds.added.total[-1]) * self.response.amplification.gain if self.seconds else 0.0
+        )
 
 
 def log_shares_of(populations: tuple[Population, ...]) -> list[float]:

@@ -15,6 +15,8 @@ from .generate import NOISES
 from .pileup_twin import log_results, piled_scenario
 
 ORGANIC = psdcore.preset("alpha-beta").with_changes({"pileup.rate": 1e5, "region": {"low": 100, "high": 400}})
+SENSOR = {"noise.crosstalk": 0.25, "noise.afterpulse": 0.1, "noise.prompt_dark": 0.3, "noise.late_dark": 2}
+WITH_A_SENSOR = [*((noise, {}) for noise in NOISES), ("photoelectron", SENSOR)]
 
 
 @pytest.mark.parametrize(
@@ -37,9 +39,9 @@ def test_photoelectrons_with_almost_no_readout_noise_pile_up_as_counts_do():
     assert_logs(logs_of(result), logs_of(psdcore.evaluate(counted)), 0.01)
 
 
-@pytest.mark.parametrize("noise", NOISES)
-def test_sampled_events_follow_the_spectrum_and_bear_the_loss(noise):
-    scenario = Scenario.from_dict(piled_scenario(3, noise, total=30))
+@pytest.mark.parametrize(("noise", "sensor"), WITH_A_SENSOR)
+def test_sampled_events_follow_the_spectrum_and_bear_the_loss(noise, sensor):
+    scenario = Scenario.from_dict(piled_scenario(3, noise, total=30)).with_changes(sensor)
     gates, second = scenario.gates, {"prior": {"kind": "lines", "energy": [25], "weight": [1]}, "rate": 1}
     changes = {
         "pileup": {"rate": 0.8e9 / gates.total, "resolving_time": gates.total / 2},
@@ -70,9 +72,9 @@ def test_noise_far_narrower_than_the_nodes_leaves_no_comb():
     assert_logs(predicted.mean(), math.log(np.mean(events.prompt[near] < 0.6 * events.total[near])), 0.03)
 
 
-@pytest.mark.parametrize("noise", NOISES)
-def test_the_posterior_and_the_distribution_hold_the_piled_up_events(noise):
-    scenario = Scenario.from_dict(piled_scenario(4, noise, total=30))
+@pytest.mark.parametrize(("noise", "sensor"), WITH_A_SENSOR)
+def test_the_posterior_and_the_distribution_hold_the_piled_up_events(noise, sensor):
+    scenario = Scenario.from_dict(piled_scenario(4, noise, total=30)).with_changes(sensor)
     scenario = scenario.with_changes({"pileup": {"rate": 0.2e9 / scenario.gates.total}})
     scenario = scenario.with_changes({f"{role}.prior": {"kind": "uniform", "low": 2, "high": 80} for role in ROLES})
     x, w = np.polynomial.legendre.leggauss(40)
@@ -156,3 +158,14 @@ def test_a_faint_first_event_with_a_fraction_spread_gives_no_false_tail():
     changes = {"noise.kind": "poisson", "total": 300, "cut": {"kind": "fraction", "fraction": 0.66}, "pileup.rate": 3e3}
     result = psdcore.evaluate(psdcore.preset("liquid-argon").with_changes(changes))
     assert result.log_background_pileup < result.log_background - 1
+
+
+@pytest.mark.parametrize("light_yield", [3, 300])
+def test_bright_events_of_a_sensor_pile_up_as_sampled(light_yield):
+    noise = {"noise.kind": "photoelectron", **SENSOR, "light_yield": light_yield, "total": 500 * light_yield}
+    cut = {"cut": {"kind": "fraction", "fraction": 0.6}, "signal_side": "below", "pileup.rate": 1e6, "region": None}
+    scenario = ORGANIC.with_changes(noise | cut)
+    events = psdcore.sample(scenario, "background", 600_000, rng=np.random.default_rng(0))
+    near = np.abs(events.total / scenario.total - 1) < 0.1
+    seen = np.mean(events.prompt[near] < 0.6 * events.total[near])
+    assert_logs(psdcore.evaluate(scenario).log_background, math.log(seen), 0.03)

@@ -1,6 +1,7 @@
 """Pile-up under a noise model that has a closed form at each light."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -102,14 +103,13 @@ class ClosedFormLaw(PileupLaw):
     def _weighed(self, totals: Floats) -> _Weighed:
         sums, law = self._sums, self._laws[0]
         squeeze = self._squeeze(totals)
-        centres = np.maximum(totals[:, None] + (sums.centres - totals[:, None]) * squeeze[:, None], 0.0)
+        centres = self._drawn_in(sums.centres, totals[:, None], squeeze[:, None])
         scores = np.maximum(law(self._plain(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
         scores += sums.log_slice_weights
         near = scores >= scores.max(axis=1, keepdims=True) - DEPTH
         row, light, weight = sums.nodes(near.argmax(axis=1), near.shape[1] - 1 - near[:, ::-1].argmax(axis=1))
         total = totals[row]
-        mean = np.maximum(total + (light.mean - total) * squeeze[row], 0.0)
-        light = Light(mean, light.fraction, light.fraction_spread, light.yield_spread)
+        light = replace(light, mean=self._drawn_in(light.mean, total, squeeze[row]))
         parts = [each(light, total) for each in self._laws]
         joint = np.maximum(parts[0].log_likelihood(), LOG_ZERO) + np.log(weight)
         log_evidence = log_sums(joint, row, totals.size)
@@ -117,16 +117,20 @@ class ClosedFormLaw(PileupLaw):
 
     def _squeeze(self, totals: Floats) -> Floats:
         """Where the noise is narrower than the slices, they are drawn in towards the total by this factor."""
-        seconds, seen = self._sums.seconds, np.maximum(totals, 0.0)
-        return np.minimum(seconds.noise.total_sd(seen, self._sums.response.yield_spread) / seconds.steps.unit(seen), 1)
+        seconds, amplification = self._sums.seconds, self._sums.seconds.noise.amplification()
+        sd = seconds.noise.total_sd(totals, self._sums.response.yield_spread) / amplification.gain
+        return np.minimum(sd / seconds.steps.unit(np.maximum(amplification.light(totals), 0.0)), 1)
+
+    def _drawn_in(self, mean: Floats, totals: Floats, squeeze: Floats) -> Floats:
+        centre = self._sums.seconds.noise.amplification().light(totals)
+        return np.maximum(centre + (mean - centre) * squeeze, 0.0)
 
     def _log_likelihood_of(self, mean: Floats) -> Floats:
         squeeze = self._squeeze(self._totals)
-        light = self._plain(np.maximum(self._totals + (mean - self._totals) * squeeze, 0.0))
+        light = self._plain(self._drawn_in(mean, self._totals, squeeze))
         return self._laws[0](light, self._totals).log_likelihood() + np.log(squeeze)
 
     def _log_tail_of(self, light: Light, threshold: float, sign: float) -> Floats:
-        mean = np.maximum(self._totals + (light.mean - self._totals) * self._squeeze(self._totals), 0.0)
-        light = Light(mean, light.fraction, light.fraction_spread, light.yield_spread)
+        light = replace(light, mean=self._drawn_in(light.mean, self._totals, self._squeeze(self._totals)))
         each = [law(light, self._totals).log_pass(np.array([threshold]), np.array([sign])) for law in self._laws]
         return log_sum(each + self._log_weights)

@@ -22,7 +22,8 @@ class PileupLaw(Component):
         self._sums, self._totals, self.whole = sums, totals, sums.seconds.noise.whole
 
     def narrowest_sd(self) -> Floats:
-        return self._sums.seconds.steps.prompt_sd(self._totals)
+        seconds = self._sums.seconds
+        return seconds.steps.prompt_sd(seconds.noise.amplification().light(self._totals))
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         return log_sum(self._log_terms(energy), axis=1)

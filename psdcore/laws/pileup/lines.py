@@ -8,7 +8,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from ...model.curves import Constant, TableCurve
 from ...model.priors.tabulated import Lines
-from ...model.response import Light, Response
+from ...model.response import Amplification, Light, Response
 from ...numerics.arrays import LOG_ZERO, Floats, Indices
 from ..base import Component
 from .law import PileupLaw
@@ -42,16 +42,20 @@ def _node_lines(sums: Sums, slices: int) -> _NodeLines:
         for column in (light.fraction, light.fraction_spread)
     )
     prior = Lines(energy=rows, weight=weight[order].tolist())
-    response = Response(fraction, prior, Constant(value=1.0), light.yield_spread, spread, 1.0, None)
+    response = Response(fraction, prior, Constant(value=1.0), light.yield_spread, spread, 1.0, None, Amplification())
     return _NodeLines(response, float(np.log(weight.sum())), energy, owner, light.fraction)
 
 
 def lines_law(sums: Sums, totals: Floats) -> "LinesLaw":
     """With the slices that these totals can reach, in a number that nearby totals share."""
-    top = np.maximum(totals.max(keepdims=True), sums.centres[(sums.log_slice_weights > -np.inf).argmax()])
-    needed = sums.slice_of(top + _REACH_SD * sums.seconds.noise.total_sd(top, sums.response.yield_spread))[0] + 1
+    noise, faintest = sums.seconds.noise, sums.centres[(sums.log_slice_weights > -np.inf).argmax()]
+    top = np.maximum(totals.max(keepdims=True), noise.amplification().total(faintest))
+    needed = (
+        sums.slice_of(noise.amplification().light(top + _REACH_SD * noise.total_sd(top, sums.response.yield_spread)))[0]
+        + 1
+    )
     lines = _node_lines(sums, min(int(np.ceil(1.5 ** np.ceil(np.log(needed) / np.log(1.5)))), sums.centres.size))
-    return LinesLaw(sums.seconds.noise.law(lines.response, totals), lines, sums, totals)
+    return LinesLaw(noise.law(lines.response, totals), lines, sums, totals)
 
 
 class LinesLaw(PileupLaw):

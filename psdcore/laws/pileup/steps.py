@@ -16,10 +16,10 @@ _PROMPT_SDS = 2.5
 
 
 class Steps:
-    """A scale of mean totals whose unit is the width that the noise leaves unresolved."""
+    """A scale of the mean light, before any amplification, whose unit is the width that the noise leaves unresolved."""
 
     def __init__(self, noise: NoiseModel, responses: Sequence[Response]) -> None:
-        self._noise = noise
+        self._noise, self._amplification = noise, noise.amplification()
         lights = [each.light(np.linspace(*each.prior.support(), 9)) for each in responses]
         fractions = np.clip(np.concatenate([each.fraction for each in lights]), 0.03, 0.97)
         self._fraction = fractions[np.abs(fractions - 0.5).argmax()]
@@ -35,12 +35,13 @@ class Steps:
         return np.asarray(np.maximum(blurred, _FINEST_SHARE * np.maximum(means, self._faintest)))
 
     def total_sd(self, means: Floats) -> Floats:
-        return self._noise.total_sd(means, 0.0)
+        return self._noise.total_sd(self._amplification.total(means), 0.0) / self._amplification.gain
 
     def prompt_sd(self, means: Floats) -> Floats:
         """Given the total, in the narrowest band."""
         means = np.maximum(means, self.total_sd(np.zeros(1)))
-        return self._noise.nominal_sd(Light(means, np.full_like(means, self._fraction), None, 0.0), means)
+        light = Light(means, np.full_like(means, self._fraction), None, 0.0)
+        return self._noise.nominal_sd(light, self._amplification.total(means)) / self._amplification.gain
 
     def place(self, means: Floats) -> Floats:
         return np.asarray(np.interp(means, self._means, self._places))

@@ -55,7 +55,7 @@ def main() -> None:
     for noise, totals in (
         ("gaussian", (10, 1e3, 1e6)),
         ("poisson", (10, 1e3, 1e6)),
-        ("photoelectron", (10, 300, 3000)),
+        ("photoelectron", (10, 300, 3000, 1e5)),
     ):
         cases |= {f"{noise}, total {total:g}": scenario_at(noise, total) for total in totals}
         cases |= {f"{noise}, {rows:,} rows": scenario_at(noise, 200, prior=table(rows)) for rows in (566, 10_000)}

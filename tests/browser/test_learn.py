@@ -24,7 +24,7 @@ def test_a_first_lesson(visit):
     expect(page.get_by_text(re.compile("With a prompt gate of 35 ns"))).to_be_visible()
     for number in range(2, 8):
         press(page, "Next")
-        expect(page.get_by_text(f"Lesson {number} of 7")).to_be_visible()
+        expect(page.get_by_text(f"Lesson {number} of 8")).to_be_visible()
         expect(page.locator(".prose math").first).to_be_visible()
     expect(figure(page, "Predicted spectrum")).to_be_visible()
 

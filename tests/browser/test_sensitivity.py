@@ -33,7 +33,7 @@ def test_designing_a_sipm_detector(visit):
     press(page, "Use this region and cut")
     expect(page).to_have_url(re.compile(r"cut\.kind=fraction"))
 
-    designed = psdcore.from_query(page.url.partition("?")[2], ignore=("tab", "study", "in"))[1]
+    designed = psdcore.from_query(page.url.partition("?")[2], ignore=("tab", "study", "in.sensitivity.high"))[1]
     [row] = (row for row in csv.DictReader(io.StringIO(table.decode())) if float(row["mass"]) == 100)
     assert designed.region.high == 600 and designed.background[1].rate == 0.005
     assert math.isclose(float(row["log_cross_section"]), psdcore.sensitivity(designed).log_cross_section, abs_tol=1e-3)

@@ -12,7 +12,7 @@ from .chart import FONT, Axis, Chart, Theme, colour_of
 from .elements import Layer, layers, literal, overlay
 from .ticks import ticks
 
-_MAX_RENDERED = 256
+_MAX_RENDERED, _FEW_POINTS = 256, 8
 # Rendering takes five times as long as copying, so visitors share one rendering of each sequence of elements.
 _RENDERED: dict[object, Any] = {}
 
@@ -62,7 +62,11 @@ class LivePlot:
         if layer.kind is hv.Area:
             data = {"x": np.append(data["x"], data["x"][::-1]), "y": np.append(data["y"], data["floor"][::-1])}
         if self._is_new((renderer.data_source, "data"), [np.asarray(column).tobytes() for column in data.values()]):
-            renderer.data_source.data = data
+            # Each array travels as two messages of its own, which costs more than a few numbers in text.
+            renderer.data_source.data = {
+                name: column.tolist() if isinstance(column, np.ndarray) and column.size <= _FEW_POINTS else column
+                for name, column in data.items()
+            }
 
     def _show_scale(self, axis: Any, title: str, scale: Axis, theme: Theme, *, marked: bool = True) -> None:
         labels = ticks(scale) if marked else {}

@@ -111,6 +111,8 @@ def _warm_up() -> None:
     # The libraries' objects never die, and without them each collection is short.
     gc.collect()
     gc.freeze()
+    # A visitor's page is many small objects, which by default would set off a search for garbage every few widgets.
+    gc.set_threshold(100_000, 20, 100)
 
 
 def _hosts(options: Options) -> list[str]:

@@ -132,7 +132,8 @@ class Recording:
 
 def _column(values: Any) -> Any:
     """Single precision is enough to draw with. The read-out has its own digits."""
-    return base64.b64encode(values.astype("<f4").tobytes()).decode() if isinstance(values, np.ndarray) else list(values)
+    is_text = len(values) and isinstance(values[0], str)
+    return list(values) if is_text else base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
 
 
 def _packed(value: Any) -> str:

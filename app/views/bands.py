@@ -22,7 +22,7 @@ class Bands(ChartTab):
 
     def build(self) -> Any:
         self._known: dict[object, dict[str, Chart]] = {}
-        self._table = ExpectedTable()
+        self._table, self._cut = ExpectedTable(), self.state.scenario.cut
         return super().build()
 
     def cards(self) -> list[Any]:
@@ -56,7 +56,8 @@ class Bands(ChartTab):
 
     def likeness(self) -> object:
         """A move of the total reuses the curves, and so says nothing of what a move of the cut costs."""
-        return super().likeness(), self.state.scenario.cut
+        cut_moved, self._cut = self._cut != self.state.scenario.cut, self.state.scenario.cut
+        return super().likeness(), cut_moved
 
     def _charts(self, scenario: Scenario, totals: Floats, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
         """Moving the total or the region changes none of the curves."""

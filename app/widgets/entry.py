@@ -56,9 +56,10 @@ class Entry(Component, WidgetBase):
     def edited(self, key: str, value: Any) -> None:
         if key == "slide" and self._track:
             self._place = float(value)
-            self.slider = self.slider | {"value": self._place}
-            value = psdcore.number_text(self._track.value_at(self._place))
-        self.value = str(value)
+            moved = psdcore.number_text(self._track.value_at(self._place))
+            self.param.update(value=moved, slider=self.slider | {"value": self._place})
+        else:
+            self.value = str(value)
 
     def slide_to(self, in_use: str) -> None:
         """The slider shows the value that is in use, which is not the box's if that was refused."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,7 @@ FORMAT_2_PRESETS = {
     "alpha-beta": "a506478be4e3a5b9",
     "ej301": "235257267c6b86fe",
     "liquid-argon": "c3178e1897110442",
+    "argon-sipm": "877569495a667234",
 }
 
 
@@ -67,8 +69,15 @@ def test_format_2():
     assert_logs(logs_of(state.result), twin.log_acceptances(mapping, state.result.threshold, True))
 
 
-@pytest.mark.parametrize("name", FORMAT_1_PRESETS)
-@pytest.mark.parametrize(("version", "digests"), [(1, FORMAT_1_PRESETS), (2, FORMAT_2_PRESETS)], ids=["1", "2"])
-def test_a_released_preset_never_changes_since_links_build_on_it(name, version, digests):
+def test_format_2_with_a_sensor_pile_up_and_measured_pulses():
+    stored = (STORED / "format-2-readout.toml").read_text(encoding="utf-8")
+    assert tomllib.loads(psdcore.dumps(psdcore.loads(stored))) == tomllib.loads(stored)
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "digest"),
+    [(name, version, each[name]) for version, each in ((1, FORMAT_1_PRESETS), (2, FORMAT_2_PRESETS)) for name in each],
+)
+def test_a_released_preset_never_changes_since_links_build_on_it(name, version, digest):
     mapping = psdcore.from_query(f"preset={name}&format={version}")[1].to_dict() | {"format": version}
-    assert hashlib.sha256(json.dumps(mapping, sort_keys=True).encode()).hexdigest()[:16] == digests[name]
+    assert hashlib.sha256(json.dumps(mapping, sort_keys=True).encode()).hexdigest()[:16] == digest

@@ -135,7 +135,7 @@ def test_behind_nginx_with_two_replicas_a_prefix_and_a_login(visit, tmp_path):
         expect(page.get_by_text("The connection to the server was lost")).to_have_count(0)
         expect(lead(page)).to_have_text(edited)
         page.goto(f"{url}?lesson=ours")
-        expect(page.get_by_text("Lesson 8 of 8")).to_be_visible()
+        expect(page.get_by_text("Lesson 9 of 9")).to_be_visible()
 
 
 def test_a_busy_port_gets_a_plain_message(server):

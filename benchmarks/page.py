@@ -35,7 +35,7 @@ def paint_times(
     browser: Any,
     url: str,
     slider_name: str | None,
-    moves: int = 11,
+    moves: int = 21,
     pause: float = 0,
     on_ready: Callable[[], object] = lambda: None,
     keys: tuple[str, ...] = ("ArrowRight",),
@@ -88,7 +88,7 @@ def main() -> None:
                 report(f"{preset}, {tab}: {slider}", statistics.median(times), baseline, wanted)
         with tempfile.TemporaryDirectory() as folder:
             (file := Path(folder, "page.html")).write_bytes(shared_page(State()))
-            times = paint_times(browser, file.as_uri(), "Total")
+            times = paint_times(browser, file.as_uri(), "Total", moves=11)
             report("paper-gaussian as a shared file: Total", statistics.median(times), baseline, 2)
 
 

@@ -131,7 +131,7 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
         "The cut divides two overlapping distributions",
         x,
         y,
-        (*fills, *lines, *thin, *thin_piled, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
+        (*fills, *thin, *lines, *thin_piled, *far, guide("ink", [result.threshold] * 2, [y.low, y.high], dash="solid")),
         (
             Column(x.label, grid),
             *_class_columns(scenario, logs),
@@ -186,7 +186,7 @@ def posterior(scenario: Scenario, result: Evaluation, posteriors: psdcore.Poster
         along, up = stems(events.line_energy[shown], 0, np.exp(events.log_line_probability[shown]) * (peak or 1))
         curve = density if density.any() else density * np.nan
         series.append(line(role, [*events.energy, np.nan, *along], [*curve, np.nan, *up], class_label(scenario, role)))
-    series += thin_lines(scenario, ((each.energy, np.exp(each.log_density)) for each in posteriors.populations))
+    series[1:1] = thin_lines(scenario, ((each.energy, np.exp(each.log_density)) for each in posteriors.populations))
     return Chart(
         "Many energies give this total",
         x,

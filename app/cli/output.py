@@ -15,8 +15,7 @@ from psdcore import Progress, PsdError
 from ..exports.files import FORMATS, exported
 from ..exports.spreadsheet import write_csv
 from ..exports.style import SCREEN, Range, Style, width_in_mm
-from ..exports.tables import Scenarios
-from ..findings import Columns, Finding, listed, readable_rows
+from ..findings import Columns, Finding, Scenarios, listed, readable_rows
 from ..plots.chart import Chart, chosen
 
 

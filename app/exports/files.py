@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ..findings import Scenarios
 from ..plots.chart import Chart
 from .style import SCREEN, Style
-from .tables import Scenarios, chart_table
 
 FORMATS = ("svg", "pdf", "png", "csv")
 
@@ -13,9 +13,11 @@ def exported(
     charts: Sequence[Chart], file_format: str, style: Style = SCREEN, scenarios: Scenarios | None = None
 ) -> bytes:
     """A table is of one chart, and records the `scenarios` that made it."""
+    # Every command loads this module, and most save nothing. What does the saving takes up to seconds to import.
     if file_format == "csv":
+        from .tables import chart_table
+
         return chart_table(charts[0], scenarios or {})
-    # Matplotlib and HoloViews take seconds to import, and most visits and commands save no picture.
     from .pictures import picture
 
     return picture(charts, file_format, style)

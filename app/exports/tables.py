@@ -4,23 +4,20 @@ What holds for the whole table stands in the first row of further columns, so th
 """
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 import psdcore
-from psdcore import Floats, Scenario
+from psdcore import Floats
 
 from ..catalogue import Catalogue
-from ..findings import Columns, listed
+from ..findings import Columns, Scenarios, listed
 from ..plots.chart import Axis, Chart, Column
 from ..words import LN10
 from .spreadsheet import csv_bytes
 
 Table = dict[str, list[Any]]
-Scenarios = Mapping[str, Scenario]
-"""By name. The main one's is empty."""
 
 
 def study_table(columns: Columns, scenarios: Scenarios) -> bytes:

@@ -13,6 +13,8 @@ from ..words import from_log, number
 
 Columns = Mapping[str, Any]
 """Equally long columns by name. A name that starts with `log_` holds the natural logs of what it names."""
+Scenarios = Mapping[str, Scenario]
+"""By name. The main one's is empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Finding:
     """By title. The first is the one that a command prints."""
     record: Mapping[str, Any] = field(default_factory=dict)
     """The single numbers, for programs."""
-    scenarios: Mapping[str, Scenario] = field(default_factory=dict)
+    scenarios: Scenarios = field(default_factory=dict)
     """For saved tables to record, where it is not simply of the scenario that was asked about."""
 
 

@@ -14,6 +14,7 @@ from .recording import Recording, Scene
 
 DEFAULT_LIMIT_MB = 10.0
 _MAX_PLACES = 100_000
+_STYLES_AND_PLOTS_BYTES = 100_000
 # Steps of the total and of the cut, from the finest to the coarsest.
 _DEFAULT_STEPS = (20, 11), (14, 9), (10, 7), (7, 5), (5, 3), (3, 2)
 
@@ -27,8 +28,8 @@ def shared_page(
 ) -> bytes:
     """`vary` gives each slider's path and values. By default the total and the cut have as many as fit."""
     scenario, scripts = state.scenario, f"<script>{page.bokeh_script()}</script><script>{page.player_script()}</script>"
-    # The rest of the page is a twentieth of a megabyte.
-    fixed_bytes = len(scripts) + len(page.origin(scenario)) + 100_000
+    origin = page.origin(scenario)
+    fixed_bytes = len(scripts) + len(origin) + _STYLES_AND_PLOTS_BYTES
     asked = [varied(scenario, *pair) for pair in vary]
     if len({axis.path for axis in asked}) < len(asked):
         raise PsdError("A field is varied twice. Give all its values at once.")
@@ -49,7 +50,7 @@ def shared_page(
     )
     body = headline + page.place_for("refusal") + page.laid_out("five", page.figures(len(Explore.chart_names)))
     title = scenario.title or "Pulse shape discrimination"
-    return page.document(title, body + page.origin(scenario), page.recording_tag(recording.packed(progress)) + scripts)
+    return page.document(title, body + origin, page.recording_tag(recording.packed(progress)) + scripts)
 
 
 def _default_grids(state: State) -> Iterator[list[Varied]]:

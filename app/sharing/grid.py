@@ -37,7 +37,7 @@ class Varied:
 def varied(scenario: Scenario, path: str, values: Sequence[Value] | None = None, steps: int = 9) -> Varied:
     """Without `values`: every kind of a choice, or for a number its own value and about `steps` typical ones."""
     nodes = {node.path: node for node in psdcore.fields_of(scenario) if node.form == "number" or node.options}
-    kinds = {f"{node.path}.kind": node for node in psdcore.fields_of(scenario) if node.form == "group" and node.options}
+    kinds = {f"{node.path}.kind": node for node in nodes.values() if node.form == "group" and node.options}
     if (node := kinds.get(path) or nodes.get(path)) is None:
         # For its advice on a misspelt path.
         scenario.with_changes({path: (values or [1.0])[0]})

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Floats, Progress, Scenario
 
-from ..exports.tables import Scenarios
+from ..findings import Scenarios
 from ..plots.bands import AGAINST_TOTAL, band_charts, band_totals, marked, with_region
 from ..plots.chart import Chart, with_pins
 from .expected import ExpectedTable

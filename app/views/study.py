@@ -10,8 +10,8 @@ from panel.viewable import Viewer
 import psdcore
 from psdcore import Progress, Scenario
 
-from ..exports.tables import Scenarios, study_table
-from ..findings import Finding, html
+from ..exports.tables import study_table
+from ..findings import Finding, Scenarios, html
 from ..labels import message_in_words
 from ..markup import alert, button, card, text
 from ..state import State

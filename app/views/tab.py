@@ -8,7 +8,7 @@ from panel.viewable import Viewer
 
 from psdcore import Progress
 
-from ..exports.tables import Scenarios
+from ..findings import Scenarios
 from ..labels import message_in_words
 from ..markup import alert
 from ..plots.chart import Chart

@@ -11,7 +11,7 @@ from panel.viewable import Child
 from ..assets import asset
 from ..exports.files import FORMATS, exported
 from ..exports.style import SCREEN, WIDTHS_MM, Style
-from ..exports.tables import Scenarios
+from ..findings import Scenarios
 from ..markup import button, text
 from ..plots.chart import Chart, Series
 from ..plots.live import LivePlot

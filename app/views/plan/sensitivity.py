@@ -9,6 +9,7 @@ from psdcore import Progress, Scenario, Sensitivity
 from ...findings.sensitivity import SensitivityQuestion, count_finding, sensitivity_finding
 from ...findings.spillover import spillover_finding
 from ...widgets.controls import Control
+from ..inputs import optional_number
 from ..study import Answer, choice, entry, halves
 from .counting import CountingStudy
 
@@ -34,7 +35,7 @@ class SensitivityStudy(CountingStudy):
         ]
 
     def computation(self) -> Callable[[Progress], Answer]:
-        low, high = (self.number_of(key) if self.text_of(key) else None for key in ("low", "high"))
+        low, high = (optional_number(key, self.text_of(key)) for key in ("low", "high"))
         question = SensitivityQuestion(
             self.state.scenario, self.chosen_limit(), self.text_of("design") == "best", low, high,
             pins=self.state.named_pins(),

@@ -254,8 +254,8 @@ class State(param.Parameterized):
         return State(self.scenario, catalogue=self.catalogue, **kept)
 
     def drawn_scenarios(self) -> dict[str, Scenario]:
-        """The present one with no name, and the pins by letter."""
-        return {"": self.scenario, **self.pinned}
+        """The present one with no name, and the pins by letter, at the totals where they are drawn."""
+        return {"": self.scenario, **self.pinned, **{name[0]: each for name, each in self.pins_alongside()}}
 
     def forget(self) -> None:
         """Make the present scenario the first."""

@@ -20,6 +20,8 @@ from psdcore_app.plots.chart import COLOURS, Column, Series, with_pins
 from psdcore_app.plots.elements import printed_style
 from psdcore_app.plots.maps import map_chart
 from psdcore_app.plots.overview import all_charts
+from psdcore_app.state import State
+from psdcore_app.views.explore import exploring
 
 PAPER = psdcore.load("paper-gaussian")
 
@@ -95,6 +97,16 @@ def test_a_table_has_pins_plain_probabilities_and_its_scenarios():
         assert np.log(np.array(table[f"{prefix}Background"], float)) == pytest.approx(curve.log_background, abs=1e-5)
     assert psdcore.from_query(table["scenario A"][0])[1] == pinned and table["psdcore_version"] == [psdcore.__version__]
     assert "Those that leak: Posterior density" in columns_of(exported([charts["posterior"]], "csv"))
+
+
+def test_a_table_records_a_pin_at_the_total_where_it_is_drawn():
+    state = State(PAPER)
+    state.pin()
+    state.total = 300
+    chart = exploring(state, {})(lambda _: None)["threshold"]
+    table = columns_of(exported([chart], "csv", scenarios=state.drawn_scenarios()))
+    curve = psdcore.roc(psdcore.from_query(table["scenario A"][0])[1], np.array(table["A: Threshold"], float))
+    assert np.log(np.array(table["A: Background"], float)) == pytest.approx(curve.log_background, abs=1e-5)
 
 
 def test_a_table_of_bins_has_their_edges():

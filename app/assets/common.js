@@ -9,10 +9,10 @@ function follow(model, names, show) {
 }
 
 // `send` goes at once. `pace` is for drags: while an edit is unanswered, only the newest position waits.
-// `flush` sends that one too, so that nothing which the visitor does next can overtake it.
+// That one goes anyway when the hand rests, and ahead of whatever the visitor does next.
 function editor(model, el, onIdle = () => {}) {
   const unanswered = []
-  let waiting = null
+  let waiting = null, rest = null
   const busy = () => unanswered.length > 0 || waiting !== null
   function flush() {
     const edit = waiting
@@ -36,7 +36,12 @@ function editor(model, el, onIdle = () => {}) {
     const source = target.closest("[data-edit]")
     if (source) send(source.dataset.edit, source.dataset.value)
   })
-  return {send, busy, pace: (...edit) => (busy() ? (waiting = edit) : send(...edit))}
+  function pace(...edit) {
+    if (!busy()) return send(...edit)
+    clearTimeout(rest)
+    ;[waiting, rest] = [edit, setTimeout(flush, 400)]
+  }
+  return {send, busy, pace}
 }
 
 // Replaces a node's content. Open folds stay open, and a button that comes back keeps the focus.

@@ -19,6 +19,7 @@ from bokeh.core.templates import get_env
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
 from bokeh.server.util import create_hosts_allowlist
+from bokeh.settings import settings
 from panel.io.application import build_applications
 from panel.io.resources import get_dist_path
 from tornado.httpserver import HTTPServer
@@ -39,6 +40,7 @@ from .login import PasswordLogin, cookie_secret
 from .manual import ManualPage
 
 _TEMPLATE = get_env().from_string(asset("page.html"))
+_NUDGE_MS = 1000
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ def serve(options: Options) -> None:
     bytes(8 << 20)
     # Browsers describe some of our own models back to the server, which ignores them.
     warnings.filterwarnings("ignore", "reference already known")
+    # Nothing here needs Bokeh's check of each new page, or Panel's questions to the browser.
+    settings.perform_document_validation = False
+    pn.config.browser_info = False
     asyncio.run(_serve(options))
 
 
@@ -75,6 +80,7 @@ def _page(catalogue: Catalogue) -> Any:
         logging.getLogger(__name__).exception("The page could not be built")
         return pn.pane.Str("The page could not be built, through a fault in psdcore. The server's log has the details.")
     document.on_session_destroyed(lambda _: dashboard.close())
+    document.add_periodic_callback(dashboard.nudge, _NUDGE_MS)
     document.template = _TEMPLATE
     return dashboard
 

@@ -44,6 +44,10 @@ class Component(JSComponent):
         """To the clipboard; where the browser forbids that, to a file of this name."""
         self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": text})
 
+    def nudge(self) -> None:
+        """On a busy server Panel 1.9 can leave an update unsent until the next one. This is a next one."""
+        self._send_msg({"nudge": True})
+
     @contextmanager
     def editing(self) -> Iterator[None]:
         """All that follows from one edit reaches the browser together, and a fault is reported there."""

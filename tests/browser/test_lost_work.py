@@ -175,3 +175,28 @@ def test_a_pin_of_another_preset_fits_a_link(visit):
     press(page, "Pin this scenario")
     choose(page, "Preset", "paper-gaussian")
     expect(page).to_have_url(re.compile("preset=paper-gaussian.*pin_A=preset%3Dliquid-argon"))
+
+
+def test_a_drag_ends_on_its_last_value_though_an_answer_never_comes(visit):
+    page = visit()
+    # The server is told of no edit in place of the first position, so that it has nothing to answer.
+    page.evaluate(
+        """() => {
+          const send = WebSocket.prototype.send
+          WebSocket.prototype.send = function (data) {
+            send.call(this, data.includes('"value",210') ? '{"events":[]}' : data)
+          }
+        }"""
+    )
+    for total in (210, 220, 230):
+        page.get_by_role("slider", name="Total", exact=True).fill(str(total))
+    expect(lead(page)).to_contain_text("At a total of 230")
+
+
+def test_an_idle_page_is_written_to_so_that_no_update_stays_unsent(visit):
+    page = visit(ready=False)
+    with page.expect_websocket() as opened:
+        page.reload()
+    for _ in range(3):
+        opened.value.wait_for_event("framereceived", lambda frame: "nudge" in str(frame))
+    expect(lead(page)).to_contain_text("At a total of 200")

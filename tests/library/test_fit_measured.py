@@ -12,6 +12,7 @@ def test_figures_of_merit(shared_data, name):
     np.testing.assert_allclose(scan.figure_of_merit, list(MERITS[name].values()), rtol=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TWO_BANDS)
 def test_half_of_a_run_predicts_the_other_half(shared_data, name):
     for seen, expected in held_out_counts(read_run(shared_data, name)).values():

@@ -13,8 +13,7 @@ from ..helpers import assert_logs
 from .known_runs import TRUTHS, Truth, gamma_band, judged, neutron_band, with_part
 
 EVENTS = 400_000
-QUICK = [
-    "Normal bands",
+HARDER = [
     "Neutrons with a far shoulder of 0.5%",
     "Neutrons with a far shoulder of 8%",
     "Neutrons skewed towards the cut",
@@ -29,7 +28,7 @@ QUICK = [
 ]
 
 
-@pytest.mark.parametrize("name", QUICK)
+@pytest.mark.parametrize("name", ["Normal bands", *(pytest.param(name, marks=pytest.mark.slow) for name in HARDER)])
 @pytest.mark.parametrize(("with_pure", "factor"), [(False, 3), (True, 1.5)], ids=["mixed", "pure"])
 def test_the_predicted_leakage_is_near_the_true_one(name, with_pure, factor):
     truth = TRUTHS[name]
@@ -40,6 +39,7 @@ def test_the_predicted_leakage_is_near_the_true_one(name, with_pure, factor):
     assert with_pure or not (limits < 0).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_pure", [False, True])
 def test_the_limit_lies_above_the_truth_nine_times_in_ten(with_pure):
     truth, limits = TRUTHS["Student-t(8) gammas"], []

@@ -27,6 +27,7 @@ def at(scenario, total, **changes):
     return psdcore.evaluate(scenario.with_changes({"total": total, **changes}))
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_in_100_seeded_runs():
     totals = np.array([200.0, 600.0])
     merit, hits = psdcore.scan(PAPER, totals).figure_of_merit, []
@@ -43,6 +44,7 @@ def test_intervals_cover_the_truth_in_100_seeded_runs():
     assert all(55 <= count <= 80 for count in np.sum(hits, axis=0)), np.sum(hits, axis=0)
 
 
+@pytest.mark.slow
 def test_the_predicted_far_tail_errs_as_its_uncertainty_says():
     cut, pulls = {"kind": "threshold", "threshold": 190}, []
     for seed in range(24):

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.optimize import brentq
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtr
 
 import psdcore
 from psdcore import Scenario
 
 from ..helpers import assert_logs, logs_of
+from . import twin
 from .test_scenario import PAPER, PRIORS
 
 ARGON = psdcore.load("liquid-argon")
@@ -137,6 +138,36 @@ def test_changing_a_field_drops_its_source_in_links_too():
     assert psdcore.from_query(psdcore.to_query(changed))[1] == changed
 
 
+def photoelectron_sums(mapping, role, low, high):
+    """The model's sum over both counts in plain numpy, for totals from `low` to `high` and a signal above the cut.
+
+    Gives a function of the total and the threshold: the density of totals with passing, and without the cut.
+    """
+    events, noise, gates = mapping[role], mapping["noise"], mapping.get("gates")
+    energy, log_weight = twin.prior_nodes(events, 200)
+    scaled = energy * twin.curve(events.get("yield_factor", 1), energy)
+    light, fraction = twin.light(mapping, events, scaled)
+    spread, rows = twin.curve(events.get("fraction_spread", 0), scaled), []
+    for count in range(max(round(low) - 130, 0), round(high) + 130):
+        near, prompt = np.abs(light - count) < 8 * math.sqrt(count) + 15, np.arange(count + 1)
+        logs = sum(twin.log_counts(count, prompt[:, None], light[near], fraction[near], spread[near], 0))
+        rows.append([prompt, count - prompt, np.exp(logs + log_weight[near]).sum(axis=1)])
+    prompt, late, chance = np.hstack(rows)
+    prompt_variance = noise["charge_spread"] ** 2 * prompt + noise["prompt_variance"]
+    late_variance = noise["charge_spread"] ** 2 * late + noise["late_variance"]
+    if gates:
+        prompt_variance += gates["baseline_variance"] * gates["prompt"]
+        late_variance += gates["baseline_variance"] * (gates["total"] - gates["prompt"])
+    variance = prompt_variance + late_variance
+
+    def densities(total, threshold):
+        weights = chance * stats.norm.pdf(total, prompt + late, np.sqrt(variance))
+        mean = prompt + prompt_variance / variance * (total - prompt - late)
+        return weights @ ndtr((mean - threshold) / np.sqrt(prompt_variance * late_variance / variance)), weights.sum()
+
+    return densities
+
+
 def counted(noise, spread=0):
     events = {"prompt_fraction": 0.311, "prior": {"kind": "uniform", "low": 2, "high": 45}, "fraction_spread": spread}
     return Scenario.from_dict(
@@ -146,12 +177,15 @@ def counted(noise, spread=0):
 
 
 @pytest.mark.parametrize(
-    ("late", "spread", "leakage"), [(0.25, 0, 3.50e-15), (25, 0, 2.28e-13), (49, 0, 3.21e-12), (49, 0.02, 1.48e-10)]
+    ("late", "spread", "documented"), [(0.25, 0, 3.50e-15), (25, 0, 2.28e-13), (49, 0, 3.21e-12), (49, 0.02, 1.48e-10)]
 )
-def test_noise_raises_argon_leakage_by_decades(late, spread, leakage):
+def test_noise_raises_argon_leakage_by_decades(late, spread, documented):
     noise = {"kind": "photoelectron", "charge_spread": 0.4, "prompt_variance": 0.25, "late_variance": late}
     scenario = counted(noise, spread)
-    assert_logs(psdcore.evaluate(scenario).log_background, math.log(leakage), 0.004)
+    mapping = scenario.to_dict()
+    passing, landing = photoelectron_sums(mapping, "background", 120, 120)(120, 0.686 * 120)
+    assert_logs(psdcore.evaluate(scenario).log_background, math.log(passing / landing))
+    assert_logs(math.log(documented), math.log(passing / landing), 0.004)
     gaussian = {"kind": "gaussian", "variance_per_count": 1.16, "prompt_variance": 0.25, "late_variance": late}
     expected = [psdcore.evaluate(counted(each, spread)).log_background for each in ({"kind": "poisson"}, gaussian)]
     assert_logs([result.log_background for result in psdcore.rival_results(scenario).values()], expected)
@@ -177,25 +211,48 @@ def test_xmass_low_light_follows_from_high_light(signal_fraction):
 
     separation = brentq(lambda gap: window_leakage(xenon(20.9, gap), 4.8, 7.2) - math.log(0.077), 0.01, 0.2)
     predicted = math.exp(window_leakage(xenon(4.6, separation), 4.8, 7.2))
-    assert predicted == pytest.approx(0.252, abs=0.002)
     assert abs(predicted - 0.24) < 0.02
 
+    # At any energy half of the signal lies above its own fraction, so that is the cut.
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+    total, light, fraction = 4.6 * (6 + 1.2 * nodes), np.linspace(0.1, 138, 2000)[:, None], signal_fraction - separation
+    landing = weights * stats.norm.pdf(total, light, np.sqrt(light))
+    passing = landing * ndtr(-separation * total / np.sqrt(fraction * (1 - fraction) * light))
+    assert_logs(math.log(predicted), math.log(passing.sum() / landing.sum()))
 
-def argon_window(light_yield, acceptance, low, high):
-    wide = {"signal.prior": {"kind": "uniform", "low": 0, "high": 500}}
-    cut = {"kind": "acceptance", "acceptance": acceptance}
-    return window_leakage(ARGON.with_changes({"light_yield": light_yield, "cut": cut} | wide), low, high)
+
+def argon_in_a_window(light_yield, acceptance):
+    flat = {"kind": "uniform", "low": 0, "high": 500}
+    return ARGON.with_changes({"light_yield": light_yield, "cut.acceptance": acceptance, "signal.prior": flat})
 
 
-@pytest.mark.parametrize(
-    ("conditions", "documented"),
-    [
-        ((4.85, 0.5, 14.9, 33), 3.0e-8),
-        ((8, 0.9, 44, 89), 4.8e-28),
-        ((8, 0.5, 15, 30), 3.8e-12),
-        ((8, 0.9, 16, 33), 1.7e-9),
-    ],
-    ids=["Lippincott", "DEAP-1", "DEAP-1 projection", "DEAP-3600"],
-)
-def test_argon_predictions_are_the_documented_ones(conditions, documented):
-    assert_logs(argon_window(*conditions), math.log(documented), 0.05)
+# The light yield, the acceptance and the window; the published value or bound; the figure in docs/validation.md.
+ARGON_WINDOWS = {
+    "Lippincott": ((4.85, 0.5, 14.9, 33), 7.6e-7, 3.0e-8),
+    "DEAP-1": ((8, 0.9, 44, 89), 2.7e-8, 4.8e-28),
+    "DEAP-1 projection": ((8, 0.5, 15, 30), 1e-10, 3.8e-12),
+    "DEAP-3600": ((8, 0.9, 16, 33), 1.2e-7, 1.7e-9),
+}
+
+
+@pytest.mark.parametrize("name", ARGON_WINDOWS)
+def test_argon_predictions_lie_under_the_published_bounds(name):
+    (light_yield, acceptance, *window), published, _ = ARGON_WINDOWS[name]
+    assert window_leakage(argon_in_a_window(light_yield, acceptance), *window) < math.log(published)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ARGON_WINDOWS)
+def test_argon_predictions_against_direct_sums(name):
+    (light_yield, acceptance, *window), _, documented = ARGON_WINDOWS[name]
+    scenario = argon_in_a_window(light_yield, acceptance)
+    low, high = (psdcore.at_energy(scenario, energy).total for energy in window)
+    signal, background = (photoelectron_sums(scenario.to_dict(), role, low, high) for role in psdcore.ROLES)
+
+    def leaking_and_landing(total):
+        return background(total, brentq(lambda cut: np.divide(*signal(total, cut)) - acceptance, 0, total, xtol=1e-7))
+
+    nodes, weights = np.polynomial.legendre.leggauss(24)
+    leaking, landing = weights @ [leaking_and_landing(total) for total in low + (high - low) * (nodes + 1) / 2]
+    assert_logs(window_leakage(scenario, *window), math.log(leaking / landing), 1e-4)
+    assert_logs(math.log(documented), math.log(leaking / landing), 0.05)

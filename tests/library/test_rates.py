@@ -22,7 +22,9 @@ def marked(scenario):
     return {source.field for source in scenario.sources}
 
 
-@pytest.mark.parametrize(("material", "mass_number", "mass"), [("Ar", 39.948, 1000), ("Xe", 131.293, 30)])
+@pytest.mark.parametrize(
+    ("material", "mass_number", "mass"), [("Ar", 39.948, 100), ("Ar", 39.948, 1000), ("Xe", 131.293, 30)]
+)
 def test_a_wimps_rate_is_that_of_wimprates_once_its_halo_is_normalised(material, mass_number, mass):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -39,10 +41,11 @@ def test_a_wimps_rate_is_that_of_wimprates_once_its_halo_is_normalised(material,
 
 def test_the_rate_follows_the_wimps_mass_and_cross_section():
     heavy = ARGON.with_changes({"signal.prior.mass": "1000"})
-    assert (rate(ARGON), rate(heavy)) == pytest.approx((51.05, 7.01), rel=2e-3)
-    assert_logs(
-        psdcore.expected(heavy.with_changes({"region.high": 400})).populations[0].log_events_uncut, math.log(7.01), 2e-3
-    )
+    counted = psdcore.expected(heavy.with_changes({"region.high": 400})).populations[0].log_events_uncut
+    assert_logs(counted, math.log(rate(heavy)), 2e-3)
+    # Far above the nucleus's mass only the number of WIMPs changes, which is their density over their mass.
+    heavier, heaviest = (rate(ARGON.with_changes({"signal.prior.mass": mass})) for mass in (1e6, 1e7))
+    assert heavier == pytest.approx(10 * heaviest, rel=1e-3)
     tenfold = 10 * psdcore.value_at(ARGON, "signal.prior.cross_section")
     assert rate(ARGON.with_changes({"signal.prior.cross_section": tenfold})) == pytest.approx(10 * rate(ARGON))
 

@@ -1,3 +1,6 @@
+# Every name that `psdcore` gives. `__init__.py` takes those that only the app uses out of the public list.
+
+from . import parts
 from .analysis.acceptance import Evaluation, PopulationResult, evaluate
 from .analysis.assumptions import rival_results
 from .analysis.curves import Fractions, PriorSpectrum, priors, prompt_fractions
@@ -54,6 +57,7 @@ from .scenario.remarks import sourced_values
 from .scenario.scenario import Scenario
 from .storage.files import MAX_FILE_BYTES, dumps, load, loads, preset, presets
 from .storage.links import DEFAULT_PRESET, from_query, number_text, to_query
+from .storage.schema import json_schema
 
 __version__: str
 
@@ -173,6 +177,7 @@ __all__ = [
     "gate_map",
     "holds_waveforms",
     "is_wimp",
+    "json_schema",
     "limit_effects",
     "limit_events",
     "load",
@@ -188,6 +193,7 @@ __all__ = [
     "paper_tables",
     "parse_curve",
     "parse_toml",
+    "parts",
     "passing_events",
     "posterior",
     "preset",

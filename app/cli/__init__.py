@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.disable()
     import psdcore
 
-    from . import fit, limits, planning, results, serve, share
+    from . import fit, limits, planning, results, schema, serve, share
 
     gc.freeze()
     gc.enable()
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = ArgumentParser(prog="psdcore", description="Predict how much background leaks past a pulse shape cut.")
     parser.add_argument("--version", action="version", version=f"psdcore {psdcore.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (serve, results, planning, limits, fit, share):
+    for module in (serve, results, planning, limits, fit, share, schema):
         module.register(commands)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

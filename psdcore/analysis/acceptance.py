@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..laws.population import OUTLIERS
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .notes import notes_on
 from .scan import Scan, scan_at
@@ -15,59 +16,114 @@ Side = Literal["above", "below"]
 
 
 @dataclass(frozen=True)
-class PopulationResult:
-    """One population at one total."""
+class PopulationResult(Result):
+    """One population at one total.
+
+    Attributes
+    ----------
+    role : str
+        "signal" or "background".
+    index : int
+        Its place within that class, from 0.
+    name : str
+        Its label, made unique.
+    log_share : float
+        Its share of its class's events at this total, before the cut.
+    log_acceptance : float
+        The share of its own events that pass.
+    log_contribution : float
+        What it adds to its class's acceptance: its share times its acceptance.
+    """
 
     role: str
     index: int
     name: str
     log_share: float
-    """Of its class's events at this total, before the cut."""
     log_acceptance: float
-    """Its own."""
     log_contribution: float
-    """What it adds to its class's acceptance: the product of the two above."""
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """The cut at one total. Logs are natural, and −inf where nothing can pass."""
+class Evaluation(Result):
+    """What the cut keeps at one total.
+
+    Attributes
+    ----------
+    total : float
+        The scenario's total.
+    threshold : float
+        The prompt integral at which the cut lies.
+    signal_side : str
+        The side of the threshold that passes: "above" or "below".
+    log_signal : float
+        The signal's acceptance (Eq. 16).
+    log_background : float
+        The leakage (Eq. 15), of all the background's populations, outliers included.
+    log_background_band : float
+        The part of the leakage that is not from outliers.
+    figure_of_merit : float
+        The distance between the two bands over the sum of their FWHM.
+    log_signal_events, log_background_events : float or None
+        The expected events that pass, per unit of total (Eq. 24). There are none outside the region. None if the class
+        has no rate.
+    notes : tuple of str
+        Caveats on this result, in words.
+    acceptance, leakage : float
+        `log_signal` and `log_background` as plain probabilities, which are 0 below about 1e-323.
+    far_edge : float or None
+        The cut's far edge as a prompt integral, if it has one.
+    in_region : bool
+        Whether the total lies in the scenario's region.
+    populations : tuple of PopulationResult
+        The signal's, then the background's.
+    log_background_limit : float or None
+        A 90% upper limit on the leakage from the fitted run's events alone. None if the scenario was not fitted, or its
+        detector has since been changed.
+    log_background_pileup : float or None
+        The part of the leakage that is from piled-up events. None if the scenario has no pile-up.
+    """
 
     total: float
     threshold: float
     signal_side: Side
     log_signal: float
-    """The signal's posterior mean acceptance (Eq. 16)."""
     log_background: float
-    """The leakage (Eq. 15), of all the background's populations, outliers included."""
     log_background_band: float
-    """The part of it that is not from outliers."""
     figure_of_merit: float
     log_signal_events: float | None
-    """The expected events that pass, per unit of total (Eq. 24), if the class has a rate; 0 outside the region."""
     log_background_events: float | None
     notes: tuple[str, ...]
-    """Caveats on this result, in words."""
     acceptance: float
-    """exp(`log_signal`)."""
     leakage: float
-    """exp(`log_background`), which is 0 below about 1e-323."""
     far_edge: float | None
-    """As a prompt integral."""
     in_region: bool
     populations: tuple[PopulationResult, ...]
-    """The signal's, then the background's."""
     log_background_limit: float | None
-    """A 90% upper limit on the leakage from the fitted run's events alone.
-
-    None if the scenario was not fitted, or its detector has since been changed.
-    """
     log_background_pileup: float | None
-    """The part of the leakage that is from piled-up events. None if the scenario has no pile-up."""
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
-    """The threshold, both acceptances and the figure of merit at the scenario's total."""
+    """The threshold, the acceptance, the leakage and the figure of merit at the scenario's total.
+
+    A class's acceptance is ∫ P(pass | x_t, d) p(d | x_t) dd, the chance to pass averaged over the posterior of the
+    deposited energy d (Eqs. 15, 16).
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> result = psdcore.evaluate(psdcore.load("paper-gaussian"))
+    >>> print(f"{result.acceptance:.3f} of the signal and {result.leakage:.2e} of the background pass")
+    0.500 of the signal and 3.40e-06 of the background pass
+    """
     result = scan_at(scenario, np.array([scenario.total]))
     log_signal, log_background = float(result.log_signal[0]), float(result.log_background[0])
     populations = (

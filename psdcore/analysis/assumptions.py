@@ -6,10 +6,28 @@ from .acceptance import Evaluation, evaluate
 
 
 def rival_results(scenario: Scenario, result: Evaluation | None = None) -> dict[str, Evaluation]:
-    """What simpler noise models of the same detector give for the same cut, by name.
+    """What simpler noise models of the same detector give for the same cut.
 
-    Empty unless the detector is counted in photoelectrons by an ideal sensor. Ideal counting is taken at the nearest
-    whole total, with the threshold at the same share of it. `result` saves evaluating the scenario again.
+    Ideal counting is taken at the nearest whole total, with the threshold at the same share of it.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    result : Evaluation, optional
+        The scenario's own result, to save finding it again.
+
+    Returns
+    -------
+    dict of str to Evaluation
+        By the model's name. Empty unless the noise is photoelectron noise without cross-talk, afterpulses or dark
+        counts.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> list(psdcore.rival_results(psdcore.load("liquid-argon")))
+    ['ideal counting', 'a Gaussian of the same variances']
     """
     results: dict[str, Evaluation] = {}
     # The simpler models have no gain, so at the same total they would be other detectors.

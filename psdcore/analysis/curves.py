@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..numerics.arrays import Floats
+from ..results import Result
 from ..scenario.scenario import Scenario
 
 
@@ -27,8 +28,18 @@ def prompt_fractions(scenario: Scenario, low: float, high: float) -> Fractions:
 
 
 @dataclass(frozen=True, eq=False)
-class PriorSpectrum:
-    """One population's prior, against deposited energy."""
+class PriorSpectrum(Result):
+    """One population's spectrum of deposited energy. The density and the lines together integrate to 1.
+
+    Attributes
+    ----------
+    energy : ndarray, shape (energies,)
+        Deposited energies. Empty if the prior has only lines.
+    log_density : ndarray, shape (energies,)
+        Per unit of deposited energy.
+    line_energy, log_line_probability : ndarray, shape (lines,)
+        The sharp lines, if there are any.
+    """
 
     energy: Floats
     log_density: Floats
@@ -37,7 +48,25 @@ class PriorSpectrum:
 
 
 def priors(scenario: Scenario) -> tuple[PriorSpectrum, ...]:
-    """The signal's populations, then the background's."""
+    """Each population's spectrum of deposited energy, tabulated for a plot.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+
+    Returns
+    -------
+    tuple of PriorSpectrum
+        The signal's populations, then the background's.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> recoils, betas = psdcore.priors(psdcore.load("liquid-argon"))
+    >>> print(betas.energy[-1])
+    565.0
+    """
     found = []
     for prior in (member.population.prior for member in scenario.members()):
         knots, lines = prior.knots(), prior.lines()

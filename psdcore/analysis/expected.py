@@ -7,6 +7,7 @@ import numpy as np
 
 from ..model.paths import ROLES
 from ..numerics.arrays import Floats, log, log_sum
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .notes import notes_on_rates
 from .progress import Progress, silent, stage
@@ -20,40 +21,87 @@ _NEGLIGIBLE = math.log(1e-8)
 
 
 @dataclass(frozen=True)
-class PopulationCount:
-    """One population in the region."""
+class PopulationCount(Result):
+    """One population's events in the region.
+
+    Attributes
+    ----------
+    role : str
+        "signal" or "background".
+    index : int
+        Its place within that class, from 0.
+    name : str
+        Its label, made unique.
+    log_passing : float
+        The share of all its events that land in the region and pass.
+    log_uncut : float
+        The share that land in the region.
+    log_events, log_events_uncut : float or None
+        The same two as expected numbers. None if it has no rate.
+    """
 
     role: str
     index: int
     name: str
     log_passing: float
-    """The share of all its events that land in the region and pass."""
     log_uncut: float
-    """The share that land there."""
     log_events: float | None
-    """The expected number that land there and pass, if it has a rate."""
     log_events_uncut: float | None
 
 
 @dataclass(frozen=True)
-class Expected:
-    """Totals from `low` up to `high`, which are infinite where the region is open. Logs are natural."""
+class Expected(Result):
+    """The events that land in the region and pass the cut.
+
+    Attributes
+    ----------
+    low, high : float
+        The totals that were counted. They are infinite where the region is open.
+    log_signal_events, log_background_events : float or None
+        The expected number. None if the class has no rate.
+    log_signal, log_background : float
+        The same as a share of all the class's events.
+    populations : tuple of PopulationCount
+        The signal's, then the background's.
+    notes : tuple of str
+        Caveats on this result, in words.
+    """
 
     low: float
     high: float
     log_signal_events: float | None
-    """The expected number that land in the region and pass, if the class has a rate."""
     log_background_events: float | None
     log_signal: float
-    """The same as a share of all the class's events."""
     log_background: float
     populations: tuple[PopulationCount, ...]
-    """The signal's, then the background's."""
     notes: tuple[str, ...]
 
 
 def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
-    """The expected events in the scenario's region and exposure. With no region, events of every total count."""
+    """The expected events in the scenario's region and exposure, before and after the cut.
+
+    A population gives rate · exposure · ∫ f(x) A(x) dx over the region, where f is its density of totals and A its
+    acceptance (Eq. 23). With no region, every total counts.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Expected
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> from math import exp
+    >>> scenario = psdcore.load("paper-gaussian").with_changes({"background.rate": 1e6, "region.low": 200})
+    >>> round(exp(psdcore.expected(scenario).log_background_events), 3)
+    0.038
+    """
     members, most, (low, high) = scenario.members(), scenario.noise.max_total, scenario.region.edges()
     notes = notes_on_rates(scenario)
     if high > most and (bright := [each.name for each in members if each.mean_range()[1] > most]):

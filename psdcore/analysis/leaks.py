@@ -8,19 +8,31 @@ import numpy as np
 from ..laws.base import Component
 from ..laws.population import OUTLIERS
 from ..numerics.arrays import Floats, log_sum
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .totals import over_totals
 
 
 @dataclass(frozen=True)
-class MainLeak:
+class MainLeak(Result):
+    """The part of the background that leaks most. `str` gives it in words.
+
+    Attributes
+    ----------
+    population : str
+        The population's name.
+    component : str
+        "core", "shape part 1" and so on, "pile-up" or "outliers".
+    share : float
+        Its share of the leakage.
+    is_alone : bool
+        Whether the background has no other part.
+    """
+
     population: str
     component: str
-    """"core", "shape part 1" and so on, "pile-up" or "outliers"."""
     share: float
-    """Of the leakage."""
     is_alone: bool
-    """Whether the background has no other part."""
 
     def __str__(self) -> str:
         part = {"core": "the band", OUTLIERS: "the outliers"}.get(self.component, self.component)

@@ -13,9 +13,26 @@ _STEPS_IN_SLICE = 6
 
 
 def log_spectrum_limit(scenario: Scenario, edges: ArrayLike | None = None) -> Floats | None:
-    """What `Spectrum.log_background` would be, were the leakage at the run's limit at every total.
+    """What `Spectrum.log_background` would be, were the leakage at the fitted run's 90% limit at every total.
 
-    With no `edges` the whole region is one bin. None where `Evaluation.log_background_limit` is.
+    Parameters
+    ----------
+    scenario : Scenario
+        A fitted scenario.
+    edges : array_like, shape (bins + 1,), optional
+        Increasing totals. By default the whole region is one bin.
+
+    Returns
+    -------
+    ndarray, shape (bins,), or None
+        None if the scenario was not fitted, or its detector has since been changed.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> fitted, edges = psdcore.load("ej301"), [500, 1000]
+    >>> print(psdcore.log_spectrum_limit(fitted, edges) > psdcore.spectrum(fitted, edges).log_background)
+    [ True]
     """
     if (run := scenario.vouching_run()) is None:
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from ..model.paths import ROLES
+from ..results import Result
 from ..scenario.scenario import Scenario
 from ..storage.files import preset
 from .acceptance import evaluate
@@ -40,8 +41,22 @@ _PRINTED = {
 
 
 @dataclass(frozen=True)
-class PaperEntry:
-    """One printed number of Tables 1 and 2."""
+class PaperEntry(Result):
+    """One printed number of the paper's Tables 1 and 2, beside the computed one.
+
+    Attributes
+    ----------
+    table : int
+        1 or 2.
+    noise, total, prior : str, int, str
+        The arguments of `paper_scenario` for it.
+    role : str
+        "signal" for an acceptance, and "background" for a leakage.
+    printed : float
+        The paper's probability.
+    log_computed : float
+        psdcore's.
+    """
 
     table: int
     noise: str
@@ -63,13 +78,45 @@ class PaperEntry:
 
 
 def paper_scenario(noise: str, total: float = 200, prior: str = "uniform") -> Scenario:
-    """The paper's study with "gaussian" or "poisson" noise, and the "uniform" or "exponential" prior."""
+    """The scenario of the paper's study (Eqs. 17–22).
+
+    Parameters
+    ----------
+    noise : {"gaussian", "poisson"}
+        The noise model.
+    total : float
+        The observed total.
+    prior : {"uniform", "exponential"}
+        The spectrum of both classes.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> print(f"{psdcore.evaluate(psdcore.paper_scenario('poisson', 200, 'exponential')).leakage:.2e}")
+    7.45e-11
+    """
     shape = {"kind": prior, "low": 10, "high": 1000} | ({"scale": 500} if prior == "exponential" else {})
     return preset(f"paper-{noise}").with_changes({"total": total} | {f"{role}.prior": shape for role in ROLES})
 
 
 def paper_tables() -> tuple[PaperEntry, ...]:
-    """All 24 entries, in the printed order."""
+    """The paper's Tables 1 and 2 beside the computed values.
+
+    Returns
+    -------
+    tuple of PaperEntry
+        All 24 entries, in the printed order.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> sum(entry.agrees for entry in psdcore.paper_tables())
+    16
+    """
     entries = []
     for (noise, total), printed in _PRINTED.items():
         results = {prior: evaluate(paper_scenario(noise, total, prior)) for prior in _PRIORS}

@@ -13,6 +13,7 @@ from ..model.paths import ROLES
 from ..model.priors.base import merged_lines
 from ..model.response import Response
 from ..numerics.arrays import LOG_ZERO, Floats, Mask, log_sum
+from ..results import Result
 from ..scenario.context import CutContext
 from ..scenario.scenario import Scenario
 from .inputs import checked_count, checked_numbers
@@ -24,28 +25,70 @@ _DEPTH = 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """A class or a population against deposited energy, at the scenario's total."""
+class Posterior(Result):
+    """A class or a population against deposited energy, at the scenario's total.
+
+    Attributes
+    ----------
+    energy : ndarray, shape (energies,)
+        Deposited energies.
+    log_density : ndarray, shape (energies,)
+        The posterior, per unit of deposited energy. Together with the lines it integrates to 1.
+    log_acceptance : ndarray, shape (energies,)
+        The chance of passing the cut at each energy (Eqs. 11, 12, 28, 29).
+    line_energy, log_line_probability : ndarray, shape (lines,)
+        The prior's sharp lines, and the posterior probability of each.
+    """
 
     energy: Floats
     log_density: Floats
-    """Eqs. 14 and 30. Together with the lines it integrates to 1."""
     log_acceptance: Floats
-    """The chance of passing the cut at each energy (Eqs. 11, 12, 28, 29)."""
     line_energy: Floats
     log_line_probability: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Posteriors:
+class Posteriors(Result):
+    """The posteriors of both classes, and of their populations.
+
+    Attributes
+    ----------
+    signal, background : Posterior
+        Each whole class.
+    populations : tuple of Posterior
+        Each one's own, at its class's energies: the signal's, then the background's.
+    """
+
     signal: Posterior
     background: Posterior
     populations: tuple[Posterior, ...]
-    """Each one's own, at its class's energies: the signal's, then the background's."""
 
 
 def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: int = 200) -> Posteriors:
-    """Each class's posterior, by default at energies that cover it and those from which it passes the cut."""
+    """Which deposited energies give the scenario's total, and how often each passes the cut.
+
+    The posterior is p(d | x_t) ∝ π(d) f(x_t | d), with the prior π and the noise model's f (Eqs. 14, 30).
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    energies : array_like, shape (energies,), optional
+        Deposited energies. By default they cover the posterior, and the energies from which events pass the cut.
+    points : int
+        About how many, if none are given.
+
+    Returns
+    -------
+    Posteriors
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> signal = psdcore.posterior(psdcore.load("paper-poisson"), [150, 200, 250]).signal
+    >>> print(signal.energy[signal.log_density.argmax()])
+    200.0
+    """
     given = None if energies is None else checked_numbers("energies", energies)
     if given is not None and given.min() < 0:
         raise invalid("energies", f"must be 0 or more, but one is {given.min():g}.")

@@ -8,6 +8,7 @@ from ..errors import invalid
 from ..model.paths import ROLES
 from ..model.priors.base import sample_index
 from ..numerics.arrays import Floats, Indices
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .inputs import checked_count
 
@@ -15,18 +16,50 @@ MAX_SAMPLE = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Result):
+    """Simulated events.
+
+    Attributes
+    ----------
+    energy : ndarray, shape (events,)
+        The deposited energy.
+    prompt, total : ndarray, shape (events,)
+        The two integrals.
+    population : ndarray of int, shape (events,)
+        Each event's population, as an index within its class.
+    """
+
     energy: Floats
     prompt: Floats
     total: Floats
     population: Indices
-    """Each event's, as an index within its class."""
 
 
 def sample(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Sample:
-    """`count` simulated events of the "signal" or the "background", its populations mixed by their rates.
+    """Simulated events of one class, with its populations mixed by their rates. Neither cut nor region is applied.
 
-    Those that the digitizer rejects for pile-up are left out, so there may be fewer.
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    role : {"signal", "background"}
+        The class.
+    count : int
+        Up to 20 million. Events that the digitizer rejects for pile-up are left out, so there may be fewer.
+    rng : numpy.random.Generator
+        The source of random numbers.
+
+    Returns
+    -------
+    Sample
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> events = psdcore.sample(psdcore.load("paper-gaussian"), "signal", 10_000, rng=np.random.default_rng(0))
+    >>> print(f"{np.median(events.prompt / events.total):.1f}")
+    0.7
     """
     if role not in ROLES:
         raise invalid("role", 'must be "signal" or "background".')

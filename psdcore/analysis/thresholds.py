@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..laws.base import Component
 from ..numerics.arrays import Floats, log_sum
 from ..numerics.chebyshev import through_few_points
+from ..results import Result
 from ..scenario.context import ClassLaw, CutContext
 from ..scenario.scenario import Scenario
 from .acceptance import Side
@@ -21,37 +22,81 @@ _MARGIN_SD = 4.5
 
 
 @dataclass(frozen=True, eq=False)
-class Roc:
-    """Each class's posterior mean acceptance at each threshold (Sec. 3.1)."""
+class Roc(Result):
+    """Both classes' acceptances against the threshold, at one total.
+
+    Attributes
+    ----------
+    threshold : ndarray, shape (thresholds,)
+        Prompt integrals.
+    log_signal, log_background : ndarray, shape (thresholds,)
+        The acceptance and the leakage.
+    signal_side : str
+        The side of the threshold that passes: "above" or "below".
+    log_signal_contributions, log_background_contributions : ndarray, shape (populations, thresholds)
+        What each population adds to its class.
+    log_background_limit : ndarray, shape (thresholds,), or None
+        As in `Evaluation`.
+    """
 
     threshold: Floats
     log_signal: Floats
     log_background: Floats
     signal_side: Side
     log_signal_contributions: Floats
-    """Shape (populations, thresholds): what each adds to `log_signal`."""
     log_background_contributions: Floats
     log_background_limit: Floats | None
-    """As in `Evaluation`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution:
-    """Each class's density of the prompt integral given the total; for counts, its probability."""
+class Distribution(Result):
+    """Each class's distribution of the prompt integral, at one total.
+
+    Attributes
+    ----------
+    prompt : ndarray, shape (points,)
+        Prompt integrals.
+    log_signal, log_background : ndarray, shape (points,)
+        The density per unit of prompt integral; with Poisson noise, the probability.
+    log_signal_contributions, log_background_contributions : ndarray, shape (populations, points)
+        What each population adds to its class.
+    log_signal_pileup, log_background_pileup : ndarray, shape (points,), or None
+        What piled-up events add. None if the scenario has no pile-up.
+    """
 
     prompt: Floats
     log_signal: Floats
     log_background: Floats
     log_signal_contributions: Floats
-    """Shape (populations, prompt): what each adds to `log_signal`."""
     log_background_contributions: Floats
     log_signal_pileup: Floats | None
-    """What piled-up events add to `log_signal`, if the scenario has any."""
     log_background_pileup: Floats | None
 
 
 def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int = 200) -> Roc:
-    """The ROC curve. By default `points` thresholds span both classes; for counts, whole numbers do."""
+    """The ROC curve: the acceptance and the leakage at each threshold, at the scenario's total (Sec. 3.1).
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Of its cut, only the side and the far edge are used.
+    thresholds : array_like, shape (thresholds,), optional
+        Prompt integrals. By default they span both classes, and are whole numbers with Poisson noise.
+    points : int
+        How many, if none are given. Whole numbers may be fewer.
+
+    Returns
+    -------
+    Roc
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> curve = psdcore.roc(psdcore.load("paper-gaussian"), [110, 120, 130])
+    >>> print(np.exp(curve.log_signal).round(2), (curve.log_background / np.log(10)).round(1))
+    [0.99 0.91 0.61] [-1.9 -3.3 -5. ]
+    """
     context = scenario.context(np.array([scenario.total]))
     grid = _grid(context, "thresholds", thresholds, points)
 
@@ -66,7 +111,29 @@ def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int 
 
 
 def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points: int = 200) -> Distribution:
-    """The distributions of the prompt integral, by default at the thresholds of `roc`."""
+    """Each class's distribution of the prompt integral given the scenario's total, averaged over its posterior.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    prompt : array_like, shape (points,), optional
+        Prompt integrals. By default, the thresholds of `roc`.
+    points : int
+        How many, if none are given.
+
+    Returns
+    -------
+    Distribution
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> counts = psdcore.distribution(psdcore.load("paper-poisson"), range(201))
+    >>> print(np.exp(counts.log_signal).sum().round(4), counts.prompt[counts.log_signal.argmax()])
+    1.0 133.0
+    """
     context = scenario.context(np.array([scenario.total]))
     grid = _grid(context, "prompt", prompt, points)
 

@@ -13,6 +13,7 @@ from ..analysis.progress import silent
 from ..errors import DataError
 from ..model.fields import MAX_ROWS
 from ..numerics.arrays import Floats
+from ..results import Result
 from ..storage.links import number_text
 from .columns import plain_name, preview_text
 from .readers import File, Source, blaming, guarded, open_table
@@ -24,8 +25,16 @@ _Y_NAMES = ("dnde", "density", "y", "weight", "counts", "rate", "drde", "fractio
 
 
 @dataclass(frozen=True, eq=False)
-class Tabulated:
-    """Points, or bins if there is one more x than y. A bin's y is its height."""
+class Tabulated(Result):
+    """A spectrum or a curve as it was read: points, or bins if there is one more x than y.
+
+    Attributes
+    ----------
+    x : ndarray
+        The points, or the bins' edges, in increasing order.
+    y : ndarray
+        The values. A bin's is its height, not its count.
+    """
 
     x: Floats
     y: Floats
@@ -48,16 +57,61 @@ class Tabulated:
 
 
 def read_curve(source: Source, table: str | int | None = None) -> Tabulated:
-    """From two columns, from three of bins (low, high, count), or from the IAEA's or HEPData's layout.
+    """A spectrum or a curve from a file of any format that `read_events` takes.
 
-    If the file holds several, `table` is a sheet's name, or a block's name or number from 1.
+    It has two columns, three of adjoining bins (low, high, count), or the IAEA's or HEPData's layout.
+
+    Parameters
+    ----------
+    source : str or path
+        The file.
+    table : str or int, optional
+        If the file holds several: a sheet's name, or a block's name or number from 1.
+
+    Returns
+    -------
+    Tabulated
+        Its `as_prior` and `as_curve` give values for `Scenario.with_changes`.
+
+    Raises
+    ------
+    ChoiceError
+        If there are several and none is chosen.
+    DataError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> np.savetxt("spectrum.csv", [[10, 3], [50, 1]], delimiter=",")
+    >>> psdcore.read_curve("spectrum.csv").as_prior()
+    {'kind': 'table', 'energy': [10.0, 50.0], 'density': [3.0, 1.0]}
     """
     opened = open_table(source, None if table is None else str(table), one_block=True)
     return _tabulated(opened, source.name if isinstance(source, File) else Path(source).name)
 
 
 def parse_curve(text: str, table: str | int | None = None) -> Tabulated:
-    """`read_curve` for text."""
+    r"""A spectrum or a curve from text, as `read_curve` takes it from a file.
+
+    Parameters
+    ----------
+    text : str
+        Delimited columns.
+    table : str or int, optional
+        If it holds several blocks: one's name, or its number from 1.
+
+    Returns
+    -------
+    Tabulated
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.parse_curve("0 10 4\n10 30 6").as_prior()
+    {'kind': 'histogram', 'edges': [0.0, 10.0, 30.0], 'counts': [4.0, 6.0]}
+    """
     opener = partial(io.BytesIO, text.encode(errors="replace") + b"\n")
     with blaming("The table"):
         opened = read_block(opener, None if table is None else str(table))

@@ -11,6 +11,7 @@ from ..analysis.inputs import checked_number
 from ..analysis.progress import Progress, silent, stage
 from ..errors import DataError
 from ..numerics.arrays import Floats, Mask
+from ..results import Result
 from .channels import in_channel
 from .clipping import full_scale, onset
 from .columns import ColumnChoice, in_other_units, leaf_name, plain_name, recognised, resolved
@@ -33,19 +34,29 @@ _FLAGS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
-    """Events whose prompt integral exceeds their total are kept: they are the band's tail."""
+class Events(Result):
+    """The integrals of measured events. `Events(prompt, total)` makes one from your own arrays.
+
+    Attributes
+    ----------
+    prompt, total : ndarray, shape (events,)
+        Events whose prompt integral exceeds their total are kept: they are the band's tail.
+    dropped : mapping of str to int
+        How many were left out, by reason.
+    clipping_from : float
+        The lowest total at which clipped prompt or late integrals were dropped. From there the bands are distorted.
+    pulses : object or None
+        The mean pulses, for `fit`, if the events were integrated from waveforms.
+    kept : ndarray of bool, or None
+        For waveforms: which of the channel's records these are.
+    """
 
     prompt: Floats
     total: Floats
     dropped: Mapping[str, int] = field(default_factory=dict)
-    """How many were left out, by reason."""
     clipping_from: float = math.inf
-    """The lowest total at which clipped prompt or late integrals were dropped. From there the bands are distorted."""
     pulses: MeasuredPulses | None = field(default=None, repr=False)
-    """If the events were integrated from waveforms."""
     kept: Mask | None = field(default=None, repr=False)
-    """For waveforms: which of the channel's records these are."""
 
     def __len__(self) -> int:
         return len(self.total)
@@ -87,11 +98,47 @@ def read_events(
     max_events: int = MAX_EVENTS,
     progress: Progress = silent,
 ) -> Events:
-    """Read a file, the parts of one run, or one column a file.
+    """Events from a digitizer's file, from the parts of one run, or from files of one column each.
 
-    Columns go by name or by index from 0, and well-known names need not be given. `channel` is a number, or
-    "board:channel". The total becomes gain · total + offset, and each event keeps its prompt fraction.
-    A file with calibrated totals beside raw prompt integrals needs the `gain` and `offset` that it was saved with.
+    A column is given by its name, or by its index from 0. Well-known names need not be given.
+
+    Parameters
+    ----------
+    path : str, path, or sequence of those
+        CoMPASS, ROOT, ABCD, delimited text, npy, Parquet, HDF5 or xlsx.
+    total, late : str or int, optional
+        The column of the total integral, or of the late one, or both.
+    prompt, fraction, tail_fraction : str or int, optional
+        The column of the prompt integral, of prompt / total, or of late / total.
+    channel : int or str, optional
+        Needed if a file mixes several: a number, or "board:channel".
+    gain, offset : float
+        The total becomes gain · total + offset, and each event keeps its prompt fraction. A file with calibrated totals
+        beside raw prompt integrals needs the two that it was saved with.
+    table : str, optional
+        The tree, sheet or group, if there are several.
+    max_events : int
+        A longer run is refused.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Events
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read as asked. The message says what to give.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> np.savetxt("run.csv", [[1000, 800], [500, 350], [0, 0]], delimiter=",", header="long,short")
+    >>> events = psdcore.read_events("run.csv", gain=0.5)
+    >>> print(events.total, events.prompt, events.dropped)
+    [500. 250.] [400. 175.] {'non-positive total': 1}
     """
     gain, offset = checked_number("gain", gain, least=1e-300), checked_number("offset", offset)
     parts = open_run(path, table)

@@ -40,7 +40,7 @@ def _typical(old: Any, x: float) -> float:
 
 
 class Constant(BaseCurve):
-    """Written in a file as a bare number."""
+    """A curve with one value everywhere. A bare number stands for it."""
 
     name: ClassVar[str] = "Constant"
     kind: Literal["constant"] = "constant"
@@ -59,7 +59,7 @@ class Constant(BaseCurve):
 
 
 class Saturating(BaseCurve):
-    """start + change · (1 − exp(−x / scale)), and `start` below x = 0."""
+    """The curve start + change · (1 − exp(−x / scale)), which is `start` below x = 0."""
 
     name: ClassVar[str] = "Saturating"
     kind: Literal["saturating"] = "saturating"
@@ -96,7 +96,7 @@ class Saturating(BaseCurve):
 
 
 class TableCurve(BaseCurve):
-    """Linear between its points, and flat beyond them."""
+    """A curve that is linear between its points, and flat beyond them."""
 
     name: ClassVar[str] = "Table"
     kind: Literal["table"] = "table"

@@ -7,10 +7,13 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, get_args
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args, get_origin
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ..errors import ScenarioError
 
 MAX_ROWS = 100_000
 MAX_NUMBERS = 1_500_000
@@ -37,12 +40,14 @@ class Domain:
     high: float = HUGE
     wording: str = ""
 
+    def limits(self) -> str:
+        return f"between {self.low:.12g} and {self.high:.12g}"
+
     def check(self, key: str, value: float, where: str = "") -> None:
         if not self.low <= value <= self.high:
-            limits = f"between {self.low:.12g} and {self.high:.12g}"
             # The plain wording would not explain the refusal of an extreme value.
             extreme = abs(value) > HUGE or 0 < value < self.low or self.high < value < 1
-            rule = self.wording if self.wording and not extreme else limits
+            rule = self.wording if self.wording and not extreme else self.limits()
             raise FieldError(key, f"must be {rule}, but is {value:.12g}{where}.")
 
     def check_column(self, key: str, values: tuple[float, ...]) -> None:
@@ -79,6 +84,24 @@ class Spec:
     optional: bool = False
     """Whether it may be absent. Then "none" removes it, and "on" adds it with its starting value."""
 
+    def described(self) -> str:
+        """Its label, help, unit and bounds, for docstrings and the schema."""
+        sentences = [f"{self.label}. {self.help}".strip()]
+        if self.unit not in ("", "{y}"):
+            sentences.append(f"Unit: {self.unit.format_map({key: f'[{name}]' for key, name in _QUANTITIES.items()})}.")
+        if self.domain != ANY:
+            sentences.append(f"It must be {self.domain.wording or self.domain.limits()}.")
+        return " ".join(sentences)
+
+
+_QUANTITIES = {
+    "energy": "deposited energy",
+    "scaled_energy": "scaled energy",
+    "total": "total",
+    "exposure": "exposure",
+    "x": "the curve's argument",
+}
+
 
 def _no_booleans(value: object) -> object:
     if isinstance(value, bool | np.bool_):
@@ -105,13 +128,44 @@ Column = Annotated[tuple[float, ...], Field(fail_fast=True), BeforeValidator(_sh
 Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_plain_text)]
 
 
-class Model(BaseModel):
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _PlainErrors(ModelMetaclass):
+    """Calling a class raises `ScenarioError`. An `__init__` would do that too, but slow every nested validation."""
+
+    if not TYPE_CHECKING:
+
+        def __call__(cls, /, *args: Any, **fields: Any) -> Any:
+            try:
+                return super().__call__(*args, **fields)
+            except ValidationError as error:
+                from .problems import problems_of  # That module builds on this one.
+
+                raise ScenarioError(problems_of(cls, error)) from None
+
+
+class Model(BaseModel, metaclass=_PlainErrors):
     """A frozen, validated part of a scenario."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     name: ClassVar[str] = ""
     """What the page calls this kind."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        """List the fields in the docstring, for `help` and the reference."""
+        entries = (f"{key} : {_type_in_words(cls, key)}\n    {spec.described()}" for key, spec in specs(cls).items())
+        cls.__doc__ = cls.summary() + "\n".join(["\n\nParameters\n----------", *entries]) * bool(specs(cls))
+
+    @classmethod
+    def summary(cls) -> str:
+        """The docstring without its list of fields."""
+        return cleandoc(cls.__doc__ or getattr(cls, "story", "") or cls.name).partition("\n\nParameters\n")[0]
 
     def model_post_init(self, _: Any) -> None:
         """Unlike a validator, this does not run again for a part that a changed scenario reuses."""
@@ -180,14 +234,35 @@ def specs(model: type[Model]) -> dict[str, Spec]:
 @cache
 def variants(model: type[Model], key: str) -> dict[str, type[Model]]:
     """The models that a field, or each item of it, may hold, by kind. One with no kind is under ""."""
+    found = _types_within(model.model_fields[key].annotation)
+    return {kind_of(each): each for each in found if issubclass(each, Model)}
 
-    def models(annotation: object) -> Iterator[type[Model]]:
-        if isinstance(annotation, type) and issubclass(annotation, Model):
-            yield annotation
-        for argument in get_args(annotation):
-            yield from models(argument)
 
-    return {kind_of(found): found for found in models(model.model_fields[key].annotation)}
+def _type_in_words(model: type[Model], key: str) -> str:
+    field, kinds = model.model_fields[key], variants(model, key)
+    words = [each.__name__ for each in kinds.values() if each is not kinds.get("constant")]
+    if "constant" in kinds:
+        argument = (specs(model)[key].argument or "{total}").format_map(_QUANTITIES)
+        words = ["float", *words[:-1], f"{words[-1]} against the {argument}"]
+    if get_origin(field.annotation) is Literal:
+        words = list(map(repr, get_args(field.annotation)))
+    text = " or ".join(words) or ("float" if holds_numbers(model, key) else "str")
+    text = f"sequence of {text}" if get_origin(field.annotation) is tuple else text
+    if field.is_required():
+        return text
+    default = plain(field.default) if not kinds or "constant" in kinds else None
+    return f"{text}, optional" if default in (None, "", []) else f"{text}, default {default!r}"
+
+
+def holds_numbers(model: type[Model], key: str) -> bool:
+    return any(each is float for each in _types_within(model.model_fields[key].annotation))
+
+
+def _types_within(annotation: object) -> Iterator[type]:
+    if isinstance(annotation, type):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _types_within(argument)
 
 
 def kind_of(model: type[Model]) -> str:

@@ -19,6 +19,8 @@ MAX_POPULATIONS = 50
 
 
 class Population(Model):
+    """Events that share a spectrum and a pulse shape. The signal and the background each have one or more."""
+
     name: ClassVar[str] = "Population"
     prompt_fraction: Annotated[
         Constant | Saturating | TableCurve | Pulse | TabulatedPulse,

@@ -19,7 +19,7 @@ _ROWS_FROM_DECAYS = 40
 
 
 class Gates(Model):
-    """Both open when the pulse starts."""
+    """The prompt gate and the total gate. Both open when the pulse starts."""
 
     prompt: Annotated[
         Number, Spec("Prompt gate", "Light up to this time is prompt.", _TIME, (1, 1e3), True, "ns", start=90)
@@ -77,13 +77,15 @@ _OFFSET = Spec(
 
 
 class Decay(Model):
+    """One exponential component of a `Pulse`."""
+
     name: ClassVar[str] = "Decay"
     time: Annotated[Number, Spec("Decay time", "The mean delay of this light.", _TIME, (1, 5e3), True, "ns", start=100)]
     weight: Weight
 
 
 class Trace(Model):
-    """Linear between its rows, and zero outside them. Only its shape counts, not its scale."""
+    """One part of a `TabulatedPulse`: linear between its rows, and zero outside them. Its scale does not count."""
 
     name: ClassVar[str] = "Trace"
     time: Annotated[Column, Spec("Time", "From the pulse's start.", _DELAY, unit="ns", start=(0, 5, 50, 500))]
@@ -178,6 +180,8 @@ class BasePulse(Model):
 
 
 class Pulse(BasePulse):
+    """A sum of exponential decays, which the scenario's gates turn into a prompt fraction."""
+
     name: ClassVar[str] = "Pulse: decay times and gates"
     parts_key: ClassVar[str] = "decays"
     kind: Literal["pulse"] = "pulse"
@@ -231,6 +235,8 @@ class Pulse(BasePulse):
 
 
 class TabulatedPulse(BasePulse):
+    """A sum of tabulated traces, which the scenario's gates turn into a prompt fraction."""
+
     name: ClassVar[str] = "Pulse: a table and gates"
     parts_key: ClassVar[str] = "traces"
     kind: Literal["pulse_table"] = "pulse_table"

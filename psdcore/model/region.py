@@ -10,7 +10,7 @@ from .fields import POSITIVE, FieldError, Model, Number, Spec
 
 
 class Region(Model):
-    """From `low` up to, but without, `high`. An edge that is left out is open."""
+    """The totals that count: from `low` up to, but without, `high`. An edge that is left out is open."""
 
     low: Annotated[
         Number | None,

@@ -58,7 +58,10 @@ class RunSlice(Model):
 
 
 class Run(Model):
-    """Distances are from the background band's `mean` towards the signal, in its `sd`, so a slice may be wide."""
+    """What a fit keeps of its calibration run, for the limit on the leakage.
+
+    Distances are from the background band's `mean` towards the signal, in its `sd`, so a slice may be wide.
+    """
 
     detector: Annotated[Text, Spec("A digest of the fitted detector", start="")]
     signal_side: Annotated[Literal["above", "below"], Spec("Signal side", start="below")]

@@ -15,6 +15,7 @@ from ..errors import invalid
 from ..model.fields import rounded
 from ..numerics.arrays import Floats, Indices
 from ..numerics.roots import falling_roots
+from ..results import Result
 from ..scenario.scenario import Scenario
 
 _BINS = 12
@@ -25,23 +26,38 @@ _NARROWEST_REGION = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Budget:
-    """A cut and a region [low, high) of totals, with what they let through."""
+class Budget(Result):
+    """A cut and a region of totals, with what they let through.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        With that cut and that region, ready to save or share.
+    events : float
+        The budget.
+    reached : bool
+        Whether the budget is met with some signal left. If not, the region is the one that comes nearest.
+    low, high : float
+        The region. `low` is the energy threshold, as a total.
+    log_background_events : float
+        The expected background events that land in the region and pass.
+    log_signal : float
+        The share of all signal events that do.
+    log_signal_events : float or None
+        Their expected number. None if the signal has no rate.
+    main_leak : MainLeak
+        The part of the background that leaks most there. It sets the floor where the budget is not reached.
+    """
 
     scenario: Scenario
-    """With that cut and that region, ready to save or share."""
     events: float
-    """The budget."""
     reached: bool
-    """Whether the budget is met with some signal left. If not, the region is the one that comes nearest."""
     low: float
     high: float
     log_background_events: float
     log_signal: float
-    """The share of all signal events that land in the region and pass."""
     log_signal_events: float | None
     main_leak: MainLeak
-    """The part of the background that leaks most there. It sets the floor where the budget is not reached."""
 
 
 def budget(
@@ -52,10 +68,29 @@ def budget(
     high: float | None = None,
     progress: Progress = silent,
 ) -> Budget:
-    """The lowest total, from `low` up, above which at most `events` of the background pass, up to `high`.
+    """The lowest energy threshold at which the scenario's cut keeps the leaked background within a budget.
 
-    The scenario's cut is used, and the background needs a rate. `low` and `high` stand in for the region's edges,
-    and where it has none they default to what the priors give.
+    Parameters
+    ----------
+    scenario : Scenario
+        Its background needs a rate.
+    events : float
+        The most background events that may be expected to pass, in the scenario's exposure.
+    low, high : float, optional
+        The totals to search. They default to the region's edges, or else to what the priors give.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Budget
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> plan = psdcore.budget(psdcore.load("paper-gaussian").with_changes({"background.rate": 1e6}), 0.1)
+    >>> plan.reached, round(plan.low)
+    (True, 189)
     """
     goal = log_goal(scenario, events) - BUDGET_MARGIN
     bottom, top = search_range(scenario, low, high)

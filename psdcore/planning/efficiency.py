@@ -11,6 +11,7 @@ from ..analysis.ranges import counted_range
 from ..analysis.totals import breaks_around, checked_edges, cut_kinks, over_totals
 from ..errors import invalid
 from ..numerics.arrays import Floats
+from ..results import Result
 from ..scenario.scenario import Scenario
 
 MAX_ENERGIES = 2000
@@ -19,10 +20,19 @@ _SKIPPED_DEPTH = 32.0
 
 
 @dataclass(frozen=True, eq=False)
-class Efficiency:
+class Efficiency(Result):
+    """The signal's efficiency against deposited energy.
+
+    Attributes
+    ----------
+    energy : ndarray, shape (energies,)
+        Deposited energies.
+    log_efficiency : ndarray, shape (energies,)
+        The chance that such a deposit lands in the region and passes.
+    """
+
     energy: Floats
     log_efficiency: Floats
-    """The chance that a signal deposit lands in the region and passes."""
 
 
 def efficiency(
@@ -34,9 +44,34 @@ def efficiency(
     population: int = 0,
     progress: Progress = silent,
 ) -> Efficiency:
-    """For one of the signal's populations, and the region's totals from `low` up to `high`.
+    """The signal's efficiency against deposited energy d, for a limit calculation.
 
-    Those default to the region's edges, or else to what the priors give. The energies default to the prior's range.
+    It is ∫ f(x | d) P(pass | x, d) dx over the totals x that count.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    low, high : float, optional
+        The totals that count, within the region. They default to its edges, or else to what the priors give.
+    energies : array_like, shape (energies,), optional
+        Up to 2,000 deposited energies. By default they span the prior.
+    population : int
+        Which of the signal's populations, from 0.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Efficiency
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> found = psdcore.efficiency(psdcore.load("paper-gaussian"), 200, 1000, energies=[100, 200, 400])
+    >>> print(np.exp(found.log_efficiency).round(2))
+    [0.   0.24 0.5 ]
     """
     first, last = counted_range(scenario)
     edges = checked_edges(scenario, [first if low is None else low, last if high is None else high], "low and high")

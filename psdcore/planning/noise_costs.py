@@ -10,6 +10,7 @@ from ..analysis.progress import Progress, silent
 from ..errors import invalid
 from ..laws.noise.photoelectron import Photoelectron
 from ..model.paths import value_at
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .gates import acceptance_to_hold
 
@@ -24,39 +25,89 @@ _QUIET = {
 
 
 @dataclass(frozen=True)
-class SensorYields:
+class SensorYields(Result):
+    """What a photosensor makes of the light.
+
+    Attributes
+    ----------
+    primary : float
+        Photoelectrons for a unit of scaled energy: the scenario's `light_yield`.
+    gross : float
+        Fired cells for the same, with cross-talk and afterpulses, as a calibration would see them.
+    excess_noise_factor : float
+        1 + the relative variance of the charge that one primary photoelectron gives.
+    """
+
     primary: float
-    """Photoelectrons for a unit of scaled energy: the scenario's `light_yield`."""
     gross: float
-    """Fired cells, with cross-talk and afterpulses, as a calibration would see them."""
     excess_noise_factor: float
-    """1 + the relative variance of the charge that one primary photoelectron gives."""
 
 
 @dataclass(frozen=True)
-class NoiseCost:
+class NoiseCost(Result):
+    """The leakage with one source of noise taken away.
+
+    Attributes
+    ----------
+    source : str
+        Its name, such as "cross-talk".
+    log_background : float
+        The whole background's leakage without it.
+    log_first_population : float
+        That of the background's first population alone.
+    """
+
     source: str
     log_background: float
-    """The leakage without it."""
     log_first_population: float
-    """That of the background's first population alone."""
 
 
 @dataclass(frozen=True)
-class NoiseCosts:
-    """All at one scaled energy and signal acceptance. The total follows the sensor's gain."""
+class NoiseCosts(Result):
+    """What each source of noise costs in leakage.
+
+    Attributes
+    ----------
+    scaled_energy, acceptance : float
+        These are held, and the total follows the sensor's gain.
+    log_background, log_first_population : float
+        The leakage with all the noise, of the whole background and of its first population.
+    without_each : tuple of NoiseCost
+        The costliest for the first population comes first.
+    without_all : NoiseCost
+        With all of those taken away.
+    """
 
     scaled_energy: float
     acceptance: float
     log_background: float
     log_first_population: float
     without_each: tuple[NoiseCost, ...]
-    """The costliest for the first population first."""
     without_all: NoiseCost
 
 
 def sensor_yields(scenario: Scenario) -> SensorYields | None:
-    """None unless the noise model counts photoelectrons."""
+    """The primary and the gross light yield, and the excess noise factor.
+
+    The gross yield is the primary one times (1 + afterpulse) / (1 − crosstalk).
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+
+    Returns
+    -------
+    SensorYields or None
+        None unless the scenario has photoelectron noise.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> scenario = psdcore.load("liquid-argon").with_changes({"light_yield": 8, "noise.crosstalk": 0.2})
+    >>> psdcore.sensor_yields(scenario).gross
+    10.0
+    """
     noise = scenario.effective_noise
     if not isinstance(noise, Photoelectron):
         return None
@@ -64,7 +115,28 @@ def sensor_yields(scenario: Scenario) -> SensorYields | None:
 
 
 def noise_costs(scenario: Scenario, *, progress: Progress = silent) -> NoiseCosts:
-    """The leakage with each source of noise taken away alone, and with all of them, at ê and the cut's acceptance."""
+    """The leakage with each source of noise taken away alone, and with all of them.
+
+    The scaled energy and the cut's acceptance are held. The costs need not add up.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        It needs photoelectron noise.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    NoiseCosts
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> costs = psdcore.noise_costs(psdcore.load("liquid-argon").with_changes({"noise.crosstalk": 0.3}))
+    >>> costs.without_each[0].source
+    'cross-talk'
+    """
     if sensor_yields(scenario) is None:
         raise invalid("noise.kind", 'must be "photoelectron" for its sources of noise to be told apart.')
     if (energy := scaled_energy(scenario)) <= 0:

@@ -15,6 +15,7 @@ from ..model.fields import rounded
 from ..model.paths import value_at
 from ..numerics.arrays import Floats
 from ..numerics.counting_limits import currie_limit, mean_upper_limit
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .budget import in_region, search_range
 from .optimal import Choices, optimal_cut, survey
@@ -28,25 +29,63 @@ _LEVELS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Sensitivity:
+class Sensitivity(Result):
+    """The least signal that a count of the events in the region can exclude or detect.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        With the region and the cut that this is for.
+    limit : str
+        The kind of limit, as in `limit_events`.
+    log_background_events : float
+        The expected background events that land in the region and pass.
+    log_signal : float
+        The share of all signal events that do.
+    log_signal_events : float or None
+        Their expected number. None if the signal has no rate.
+    limit_events : float
+        The signal events that must pass, on average, to be excluded or detected.
+    log_rate : float
+        The signal's rate that gives those, over its whole prior and per unit of exposure. +inf if none can pass.
+    log_cross_section : float or None
+        The same in cm², where a cross-section sets the signal's rate.
+    notes : tuple of str
+        Caveats on this result, in words.
+    """
+
     scenario: Scenario
-    """With the region and the cut that this is for."""
     limit: Limit
     log_background_events: float
     log_signal: float
-    """The share of all signal events that land in the region and pass."""
     log_signal_events: float | None
     limit_events: float
-    """The signal events that must pass, on average, to be excluded or detected."""
     log_rate: float
-    """The signal's rate that gives those, over its whole prior and per unit of exposure. +inf if none can pass."""
     log_cross_section: float | None
-    """The same in cm², where a cross-section sets the signal's rate."""
     notes: tuple[str, ...]
 
 
 def limit_events(background_events: float, limit: Limit = "feldman-cousins") -> float:
-    """The mean 90% Feldman–Cousins upper limit, or Currie's detection limit with a paired blank or a known one."""
+    """The signal events that a count needs, to exclude or detect a signal over a known mean background.
+
+    Parameters
+    ----------
+    background_events : float
+        The expected background b.
+    limit : {"feldman-cousins", "currie", "currie-known"}
+        The 90% Feldman–Cousins upper limit, averaged over runs with no signal; Currie's detection limit with a paired
+        blank, 2.71 + 4.65 √b; or that with a known background, 2.71 + 3.29 √b.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> round(psdcore.limit_events(0), 2), round(psdcore.limit_events(100, "currie"), 1)
+    (2.44, 49.2)
+    """
     _check(limit)
     if not 0 <= background_events < math.inf:
         raise invalid("background_events", f"must be 0 or more, but is {background_events:g}.")
@@ -88,7 +127,30 @@ def cross_section_of(scenario: Scenario) -> float | None:
 
 
 def sensitivity(scenario: Scenario, limit: Limit = "feldman-cousins", *, progress: Progress = silent) -> Sensitivity:
-    """For the scenario's own region and cut. The background needs a rate."""
+    """The limit on the signal's rate or cross-section, from a count with the scenario's own region and cut.
+
+    The rate is `limit_events` over the exposure and the share of the signal that passes. It is no likelihood fit.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its background needs a rate.
+    limit : {"feldman-cousins", "currie", "currie-known"}
+        As in `limit_events`.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Sensitivity
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> scenario = psdcore.load("paper-gaussian").with_changes({"background.rate": 1e6, "region.low": 300})
+    >>> round(psdcore.sensitivity(scenario).limit_events, 2)
+    2.44
+    """
     check_countable(scenario, limit)
     counts = expected(scenario, progress=progress)
     assert counts.log_background_events is not None
@@ -118,11 +180,34 @@ def best_sensitivity(
     own: Sensitivity | None = None,
     progress: Progress = silent,
 ) -> Sensitivity:
-    """The region and the cut curve with the lowest limit. Its results are exact for those.
+    """The region and the cut curve with the lowest limit.
 
-    The search covers the totals from `low` to `high`: by default the scenario's region and all that the priors give.
-    Where the scenario's own choice lies in that range and is no worse, it is the answer. Pass its result as `own` to
-    save finding it again.
+    The results are exact for those. Where the scenario's own choice lies in the range and is no worse, it is the
+    answer.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its background needs a rate.
+    limit : {"feldman-cousins", "currie", "currie-known"}
+        As in `limit_events`.
+    low, high : float, optional
+        The totals to search. By default, the region and all that the priors give; for a fitted scenario, its region.
+    own : Sensitivity, optional
+        The scenario's own result, to save finding it again.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Sensitivity
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> scenario = psdcore.load("paper-gaussian").with_changes({"background.rate": 1e6, "region.low": 300})
+    >>> psdcore.best_sensitivity(scenario).log_rate < psdcore.sensitivity(scenario).log_rate
+    True
     """
     own = own or sensitivity(scenario, limit, progress=stage(progress, 0, 0.1))
     # A fitted scenario is known only within its region.

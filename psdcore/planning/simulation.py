@@ -14,6 +14,7 @@ from ..analysis.totals import checked_edges
 from ..model.paths import ROLES
 from ..numerics.arrays import Floats, Indices, Mask, log
 from ..numerics.binomial import binomial_limits
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .fixed_cut import FixedCut
 
@@ -23,35 +24,80 @@ _CHUNK = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
-    """One class's simulated events in each bin, within the region."""
+class Tally(Result):
+    """One class's simulated events in each bin, within the region.
+
+    Attributes
+    ----------
+    landed, passed : ndarray of int, shape (bins,)
+        Before and after the cut.
+    log_low, log_high : ndarray, shape (bins,)
+        The exact (Clopper–Pearson) 95% interval of the chance to land in the bin and pass.
+    covered : ndarray of bool, shape (bins,)
+        Whether that holds the prediction.
+    """
 
     landed: Indices
     passed: Indices
     log_low: Floats
-    """The exact (Clopper–Pearson) 95% interval of the chance to land in the bin and pass."""
     log_high: Floats
     covered: Mask
-    """Whether that holds the prediction."""
 
 
 @dataclass(frozen=True, eq=False)
-class Simulation:
+class Simulation(Result):
+    """Simulated events beside the predicted spectrum.
+
+    Attributes
+    ----------
+    events : int
+        How many of each class were drawn.
+    predicted : Spectrum
+        The prediction, with the bins' edges.
+    signal, background : Tally
+        The counts.
+    runs_out_at : float or None
+        The total from which no bin expects even one passing background event.
+    log_events_needed : ndarray, shape (bins,)
+        The background events to simulate for 100 to pass in each bin, which would measure it to 10%.
+    """
+
     events: int
-    """Of each class."""
     predicted: Spectrum
     signal: Tally
     background: Tally
     runs_out_at: float | None
-    """The total from which no bin expects even one passing background event."""
     log_events_needed: Floats
-    """The background events to simulate for 100 to pass in each bin, which would measure it to 10%."""
 
 
 def simulate(
     scenario: Scenario, events: int, edges: ArrayLike | None = None, *, seed: int = 0, progress: Progress = silent
 ) -> Simulation:
-    """Draw `events` of each class from the generative model, in constant memory, and count those that pass."""
+    """Check the predicted spectrum against events drawn from the generative model, in constant memory.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    events : int
+        Of each class, up to 2e9.
+    edges : array_like, shape (bins + 1,), optional
+        Increasing totals. By default about 20 bins span the region, or what the priors give.
+    seed : int
+        The same seed gives the same events.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.simulate(psdcore.load("paper-gaussian"), 100_000, [50, 100, 200, 300]).runs_out_at
+    200.0
+    """
     events = checked_count("events", events, 1, MAX_EVENTS)
     bounds = default_edges(scenario) if edges is None else checked_edges(scenario, edges)
     rng = np.random.default_rng(checked_count("seed", seed, 0, 2**63))

@@ -21,6 +21,7 @@ from ..model.priors import STRENGTH_KEYS
 from ..model.problems import suggestion
 from ..numerics.arrays import Floats, Indices, slices
 from ..numerics.roots import falling_roots
+from ..results import Result
 from ..scenario.describe import FieldNode, fields_of
 from ..scenario.scenario import Scenario
 
@@ -33,34 +34,63 @@ ENERGY = "energy"
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
-    """Each array has an axis for each field, in order. A point that is no valid scenario holds NaN."""
+class Sweep(Result):
+    """Results on a grid of one or two fields.
+
+    Attributes
+    ----------
+    fields : tuple of str
+        The fields' paths.
+    values : tuple of ndarray
+        Each field's values.
+    scaled_energy : float or None
+        The energy that was held, if one was.
+    total, threshold, log_signal, log_background : ndarray, with an axis for each field
+        As in `Evaluation`. A point that is no valid scenario holds NaN.
+    problem : str
+        Why the first such point is not valid.
+    """
 
     fields: tuple[str, ...]
     values: tuple[Floats, ...]
     scaled_energy: float | None
-    """The energy that was held, if one was."""
     total: Floats
     threshold: Floats
     log_signal: Floats
     log_background: Floats
     problem: str
-    """Why the first such point is not valid."""
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Result):
+    """The value of a field that gives a target leakage.
+
+    Attributes
+    ----------
+    field : str
+        Its path.
+    value : float
+        In the field's own unit.
+    reached : bool
+        If not, `value` is the one in the range that comes nearest.
+    scenario : Scenario
+        With that value.
+    log_signal, log_background : float
+        The acceptance and the leakage there.
+    survey : Sweep
+        The sweep across the range that located it.
+    main_leak : MainLeak
+        The part of the background that leaks most at `value`. It sets the floor where the target is not reached.
+    """
+
     field: str
     value: float
     reached: bool
-    """If not, `value` is the one in the range that comes nearest."""
     scenario: Scenario
     log_signal: float
     log_background: float
     survey: Sweep
-    """The sweep across the range that located it."""
     main_leak: MainLeak
-    """The part of the background that leaks most at `value`. It sets the floor where the target is not reached."""
 
 
 def numeric_fields(scenario: Scenario) -> dict[str, FieldNode]:
@@ -104,8 +134,30 @@ def sweep(
 ) -> Sweep:
     """The results at every combination of the values of one or two fields.
 
-    By default the scaled energy is held and the total follows the light. At a fixed total more light
-    would mean a lower energy, and the answer could run backwards.
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    axes : mapping of str to array_like
+        The values for each dotted path, with up to 40,000 combinations. The path "energy" is the scaled energy.
+    hold : {"energy", "total"}
+        By default the scaled energy is held, and the total follows the light. At a fixed total more light means a lower
+        energy, and the answer can run backwards.
+    energy : float, optional
+        The scaled energy to hold. By default, the scenario's.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Sweep
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> found = psdcore.sweep(psdcore.load("paper-gaussian"), {"light_yield": [1, 2]})
+    >>> print(found.total, found.log_background.round(1))
+    [200. 400.] [-12.6 -23.1]
     """
     if not isinstance(axes, Mapping) or not 1 <= len(axes) <= 2:
         raise invalid("axes", 'must give values for one or two fields, such as {"light_yield": [4, 8]}.')
@@ -190,9 +242,37 @@ def solve(
     energy: float | None = None,
     progress: Progress = silent,
 ) -> Solution:
-    """The value of `field` that gives this leakage; of several, the one nearest to the present value.
+    """The value of one field that gives a target leakage.
 
-    `bounds` defaults to a wide range around that. The answer is on the side that meets the target.
+    Of several, it is the one nearest to the present value. It lies on the side that meets the target.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its cut must not be of kind "leakage".
+    field : str
+        A dotted path, or "energy" for the scaled energy.
+    leakage : float
+        The target, as a plain probability.
+    bounds : (float, float), optional
+        The values to search. By default, a wide range around the present one.
+    hold : {"energy", "total"}
+        As in `sweep`.
+    energy : float, optional
+        The scaled energy to hold. By default, the scenario's.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Solution
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> found = psdcore.solve(psdcore.load("paper-gaussian"), "light_yield", 1e-9)
+    >>> found.reached, round(found.value, 2)
+    (True, 1.77)
     """
     goal = math.log(checked_number("leakage", leakage, least=1e-300, most=1))
     field = short_path(str(field))
@@ -263,14 +343,53 @@ def _wide_range(node: FieldNode) -> tuple[float, float]:
 
 
 def alongside(other: Scenario, present: Scenario, hold: Hold = "energy") -> Scenario:
-    """`other` at the present scenario's scaled energy, or at its total."""
+    """One scenario moved to another's scaled energy or total, so that the two can be compared.
+
+    Parameters
+    ----------
+    other : Scenario
+        The one to move.
+    present : Scenario
+        The one that sets the energy or the total.
+    hold : {"energy", "total"}
+        Which of those the two share.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> present = psdcore.load("paper-gaussian")
+    >>> psdcore.alongside(present.with_changes({"light_yield": 2}), present).total
+    400.0
+    """
     if hold == "energy" and present.total > 0:
         return at_energy(other, scaled_energy(present))
     return other.with_changes({"total": max(round(present.total), 0) if other.noise.whole else present.total})
 
 
 def differences(scenarios: Sequence[Scenario]) -> dict[str, tuple[Any, ...]]:
-    """Each path at which the scenarios differ, with their values: None where one has no such field."""
+    """The fields in which some scenarios differ.
+
+    Parameters
+    ----------
+    scenarios : sequence of Scenario
+        Those to compare.
+
+    Returns
+    -------
+    dict of str to tuple
+        Each scenario's value at each such path, or None where it has no such field.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> first = psdcore.load("paper-gaussian")
+    >>> psdcore.differences([first, first.with_changes({"total": 300})])
+    {'total': (200.0, 300.0)}
+    """
     tables = [
         {node.path: node.value for node in fields_of(each) if node.value is not None and node.form != "list"}
         for each in scenarios

@@ -16,6 +16,7 @@ from ..errors import ScenarioError, invalid
 from ..model.fields import rounded
 from ..model.priors.physical import Wimp
 from ..numerics.arrays import Floats
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .sensitivity import Limit, check_countable, cross_section_of, limit_events
 from .variations import Variations
@@ -28,8 +29,16 @@ _BAND_MASSES = 4
 
 
 @dataclass(frozen=True)
-class LimitEffect:
-    """The log of the factor on the limit, with one uncertainty an sd down and up. NaN if that is no valid scenario."""
+class LimitEffect(Result):
+    """What one uncertainty does to the limit.
+
+    Attributes
+    ----------
+    field : str
+        The uncertain field's path.
+    log_down, log_up : float
+        The factor on the limit with that field one sd down and up. NaN if that is no valid scenario.
+    """
 
     field: str
     log_down: float
@@ -37,13 +46,22 @@ class LimitEffect:
 
 
 @dataclass(frozen=True, eq=False)
-class MassCurve:
+class MassCurve(Result):
+    """The limit on a WIMP's cross-section against its mass.
+
+    Attributes
+    ----------
+    mass : ndarray, shape (masses,)
+        In GeV.
+    log_cross_section : ndarray, shape (masses,)
+        The limit in cm²; +inf where no recoil can pass.
+    log_band : ndarray, shape (2, masses), or None
+        The same with the uncertainties' effects at one sd added in quadrature, down and up.
+    """
+
     mass: Floats
-    """In GeV."""
     log_cross_section: Floats
-    """The limit in cm²; +inf where no recoil can pass."""
     log_band: Floats | None
-    """Shape (2, masses): with the uncertainties' effects at one sd added in quadrature, down and up."""
 
 
 def is_wimp(scenario: Scenario) -> bool:
@@ -54,7 +72,32 @@ def is_wimp(scenario: Scenario) -> bool:
 def limit_effects(
     scenario: Scenario, limit: Limit = "feldman-cousins", *, progress: Progress = silent
 ) -> tuple[LimitEffect, ...]:
-    """What each of the scenario's uncertainties does to the limit, the largest first."""
+    """What each of the scenario's uncertainties does to the limit, with the cut and the region left in place.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its background needs a rate.
+    limit : {"feldman-cousins", "currie", "currie-known"}
+        As in `limit_events`.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    tuple of LimitEffect
+        The largest first.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> from math import exp
+    >>> exposure = {"field": "exposure", "sd": 0.1, "scale": "relative"}
+    >>> changes = {"background.rate": 1e6, "region.low": 300, "uncertainties": [exposure]}
+    >>> [effect] = psdcore.limit_effects(psdcore.load("paper-gaussian").with_changes(changes))
+    >>> round(exp(effect.log_down), 2), round(exp(effect.log_up), 2)
+    (1.11, 0.91)
+    """
     limits = _Limits(scenario, limit, [])
     pairs = Variations(scenario).by_field(np.zeros(1), limits.shifts(scenario, progress)[..., None])
     effects = (LimitEffect(name, *pair[0].tolist()) for name, pair in pairs)
@@ -69,7 +112,35 @@ def mass_curve(
     band: bool = True,
     progress: Progress = silent,
 ) -> MassCurve:
-    """The limit on the cross-section against the WIMP's mass, by default from the lightest that reaches the region."""
+    """The limit on the cross-section against the WIMP's mass, with the cut and the region left in place.
+
+    The counts are integrated to about 1e-3.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its signal needs a WIMP prior with a cross-section, and its background a rate.
+    masses : array_like, shape (masses,), optional
+        Up to 200, in GeV. By default they run from the lightest that reaches the region to 10 TeV.
+    limit : {"feldman-cousins", "currie", "currie-known"}
+        As in `limit_events`.
+    band : bool
+        Whether to work out the band from the scenario's uncertainties.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    MassCurve
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> from math import exp
+    >>> curve = psdcore.mass_curve(psdcore.load("argon-sipm"), [100], band=False)
+    >>> print(f"{exp(curve.log_cross_section[0]):.0e} cm²")
+    2e-48 cm²
+    """
     cross_section = cross_section_of(scenario)
     if cross_section is None:
         raise invalid("signal.prior", 'must be of kind "wimp", with a cross_section, for a limit against the mass.')

@@ -37,7 +37,10 @@ _Logs = TypeVar("_Logs", float, Floats)
 
 
 class Scenario(Model):
-    """Make one with `psdcore.load` or `Scenario.from_dict`, and vary it with `with_changes`."""
+    """A detector, its events and a cut: validated, frozen and hashable.
+
+    Take one from `psdcore.load` or `from_dict`, or build it from `psdcore.parts`. Vary it with `with_changes`.
+    """
 
     title: Annotated[Text, Spec("Title", "A name for this scenario.", rare=True)] = ""
     total: Annotated[
@@ -79,7 +82,29 @@ class Scenario(Model):
 
     @classmethod
     def from_dict(cls, mapping: Mapping[str, Any]) -> "Scenario":
-        """Validate the contents of a scenario file. Raises `ScenarioError`."""
+        """The scenario in a mapping with the keys of a scenario file.
+
+        Parameters
+        ----------
+        mapping : mapping
+            As `to_dict` gives.
+
+        Returns
+        -------
+        Scenario
+
+        Raises
+        ------
+        ScenarioError
+            With the path of each faulty field.
+
+        Examples
+        --------
+        >>> import psdcore
+        >>> mapping = psdcore.load("paper-gaussian").to_dict()
+        >>> psdcore.Scenario.from_dict(mapping | {"total": 300}).total
+        300.0
+        """
         if not isinstance(mapping, Mapping):
             raise invalid("", f"A scenario must be a mapping of keys to values, not {type(mapping).__name__}.")
         fields = dict(mapping)
@@ -90,15 +115,46 @@ class Scenario(Model):
             raise ScenarioError(problems_of(cls, error)) from None
 
     def to_dict(self) -> dict[str, Any]:
-        """The contents of a scenario file, without the optional keys that hold their defaults."""
+        """The contents of a scenario file, without the optional keys that hold their defaults.
+
+        Returns
+        -------
+        dict
+            Of plain numbers, text, lists and dicts.
+
+        Examples
+        --------
+        >>> import psdcore
+        >>> psdcore.load("paper-gaussian").to_dict()["cut"]
+        {'kind': 'nominal', 'acceptance': 0.5}
+        """
         fields = plain(self)
         return {"format": FORMAT, **fields} | {role: fields[role][0] for role in ROLES if len(fields[role]) == 1}
 
     def with_changes(self, changes: Mapping[str, Any]) -> "Scenario":
-        """A copy with new values at dotted paths, such as {"background.prior.high": 800}.
+        """A copy with new values at dotted paths.
 
-        Values may be text, as in a link. Changing a `kind` drops the keys that the new kind lacks and
-        gives starting values to those it adds. Raises `ScenarioError`.
+        Parameters
+        ----------
+        changes : mapping of str to value
+            A value is a number, text as in a link, a mapping, one of `psdcore.parts`, or None to remove a field.
+            Changing a `kind` drops the keys that the new kind lacks, and gives starting values to those it adds.
+
+        Returns
+        -------
+        Scenario
+
+        Raises
+        ------
+        ScenarioError
+            With the path of each faulty field.
+
+        Examples
+        --------
+        >>> import psdcore
+        >>> changed = psdcore.load("paper-gaussian").with_changes({"noise.kind": "poisson", "signal.prior.high": 800})
+        >>> changed.signal[0].prior
+        Uniform(low=10.0, high=800.0, kind='uniform')
         """
         fields, removed = changed(self, changes)
         named = {path.partition(".")[0] for path in changes}

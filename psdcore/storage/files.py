@@ -18,14 +18,42 @@ _PRESET_FOLDER = Path(__file__).parent.parent / "presets"
 
 @cache
 def presets() -> tuple[str, ...]:
-    """The names of the built-in scenarios, the paper's first."""
+    """The names of the built-in scenarios.
+
+    Returns
+    -------
+    tuple of str
+        The paper's come first.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.presets()[:2]
+    ('paper-gaussian', 'paper-poisson')
+    """
     names = (path.stem for path in _PRESET_FOLDER.glob("*.toml"))
     return tuple(sorted(names, key=lambda name: (not name.startswith("paper"), name)))
 
 
 @cache
 def preset(name: str) -> Scenario:
-    """A built-in scenario. Unlike `load`, this never reads a path, so it is safe for visitors' input."""
+    """A built-in scenario. Unlike `load`, this never reads a path, so it is safe for visitors' input.
+
+    Parameters
+    ----------
+    name : str
+        One of `presets`.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.preset("paper-poisson").noise.kind
+    'poisson'
+    """
     if name not in presets():
         raise invalid("preset", f'"{name[:40]}" is not a preset. {suggestion(name, presets())}')
     return loads((_PRESET_FOLDER / f"{name}.toml").read_bytes())
@@ -40,7 +68,28 @@ def preset_in_format(name: str, version: int) -> Scenario:
 
 
 def load(source: str | os.PathLike[str]) -> Scenario:
-    """The scenario with this preset name, or in the TOML file at this path."""
+    """The scenario with a preset's name, or in a TOML file.
+
+    Parameters
+    ----------
+    source : str or path
+        A preset's name comes before a file of the same name.
+
+    Returns
+    -------
+    Scenario
+
+    Raises
+    ------
+    ScenarioError
+        If the file cannot be read, or is no valid scenario.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.load("paper-gaussian").total
+    200.0
+    """
     if isinstance(source, str) and source in presets():
         return preset(source)
     try:
@@ -53,7 +102,29 @@ def load(source: str | os.PathLike[str]) -> Scenario:
 
 
 def loads(content: str | bytes) -> Scenario:
-    """The scenario in this TOML text."""
+    """The scenario in some TOML text.
+
+    Parameters
+    ----------
+    content : str or bytes
+        Up to 50 MB. Bytes are UTF-8.
+
+    Returns
+    -------
+    Scenario
+
+    Raises
+    ------
+    ScenarioError
+        If it is no valid scenario.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> scenario = psdcore.load("liquid-argon")
+    >>> psdcore.loads(psdcore.dumps(scenario)) == scenario
+    True
+    """
     if len(content) > MAX_FILE_BYTES:
         raise invalid("", f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a scenario.")
     try:
@@ -68,7 +139,24 @@ def loads(content: str | bytes) -> Scenario:
 
 
 def dumps(scenario: Scenario) -> str:
-    """The scenario as TOML text, which `loads` turns back into an equal scenario."""
+    """The scenario as TOML text, which `loads` turns back into an equal scenario.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+
+    Returns
+    -------
+    str
+        Save it as UTF-8.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.dumps(psdcore.load("paper-gaussian")).splitlines()[1]
+    'total = 200.0'
+    """
     import tomli_w  # Only writers pay for this import.
 
     def packed(found: re.Match[str]) -> str:

@@ -21,10 +21,29 @@ _LONG_QUERY = 1500
 
 
 def to_query(scenario: Scenario, base: str = DEFAULT_PRESET, own: Mapping[str, Scenario] | None = None) -> str:
-    """The query, without its question mark, that opens `scenario` as changes to the preset `base`.
+    """The query of a link that opens the scenario in the dashboard: a preset, and the changes from it.
 
-    `own` holds presets besides the built-in ones. A scenario that is far nearer to the preset of an earlier format,
-    as one from an old link is, builds on that.
+    A scenario that is far nearer to the preset of an earlier format, as one from an old link is, builds on that.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The detector, its events and the cut.
+    base : str
+        The preset's name.
+    own : mapping of str to Scenario, optional
+        Presets besides the built-in ones.
+
+    Returns
+    -------
+    str
+        Without its question mark.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.to_query(psdcore.load("paper-gaussian").with_changes({"total": 300}))
+    'preset=paper-gaussian&total=300&format=2'
     """
     if own and base in own and base not in presets():
         return _query(scenario, base, own[base], FORMAT)
@@ -52,9 +71,32 @@ def _query(scenario: Scenario, base: str, original: Scenario, version: int) -> s
 def from_query(
     query: str, *, ignore: tuple[str, ...] = (), own: Mapping[str, Scenario] | None = None
 ) -> tuple[str, Scenario]:
-    """The preset that a query names, and the scenario that it describes. Keys in `ignore` are skipped.
+    """The scenario in a link's query.
 
     A link of an earlier format builds on the preset as it was then. One that names no format builds on today's.
+
+    Parameters
+    ----------
+    query : str
+        With or without its question mark.
+    ignore : tuple of str
+        Keys to skip, such as the page's "tab".
+    own : mapping of str to Scenario, optional
+        Presets besides the built-in ones.
+
+    Returns
+    -------
+    preset : str
+        The name of the preset that it builds on.
+    scenario : Scenario
+        That preset with the query's changes.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> name, scenario = psdcore.from_query("preset=paper-poisson&total=300")
+    >>> name, scenario.total
+    ('paper-poisson', 300.0)
     """
     if len(query) > MAX_FILE_BYTES or query.count("&") > MAX_ENTRIES:
         raise invalid("", "The link is longer than the limit for a scenario's file.")

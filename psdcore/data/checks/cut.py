@@ -9,6 +9,7 @@ from ...model.paths import ROLES
 from ...numerics.arrays import Floats, Indices, log, slices
 from ...planning.fixed_cut import FixedCut
 from ...planning.simulation import last_reach
+from ...results import Result
 from ...scenario.scenario import Scenario
 from ..events import Events
 from ..fitting import Fit
@@ -19,34 +20,79 @@ _BINS = 14
 
 
 @dataclass(frozen=True, eq=False)
-class CutCheck:
-    """In bins of the total. What passes is predicted by the scenario, through the ordinary engine."""
+class CutCheck(Result):
+    """Counted events beside the scenario's prediction, in bins of the total.
+
+    Attributes
+    ----------
+    edges : ndarray, shape (bins + 1,)
+        Totals.
+    passed : ndarray of int, shape (bins,)
+        The events that pass the cut.
+    log_passed : ndarray, shape (bins,)
+        Their predicted number, of every population in the run.
+    log_leaked : ndarray, shape (bins,)
+        The background's part of that.
+    between : ndarray of int, shape (bins,)
+        The events in the valley: between the bands, and over 3 sd from both.
+    log_between : ndarray, shape (bins,)
+        Their fitted number.
+    extrapolated_from : float or None
+        The total from which no bin expects even one leaked event, so that the run cannot test the leakage.
+    """
 
     edges: Floats
     passed: Indices
     log_passed: Floats
-    """The predicted number, of every population in the run."""
     log_leaked: Floats
-    """The background's part of it."""
     between: Indices
-    """Events more than 3 sd from both bands, between them."""
     log_between: Floats
     extrapolated_from: float | None
-    """The total from which no bin expects even one leaked event, so that the run cannot test the leakage."""
 
 
 @dataclass(frozen=True, eq=False)
-class Confusion:
-    """Fitted numbers of the first run's events. Rows are the true populations, in the fit's order."""
+class Confusion(Result):
+    """How a fit's populations are told apart, as fitted numbers of the first run's events.
+
+    Attributes
+    ----------
+    taken_for : ndarray, shape (populations, populations)
+        Rows are the true populations, in the fit's order, and columns those that their events most probably belong to.
+    passing : ndarray, shape (populations,)
+        The events that lie in the region and pass the cut.
+    """
 
     taken_for: Floats
-    """Shape (populations, populations): where each event is given to its most probable population."""
     passing: Floats
-    """Those that lie in the region and pass the cut."""
 
 
 def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> CutCheck:
-    """`events` is the mixed run, or the background's if there were two. `scenario` may bring another cut."""
+    """Count a run's events past the cut and between the bands, beside the prediction.
+
+    Parameters
+    ----------
+    fit : Fit
+        The run's fit.
+    events : Events
+        The mixed run, or the background's if there were two.
+    scenario : Scenario, optional
+        For another cut than the fitted scenario's.
+
+    Returns
+    -------
+    CutCheck
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total, fraction = rng.uniform(100, 1000, 10_000), rng.normal([0.8, 0.6] * 5000, 0.02)
+    >>> fitted = psdcore.fit(psdcore.Events(fraction * total, total))
+    >>> check = psdcore.check_cut(fitted, psdcore.Events(fraction * total, total))
+    >>> print(f"{check.passed.sum() / np.exp(check.log_passed).sum():.1f}")
+    1.0
+    """
     scenario, cells = scenario or fit.scenario, fit.model.cells
     starts = np.unique(np.linspace(0, cells.total_edges.size - 1, _BINS + 1).round().astype(int))
     edges, side = cells.total_edges[starts], 1 if fit.signal_side == "above" else -1
@@ -95,7 +141,29 @@ def _passing(fit: Fit, scenario: Scenario) -> Floats:
 
 
 def confusion(fit: Fit, scenario: Scenario | None = None) -> Confusion:
-    """How the fitted populations are told apart. `scenario` may bring another cut."""
+    """What each fitted population's events are taken for, and how many of them pass the cut.
+
+    Parameters
+    ----------
+    fit : Fit
+        The run's fit.
+    scenario : Scenario, optional
+        For another cut than the fitted scenario's.
+
+    Returns
+    -------
+    Confusion
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total, fraction = rng.uniform(100, 1000, 10_000), rng.normal([0.8, 0.6] * 5000, 0.02)
+    >>> fitted = psdcore.fit(psdcore.Events(fraction * total, total))
+    >>> print(psdcore.confusion(fitted).passing.round(-3))  # The background, then the signal
+    [   0. 5000.]
+    """
     model, cells = fit.model, fit.model.cells
     expected = cells.by_run(model.counts[..., None] * model.masses)[0]
     likeliest = expected.argmax(axis=1)[..., None] == np.arange(len(model.bands))

@@ -13,6 +13,7 @@ from ...model.fields import rounded
 from ...model.run import CONFIDENCE
 from ...numerics.arrays import Floats, Indices, Mask, log, log_sum
 from ...numerics.binomial import binomial_limits
+from ...results import Result
 from ...scenario.scenario import Scenario
 from ..events import Events
 from ..fitting import BandFit
@@ -23,8 +24,22 @@ _STEPS_IN_BIN = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Counted:
-    """`passed` of `events` with totals from `low` to `high`. The logs are of shares, and NaN with no events."""
+class Counted(Result):
+    """A pure background run's events that pass, in ranges of the total. The shares are NaN where there are no events.
+
+    Attributes
+    ----------
+    low, high : ndarray, shape (ranges,)
+        Totals.
+    events, passed : ndarray of int, shape (ranges,)
+        The events there, and those of them that pass.
+    log_leakage : ndarray, shape (ranges,)
+        passed / events.
+    log_lower_limit, log_upper_limit : ndarray, shape (ranges,)
+        Clopper and Pearson's limits on that share, each one-sided at 90%.
+    log_predicted : ndarray, shape (ranges,)
+        The predicted leakage, for the totals that these events have.
+    """
 
     low: Floats
     high: Floats
@@ -32,25 +47,55 @@ class Counted:
     passed: Indices
     log_leakage: Floats
     log_lower_limit: Floats
-    """Clopper and Pearson's, each one-sided at 90%."""
     log_upper_limit: Floats
     log_predicted: Floats
-    """For the totals that these events have."""
 
 
 @dataclass(frozen=True, eq=False)
-class Rejection:
+class Rejection(Result):
+    """The counted rejection of a pure background run.
+
+    Attributes
+    ----------
+    in_bins : Counted
+        In each bin of the total.
+    above : Counted
+        From each bin's low edge, taken as the energy threshold, to the top.
+    """
+
     in_bins: Counted
     above: Counted
-    """From each bin's low edge, taken as the energy threshold, to the top."""
 
 
 def count_rejection(
     scenario: Scenario, background: Events, *, acceptance: float | None = None, low: float | None = None
 ) -> Rejection:
-    """Under the scenario's cut, or the one that keeps `acceptance` of the signal at every total.
+    """Count the events of a pure background run that pass a scenario's cut, with exact limits and the prediction.
 
-    The bins span the scenario's region, or start at the energy threshold `low`.
+    Parameters
+    ----------
+    scenario : Scenario
+        The bins span its region.
+    background : Events
+        For an independent test, not the run that was fitted.
+    acceptance : float, optional
+        Use the cut that keeps this share of the signal at every total, and not the scenario's own.
+    low : float, optional
+        The energy threshold at which the bins start, as a total.
+
+    Returns
+    -------
+    Rejection
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> scenario = psdcore.load("paper-gaussian")
+    >>> drawn = psdcore.sample(scenario, "background", 10_000, rng=np.random.default_rng(0))
+    >>> above = psdcore.count_rejection(scenario, psdcore.Events(drawn.prompt, drawn.total), low=300).above
+    >>> print(above.passed[0], f"{np.exp(above.log_upper_limit[0]):.0e}")
+    0 3e-04
     """
     edges = _edges(background, *counted_range(scenario), low)
     changes: dict[str, object] = {"region": {"low": edges[0], "high": edges[-1]}}
@@ -69,7 +114,36 @@ def count_rejection(
 def count_beyond(
     fit: BandFit, background: Events, *, fraction: float | None = None, distance: float = 3.0, low: float | None = None
 ) -> Rejection:
-    """With no signal to place a cut by: past a prompt `fraction`, or else `distance` sd from the background's band."""
+    """Count the events of a pure background run beyond a cut, where there is no signal to place one by.
+
+    Parameters
+    ----------
+    fit : BandFit
+        From `fit_background`.
+    background : Events
+        The run to count.
+    fraction : float, optional
+        The cut as a prompt fraction.
+    distance : float
+        Otherwise, the cut's distance from the band towards the signal, in standard deviations.
+    low : float, optional
+        The energy threshold at which the bins start, as a total.
+
+    Returns
+    -------
+    Rejection
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total = rng.uniform(100, 1000, 10_000)
+    >>> gammas = psdcore.Events(rng.normal(0.8, 0.02, 10_000) * total, total)
+    >>> above = psdcore.count_beyond(psdcore.fit_background(gammas), gammas, distance=1).above
+    >>> print(f"{np.exp(above.log_leakage[0]):.2f}")
+    0.16
+    """
     side, cells = 1 if fit.signal_side == "above" else -1, fit.model.cells
     edges, grid = _edges(background, fit.low, fit.high, low), np.geomspace(fit.low, fit.high, 256)
     mean, sd = fit.band("background", grid)

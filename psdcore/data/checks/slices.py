@@ -9,6 +9,7 @@ import scipy  # Its slow submodules load on first use.
 from ...analysis.inputs import checked_number
 from ...model.paths import ROLES
 from ...numerics.arrays import Floats, Indices, Mask, figure_of_merit
+from ...results import Result
 from ..fitting import BandFit, Fit
 from ..fitting.band import normal_masses
 from ..fitting.histogram import FRACTION_EDGES, row_groups
@@ -20,8 +21,26 @@ _LEAST_IN_PEAK = 100
 
 
 @dataclass(frozen=True, eq=False)
-class FitSlice:
-    """The events in a narrow range of totals, in bins of prompt fraction, beside the fit."""
+class FitSlice(Result):
+    """The events in a narrow range of totals, in bins of prompt fraction, beside the fit.
+
+    Attributes
+    ----------
+    low, high : float
+        The range of totals.
+    edges : ndarray, shape (n + 1,)
+        Prompt fractions.
+    observed : ndarray, shape (n,)
+        The events in each bin.
+    signal, background : ndarray, shape (n,)
+        Each class's fitted events.
+    populations : ndarray, shape (populations, n)
+        Each population's, in the fit's order. Those that are left out are here too.
+    chi_square : float
+        Over the bins that expect at least 5 events.
+    bins : int
+        The number of those.
+    """
 
     low: float
     high: float
@@ -30,15 +49,21 @@ class FitSlice:
     signal: Floats
     background: Floats
     populations: Floats
-    """Shape (populations, bins), in the fit's order. Those that are left out are here too."""
     chi_square: float
     bins: int
-    """Those that expect at least 5 events, over which `chi_square` is taken."""
 
 
 @dataclass(frozen=True, eq=False)
-class SliceMerits:
-    """Figures of merit from two normal peaks, fitted to each of some slices alone."""
+class SliceMerits(Result):
+    """Figures of merit from two normal peaks, fitted to each of some slices alone.
+
+    Attributes
+    ----------
+    low, high : ndarray, shape (slices,)
+        Each slice's range of totals.
+    figure_of_merit, error : ndarray, shape (slices,)
+        With its standard error.
+    """
 
     low: Floats
     high: Floats
@@ -47,7 +72,30 @@ class SliceMerits:
 
 
 def fit_slice(fit: BandFit, total: float) -> FitSlice:
-    """The observed and fitted histograms of the prompt fraction near `total`, with all runs added up."""
+    """The observed and fitted histograms of the prompt fraction near one total, with all runs added up.
+
+    Parameters
+    ----------
+    fit : Fit or BandFit
+        The run's fit.
+    total : float
+        The slice reaches about 9% to each side of it.
+
+    Returns
+    -------
+    FitSlice
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total = rng.uniform(100, 1000, 10_000)
+    >>> gammas = psdcore.Events(rng.normal(0.8, 0.02, 10_000) * total, total)
+    >>> piece = psdcore.fit_slice(psdcore.fit_background(gammas), 500)
+    >>> print(piece.low < 500 < piece.high, f"{piece.edges[piece.background.argmax()]:.1f}")
+    True 0.8
+    """
     totals, total = fit.model.cells.runs[0].total, max(checked_number("total", total), 1e-300)
     rows = np.flatnonzero(np.abs(np.log(totals / totals[np.abs(np.log(totals / total)).argmin()])) < 0.09)
     return _slice(fit, rows, fit.model.cells.by_run(fit.model.counts)[:, rows].sum(axis=(0, 1)) > 1, 6)
@@ -76,7 +124,29 @@ def _slice(fit: BandFit, rows: Indices, shown: Mask, reach_sd: float) -> FitSlic
 
 
 def slice_merits(fit: Fit) -> SliceMerits:
-    """Of slices in which both main bands have enough events. The fit gives only their starting values."""
+    """The figure of merit as it is usually measured: two normal peaks, fitted to each slice of totals alone.
+
+    It is |mean₁ − mean₂| / (FWHM₁ + FWHM₂), for up to 12 slices in which both bands have enough events.
+
+    Parameters
+    ----------
+    fit : Fit
+        It gives the events, and only starting values for the peaks.
+
+    Returns
+    -------
+    SliceMerits
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total, fraction = rng.uniform(100, 1000, 10_000), rng.normal([0.8, 0.6] * 5000, 0.02)
+    >>> fitted = psdcore.fit(psdcore.Events(fraction * total, total))
+    >>> print(f"{np.median(psdcore.slice_merits(fitted).figure_of_merit):.1f}")
+    2.1
+    """
     cells, mains = fit.model.cells, [members(fit.populations, role)[0] for role in ROLES]
     fewer = cells.by_run(fit.model.counts[:, mains]).sum(axis=0).min(axis=1)
     # Rows without one of the bands join no slice.

@@ -30,10 +30,42 @@ def fit(
 ) -> Fit:
     """Fit both bands with their shapes and spectra, and any further populations, with no starting values.
 
-    `events` is a mixed run, and `signal_side` says which band is the signal: "below" in prompt fraction (the
-    default; neutrons, alphas) or "above" (nuclear recoils in noble liquids). With a pure `background` run,
-    `events` is the signal's run, which may hold background too. Events from waveforms give a scenario with their
-    pulses and gates. Raises `FitError` with the reason.
+    It maximises a binned Poisson likelihood of the prompt fraction given the total.
+
+    Parameters
+    ----------
+    events : Events
+        A mixed run of at least 1,000 events. With `background` it is the signal's run, which may hold background too.
+        Events from waveforms give a scenario with their pulses and gates.
+    signal_side : {"below", "above"}, optional
+        Where the signal's band lies in prompt fraction: below for neutrons and alphas, which is the default, and above
+        for nuclear recoils in noble liquids.
+    background : Events, optional
+        A pure background run of at least 200 events, with the same gain.
+    low, high : float, optional
+        The totals to fit. By default they start above a trigger's distortion and merged bands, and end below clipping.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    FitError
+        With the reason. It is a `OneBandError` if the run shows only one band.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total, fraction = rng.uniform(100, 1000, 10_000), rng.normal([0.8, 0.6] * 5000, 0.02)
+    >>> fitted = psdcore.fit(psdcore.Events(fraction * total, total))
+    >>> mean, sd = fitted.band("signal", [500])
+    >>> print(fitted.scenario.signal_side, mean.round(2), sd.round(2))
+    below [0.6] [0.02]
     """
     runs = [checked_events(events, "mixed")] + ([] if background is None else [checked_events(background, "pure")])
     return with_scenario(_fitted(runs, background is not None, signal_side, low, high, progress))
@@ -47,7 +79,39 @@ def fit_background(
     high: float | None = None,
     progress: Progress = silent,
 ) -> BandFit:
-    """The band of a pure background run. With no signal there is no scenario; `count_rejection` takes the result."""
+    """Fit the band of a pure background run. With no signal there is no scenario; `count_beyond` takes the result.
+
+    Parameters
+    ----------
+    events : Events
+        At least 200.
+    signal_side : {"below", "above"}, optional
+        The side on which a signal would lie.
+    low, high : float, optional
+        The totals to fit, as in `fit`.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    BandFit
+
+    Raises
+    ------
+    FitError
+        With the reason.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> rng = np.random.default_rng(0)
+    >>> total = rng.uniform(100, 1000, 10_000)
+    >>> gammas = psdcore.Events(rng.normal(0.8, 0.02, 10_000) * total, total)
+    >>> mean, sd = psdcore.fit_background(gammas).band("background", [500])
+    >>> print(mean.round(2), sd.round(2))
+    [0.8] [0.02]
+    """
     return _fitted([checked_events(events, "pure")], True, signal_side, low, high, progress)
 
 

@@ -10,6 +10,7 @@ from ...errors import FitError
 from ...model.paths import ROLES
 from ...model.problems import suggestion
 from ...numerics.arrays import Floats
+from ...results import Result
 from .cells import BACKGROUND
 from .likelihood import Model
 from .roles import LEFT_OUT, default_role, is_noise
@@ -19,21 +20,35 @@ _FLOOR_SMOOTHING = 0.35
 
 
 @dataclass(frozen=True)
-class FoundPopulation:
+class FoundPopulation(Result):
+    """A population that a fit found.
+
+    Attributes
+    ----------
+    key : str
+        What the fit calls it, such as "signal", "island" or "third band".
+    name : str
+        Its label in the scenario.
+    role : str
+        "signal", "background" or "left out".
+    events : float
+        Its number in the first run, within the fitted range.
+    low, high : float
+        The totals between which it has events.
+    total : float
+        Its median total.
+    fraction, sd : float
+        The mean and the standard deviation of its prompt fraction there.
+    """
+
     key: str
-    """What the fit calls it, such as "signal", "island" or "third band"."""
     name: str
     role: str
-    """"signal", "background" or "left out"."""
     events: float
-    """In the first run, within the fitted range."""
     low: float
-    """The totals between which it has events."""
     high: float
     total: float
-    """Its median total."""
     fraction: float
-    """Its mean prompt fraction there."""
     sd: float
 
 

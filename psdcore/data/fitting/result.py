@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import FitError
 from ...model.paths import ROLES
 from ...numerics.arrays import Floats, figure_of_merit
+from ...results import Result
 from ...scenario.scenario import Scenario
 from ..waveforms.measured import MeasuredPulses
 from .convert import scenario_of
@@ -21,19 +22,29 @@ from .roles import LEFT_OUT
 
 
 @dataclass(frozen=True, eq=False)
-class BandFit:
-    """The bands of a run."""
+class BandFit(Result):
+    """The fitted bands of a run.
+
+    Attributes
+    ----------
+    low, high : float
+        The range of totals that was fitted.
+    events : int
+        The events in that range, of all runs.
+    chi_square : float
+        Over the bins that expect at least 5 events.
+    degrees_of_freedom : int
+        Of that χ².
+    populations : tuple of FoundPopulation
+        The background's band, the signal's, and any others.
+    """
 
     low: float
-    """The range of totals that was fitted."""
     high: float
     events: int
-    """In that range, of all runs."""
     chi_square: float
-    """Over the bins that expect at least 5 events."""
     degrees_of_freedom: int
     populations: tuple[FoundPopulation, ...]
-    """The background's band, the signal's, and any others."""
     range_notes: tuple[str, ...] = field(repr=False)
     model: Model = field(repr=False)
     pulses: MeasuredPulses | None = field(repr=False)
@@ -54,26 +65,34 @@ class BandFit:
         return self.population_band(found[0], totals)
 
     def population_band(self, index: int, totals: Floats) -> tuple[Floats, Floats]:
-        """The same for any of `populations`."""
+        """The mean and standard deviation of the prompt fraction for one of `populations`."""
         return self.model.bands[index].profile(np.asarray(totals, dtype=float)).moments()
 
     def covariance(self) -> Floats:
+        """Of the likelihood's own parameters, widened where the fit misses by more than chance."""
         return np.linalg.inv(self.model.information()) * inflation(self.chi_square, self.degrees_of_freedom)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit(BandFit):
-    """The bands of a run, and the scenario that they make."""
+    """The fitted bands of a run, and the scenario that they make.
+
+    Attributes
+    ----------
+    low, high, events, chi_square, degrees_of_freedom, populations
+        As in `BandFit`.
+    scenario : Scenario
+        The fitted detector, with its uncertainties and what the run can vouch for.
+    """
 
     scenario: Scenario = field(repr=False)
-    """It holds the uncertainties too, and what the run can vouch for."""
 
     @property
     def signal_side(self) -> str:
         return self.scenario.signal_side
 
     def figure_of_merit(self, totals: Floats) -> tuple[Floats, Floats]:
-        """With its standard error."""
+        """The figure of merit at each total, and its standard error."""
         totals, model = np.asarray(totals, dtype=float), self.model
         merit, slopes = figure_of_merit(*(self.band(role, totals) for role in ROLES)), []
         for role, other in (ROLES, ROLES[::-1]):

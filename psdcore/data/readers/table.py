@@ -74,7 +74,7 @@ def optional_library(module: str, for_what: str) -> Any:
         return import_module(module)
     except ImportError:
         raise DataError(
-            f'is {for_what}, which needs the extra "formats". In psdcore\'s folder, run: pip install ".[formats]"'
+            f'is {for_what}, which needs the extra "formats". Run: pip install "psdcore[formats]"'
         ) from None
 
 

@@ -20,6 +20,8 @@ SinglePrior = Uniform | Exponential | TablePrior | Lines | Beta | Wimp | PowerLa
 
 
 class Part(Model):
+    """One spectrum of a `Mixture`, with its weight."""
+
     name: ClassVar[str] = "Part"
     weight: Annotated[
         Number, Spec("Weight", "Its share of the events. The weights need not add up to 1.", WEIGHT, (0, 1), start=0.1)
@@ -30,6 +32,8 @@ class Part(Model):
 
 
 class Mixture(BasePrior):
+    """A weighted sum of other spectra."""
+
     name: ClassVar[str] = "Mixture"
     kind: Literal["mixture"] = "mixture"
     parts: Annotated[tuple[Part, ...], Spec("Parts")]

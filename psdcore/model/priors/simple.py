@@ -11,6 +11,8 @@ from .base import RangedPrior, ShapedPrior, range_of
 
 
 class Uniform(RangedPrior):
+    """A flat spectrum from `low` to `high`."""
+
     name: ClassVar[str] = "Uniform"
     kind: Literal["uniform"] = "uniform"
 
@@ -22,7 +24,7 @@ class Uniform(RangedPrior):
 
 
 class Exponential(RangedPrior):
-    """Eq. 22."""
+    """A spectrum that falls as exp(−energy / scale), from `low` to `high` (Eq. 22)."""
 
     name: ClassVar[str] = "Exponential"
     kind: Literal["exponential"] = "exponential"
@@ -43,7 +45,7 @@ class Exponential(RangedPrior):
 
 
 class PowerLaw(ShapedPrior):
-    """energy^−index."""
+    """A spectrum that falls as energy^−index, from `low` to `high`."""
 
     name: ClassVar[str] = "Power law"
     kind: Literal["power_law"] = "power_law"

@@ -25,7 +25,7 @@ def _outline_of(old: Any, rows: int) -> tuple[list[float], list[float]]:
 
 
 class TablePrior(BasePrior):
-    """Linear between its points, and zero outside them."""
+    """A spectrum that is linear between its points, and zero outside them."""
 
     name: ClassVar[str] = "Table"
     kind: Literal["table"] = "table"
@@ -65,7 +65,7 @@ class TablePrior(BasePrior):
 
 
 class Histogram(BasePrior):
-    """Flat within each bin."""
+    """A spectrum that is flat within each bin."""
 
     name: ClassVar[str] = "Histogram"
     kind: Literal["histogram"] = "histogram"
@@ -108,6 +108,8 @@ class Histogram(BasePrior):
 
 
 class Lines(BasePrior):
+    """A spectrum of sharp lines."""
+
     name: ClassVar[str] = "Lines"
     kind: Literal["lines"] = "lines"
     energy: Annotated[Column, Spec("Energy", "Each row is a sharp line.", POSITIVE, unit="{energy}")]

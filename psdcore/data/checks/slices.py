@@ -126,7 +126,7 @@ def _slice(fit: BandFit, rows: Indices, shown: Mask, reach_sd: float) -> FitSlic
 def slice_merits(fit: Fit) -> SliceMerits:
     """The figure of merit as it is usually measured: two normal peaks, fitted to each slice of totals alone.
 
-    It is |mean₁ − mean₂| / (FWHM₁ + FWHM₂), for up to 12 slices in which both bands have enough events.
+    It is (mean₁ − mean₂) / (FWHM₁ + FWHM₂), for up to 12 slices in which both bands have enough events.
 
     Parameters
     ----------

@@ -74,7 +74,7 @@ def optional_library(module: str, for_what: str) -> Any:
         return import_module(module)
     except ImportError:
         raise DataError(
-            f'is {for_what}, which needs the extra "formats". Run: pip install "psdcore[formats]"'
+            f'is {for_what}, which needs a library of the extra "formats". Run: pip install {module}'
         ) from None
 
 

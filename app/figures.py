@@ -1,4 +1,4 @@
-"""A scenario's plots as a Matplotlib figure for a journal."""
+"""The plots of a scenario or a study as a Matplotlib figure for a journal."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -9,13 +9,14 @@ from psdcore import PsdError, Scenario
 
 from .exports.pictures import figure_of
 from .exports.style import Range, Style, width_in_mm
+from .findings import Finding
 from .plots.chart import chosen, with_pins
 from .plots.overview import all_charts
 from .state import PIN_LETTERS
 
 
 def figure(
-    scenario: Scenario,
+    subject: Scenario | Finding,
     *plots: str,
     width: Literal["single", "double"] | float = "single",
     height: float | None = None,
@@ -31,11 +32,11 @@ def figure(
 
     Parameters
     ----------
-    scenario
-        What to plot.
+    subject
+        A scenario, or a study from `psdcore_app.studies`.
     *plots
-        Any of distributions, posterior, threshold, roc, energy, bands, fractions, leakage, merit, priors, spectrum
-        and pulses.
+        For a scenario, any of distributions, posterior, threshold, roc, energy, bands, fractions, leakage, merit,
+        priors, spectrum and pulses. For a study, any of the names in its `charts`; by default all.
     width, height
         In mm. "single" is 86 and "double" 178. By default the height follows.
     font_size
@@ -50,7 +51,7 @@ def figure(
     log_density
         Whether the distributions have a log scale.
     compare
-        Up to four other scenarios to draw too, by name, each at its own total.
+        Up to four other scenarios to draw with a scenario, by name, each at its own total.
 
     Examples
     --------
@@ -62,8 +63,12 @@ def figure(
     scale = "log" if log_density else "linear"
     if len(compare := compare or {}) > len(PIN_LETTERS):
         raise PsdError(f"At most {len(PIN_LETTERS)} other scenarios can be drawn.")
+    if isinstance(subject, Finding):
+        if compare:
+            raise PsdError("Other scenarios can be drawn with a scenario, and not with a study.")
+        return figure_of(list(chosen(subject.charts, plots or list(subject.charts)).values()), style)
     others = [
         (f"{letter}: {name}", all_charts(other, scale))
         for letter, (name, other) in zip(PIN_LETTERS, compare.items(), strict=False)
     ]
-    return figure_of(list(with_pins(chosen(all_charts(scenario, scale), plots), others).values()), style)
+    return figure_of(list(with_pins(chosen(all_charts(subject, scale), plots), others).values()), style)

@@ -41,7 +41,7 @@ class Options:
     high: float | None = None
     points: int | None = None
     bins: int = 20
-    draws: int = 256
+    draws: int | None = None
     systematics_seed: int | None = None
     """By default the simulation's."""
 

@@ -23,13 +23,13 @@ def _split(log_value: float, digits: int = 3) -> tuple[str, int]:
     return mantissa, exponent + int(carry)
 
 
-def from_log(log_value: float, *, ascii_only: bool = False) -> str:
+def from_log(log_value: float, *, ascii_only: bool = False, places: int = 3) -> str:
     """0.500, 0.0123 or 3.40×10⁻⁶."""
     if not math.isfinite(log_value):
         return "0" if log_value < 0 else "–"
-    digits, exponent = _split(log_value)
+    digits, exponent = _split(log_value, places)
     if -3 < exponent < 6:
-        return f"{float(digits) * 10**exponent:,.{max(2 - exponent, 0)}f}"
+        return f"{float(digits) * 10**exponent:,.{max(places - 1 - exponent, 0)}f}"
     return f"{digits}e{exponent}" if ascii_only else f"{digits}×10{str(exponent).translate(_SUPERSCRIPTS)}"
 
 

@@ -55,7 +55,7 @@ def register(commands: Any) -> None:
         metavar="PATH=SD",
         help="add an uncertainty: background.prompt_fraction=0.01, light_yield=10%%",
     )
-    parser.add_argument("--draws", type=whole_number, default=256)
+    parser.add_argument("--draws", type=whole_number, help="by default as many as it takes for two digits to hold")
 
     parser = _seeded(study("simulate", simulate))
     parser.add_argument("--events", type=whole_number, default=1_000_000, help="of each class (1e6)")

@@ -7,7 +7,7 @@ from psdcore import PsdError
 
 WIDTHS_MM = {"single": 86.0, "double": 178.0}
 """Of one column of a journal, and of two."""
-_LIMITS = {"width": (30, 1000, "mm"), "height": (20, 1000, "mm"), "font_size": (4, 40, "points")}
+LIMITS = {"width": (30, 1000, "mm"), "height": (20, 1000, "mm"), "font_size": (4, 40, "points")}
 Range = tuple[float | None, float | None]
 
 
@@ -27,7 +27,7 @@ class Style:
     """With each plot's own title and grid, as on the screen."""
 
     def __post_init__(self) -> None:
-        for name, (low, high, unit) in _LIMITS.items():
+        for name, (low, high, unit) in LIMITS.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise PsdError(f"A figure's {name.replace('_', ' ')} must be from {low} to {high:,} {unit}.")
         if self.columns is not None and self.columns < 1:

@@ -25,8 +25,9 @@ def effect_name(scenario: Scenario, path: str) -> str:
     return "The fit's parameters together" if path == "covariance" else field_name(scenario, path)
 
 
-def default_draws(scenario: Scenario) -> int:
-    return 64 if scenario.noise.costly else 256
+def _quoted(spread: Spread | Systematics) -> list[str]:
+    """The mean and then the quantiles, to the digits that hold."""
+    return [from_log(each, places=1 + spread.is_steady) for each in (spread.log_mean, *spread.log_quantiles)]
 
 
 def _sizes(scenario: Scenario, paths: Sequence[str]) -> list[str]:
@@ -37,16 +38,16 @@ def _sizes(scenario: Scenario, paths: Sequence[str]) -> list[str]:
     return [sizes.get(path, "as fitted") for path in paths]
 
 
-def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Progress) -> Finding:
+def systematics_finding(scenario: Scenario, draws: int | None, seed: int, progress: Progress) -> Finding:
     result = psdcore.systematics(scenario, draws=draws, seed=seed, progress=progress)
-    least, low, _, high, most = map(from_log, result.log_quantiles)
+    _, least, low, _, high, most = _quoted(result)
     unit, effects = scenario.units.total, result.effects
     names = [effect_name(scenario, effect.field) for effect in effects]
     leakage = ranked(result.log_central, names, [(effect.log_down, effect.log_up) for effect in effects])
     charts = {"ranking": ranking("What matters most", "Leakage", result.log_central, leakage)} if leakage else {}
     columns = {key: [getattr(effect, key) for effect in effects] for key in ("field", "log_down", "log_up")}
     columns["sd"] = _sizes(scenario, columns["field"])
-    keys = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid"
+    keys = "threshold", "log_central", "log_mean", "mean_error", "log_quantiles", "share_invalid", "draws"
     record, counts = {key: getattr(result, key) for key in keys} | {"quantiles": QUANTILES}, []
     for role in ROLES:
         if (spread := getattr(result, f"{role}_events")) is not None:
@@ -71,10 +72,12 @@ def systematics_finding(scenario: Scenario, draws: int, seed: int, progress: Pro
             *counts,
             f"The counts are for {region_in_words(scenario, *scenario.region.edges())}." * bool(counts),
             f"The total stays at {with_unit(scenario.total, unit)} and the cut at {with_unit(result.threshold, unit)}. "
-            f"The average is good to about {max(result.mean_error, 0.01):.0%}, from {draws:,} draws with seed {seed}.",
+            f"There were {result.draws:,} draws, with seed {seed}.",
         ),
         (
             limit_caution(scenario),
+            "Some figures move by over 3% when half of the draws are left out, and have one digit. Ask for more draws."
+            * any(not each.is_steady for each in (result, result.signal_events, result.background_events) if each),
             f"{result.share_invalid:.0%} of the draws left a field's bounds and were dropped."
             * (result.share_invalid > 0),
             "The expected events were left out: the region spans too many whole totals. Narrow it."
@@ -111,7 +114,7 @@ def _lead(result: Systematics, swings: list[_Swing]) -> str:
     if not swings:
         return f"These uncertainties leave the leakage at {from_log(result.log_central)}."
     return (
-        f"Averaged over the uncertainties the leakage is {from_log(result.log_mean)}, against "
+        f"Averaged over the uncertainties the leakage is {_quoted(result)[0]}, against "
         f"{from_log(result.log_central)} without them.{_matters_most(swings, len(result.effects))}"
     )
 
@@ -119,11 +122,10 @@ def _lead(result: Systematics, swings: list[_Swing]) -> str:
 def _count_in_words(name: str, spread: Spread, swings: list[_Swing], uncertainties: int, mark: str) -> str:
     if not swings:
         return f"{capitalised(name)} that pass: {from_log(spread.log_central)}{mark}, whatever these uncertainties."
-    low, high = map(from_log, spread.log_quantiles[[1, 3]])
+    mean, _, low, _, high, _ = _quoted(spread)
     return (
-        f"{capitalised(name)} that pass: {from_log(spread.log_mean)} on average (good to about "
-        f"{max(spread.mean_error, 0.01):.0%}), against {from_log(spread.log_central)} without uncertainties{mark}, and "
-        f"between {low} and {high} with 68% credibility.{_matters_most(swings, uncertainties)}"
+        f"{capitalised(name)} that pass: {mean} on average, against {from_log(spread.log_central)} without "
+        f"uncertainties{mark}, and between {low} and {high} with 68% credibility.{_matters_most(swings, uncertainties)}"
     )
 
 

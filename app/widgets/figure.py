@@ -10,7 +10,7 @@ from panel.viewable import Child
 
 from ..assets import asset
 from ..exports.files import FORMATS, exported
-from ..exports.style import SCREEN, WIDTHS_MM, Style
+from ..exports.style import LIMITS, SCREEN, WIDTHS_MM, Style
 from ..findings import Scenarios
 from ..markup import button, text
 from ..plots.chart import Chart, Series
@@ -39,12 +39,25 @@ _SAVED_AS = {
     for _, way, style, lettered in _WAYS_TO_SAVE
     for each in FORMATS[: 3 if way else 4]
 }
-_SAVE_MENU = "".join(
-    f'<optgroup label="{heading}">'
-    + "".join(f'<option value="{way}{each}">{each.upper()}</option>' for each in FORMATS if way + each in _SAVED_AS)
-    + "</optgroup>"
-    for heading, way, *_ in _WAYS_TO_SAVE
+_SAVE_MENU = (
+    "".join(
+        f'<optgroup label="{heading}">'
+        + "".join(f'<option value="{way}{each}">{each.upper()}</option>' for each in FORMATS if way + each in _SAVED_AS)
+        + "</optgroup>"
+        for heading, way, *_ in _WAYS_TO_SAVE
+    )
+    + '<option value="other">Another size, font or title…</option>'
 )
+_SIZE_BOXES = "".join(
+    f'<label>{label}, {unit}<input type="number" name="{name}" min="{low}" max="{high}" step="any" {start}></label>'
+    for name, label, start in (
+        ("width", "Width", f'value="{Style.width:g}" required'),
+        ("height", "Height", 'placeholder="to suit"'),
+        ("font_size", "Font", f'value="{Style.font_size:g}" required'),
+    )
+    for low, high, unit in [LIMITS[name]]
+)
+_DIALOG = asset("figure.html").format(sizes=_SIZE_BOXES)
 
 
 class Figure(Component):
@@ -52,6 +65,7 @@ class Figure(Component):
 
     heading = param.String(doc="The title, tools and legend, as HTML.")
     description = param.String(doc="For screen readers.")
+    dialog = param.String(default=_DIALOG, constant=True, doc="Asks for a picture's size and title.")
     holder = Child()
     cover = Child()
     marked = param.Boolean(default=False, doc="Whether it is the one that the visitor asked to see.")
@@ -107,8 +121,15 @@ class Figure(Component):
             super().edited(key, value)
         elif (chart := self._in_view()) and key == "read":
             self.cover.rows = readings(chart)
+        elif chart and isinstance(value, dict):
+            self._save_as_asked(chart, value)
         elif chart and value in _SAVED_AS:
             self._save(chart, *_SAVED_AS[value])
+
+    def _save_as_asked(self, chart: Chart, asked: dict[str, str]) -> None:
+        """The browser has held each number to its bounds."""
+        sizes: dict[str, Any] = {name: float(asked[name]) for name in ("width", "height", "font_size") if asked[name]}
+        self._save(chart, _SAVED_AS[asked["format"]][0], Style(title=asked["title"], **sizes), "lettered" in asked)
 
     def _save(self, chart: Chart, file_format: str, style: Style, is_lettered: bool) -> None:
         charts = [shown for each in self.companions() if (shown := each._in_view())] if is_lettered else [chart]

@@ -32,9 +32,12 @@ def log_quantiles(sigmas: Floats, logs: Floats, central: float, down: Floats, up
         return np.column_stack(columns[: len(logs) // _DRAWS_FOR_A_TERM])
 
     coefficients = np.linalg.lstsq(terms(sigmas), logs, rcond=None)[0]
-    misses = logs - terms(sigmas) @ coefficients
+    fitted = terms(sigmas) @ coefficients
+    misses = logs - fitted
     if misses.std() > 0.2 * logs.std():
         return np.asarray(np.quantile(logs, QUANTILES))
-    uniform = qmc.Sobol(sigmas.shape[1] + 1, seed=seed).random_base2(_LOG2_MODEL_DRAWS).clip(1e-12, 1 - 1e-12)
-    drawn = terms(ndtri(uniform[:, 1:])) @ coefficients + misses[(uniform[:, 0] * misses.size).astype(int)]
-    return np.asarray(np.quantile(drawn, QUANTILES))
+    uniform = qmc.Sobol(sigmas.shape[1], seed=seed).random_base2(_LOG2_MODEL_DRAWS).clip(1e-12, 1 - 1e-12)
+    drawn, order = terms(ndtri(uniform)) @ coefficients, np.argsort(fitted)
+    # Each takes the miss of the real draw that it is most like, so that the model's bias goes as draws are added.
+    nearest = order[np.searchsorted((fitted[order][1:] + fitted[order][:-1]) / 2, drawn)]
+    return np.asarray(np.quantile(drawn + misses[nearest], QUANTILES))

@@ -20,6 +20,9 @@ from .quantiles import QUANTILES, log_quantiles
 from .variations import Variations, slopes_of
 
 MAX_DRAWS = 20_000
+_ROUNDS = 256, 1024, 4096
+# In the log: how far leaving out half of the draws may move a result that is quoted to two digits.
+_STEADY = 0.03
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Spread:
     """The relative standard error of the mean, as for independent draws; these are spread more evenly."""
     log_quantiles: Floats
     """At `QUANTILES`."""
+    is_steady: bool
+    """Whether the mean and the quantiles stay within 3% when half of the draws are left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +79,60 @@ class Systematics:
     signal_events: Spread | None
     """The expected events that pass in the region. None with no rate, or over more than 5,000 whole totals."""
     background_events: Spread | None
+    draws: int
+    is_steady: bool
+    """Of the leakage, as in `Spread`."""
 
 
-def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress: Progress = silent) -> Systematics:
-    """Propagate the scenario's `uncertainties` and `covariance`. The same seed gives the same result.
+def systematics(
+    scenario: Scenario, *, draws: int | None = None, seed: int = 0, progress: Progress = silent
+) -> Systematics:
+    """The leakage and the expected events under the scenario's `uncertainties` and `covariance`.
 
     Half the draws give the quantiles. The mean is set by rare, bad draws, so the other half is aimed at those.
-    """
-    from scipy.stats import qmc  # Slow to import, and needed only here.
 
+    Parameters
+    ----------
+    scenario : Scenario
+        With at least one uncertainty.
+    draws : int, optional
+        From 16 to 20,000. By default 256, then 1,024, then 4,096, until leaving out half of them moves no mean or
+        quantile by 3%.
+    seed : int
+        The same seed gives the same result.
+    progress : callable, optional
+        Called with the share that is done, from 0 to 1.
+
+    Returns
+    -------
+    Systematics
+
+    Examples
+    --------
+    >>> unsure = {"uncertainties": [{"field": "background.prompt_fraction", "sd": 0.005}]}
+    >>> found = psdcore.systematics(psdcore.load("paper-gaussian").with_changes(unsure))
+    >>> found.log_mean > found.log_central
+    True
+    """
     variations = Variations(scenario)
     if not variations.size:
         raise invalid("uncertainties", "are needed for this study. Give at least one field an uncertainty.")
-    half, seed = checked_count("draws", draws, 16, MAX_DRAWS) // 2, checked_count("seed", seed, 0, 2**63)
-    results, axes = Draws(scenario), np.eye(variations.size)
-    along_axes = [[variations.at(step * axis) for step in (-1, 1)] for axis in axes]
+    rounds = _ROUNDS if draws is None else (checked_count("draws", draws, 16, MAX_DRAWS),)
+    seed, results, start = checked_count("seed", seed, 0, 2**63), Draws(scenario), 0.0
+    for count in rounds:
+        # Each round has two thirds of what is left of the bar, since it may not be the last.
+        end = 1.0 if count == rounds[-1] else (2 + start) / 3
+        found, start = _drawn(variations, results, count // 2, seed, stage(progress, start, end)), end
+        if all(each.is_steady for each in (found, found.signal_events, found.background_events) if each):
+            break
+    progress(1.0)
+    return found
+
+
+def _drawn(variations: Variations, results: Draws, half: int, seed: int, progress: Progress) -> Systematics:
+    from scipy.stats import qmc  # Slow to import, and needed only here.
+
+    along_axes = [[variations.at(step * axis) for step in (-1, 1)] for axis in np.eye(variations.size)]
     central, ends = results.quantities(variations.at(np.zeros(variations.size))), np.empty((2, variations.size, 3))
     for index, pair in enumerate(along_axes):
         progress(0.15 * index / variations.size)
@@ -112,14 +156,19 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
         raise invalid("uncertainties", "are so large that most draws leave a field's bounds. Make them smaller.")
     logs, plain = results.at_many(sigmas, drawn, along_axes, half, stage(progress, 0.25, 1))
 
-    log_weights = -np.logaddexp(0, sigmas[valid] @ aim - aim @ aim / 2)
-    log_weights -= log_sum(log_weights)
+    log_weights = -np.logaddexp(0, sigmas @ aim - aim @ aim / 2)
+
+    def estimates(column: int, count: int) -> tuple[Floats, float]:
+        """From the first `count` draws of each half: the log mean and the log quantiles, and the mean's error."""
+        used = valid & (np.arange(2 * half) % half < count)
+        ends = central[column], down[:, column], up[:, column]
+        log_mean, error = _mean(logs[used, column], log_weights[used])
+        return _with_zeros(np.append(log_mean, log_quantiles(sigmas[:count], logs[:count, column], *ends, seed))), error
 
     def spread(column: int) -> Spread:
-        quantiles = log_quantiles(
-            sigmas[:half], logs[:half, column], central[column], down[:, column], up[:, column], seed
-        )
-        return _spread(central[column], logs[valid, column], log_weights, quantiles)
+        (found, error), (rough, _) = estimates(column, half), estimates(column, half // 2)
+        is_steady = np.allclose(found, rough, rtol=0, atol=_STEADY)
+        return Spread(float(_with_zeros(central)[column]), float(found[0]), error, found[1:], is_steady)
 
     leaked, signal_events, background_events = (None if np.isnan(central[each]) else spread(each) for each in range(3))
     assert leaked is not None
@@ -130,7 +179,7 @@ def systematics(scenario: Scenario, *, draws: int = 256, seed: int = 0, progress
         _effects(central, variations.by_field(central, ends)),
         CredibleBand(totals[:-1], *bands[..., thresholds.size : -1]),
         CredibleBand(thresholds, *bands[..., : thresholds.size]),
-        float(1 - valid[:half].mean()), signal_events, background_events,
+        float(1 - valid[:half].mean()), signal_events, background_events, 2 * half, leaked.is_steady,
     )  # fmt: skip
 
 
@@ -138,11 +187,11 @@ def _with_zeros(logs: Floats) -> Floats:
     return np.where(logs < LOG_ZERO / 1e6, -np.inf, logs)
 
 
-def _spread(central: float, logs: Floats, log_weights: Floats, quantiles: Floats) -> Spread:
+def _mean(logs: Floats, log_weights: Floats) -> tuple[float, float]:
+    """Its log, and its relative standard error."""
+    log_weights = log_weights - log_sum(log_weights)
     log_mean = float(log_sum(log_weights + logs))
-    error = float(np.linalg.norm(np.exp(log_weights + logs - log_mean) - np.exp(log_weights)))
-    middle, mean = _with_zeros(np.array([central, log_mean])).tolist()
-    return Spread(middle, mean, error, _with_zeros(quantiles))
+    return log_mean, float(np.linalg.norm(np.exp(log_weights + logs - log_mean) - np.exp(log_weights)))
 
 
 def _effects(central: Floats, named: list[tuple[str, Floats]]) -> tuple[Effect, ...]:

@@ -88,6 +88,17 @@ def test_the_gate_search_holds_the_cuts_own_acceptance():
     assert [psdcore.best_gates(each, map_points=0).acceptance for each in (alphas, fixed)] == [0.9, 0.9]
 
 
+def test_systematics_draw_until_the_quoted_digits_hold():
+    scenario = PAPER.with_changes({"uncertainties": [{"field": "background.prompt_fraction", "sd": 0.06}]})
+    found = psdcore.systematics(scenario)
+    fixed = PAPER.with_changes({"cut": {"kind": "threshold", "threshold": found.threshold}})
+    steps = np.concatenate([ndtri(psdcore.QUANTILES), np.linspace(-5.5, 5.5, 221)])
+    logs = psdcore.sweep(fixed, {"background.prompt_fraction.start": 0.5 + 0.06 * steps}, hold="total").log_background
+    log_mean = np.log(np.average(np.exp(logs[5:]), weights=np.exp(-(steps[5:] ** 2) / 2)))
+    assert found.is_steady and not psdcore.systematics(scenario, draws=16).is_steady
+    assert np.allclose([found.log_mean, *found.log_quantiles], [log_mean, *logs[:5]], rtol=0, atol=0.03)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_few_draws_place_the_quantiles_of_the_leakage(seed):
     sds = {"background.prompt_fraction": 0.01, "noise.variance_per_count": 0.15, "light_yield": 0.05}

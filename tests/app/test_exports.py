@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import psdcore
+from psdcore_app import studies
 from psdcore_app.cli import main
 from psdcore_app.exports.files import exported
 from psdcore_app.exports.tables import study_table
@@ -129,3 +130,32 @@ def test_the_command_saves_a_lettered_figure(tmp_path, capsys):
     assert main([*command, "--lettered", "--font-size", "9"]) == 0
     assert {"(a)", "(b)", "Leakage"} <= texts_of((tmp_path / "figure.svg").read_bytes()).keys()
     assert main([*command[:-1], "rock"]) == 2 and "Choose from: distributions" in capsys.readouterr().err
+
+
+def test_a_studys_figure_holds_the_librarys_numbers():
+    scenario, values = psdcore.load("paper-gaussian"), [0.8, 1.0, 1.2]
+    drawn = [line.get_ydata() for line in figure(studies.sweep(scenario, {"light_yield": values})).axes[0].lines]
+    swept = psdcore.sweep(scenario, {"light_yield": values}).log_background / math.log(10)
+    assert any(len(each) == 3 and np.allclose(each, swept) for each in drawn)
+
+
+@pytest.mark.slow
+def test_every_study_can_be_drawn(tmp_path):
+    paper, alphas, argon = map(psdcore.load, ("paper-gaussian", "alpha-beta", "argon-sipm"))
+    np.save(tmp_path / "run.npy", (simulated := psdcore.simulate_waveforms(6000)).samples)
+    run = psdcore.read_waveforms(tmp_path / "run.npy", sample_time=simulated.sample_time)
+    events = run.integrate(24, 200)
+    for study in (
+        studies.budget(paper.with_changes({"background.rate": 1e6})),
+        studies.solve(paper, "light_yield", 1e-9),
+        studies.systematics(argon, draws=16),
+        studies.simulate(paper, 10_000),
+        studies.gates(alphas),
+        studies.rate(alphas, [1e3, 1e4, 1e5]),
+        studies.sensitivity(argon, masses=[50, 100]),
+        studies.spillover(alphas),
+        studies.noise(argon),
+        studies.fit(psdcore.fit(events), events),
+        studies.waveforms(run, 24, 200),
+    ):
+        assert len([axes for axes in figure(study, width="double").axes if axes.has_data()]) >= len(study.charts) > 0

@@ -194,7 +194,7 @@ def test_a_drag_ends_on_its_last_value_though_an_answer_never_comes(visit):
 
 
 def test_an_idle_page_is_written_to_so_that_no_update_stays_unsent(visit):
-    page = visit(ready=False)
+    page = visit()
     with page.expect_websocket() as opened:
         page.reload()
     for _ in range(3):

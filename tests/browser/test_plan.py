@@ -5,6 +5,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from scipy.stats import binom
 
 import psdcore
 
@@ -90,7 +91,7 @@ def test_systematics(visit):
         choose(page, "Add an uncertainty to", label)
         expect(page).to_have_url(re.compile(f"field={field}"))
     press(page, "Propagate them")
-    answer(page, r"the leakage is \d\.\d\d×10⁻⁶, against 3\.40×10⁻⁶ without them\. \w.* matters most")
+    answer(page, r"the leakage is \d\.\d×10⁻⁶, against 3\.40×10⁻⁶ without them\. \w.* matters most")
     expect(figure(page, "What matters most")).to_be_visible()
     enter(page, "Light yield", 2)
     expect(page.get_by_text("The scenario has changed since this answer")).to_be_visible()
@@ -99,7 +100,12 @@ def test_systematics(visit):
 def test_answering_a_referee(visit):
     page = visit("tab=plan&study=referee")
     press(page, "Simulate")
-    answer(page, "holds the prediction in 23 of the 24 bins")
+    answer(page, r"holds the prediction in \d+ of the \d+ bins")
+    held, bins = map(
+        int, re.findall(r"in (\d+) of the (\d+) bins", page.get_by_text("holds the prediction").inner_text())[0]
+    )
+    # Each interval holds the truth at least 95 times in 100.
+    assert bins >= 20 and held >= binom.ppf(0.001, bins, 0.95)
     expect(page.get_by_text("Simulation runs out at a total of 200")).to_be_visible()
     menu = page.get_by_role("combobox", name="Save plot")
     assert saved(page, lambda: menu.select_option("pdf")).startswith(b"%PDF")

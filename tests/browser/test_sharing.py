@@ -83,6 +83,25 @@ def test_the_page_saves_itself_and_a_lettered_figure(visit, open_file, tmp_path)
     assert b">(e)<" in picture and b"ROC curve" not in picture
 
 
+def test_a_plot_is_saved_at_any_size_with_a_title(visit):
+    page = visit()
+    menu, dialog = figure(page, "ROC curve").locator(".save"), page.get_by_role("dialog")
+    menu.select_option("other")
+    dialog.get_by_label("Width").fill("5")
+    dialog.get_by_label("Title").fill("Run <3>, $5")
+    dialog.get_by_role("button", name="Save").click()
+    expect(dialog.locator("input:invalid")).to_be_visible()
+    dialog.get_by_role("button", name="Cancel").click()
+    # What was typed is still there.
+    menu.select_option("other")
+    for label, value in (("Width", "127"), ("Height", "63.5"), ("Font", "11")):
+        dialog.get_by_label(label).fill(value)
+    dialog.get_by_label("Format").select_option("svg")
+    picture = saved(page, lambda: dialog.get_by_label("Font").press("Enter")).decode()
+    assert 'width="360pt" height="180pt"' in picture and "11px" in picture and "Run &lt;3&gt;, $5" in picture
+    expect(dialog).to_have_count(0)
+
+
 @pytest.mark.parametrize(
     ("varied", "words"),
     [

@@ -9,7 +9,6 @@ from psdcore import Progress
 
 from ...findings import Finding
 from ...findings.simulation import simulation_finding
-from ...findings.systematics import default_draws
 from ...report import Options, report_files
 from ...widgets.controls import Control, control
 from ..inputs import typed_count, typed_number
@@ -65,7 +64,7 @@ class RefereeStudy(Study):
 
     def _of_other_studies(self) -> dict[str, Any]:
         """So that the report's numbers are the page's."""
-        options: dict[str, Any] = {"draws": default_draws(self.state.scenario), "systematics_seed": 0}
+        options: dict[str, Any] = {"systematics_seed": 0}
         for name, (key, read) in _OTHER_INPUTS.items():
             if text := self.state.inputs.get(key, "").strip():
                 options[name] = read(f"“{text[:40]}” under {key.partition('.')[0].capitalize()}", text)

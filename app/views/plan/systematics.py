@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Progress
 
-from ...findings.systematics import default_draws, effect_name, systematics_finding
+from ...findings.systematics import effect_name, systematics_finding
 from ...widgets.controls import Control, control, group
 from ..study import Answer, Study, choice, entry, halves
 
@@ -46,7 +46,7 @@ class SystematicsStudy(Study):
         return [
             choice("add", "Add an uncertainty to", {"": "Choose a field…"} | choices, style="acts"),
             group(*rows),
-            halves(entry("draws", "Draws", default_draws(scenario)), entry("seed", "Seed", 0)),
+            halves(entry("draws", "Draws", "", placeholder="as needed"), entry("seed", "Seed", 0)),
         ]
 
     def on_edit(self, key: str, value: Any) -> None:
@@ -64,5 +64,6 @@ class SystematicsStudy(Study):
             super().on_edit(key, value)
 
     def computation(self) -> Callable[[Progress], Answer]:
-        scenario, draws, seed = self.state.scenario, self.count_of("draws"), self.count_of("seed")
+        scenario, seed = self.state.scenario, self.count_of("seed")
+        draws = self.count_of("draws") if self.text_of("draws") else None
         return lambda progress: Answer(systematics_finding(scenario, draws, seed, progress))

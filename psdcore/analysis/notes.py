@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..laws.pileup.normal import brightest_summed
 from ..model.paths import ROLES, value_at
 from ..model.pileup import NOTED_PER_GATE
 from ..scenario.context import Member
@@ -28,12 +27,6 @@ def notes_on(scenario: Scenario, result: Scan) -> tuple[str, ...]:
         first, last = curve.ends() if (curve := getattr(scenario.cut, key, None)) else (-np.inf, np.inf)
         if not first <= scenario.total <= last and scenario.region.holds(scenario.total):
             notes.append(f"The total lies beyond the ends of the table cut.{key}, where it is taken as flat.")
-    if (
-        result.populations[0].pileup
-        and scenario.noise.costly
-        and scenario.total > brightest_summed(scenario.effective_noise)
-    ):
-        notes.append("At this total the noise of piled-up events is taken as normal, which understates their far tail.")
     if scenario.cut.kind == "acceptance" and result.log_signal[0] < math.log(scenario.cut.acceptance) - 1e-6:
         notes.append(
             f"The far edge leaves only {math.exp(result.log_signal[0]):.4g} of the signal, so no threshold keeps "

@@ -1,16 +1,18 @@
 """Pile-up under a noise model that has a closed form at each light."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...model.response import Light
 from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
 from ..energy import Conditional
-from .law import DEPTH, PileupLaw, log_sums
+from .law import PileupLaw, likeliest, log_sums
+from .second import SecondEvents
 from .sums import Sums, picked
 
 _TOTALS_AT_ONCE = 128
@@ -18,11 +20,13 @@ _VALUES_AT_ONCE = 1 << 16
 _MANY_THRESHOLDS = 8
 
 
-class _Weighed(NamedTuple):
+class Weighed(NamedTuple):
     """The nodes of some totals."""
 
     row: Indices
     light: Light
+    total: Floats
+    log_likelihood: Floats
     log_weight: Floats
     """Each node's share of its total's events."""
     log_evidence: Floats
@@ -33,12 +37,17 @@ class ClosedFormLaw(PileupLaw):
     """A plain sum over the slices near each total."""
 
     def __init__(
-        self, laws: Sequence[Callable[[Light, Floats], Conditional]], log_weights: Floats, sums: Sums, totals: Floats
+        self,
+        laws: Sequence[Callable[[Light, Floats], Conditional]],
+        log_weights: Floats,
+        sums: Sums,
+        seconds: SecondEvents,
+        totals: Floats,
     ) -> None:
-        super().__init__(sums, totals)
+        super().__init__(sums, seconds, totals)
         self._laws, self._log_weights = laws, log_weights
         self._log_evidence = np.full(totals.size, np.nan)
-        self._kept: _Weighed | None = None
+        self._kept: Weighed | None = None
 
     @property
     def log_evidence(self) -> Floats:
@@ -47,10 +56,14 @@ class ClosedFormLaw(PileupLaw):
                 pass
         return self._log_evidence
 
-    def select(self, rows: Indices) -> "ClosedFormLaw":
+    def select(self, rows: Indices) -> Self:
         if rows.size == self._totals.size:
             return self
-        return ClosedFormLaw(self._laws, self._log_weights[:, rows], self._sums, self._totals[rows])
+        some = copy(self)
+        some._totals, some._log_weights = self._totals[rows], self._log_weights[:, rows]
+        some._log_evidence, some._kept = self._log_evidence[rows], None
+        vars(some).pop("_moments", None)
+        return some
 
     def moments(self) -> tuple[Floats, Floats]:
         return self._moments
@@ -65,34 +78,37 @@ class ClosedFormLaw(PileupLaw):
         return sums[0], np.sqrt(np.maximum(sums[1] - sums[0] ** 2, 0.0))
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
-        def exactly(cuts: Floats) -> Floats:
-            return np.minimum(self._means(lambda part, values, row: part.log_pass(values, sign[row]), cuts), 0.0)
-
         if len(thresholds) < _MANY_THRESHOLDS or self._totals.size > 1:
-            return exactly(thresholds)
+            return self._means(thresholds, sign)
         [(_, nodes)] = self._batches()
         light, weights = picked(nodes.light, np.arange(nodes.row.size)[:, None]), np.exp(nodes.log_weight)[None]
         each = [law(light, self._totals).mixed_pass(weights, thresholds[:, 0], sign[0])[0] for law in self._laws]
         logs = np.minimum(log(np.exp(self._log_weights[:, 0]) @ each), 0.0)[:, None]
         if (lost := np.isnan(logs[:, 0])).any():
-            logs[lost] = exactly(thresholds[lost])
+            logs[lost] = self._means(thresholds[lost], sign)
         return logs
 
     def log_density(self, prompt: Floats) -> Floats:
-        return self._means(lambda part, values, _: part.log_density(values), prompt)
+        return self._means(prompt, None)
 
-    def _means(self, logs_of: Callable[[Conditional, Floats, Indices], Floats], values: Floats) -> Floats:
-        """Shape (K, R), as `values`: the mean over the nodes and the shape's parts."""
+    def _means(self, values: Floats, sign: Floats | None) -> Floats:
+        """Shape (K, R), as `values`: the tails over the nodes and the shape's parts, or with no sign the densities."""
         means = np.empty(values.shape)
         for rows, nodes in self._batches():
             row, count = nodes.row + rows.start, nodes.log_evidence.size
+            signs = None if sign is None else sign[row]
             for some in slices(len(values), _VALUES_AT_ONCE // row.size):
                 at = values[some] if self._totals.size == 1 else values[some][:, row]
-                each = [log_sums(logs_of(part, at, row) + nodes.log_weight, nodes.row, count) for part in nodes.parts]
+                each = [
+                    log_sums(self._log_node_terms(nodes, part, at, signs), nodes.row, count) for part in nodes.parts
+                ]
                 means[some, rows] = log_sum(each + self._log_weights[:, None, rows])
-        return means
+        return means if sign is None else np.minimum(means, 0.0)
 
-    def _batches(self) -> Iterator[tuple[slice, _Weighed]]:
+    def _log_node_terms(self, nodes: Weighed, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
+        return nodes.log_weight + (part.log_density(values) if sign is None else part.log_pass(values, sign))
+
+    def _batches(self) -> Iterator[tuple[slice, Weighed]]:
         """They bound the memory. A lone one is kept, since a search for a threshold asks for it many times."""
         for rows in slices(self._totals.size, _TOTALS_AT_ONCE):
             nodes = self._kept or self._weighed(self._totals[rows])
@@ -100,20 +116,26 @@ class ClosedFormLaw(PileupLaw):
             self._log_evidence[rows] = nodes.log_evidence
             yield rows, nodes
 
-    def _weighed(self, totals: Floats) -> _Weighed:
-        sums, law = self._sums, self._laws[0]
-        squeeze = self._squeeze(totals)
-        centres = self._drawn_in(sums.centres, totals[:, None], squeeze[:, None])
-        scores = np.maximum(law(self._plain(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
-        scores += sums.log_slice_weights
-        near = scores >= scores.max(axis=1, keepdims=True) - DEPTH
-        row, light, weight = sums.nodes(near.argmax(axis=1), near.shape[1] - 1 - near[:, ::-1].argmax(axis=1))
-        total = totals[row]
-        light = replace(light, mean=self._drawn_in(light.mean, total, squeeze[row]))
-        parts = [each(light, total) for each in self._laws]
-        joint = np.maximum(parts[0].log_likelihood(), LOG_ZERO) + np.log(weight)
+    def _weighed(self, totals: Floats) -> Weighed:
+        row, light, log_weight, lateness = self._nodes(totals)
+        parts = [each(light, totals[row]) for each in self._laws]
+        likelihood = np.maximum(parts[0].log_likelihood(), LOG_ZERO) + self._log_correction(light, row, totals)
+        joint = likelihood + log_weight + self._seconds.log_reweighting(lateness)
         log_evidence = log_sums(joint, row, totals.size)
-        return _Weighed(row, light, joint - log_evidence[row], log_evidence + np.log(squeeze), parts)
+        return Weighed(row, light, totals[row], likelihood, joint - log_evidence[row], log_evidence, parts)
+
+    def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
+        """Those near each total: which total that is, their light, their log weight and their lateness."""
+        sums, squeeze = self._sums, self._squeeze(totals)
+        centres = self._drawn_in(sums.centres, totals[:, None], squeeze[:, None])
+        scores = np.maximum(self._laws[0](self._plain(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
+        row, light, weight, lateness = sums.nodes(*likeliest(scores + sums.log_slice_weights))
+        light = replace(light, mean=self._drawn_in(light.mean, totals[row], squeeze[row]))
+        return row, light, np.log(weight * squeeze[row]), lateness
+
+    def _log_correction(self, light: Light, row: Indices, totals: Floats) -> Floats | float:
+        """To the nodes' likelihoods, where the closed form is only near the truth."""
+        return 0.0
 
     def _squeeze(self, totals: Floats) -> Floats:
         """Where the noise is narrower than the slices, they are drawn in towards the total by this factor."""

@@ -8,7 +8,7 @@ from ...model.response import Light
 from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum
 from ..base import Component
 from .nodes import ranges
-from .second import summed
+from .second import SecondEvents, summed
 from .sums import Sums, picked
 
 DEPTH = 19.0
@@ -18,8 +18,8 @@ DEPTH = 19.0
 class PileupLaw(Component):
     """Its energy is the first event's."""
 
-    def __init__(self, sums: Sums, totals: Floats) -> None:
-        self._sums, self._totals, self.whole = sums, totals, sums.seconds.noise.whole
+    def __init__(self, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
+        self._sums, self._seconds, self._totals, self.whole = sums, seconds, totals, seconds.noise.whole
 
     def narrowest_sd(self) -> Floats:
         seconds = self._sums.seconds
@@ -35,17 +35,23 @@ class PileupLaw(Component):
         owner, group = first[pair], group[pair]
         light = summed(picked(self._sums.response.light(energy), owner), added.total[second], added.prompt[second])
         light = self._sums.seconds.with_usable_spread(light)
-        weights = np.maximum(terms[owner, group], LOG_ZERO) + np.log(added.weight[second] / self._groups[2][group])
+        weights = np.maximum(terms[owner, group], LOG_ZERO) + np.log(self._weight[second] / self._groups[2][group])
         weights -= log_sums(weights, owner, energy.size)[owner]
         return np.minimum(log_sums(weights + self._log_tail_of(light, threshold, sign), owner, energy.size), 0.0)
+
+    @cached_property
+    def _weight(self) -> Floats:
+        """Of each second event."""
+        added = self._seconds.added
+        return added.weight * np.exp(self._seconds.log_reweighting(added.lateness))
 
     @cached_property
     def _groups(self) -> tuple[Indices, Floats, Floats]:
         """Second events of nearly the same total: where each group starts, its mean total and its weight."""
         added = self._sums.seconds.added
         starts = np.unique((2 * self._sums.seconds.steps.place(added.total)).astype(int), return_index=True)[1]
-        weight = np.add.reduceat(added.weight, starts)
-        return np.append(starts, added.total.size), np.add.reduceat(added.weight * added.total, starts) / weight, weight
+        weight = np.add.reduceat(self._weight, starts)
+        return np.append(starts, added.total.size), np.add.reduceat(self._weight * added.total, starts) / weight, weight
 
     def _log_terms(self, energy: Floats) -> Floats:
         """Shape (energies, groups): the joint density of the total and of each group."""
@@ -62,6 +68,12 @@ class PileupLaw(Component):
 
     def _log_tail_of(self, light: Light, threshold: float, sign: float) -> Floats:
         raise NotImplementedError
+
+
+def likeliest(scores: Floats, depth: float = DEPTH) -> tuple[Indices, Indices]:
+    """In each row, the first and the last column within this depth of the greatest."""
+    near = scores >= scores.max(axis=1, keepdims=True) - depth
+    return near.argmax(axis=1), near.shape[1] - 1 - near[:, ::-1].argmax(axis=1)
 
 
 def log_sums(logs: Floats, row: Indices, count: int) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.special import exprel
 
 from ...model.pileup import Pileup
 from ...model.priors.base import sample_index
@@ -20,6 +21,8 @@ STEP = 0.5
 _LIGHT_STEPS = 20
 _BIN_SD = 1.5
 _MOST_BINS = 10
+# In second events within the resolving time. Reweighting by half of this is right to about 0.1%.
+_ANCHOR_STEP = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,8 @@ class Added:
     total: Floats
     prompt: Floats
     weight: Floats
+    lateness: Floats
+    """The mean start, on a scale from 1 to 2 across the time in which a second event is kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,31 +54,50 @@ class SecondEvents:
         return np.array([self.pileup.log_alone(self.gates), log(self.pileup.piled_share(self.gates))])
 
     @cached_property
+    def anchor(self) -> "SecondEvents":
+        """The same at a round rate. The rate only weighs the second's start, so those near it share its nodes."""
+        step = _ANCHOR_STEP * 1e9 / self.pileup.unresolved(self.gates)
+        pileup = self.pileup.model_copy(update={"rate": step * round(self.pileup.rate / step)})
+        return shared_second_events(pileup, self.gates, self.noise, self.signal, self.background, self.log_shares)
+
+    def log_reweighting(self, lateness: Floats) -> Floats:
+        """From the anchor's rate to this one."""
+        own, anchor = (each.pileup.rate * 1e-9 * self.pileup.unresolved(self.gates) for each in (self, self.anchor))
+        return np.asarray((anchor - own) * (lateness - 1) + math.log(exprel(-anchor) / exprel(-own)))
+
+    @cached_property
     def steps(self) -> Steps:
         return Steps(self.noise, self.signal + self.background)
 
-    @cached_property
+    @property
     def added(self) -> Added:
+        """At the anchor's rate."""
+        return self.anchor._added
+
+    @cached_property
+    def _added(self) -> Added:
         columns = []
         for response, log_share in zip(self.background, self.log_shares, strict=True):
             energy, weight = deposits_between(response, self.steps.edges(STEP / 2))
             start, chance = self._starts(response)
             light = (each.ravel() for each in _light_within(response, energy[:, None], start))
-            columns.append([*light, np.outer(weight * math.exp(log_share), chance).ravel()])
-        total, prompt, weight = np.hstack(columns)
+            lateness = np.tile(1 + start / self.pileup.unresolved(self.gates), energy.size)
+            columns.append([*light, np.outer(weight * math.exp(log_share), chance).ravel(), lateness])
+        total, prompt, weight, lateness = np.hstack(columns)
         edges = self.steps.edges(STEP)
         # Events that start after the prompt gate add nothing to it, and so make groups of their own.
         group = 2 * (self.steps.place(total) / STEP).astype(np.intp) + (prompt > 1e-12 * total)
         widths = (_BIN_SD * self.steps.prompt_sd(edges) / np.maximum(edges, edges[1])).repeat(2)
-        nodes = condensed(group, weight, prompt / np.maximum(total, 1e-300), [total], widths, _MOST_BINS)
-        order = nodes.carried[0].argsort()
-        return Added(*(each[order] for each in (nodes.carried[0], nodes.carried[0] * nodes.value, nodes.weight)))
+        nodes = condensed(group, weight, prompt / np.maximum(total, 1e-300), [total, lateness], widths, _MOST_BINS)
+        total, lateness = nodes.carried
+        order = total.argsort()
+        return Added(*(each[order] for each in (total, total * nodes.value, nodes.weight, lateness)))
 
     def _starts(self, response: Response) -> tuple[Floats, Floats]:
         """Nodes for the start of a second event that is kept, and their chances."""
         pulse, last, rate = _pulse_of(response), self.pileup.unresolved(self.gates), self.pileup.rate * 1e-9
         shares = pulse.shares(response.scaled(np.array(np.mean(response.prior.support()))))
-        breaks = [np.linspace(0, last, 5), np.linspace(0, 8 / rate, 9)]
+        breaks = [np.linspace(0, last, 5)]
         for gate in (self.gates.prompt, self.gates.total):
             # The light within a gate changes fastest for a start just before its end.
             left = np.append(0.0, np.geomspace(min(pulse.time_scales()[0], gate) / 50, gate, 200))

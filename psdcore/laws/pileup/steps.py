@@ -25,6 +25,9 @@ class Steps:
         self._fraction = fractions[np.abs(fractions - 0.5).argmax()]
         brightest = max(each.mean_range[1] for each in responses)
         self._faintest = min(each.mean_range[1] for each in responses) / _DYNAMIC_RANGE
+        if noise.counts_photons:
+            # Sums over counts need light that is resolved to a photon.
+            self._faintest = min(self._faintest, 1 / _FINEST_SHARE)
         self.top = min(2 * brightest, 1.3 * noise.max_total)
         self._means = np.append(0.0, np.geomspace(min(self._faintest, self.top) / 100, self.top, 400))
         units = self.unit(self._means)
@@ -46,6 +49,9 @@ class Steps:
     def place(self, means: Floats) -> Floats:
         return np.asarray(np.interp(means, self._means, self._places))
 
+    def mean_at(self, places: Floats) -> Floats:
+        return np.asarray(np.interp(places, self._places, self._means))
+
     def edges(self, step: float) -> Floats:
         """The mean totals that lie `step` units apart, from 0 to the top."""
-        return np.asarray(np.interp(np.arange(0, self._places[-1] + step, step), self._places, self._means))
+        return self.mean_at(np.arange(0, self._places[-1] + step, step))

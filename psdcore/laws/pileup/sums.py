@@ -21,7 +21,7 @@ def picked(light: Light, index: Indices) -> Light:
 
 
 class Sums:
-    """Every first event of a population with every second one. The weights add up to 1."""
+    """Every first event of a population with every second one. The weights, at the anchor's rate, add up to 1."""
 
     def __init__(self, response: Response, seconds: SecondEvents) -> None:
         self.response, self.seconds = response, seconds
@@ -43,38 +43,33 @@ class Sums:
         weights = -np.diff(beyond, axis=0) @ self._weight
         return log(np.maximum(weights, 1e-300) * (np.diff(self._bounds, axis=0).any(axis=1)))
 
-    def slice_of(self, mean: Floats) -> Indices:
-        return np.asarray(self._edges[1:-1].searchsorted(mean, side="right"))
-
-    def nodes(self, first: Indices, last: Indices) -> tuple[Indices, Light, Floats]:
-        """Those of the slices from each `first` to its `last`: the range that each is in, its light and its weight.
-
-        Within a slice they are in the order of their fractions.
-        """
+    def nodes(self, first: Indices, last: Indices) -> tuple[Indices, Light, Floats, Floats]:
+        """Those of the slices from each `first` to its `last`: each one's range, light, weight and lateness."""
         numbers = np.unique(ranges(first // _SLICES_IN_BLOCK, last // _SLICES_IN_BLOCK + 1)[1]).tolist()
         for number in set(numbers) - self._blocks.keys():
             self._blocks[number] = self._block(number)
-        slices, weight, mean, fraction, spread = np.hstack([self._blocks[number] for number in numbers])
+        slices, weight, fraction, lateness, mean, spread = np.hstack([self._blocks[number] for number in numbers])
         owner, index = ranges(slices.searchsorted(first), slices.searchsorted(last, side="right"))
         light = Light(mean, fraction, None if self._first.fraction_spread is None else spread, self._first.yield_spread)
-        return owner, picked(self.seconds.with_usable_spread(light), index), weight[index]
+        return owner, picked(self.seconds.with_usable_spread(light), index), weight[index], lateness[index]
 
     def _block(self, number: int) -> Floats:
-        """Shape (5, nodes): the slice, the weight, and the light's mean, fraction and spread."""
+        """Shape (6, nodes): the slice, the weight, the fraction, the lateness, the mean light and the spread."""
         start, added = number * _SLICES_IN_BLOCK, self.seconds.added
         bounds, centres = self._bounds[start : start + _SLICES_IN_BLOCK + 1], self.centres[start:][:_SLICES_IN_BLOCK]
         pair, second = ranges(bounds[:-1].ravel(), bounds[1:].ravel())
         if not pair.size:
-            return np.empty((5, 0))
+            return np.empty((6, 0))
         group, first = np.divmod(pair, self._weight.size)
         light = summed(picked(self._first, first), added.total[second], added.prompt[second])
-        carried = [light.mean] + ([] if light.fraction_spread is None else [light.fraction_spread**2])
+        carried = [added.lateness[second], light.mean]
+        carried += [] if light.fraction_spread is None else [light.fraction_spread**2]
         widths = _BIN_SD * self.seconds.steps.prompt_sd(centres) / centres
         nodes = condensed(
             group, self._weight[first] * added.weight[second], light.fraction, carried, widths, _MOST_BINS
         )
         fraction = np.clip(nodes.value, 1e-15, 1 - 1e-15)
-        return np.array([start + nodes.group, nodes.weight, nodes.carried[0], fraction, np.sqrt(nodes.carried[-1])])
+        return np.array([start + nodes.group, nodes.weight, fraction, *nodes.carried[:2], np.sqrt(nodes.carried[-1])])
 
 
 shared_sums = lru_cache(maxsize=32)(Sums)

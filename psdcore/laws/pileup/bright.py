@@ -1,0 +1,104 @@
+"""Piled-up photoelectrons that are too many to add up, from the saddlepoint's density at each node."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import erfcx, expit, log_expit, logit
+
+from ...model.response import Light
+from ...numerics.arrays import LOG_ZERO, Floats, Indices, Mask, log_difference
+from ..energy import Conditional
+from ..noise.photoelectron import Photoelectron
+from ..noise.photoelectron.saddlepoint import log_joint_density, log_total_density
+from .closed_form import Weighed
+from .photoelectron import MatchedNormal, PhotoelectronLaw
+from .second import SecondEvents
+from .sums import Sums, picked
+
+_LEAST_TOTAL = 700
+_LEAST_PRIMARIES = 350
+# With less variance than this in a window that holds this share of the total, its charge shows the single cells.
+_SMOOTH_VARIANCE, _EMPTY_SHARE = 0.4, 0.05
+# A node is left as normal if its term lies this far under the largest, in the log. A deep term is off by more, so
+# the margin grows with the depth.
+_MARGIN, _MARGIN_PER_DEPTH = 5.0, 0.5
+# Those of an exponential tail, and what makes them those of a half-normal one at the mean.
+_RADAU_NODES, _RADAU_SHIFTS = np.array([[[1.268], [4.732]], [[2.7], [4.9]]])
+
+
+def saddlepoint_holds(noise: Photoelectron, totals: Floats) -> Mask:
+    smooth = noise.charge_spread**2 * _EMPTY_SHARE * totals + min(noise.baselines()) > _SMOOTH_VARIANCE
+    return np.asarray(smooth & (totals > max(_LEAST_TOTAL, _LEAST_PRIMARIES * noise.sensor.gain)))
+
+
+class SaddlepointLaw(PhotoelectronLaw):
+    """The normal law only shows which nodes matter, and how far apart to sample their densities."""
+
+    def __init__(self, noise: Photoelectron, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
+        super().__init__(partial(MatchedNormal, noise), noise, sums, seconds, totals)
+
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        return self._means(thresholds, sign)
+
+    def _log_correction(self, light: Light, row: Indices, totals: Floats) -> Floats:
+        return self._log_likelihood_ratio(light.mean, row, totals)
+
+    def _log_node_terms(self, nodes: Weighed, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
+        assert isinstance(part, MatchedNormal)
+        margin = part.margin(values, 1.0 if sign is None else sign)
+        is_sure = np.zeros(margin.shape, dtype=bool) if sign is None else margin > 0
+        # What each node adds, or for one that lies past the cut, what it may lose.
+        doubt = nodes.log_weight - margin * margin / 2
+        starts = nodes.row.searchsorted(np.arange(nodes.log_evidence.size))
+        peak = np.maximum.reduceat(np.where(is_sure, nodes.log_weight, doubt), starts, axis=1)
+        matters = doubt >= ((1 + _MARGIN_PER_DEPTH) * peak - _MARGIN)[:, nodes.row]
+        # A charge outside the total takes an empty window, where the saddlepoint fails and pile-up has no weight.
+        inside = (values > 0) & (values < nodes.total)
+        logs = np.where(is_sure, 0.0, -np.inf)
+        cut, node = np.nonzero(matters & inside)
+        light, total, charge = (
+            picked(nodes.light, node),
+            nodes.total[node],
+            np.broadcast_to(values, logs.shape)[cut, node],
+        )
+        if sign is None:
+            logs[cut, node] = self._log_joint(light, charge, total) - nodes.log_likelihood[node]
+        else:
+            sure = is_sure[cut, node]
+            small = self._log_joint_tail(light, charge, total, np.where(sure, -sign[node], sign[node]))
+            small = np.minimum(small - nodes.log_likelihood[node], 0.0)
+            logs[cut, node] = np.where(sure, log_difference(np.zeros(1), small), small)
+        return logs + nodes.log_weight
+
+    def _exact_log_likelihood(self, light: Light, total: Floats) -> Floats:
+        return log_total_density(self._readout, self._noise.sensor, light, total)
+
+    def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
+        total = self._totals.repeat(sign.size)
+        if not 0 < threshold < self._totals[0]:
+            return np.full(sign.size, LOG_ZERO)
+        joint = self._log_joint_tail(light, np.full(sign.size, threshold), total, sign)
+        return joint - self._exact_log_likelihood(light, total)
+
+    def _log_joint(self, light: Light, prompt: Floats, total: Floats) -> Floats:
+        return log_joint_density(self._readout, self._noise.sensor, light, prompt, total, roughly=True)
+
+    def _log_joint_tail(self, light: Light, threshold: Floats, total: Floats, sign: Floats) -> Floats:
+        """The integral of a parabola through the log density at three charges, against the logit of the fraction.
+
+        They lie as in a Gauss–Radau rule for the normal tail, so that the cubic and the quartic term drop out.
+        """
+        mean, variance = MatchedNormal(self._noise, light, total).moments()
+        sd, share = np.sqrt(variance), threshold / total
+        beyond = np.maximum(sign * (threshold - mean) / sd, 0.0)
+        steps = _RADAU_NODES / (beyond / 2 + np.sqrt(beyond**2 / 4 + _RADAU_SHIFTS))
+        steps *= np.minimum(sd / (threshold * (1 - share)), 1.0)
+        odds = logit(share) + sign * np.vstack([np.zeros_like(sd), steps])
+        logs = self._log_joint(light, total * expit(odds), total) + log_expit(odds) + log_expit(-odds)
+        falls = (logs[0] - logs[1:]) / steps
+        # The log density is −slope · x − bend · x². A tail that is not concave is taken as exponential.
+        bend = np.maximum((falls[1] - falls[0]) / (steps[1] - steps[0]), 1e-3 / steps[1] ** 2)
+        slope, root = falls[0] - bend * steps[0], np.sqrt(bend)
+        return np.asarray(
+            logs[0] + np.log(total * np.sqrt(np.pi) / (2 * root) * erfcx(np.maximum(slope / (2 * root), -5)))
+        )

@@ -103,3 +103,74 @@ def log_results(mapping, role, threshold, panels):
             sums.append(logsumexp(logs + (log_first[:, None] + log_second)[near], axis=1) + log_chance)
     density, passing = logsumexp(sums, axis=0)
     return density, passing - density
+
+
+def bright_scenario(seed, total):
+    """Photoelectrons from lines, of which one pair gives about this total, and a cut in their far tail."""
+    rng, mapping = np.random.default_rng([seed, 1]), piled_scenario(seed, "photoelectron", total)
+    noise, gates = mapping["noise"], mapping["gates"]
+    for key, most in (("crosstalk", 0.4), ("afterpulse", 0.2), ("prompt_dark", 1), ("late_dark", 8)):
+        noise[key] = most * rng.random() * (seed % 4 > 0)
+    noise["charge_spread"], noise["late_variance"] = rng.uniform(0.15, 0.6), rng.uniform(1, 60)
+    events, light = mapping["background"], total * (1 - noise["crosstalk"]) / (1 + noise["afterpulse"])
+    energy = np.array([0.35, 0.65]) * light / _light(events, np.ones(1), gates["total"])
+    events["prior"] = {"kind": "lines", "energy": energy.tolist(), "weight": [1, 1]}
+    events["fraction_spread"] = rng.choice([0, min(0.6 / light**0.5, 0.02)])
+    events["yield_spread"] = rng.choice([0, min(1 / light**0.5, 0.04)])
+    mapping["pileup"]["resolving_time"], mapping["signal_side"] = 8, rng.choice(["above", "below"]).item()
+    fraction = np.divide(*(_light(events, energy, gates[key]).sum() for key in ("prompt", "total")))
+    fraction /= 1 + noise["afterpulse"]
+    variance = fraction * (1 - fraction) * (1 + noise["crosstalk"] + noise["charge_spread"] ** 2) / light
+    offset = rng.uniform(4, 6) * (variance + events["fraction_spread"] ** 2) ** 0.5
+    mapping["cut"]["fraction"] = fraction + (offset if mapping["signal_side"] == "above" else -offset)
+    return mapping
+
+
+def _exponents(noise, prompt, late):
+    """For these imaginary tilts of both charges: the cumulant function of unit light in each window, and of none."""
+    cell = [each + (noise["charge_spread"] * each) ** 2 / 2 for each in (prompt, late)]
+    afterpulse, windows = 1 + noise["afterpulse"] * np.expm1(cell[1]), []
+    for each in cell:
+        avalanche = 1.0
+        for _ in range(60):
+            avalanche = np.exp(each + noise["crosstalk"] * (avalanche - 1)) * afterpulse
+        windows.append(avalanche - 1)
+    baselines = (noise["prompt_variance"] * prompt**2 + noise["late_variance"] * late**2) / 2
+    return *windows, noise["prompt_dark"] * windows[0] + noise["late_dark"] * windows[1] + baselines
+
+
+def log_piled_results(mapping):
+    """Of the piled-up background in a `bright_scenario`: the log density of the total, and the log acceptance.
+
+    They are Fourier series of the exact generating function, whose rounding allows acceptances down to 1e-13.
+    """
+    events, noise, total = mapping["background"], mapping["noise"], mapping["total"]
+    threshold, rate = mapping["cut"]["fraction"] * total, mapping["pileup"]["rate"] * 1e-9
+    x, w = np.polynomial.legendre.leggauss(12)
+    start, (low, high) = (x + 1) / 2 * mapping["pileup"]["resolving_time"], np.array(events["prior"]["energy"])[:, None]
+    weight = np.tile(w * mapping["pileup"]["resolving_time"] / 8 * rate * np.exp(-rate * start), 4)
+    first, second = np.array([[low, low, high, high], [low, high, low, high]])
+    prompt, mean = (
+        (_light(events, first, gate) + _light(events, second, gate - start)).ravel()
+        for gate in (mapping["gates"]["prompt"], mapping["gates"]["total"])
+    )
+    fraction = prompt / mean
+    if spread := events["fraction_spread"]:
+        size, own = fraction * (1 - fraction) / spread**2 - 1, fraction
+        fraction = np.clip(own + spread * np.arange(-9, 9.1, 0.75)[:, None], 1e-9, 1 - 1e-9)
+        chance = stats.beta.pdf(fraction, own * size, (1 - own) * size)
+        weight, mean, fraction = (weight * chance / chance.sum(axis=0)).ravel(), np.tile(mean, 25), fraction.ravel()
+
+    gain, y = (1 + noise["afterpulse"]) / (1 - noise["crosstalk"]), events["yield_spread"]
+    sd = np.sqrt(total * (gain / (1 - noise["crosstalk"]) + 0.5) + noise["late_variance"] + (y * total) ** 2)
+    near = np.abs(gain * mean - total) < 12 * sd
+    # A square wave of the prompt charge, whose half period holds all of it, times a comb of the total.
+    odd, period = np.arange(1, 180, 2), 28 * sd
+    of_prompt, of_total = 2j * np.pi / period * np.append(0, odd)[:, None], 2j * np.pi / period * np.arange(-140, 141)
+    early, late, dark = _exponents(noise, of_prompt + of_total, of_total)
+    series, dark = 0, dark - of_prompt * threshold - of_total * total
+    for each, light, share in zip(weight[near], mean[near], fraction[near], strict=True):
+        lit = light * (share * early + (1 - share) * late)
+        series = series + each * np.exp(dark + (-np.log(1 - y * y * lit) / y**2 if y else lit)).sum(axis=1) / period
+    density, wave = series[0].real, (2 / np.pi * series[1:].imag / odd).sum()
+    return np.log(density), np.log(0.5 + (wave if mapping["signal_side"] == "above" else -wave) / density)

@@ -19,9 +19,8 @@ _LEAST_TOTAL = 700
 _LEAST_PRIMARIES = 350
 # With less variance than this in a window that holds this share of the total, its charge shows the single cells.
 _SMOOTH_VARIANCE, _EMPTY_SHARE = 0.4, 0.05
-# A node is left as normal if its term lies this far under the largest, in the log. A deep term is off by more, so
-# the margin grows with the depth.
-_MARGIN, _MARGIN_PER_DEPTH = 5.0, 0.5
+# How far a node's term may lie under the largest, in the log. Taking more than are needed saves rounds.
+_NEEDED, _TAKEN = 8.0, 11.0
 # Those of an exponential tail, and what makes them those of a half-normal one at the mean.
 _RADAU_NODES, _RADAU_SHIFTS = np.array([[[1.268], [4.732]], [[2.7], [4.9]]])
 
@@ -46,29 +45,30 @@ class SaddlepointLaw(PhotoelectronLaw):
     def _log_node_terms(self, nodes: Weighed, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
         assert isinstance(part, MatchedNormal)
         margin = part.margin(values, 1.0 if sign is None else sign)
-        is_sure = np.zeros(margin.shape, dtype=bool) if sign is None else margin > 0
-        # What each node adds, or for one that lies past the cut, what it may lose.
-        doubt = nodes.log_weight - margin * margin / 2
+        # The smaller side is the one computed: what a node adds, or for one that lies past the cut, what it loses.
+        is_past = np.zeros(margin.shape, dtype=bool) if sign is None else margin > 0
+        guess, found = nodes.log_weight - margin * margin / 2, np.full(margin.shape, -np.inf)
+        # A charge outside the total takes an empty window, where the saddlepoint fails.
+        is_left = np.broadcast_to((values > 0) & (values < nodes.total), margin.shape).copy()
         starts = nodes.row.searchsorted(np.arange(nodes.log_evidence.size))
-        peak = np.maximum.reduceat(np.where(is_sure, nodes.log_weight, doubt), starts, axis=1)
-        matters = doubt >= ((1 + _MARGIN_PER_DEPTH) * peak - _MARGIN)[:, nodes.row]
-        # A charge outside the total takes an empty window, where the saddlepoint fails and pile-up has no weight.
-        inside = (values > 0) & (values < nodes.total)
-        logs = np.where(is_sure, 0.0, -np.inf)
-        cut, node = np.nonzero(matters & inside)
-        light, total, charge = (
-            picked(nodes.light, node),
-            nodes.total[node],
-            np.broadcast_to(values, logs.shape)[cut, node],
-        )
-        if sign is None:
-            logs[cut, node] = self._log_joint(light, charge, total) - nodes.log_likelihood[node]
-        else:
-            sure = is_sure[cut, node]
-            small = self._log_joint_tail(light, charge, total, np.where(sure, -sign[node], sign[node]))
-            small = np.minimum(small - nodes.log_likelihood[node], 0.0)
-            logs[cut, node] = np.where(sure, log_difference(np.zeros(1), small), small)
-        return logs + nodes.log_weight
+
+        def peak(logs: Floats) -> Floats:
+            return np.asarray(np.maximum.reduceat(logs, starts, axis=1)[:, nodes.row])
+
+        shortfall = peak(np.where(is_past, nodes.log_weight, guess)) - guess
+        while (is_left & (shortfall < _NEEDED)).any():
+            cut, node = np.nonzero(is_left & (shortfall < _TAKEN))
+            light, charge = picked(nodes.light, node), np.broadcast_to(values, margin.shape)[cut, node]
+            if sign is None:
+                joint = self._log_joint(light, charge, nodes.total[node])
+            else:
+                side = np.where(is_past[cut, node], -sign[node], sign[node])
+                joint = self._log_joint_tail(light, charge, nodes.total[node], side)
+            found[cut, node], is_left[cut, node] = joint + (nodes.log_weight - nodes.log_likelihood)[node], False
+            # Any node that is left may beat its guess by as much as the luckiest so far.
+            best = peak(np.where(is_past, nodes.log_weight, found)).clip(LOG_ZERO)
+            shortfall = best - guess - peak(found - guess)
+        return np.where(is_past, log_difference(nodes.log_weight, found), found)
 
     def _exact_log_likelihood(self, light: Light, total: Floats) -> Floats:
         return log_total_density(self._readout, self._noise.sensor, light, total)

@@ -1,24 +1,26 @@
 """How often piled-up events fire each pair of prompt and late cells."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr
 
 from ...model.response import Light
-from ...numerics.arrays import LOG_ZERO, Floats, Indices, log_sum
+from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
+from ...numerics.counts import log_binomial
+from ...numerics.products import log_product
 from ..noise.photoelectron import Photoelectron
-from ..noise.photoelectron.factors import CountFactors
 from ..noise.photoelectron.maps import LOG_TRUSTED, forwards, source_rows
-from ..noise.poisson import log_count
+from ..noise.poisson import concentration, log_count
 from .law import likeliest
 from .nodes import ranges
 from .sums import Sums
 
 BLOCK = 64
 """Rows of counts are computed and kept in blocks of this many."""
+_TERMS_AT_ONCE = 1 << 20
 _STRIDE_SD = 1.35
 # A stride takes over from the one before it along a normal step, of this sd and this reach, in strides.
 _BLEND_SD, _BLEND_REACH = 1.1, 4.0
@@ -85,14 +87,38 @@ _shared_cells = lru_cache(maxsize=8)(_cells)
 @lru_cache(maxsize=64)
 def _log_counts(sums: Sums, first: int, stop: int) -> Floats:
     """Shape (2, rows, stop): the chance of each pair of primary total and prompt counts, and that times the lateness."""
-    rows = np.arange(first, stop)
+    rows, last = np.arange(first, stop, dtype=float)[:, None], stop - 1
     centres = Light(sums.centres, sums.centres, None, sums.response.yield_spread)
-    low, high = likeliest(log_count(rows[:, None].astype(float), centres) + sums.log_slice_weights)
-    slices = np.arange(low.min(), high.max() + 1)
-    owner, light, weight, lateness = sums.nodes(slices, slices)
-    spans = np.array([owner.searchsorted(low - slices[0]), owner.searchsorted(high - slices[0], side="right")])
-    factors = CountFactors(light, np.log(weight), first, stop - 1, 1)
-    return factors.summed_over_energy(rows, np.array([np.ones_like(weight), lateness]), spans)
+    low, high = likeliest(log_count(rows, centres) + sums.log_slice_weights)
+    _, light, weight, lateness = sums.nodes(low.min(keepdims=True), high.max(keepdims=True))
+    log_weights = log_count(rows, light) + np.log(weight)
+    log_weights = np.stack([log_weights, log_weights + np.log(lateness)], axis=1).reshape(-1, weight.size)
+    parts = slices(weight.size, _TERMS_AT_ONCE // stop)
+    logs = reduce(np.logaddexp, (log_product(log_weights[:, part], _log_splits(light[part], last)) for part in parts))
+
+    # Each row is mixed as if it had the last one's count. Dropping a photoelectron at random then gives the row before.
+    logs = np.maximum(logs, LOG_ZERO).reshape(-1, 2, stop)
+    of_rows = logs.max(axis=(1, 2), keepdims=True)
+    of_columns = (logs - of_rows).max(axis=(0, 1))
+    table, prompt = np.exp(logs - of_rows - of_columns), np.arange(stop)
+    from_next = prompt[1:] * np.exp(np.diff(of_columns))
+    for count in range(last, first, -1):
+        some = table[: count - first, :, : count + 1]
+        dropped = some[..., 1:] * (from_next[:count] / count)
+        some *= 1 - prompt[: count + 1] / count
+        some[..., :-1] += dropped
+    return np.asarray((log(table) + of_rows + of_columns).transpose(1, 0, 2))
+
+
+def _log_splits(light: Light, count: int) -> Floats:
+    """Shape (lights, count + 1): `log_binomial` of each prompt count, by running sums, which are far quicker."""
+    shapes, prompt, chance = concentration(light), np.arange(count), light.fraction[:, None]
+    growth = 0.0 if shapes is None else 1 / shapes[:, None]
+    logs = np.empty((chance.size, count + 1))
+    logs[:, 0] = log_binomial(np.zeros(1), np.array([float(count)]), light.fraction, shapes)
+    odds = (chance + growth * prompt) / (1 - chance + growth * prompt[::-1])
+    np.log(odds * ((count - prompt) / (prompt + 1)), out=logs[:, 1:])
+    return logs.cumsum(axis=1, out=logs)
 
 
 def _sampled(stop: int, per_count: float, baseline: float) -> tuple[Indices, Floats]:

@@ -21,8 +21,8 @@ from .second import SecondEvents
 from .sums import Sums
 
 _LIKELIHOOD_STEP_SD = 0.2
-_TAIL_STEP_SD = 2.0
-_FRACTIONS = 16
+_TAIL_STEP_SD = 1.5
+_FRACTIONS = 48
 
 
 def readout_of(noise: Photoelectron) -> Readout:

@@ -11,7 +11,7 @@ _MOVES = ("explore", "Total"), ("explore", "Count rate"), ("bands", "Signal acce
 
 def main() -> None:
     with with_baseline() as (browser, url, baseline):
-        for preset in sys.argv[1:] or ["alpha-beta", "liquid-argon"]:
+        for preset in sys.argv[1:] or ["alpha-beta", "liquid-argon", "argon-sipm"]:
             for tab, slider in _MOVES:
                 address = f"{url}?preset={preset}&tab={tab}&cut.acceptance=0.5&pileup.rate=1e4"
                 keys = ("PageUp", "PageUp", "PageDown", "PageDown") if "acceptance" in slider else ("ArrowRight",)

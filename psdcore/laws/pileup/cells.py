@@ -86,7 +86,7 @@ _shared_cells = lru_cache(maxsize=8)(_cells)
 
 @lru_cache(maxsize=64)
 def _log_counts(sums: Sums, first: int, stop: int) -> Floats:
-    """Shape (2, rows, stop): the chance of each pair of primary total and prompt counts, and that times the lateness."""
+    """Shape (2, rows, stop): the chance of each primary count and its prompt part, and that times the lateness."""
     rows, last = np.arange(first, stop, dtype=float)[:, None], stop - 1
     centres = Light(sums.centres, sums.centres, None, sums.response.yield_spread)
     low, high = likeliest(log_count(rows, centres) + sums.log_slice_weights)

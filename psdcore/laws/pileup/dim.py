@@ -1,24 +1,26 @@
 """Piled-up photoelectrons as a sum over the pairs of cells. Given those, both charges are normal."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from ...model.curves import Constant
 from ...model.response import Light
-from ...numerics.arrays import Floats, Indices
+from ...numerics.arrays import Floats, Indices, log_sum
 from ..noise.gaussian import Gaussian, GaussianConditional
 from ..noise.photoelectron import Photoelectron
 from ..noise.photoelectron.factors import CountFactors
 from ..noise.photoelectron.maps import backwards, source_rows
 from ..noise.photoelectron.plan import too_many_counts
+from ..noise.poisson import log_count
 from .cells import BLOCK, Cells, cells_between
 from .law import DEPTH, likeliest
 from .nodes import ranges
-from .photoelectron import PhotoelectronLaw
+from .photoelectron import PhotoelectronLaw, readout_of
 from .second import SecondEvents
-from .sums import Sums
+from .sums import Sums, picked
 
 # Up to this many cells, all totals share one table. Past it each has its own rows.
 _WHOLE_TABLE = 1280
@@ -36,7 +38,6 @@ class CellLaw(PhotoelectronLaw):
             variance_per_count=noise.charge_spread**2, prompt_variance=prompt, late_variance=late
         )
         super().__init__(partial(GaussianConditional, readout), noise, sums, seconds, totals)
-        self._passing: dict[tuple[float, float, float], tuple[Indices, Floats]] = {}
 
     def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
         is_own = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))[1] > _WHOLE_TABLE
@@ -48,11 +49,11 @@ class CellLaw(PhotoelectronLaw):
             columns.append([group[owner], cells.count[index], cells.prompt[index], log_weight, cells.lateness[index]])
         nodes = np.hstack(columns)
         row, count, prompt, log_weight, lateness = nodes[:, nodes[0].argsort(kind="stable")] if is_own.any() else nodes
-        return row.astype(np.intp), _as_light(count, prompt), log_weight, lateness
+        return row.astype(np.intp), Light(count, prompt / np.maximum(count, 1.0), None, 0.0), log_weight, lateness
 
-    def _near(self, totals: Floats, depth: float = _DEPTH) -> tuple[Cells, Indices, Indices]:
+    def _near(self, totals: Floats) -> tuple[Cells, Indices, Indices]:
         """A table, and its pairs that are near each total: which total that is, and their places."""
-        low, high = self._readout.counts_near(totals, np.sqrt(2 * depth))
+        low, high = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))
         first, stop = int(low.min()), int(high.max()) + 1
         while True:
             first, stop = (0, -(-stop // BLOCK) * BLOCK) if stop <= _WHOLE_TABLE else (first, stop)
@@ -61,7 +62,7 @@ class CellLaw(PhotoelectronLaw):
             cells = cells_between(self._noise, self._sums, first, stop)
             rows = cells.rows
             least, most = rows[
-                np.array(likeliest(cells.log_rows + self._readout.log_total(totals[:, None], rows), depth))
+                np.array(likeliest(cells.log_rows + self._readout.log_total(totals[:, None], rows), _DEPTH))
             ]
             # A steep or a distant spectrum pulls the cells towards itself.
             is_short = 0 < rows[0] == least.min(), rows[-1] == most.max()
@@ -83,27 +84,32 @@ class CellLaw(PhotoelectronLaw):
         return self._noise.law(response, total[:1]).log_likelihood_at(light.mean)
 
     def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
-        (source, above), (_, below) = (self._log_passing(threshold, each) for each in (1.0, -1.0))
-        factors = CountFactors(light, np.zeros(sign.size), source[0], source[-1], 1)
-        above, below = (factors.summed_over_counts(source, each) for each in (above, below))
-        return np.asarray(np.where(sign > 0, above, below) - np.logaddexp(above, below))
-
-    def _log_passing(self, threshold: float, sign: float) -> tuple[Indices, Floats]:
-        """Rows of primary counts, and for each pair of those the joint density of the total and of passing."""
-        if (key := (float(self._totals[0]), threshold, sign)) not in self._passing:
-            (cells, _, index), sensor = self._near(self._totals), self._noise.sensor
-            count, prompt = cells.count[index], cells.prompt[index]
-            given, rows = self._laws[0](_as_light(count, prompt), self._totals), np.arange(count[0], count[-1] + 1)
-            logs = np.full((rows.size, rows[-1] + 1), -np.inf)
-            passing = given.log_pass(np.array([threshold]), np.array([sign]))
-            logs[count - rows[0], prompt] = given.log_likelihood() + passing + cells.log_step[index]
-            source = rows if sensor.is_ideal else source_rows(sensor, 1, rows)
-            self._passing[key] = (
-                source,
-                logs if sensor.is_ideal else backwards(logs, sensor, 1, rows, source, deep=False),
-            )
-        return self._passing[key]
+        source, passing, of_rows = _log_passing(self._noise, float(self._totals[0]), threshold)
+        terms = log_count(source[:, None].astype(float), light) + of_rows[:, None]
+        logs = -log_sum(terms)
+        for values, own in zip(passing, (np.flatnonzero(sign > 0), np.flatnonzero(sign < 0)), strict=True):
+            if own.size:
+                first, last = likeliest(terms.T[own], _DEPTH)
+                rows = slice(first.min(), last.max() + 1)
+                factors = CountFactors(picked(light, own), np.zeros(own.size), source[rows][0], source[rows][-1], 1)
+                logs[own] += factors.summed_over_counts(source[rows], values[rows, : source[rows][-1] + 1])
+        return logs
 
 
-def _as_light(count: Floats | Indices, prompt: Floats | Indices) -> Light:
-    return Light(count.astype(float), prompt / np.maximum(count, 1.0), None, 0.0)
+@lru_cache(maxsize=4)
+def _log_passing(noise: Photoelectron, total: float, threshold: float) -> tuple[Indices, Floats, Floats]:
+    """For each pair of primary counts, the joint density of the total and of a prompt charge above and below the cut.
+
+    Returns the rows of counts, those two tables, and for each row the density of the total alone.
+    """
+    readout, sensor = readout_of(noise), noise.sensor
+    low, high = readout.counts_near(np.array(total), np.sqrt(2 * _DEPTH))
+    rows = np.arange(int(low), int(high) + 1)
+    count = rows[:, None].astype(float)
+    mean, variance = readout.prompt_given(total, count, np.arange(rows[-1] + 1.0))
+    margin = (mean - threshold) / np.sqrt(variance)
+    logs = log_ndtr([margin, -margin]) + readout.log_total(total, count)
+    source = rows if sensor.is_ideal else source_rows(sensor, 1, rows, _DEPTH)
+    if not sensor.is_ideal:
+        logs = np.array([backwards(each, sensor, 1, rows, source, deep=False) for each in logs])
+    return source, logs, np.logaddexp(*logs[..., 0])

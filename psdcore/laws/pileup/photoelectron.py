@@ -5,7 +5,7 @@ A posterior asks for tens of thousands of lights. The corrections vary slowly, s
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
@@ -22,7 +22,7 @@ from .sums import Sums
 
 _LIKELIHOOD_STEP_SD = 0.2
 _TAIL_STEP_SD = 1.5
-_FRACTIONS = 48
+_FRACTIONS = 64
 
 
 def readout_of(noise: Photoelectron) -> Readout:
@@ -74,14 +74,18 @@ class PhotoelectronLaw(ClosedFormLaw):
     def _log_likelihood_ratio(self, mean: Floats, row: Indices, totals: Floats) -> Floats:
         """The exact one over the normal one."""
         scale, step = self._scale(totals, _LIKELIHOOD_STEP_SD)
+
+        def ratios(points: Indices) -> Floats:
+            count, own = np.divmod(points, totals.size)
+            light = self._plain(np.maximum(scale[own] * np.expm1(count * step[own]), 1e-9))
+            normal = MatchedNormal(self._noise, light, totals[own]).log_likelihood()
+            return self._exact_log_likelihood(light, totals[own]) - normal
+
         place = np.log1p(mean / scale[row]) / step[row]
-        stride = int(place.max(initial=0.0)) + 2
-        place += stride * row
-        points = _around(place)
-        own, count = np.divmod(points, stride)
-        light = self._plain(np.maximum(scale[own] * np.expm1(count * step[own]), 1e-9))
-        normal = MatchedNormal(self._noise, light, totals[own]).log_likelihood()
-        return np.asarray(np.interp(place, points, self._exact_log_likelihood(light, totals[own]) - normal))
+        below = place.astype(np.intp)
+        known = _known(type(self), self._noise, self._sums.response.yield_spread, totals.tobytes())
+        lower, upper = _on_grid(ratios, totals.size * below + row, [0, totals.size], known)
+        return np.asarray(lower + (upper - lower) * (place - below))
 
     def _scale(self, totals: Floats, step_sd: float) -> tuple[Floats, Floats]:
         """For a grid that is even in log(scale + light), whose steps near each total are so many sd."""
@@ -98,26 +102,45 @@ class PhotoelectronLaw(ClosedFormLaw):
     def _log_tail_of(self, light: Light, threshold: float, sign: float) -> Floats:
         """The normal margin, moved by as much as the exact tail moves it at the four nearest lights of a grid."""
         light = replace(light, mean=self._drawn_in(light.mean, self._totals, self._squeeze(self._totals)))
-        scale, step = self._scale(self._totals, _TAIL_STEP_SD)
-        row, column = np.log1p(light.mean / scale) / step, np.arcsin(np.sqrt(light.fraction)) * (2 * _FRACTIONS / np.pi)
-        # Each row of the grid has a column at both ends, which lie just inside 0 and 1.
-        below = np.floor(row) * (_FRACTIONS + 1) + column
-        places = np.stack([below, below + _FRACTIONS + 1])
-        points = _around(places)
-        rows, columns = np.divmod(points, _FRACTIONS + 1)
-        fraction = np.sin(np.clip(columns, 0.3, _FRACTIONS - 0.3) * (np.pi / 2 / _FRACTIONS)) ** 2
-        spread = None if light.fraction_spread is None else np.full(points.size, light.fraction_spread.mean())
-        grid = Light(scale * np.expm1(np.maximum(rows, 0.1) * step), fraction, spread, light.yield_spread)
-        grid, cut = self._seconds.with_usable_spread(grid), np.array([threshold])
-        margin = MatchedNormal(self._noise, grid, self._totals).margin(cut, sign)
-        side = np.where(margin < 0, 1.0, -1.0)
-        exact = side * ndtri_exp(np.clip(self._exact_log_small_tail(grid, threshold, side * sign), -1e12, -1e-9))
-        lower, upper = np.interp(places, points, exact - margin)
-        moved = lower + (upper - lower) * (row % 1)
-        return np.asarray(log_ndtr(MatchedNormal(self._noise, light, self._totals).margin(cut, sign) + moved))
+        (scale, step), cut = self._scale(self._totals, _TAIL_STEP_SD), np.array([threshold])
+        # The move hardly depends on the spread, so a round one lets populations share the grid.
+        spread = None if light.fraction_spread is None else float(f"{self._sums.usual_spread:.2g}")
+
+        def moves(points: Indices) -> Floats:
+            row, column = np.divmod(points, _FRACTIONS + 1)
+            # The first row and the outermost columns lie just inside their limits.
+            mean = scale * np.expm1(np.maximum(row, 0.1) * step)
+            fraction = np.sin(np.clip(column, 0.1, _FRACTIONS - 0.1) * (np.pi / 2 / _FRACTIONS)) ** 2
+            grid = Light(mean, fraction, None if spread is None else np.full_like(mean, spread), light.yield_spread)
+            grid = self._seconds.with_usable_spread(grid)
+            margin = MatchedNormal(self._noise, grid, self._totals).margin(cut, sign)
+            side = np.where(margin < 0, 1.0, -1.0)
+            logs = self._exact_log_small_tail(grid, threshold, side * sign)
+            return np.asarray(side * ndtri_exp(np.clip(logs, -1e12, -1e-9)) - margin)
+
+        places = np.log1p(light.mean / scale) / step, np.arcsin(np.sqrt(light.fraction)) * (2 * _FRACTIONS / np.pi)
+        (down, across), (row, column) = np.modf(places)
+        known = _known(type(self), self._noise, light.yield_spread, self._totals.tobytes(), threshold, sign, spread)
+        corner = (row * (_FRACTIONS + 1) + column).astype(np.intp)
+        found = _on_grid(moves, corner, [0, 1, _FRACTIONS + 1, _FRACTIONS + 2], known)
+        left, right = found[:2] + (found[2:] - found[:2]) * down
+        margin = MatchedNormal(self._noise, light, self._totals).margin(cut, sign)
+        return np.asarray(log_ndtr(margin + left + (right - left) * across))
 
 
-def _around(places: Floats) -> Indices:
-    """The whole numbers on both sides of any of these."""
-    below = np.flatnonzero(np.bincount(places.astype(np.intp).ravel()))
-    return np.union1d(below, below + 1)
+@lru_cache(maxsize=16)
+def _known(*_: object) -> dict[int, float]:
+    return {}
+
+
+def _on_grid(
+    function: Callable[[Indices], Floats], points: Indices, offsets: list[int], known: dict[int, float]
+) -> Floats:
+    """Shape (offsets, points): a function of whole numbers, computed once for each that is asked for."""
+    steps = np.array(offsets)[:, None]
+    asked = np.unique(np.flatnonzero(np.bincount(points)) + steps).tolist()
+    if missing := [point for point in asked if point not in known]:
+        known.update(zip(missing, function(np.array(missing)).tolist(), strict=True))
+    values = np.empty(asked[-1] + 1)
+    values[asked] = [known[point] for point in asked]
+    return np.asarray(values[points + steps])

@@ -43,6 +43,11 @@ class Sums:
         weights = -np.diff(beyond, axis=0) @ self._weight
         return log(np.maximum(weights, 1e-300) * (np.diff(self._bounds, axis=0).any(axis=1)))
 
+    @cached_property
+    def usual_spread(self) -> float:
+        """The mean fraction spread of the first events."""
+        return 0.0 if self._first.fraction_spread is None else float(self._weight @ self._first.fraction_spread)
+
     def nodes(self, first: Indices, last: Indices) -> tuple[Indices, Light, Floats, Floats]:
         """Those of the slices from each `first` to its `last`: each one's range, light, weight and lateness."""
         numbers = np.unique(ranges(first // _SLICES_IN_BLOCK, last // _SLICES_IN_BLOCK + 1)[1]).tolist()

@@ -7,8 +7,8 @@ import numpy as np
 import psdcore
 from psdcore import CountRates, Floats, Progress, Scenario
 
-from ..plots.count_rate import count_rate_charts
-from ..words import from_log, number, share, with_unit
+from ..plots.count_rate import count_rate_charts, totals_in_words
+from ..words import from_log, number, share
 from . import Finding
 
 DEFAULT_TARGET = 1e-3
@@ -18,14 +18,13 @@ def count_rate_finding(
     scenario: Scenario, rates: Floats | None, leakage: float, low: float | None, high: float | None, progress: Progress
 ) -> Finding:
     found = psdcore.against_count_rate(scenario, rates, leakage=leakage, low=low, high=high, progress=progress)
-    totals = f"totals from {number(found.low, 3)} to {with_unit(found.high, scenario.units.total, 3)}"
     digitizer = "No event is rejected for pile-up."
     if found.resolving_time is not None:
         digitizer = f"The digitizer rejects events whose second pulse is over {number(found.resolving_time)} ns late."
     columns = "rate", "log_background", "log_signal", "log_efficiency", "rejected"
     numbers = "low", "high", "resolving_time", "log_background_alone", "log_signal_alone", "target", "highest_rate"
     return Finding(
-        f"For {totals}, {_verdict(scenario, found)}",
+        f"For {totals_in_words(scenario, found)}, {_verdict(scenario, found)}",
         (
             f"With no pile-up the cut passes {share(found.log_background_alone)} of {scenario.label('background')} and "
             f"keeps {share(found.log_signal_alone)} of {scenario.label('signal')}. It stays there at every rate. "

@@ -1,10 +1,17 @@
 """Leakage and efficiency against the count rate."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from psdcore import CountRates, Scenario
 
+from ..words import number, with_unit
 from .chart import Axis, Chart, Column, Series, area, decades, guide, line, linear_axis, log_axis, points
+
+
+def totals_in_words(scenario: Scenario, found: CountRates) -> str:
+    return f"totals from {number(found.low, 3)} to {with_unit(found.high, scenario.units.total, 3)}"
 
 
 def count_rate_charts(scenario: Scenario, found: CountRates) -> dict[str, Chart]:
@@ -22,7 +29,11 @@ def count_rate_charts(scenario: Scenario, found: CountRates) -> dict[str, Chart]
         for colour, (label, level) in zip(("background", "ink"), levels.items(), strict=False)
     )
     efficiency, rejected = np.exp(found.log_efficiency[shown]), found.rejected[shown]
-    shares = linear_axis("Share", 0, 1.05, efficiency, headroom=0.03)
+    shares = linear_axis("Share of events", 0, 1.05, efficiency, headroom=0.03)
+    caption, rejection = f"For {totals_in_words(scenario, found)}.", []
+    if found.resolving_time is not None:
+        caption += f" The resolving time is {number(found.resolving_time)} ns."
+        rejection = [replace(line("muted", rate, rejected, "Rejected by the digitizer"), dash="dashed")]
 
     def untrusted(axis: Axis) -> Series:
         start = min(np.log10(found.trusted_rate), x.high)
@@ -35,8 +46,14 @@ def count_rate_charts(scenario: Scenario, found: CountRates) -> dict[str, Chart]
             "Leakage against count rate",
             x,
             y,
-            (untrusted(y), *guides, line("background", rate, leakage), points("background", rate, leakage, size=5)),
+            (
+                untrusted(y),
+                line("background", rate, leakage, "With pile-up"),
+                points("background", rate, leakage, size=5),
+                *guides,
+            ),
             (Column(x.label, rate, True), Column("Leakage", leakage, True)),
+            caption=caption,
         ),
         "efficiency": Chart(
             "Efficiency against count rate",
@@ -44,9 +61,10 @@ def count_rate_charts(scenario: Scenario, found: CountRates) -> dict[str, Chart]
             shares,
             (
                 untrusted(shares),
-                line("signal", rate, efficiency, "Efficiency, over that with no pile-up"),
-                line("muted", rate, rejected, "Rejected by the digitizer"),
+                line("signal", rate, efficiency, "Signal efficiency, relative to no pile-up"),
+                *rejection,
             ),
             (Column(x.label, rate, True), Column("Relative efficiency", efficiency), Column("Rejected", rejected)),
+            caption=caption,
         ),
     }

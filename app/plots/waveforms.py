@@ -14,6 +14,7 @@ from .pulses import with_gates
 
 _DECADES = 4
 _BINS = 70
+_CLEAR_SHARE = 0.06
 
 
 def measured_pulses(traces: Traces, found: GateMap | None, gates: tuple[float, float], signal_side: str) -> Chart:
@@ -24,7 +25,7 @@ def measured_pulses(traces: Traces, found: GateMap | None, gates: tuple[float, f
     labels = {colour: "Mean pulse" if colour == "ink" else f"Mean {colour}" for colour in means}
     gaps = np.full((len(some), 1), np.nan)
     thin = Series(
-        "line", np.tile([*time, np.nan], len(some)), np.hstack([some, gaps]).ravel(), "muted", "Single pulses", size=0.5
+        "line", np.tile([*time, np.nan], len(some)), np.hstack([some, gaps]).ravel(), "axis", "Single pulses", size=0.8
     )
     x = Axis("Time from the pulse's start (ns)", time[0], max(time[-1], np.log10(gates[1])) + 0.08, log=True)
     chart = Chart(
@@ -43,17 +44,22 @@ def fraction_histogram(events: Events, low: float, high: float) -> Chart:
     x = linear_axis("Prompt fraction", np.quantile(fractions, [0.001, 0.999]) if fractions.size else [0, 1], parts=20)
     counts, edges = np.histogram(fractions, _BINS, (x.low, x.high))
     return Chart(
-        f"Events with totals from {number(low, 3)} to {number(high, 3)}",
+        "The prompt fraction at these gates",
         x,
-        linear_axis("Events in the bin", 0, counts, headroom=0.05, parts=6),
+        linear_axis("Events per bin", 0, counts, headroom=0.05, parts=6),
         (line("ink", *steps(edges, counts.astype(float)), size=1.5),),
         (Column(x.label, (edges[:-1] + edges[1:]) / 2), Column("Events", counts.astype(float))),
+        caption=_for_totals(low, high),
         bins=(edges,),
     )
 
 
+def _for_totals(low: float, high: float) -> str:
+    return f"For totals from {number(low, 3)} to {number(high, 3)}."
+
+
 def merit_map(found: GateMap, gates: tuple[float, float]) -> Chart:
-    marks = ("ink", gates, "These gates", 13), ("background", (found.prompt, found.total), "Best", 9)
+    marks = ("ink", gates, "Chosen gates", 13), ("background", (found.prompt, found.total), "Best gates", 9)
     chart = map_chart(
         "Figure of merit over both gates",
         Column("Prompt gate (ns)", np.log10(found.prompt_gates), True),
@@ -61,5 +67,8 @@ def merit_map(found: GateMap, gates: tuple[float, float]) -> Chart:
         Column("Figure of merit", found.figure_of_merit),
         [points(colour, np.log10(at[0]), np.log10(at[1]), label, size) for colour, at, label, size in marks],
     )
-    totals = f"For totals from {number(found.low, 3)} to {number(found.high, 3)}."
-    return replace(chart, caption=f"{totals} {chart.caption}".strip())
+    # A contour's label would hide a mark beneath it.
+    room = _CLEAR_SHARE * np.array([axis.high - axis.low for axis in (chart.x, chart.y)])
+    places = np.log10([at for _, at, _, _ in marks])
+    notes = (note for note in chart.notes or () if (np.abs(places - (note.x, note.y)) > room).any(axis=1).all())
+    return replace(chart, notes=tuple(notes), caption=f"{_for_totals(found.low, found.high)} {chart.caption}".strip())

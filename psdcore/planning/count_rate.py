@@ -62,9 +62,35 @@ def against_count_rate(
     high: float | None = None,
     progress: Progress = silent,
 ) -> CountRates:
-    """With the scenario's resolving time, if it has one. `leakage` is a target, for `highest_rate`.
+    """Predict the leakage and the signal's efficiency at each count rate, with the cut where it lies without pile-up.
 
-    The totals default to the region's, or else to what the priors give.
+    At the rate R, an event is alone with the chance exp(−R T), for a total gate T. It is kept with a second event
+    with the chance 1 − exp(−R t), where t is the scenario's resolving time, or T if that is shorter or there is none.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        It needs gates and a background with pulses. Its own count rate is ignored.
+    rates : array_like, shape (rates,), optional
+        Background events per second, up to 1 / T. By default 1, 2, 5, 10 and so on, from R T = 1e-5 to 0.5.
+    leakage : float, optional
+        A target, for `CountRates.highest_rate`.
+    low, high : float, optional
+        The totals that count. By default the region's, or else what the priors give.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    CountRates
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> found = psdcore.against_count_rate(psdcore.load("alpha-beta"), [1e3, 1e5], low=200, high=400)
+    >>> np.exp(found.log_background).round(3).tolist()
+    [0.001, 0.05]
     """
     piled = scenario.with_changes({"pileup.rate": 0})
     assert piled.pileup is not None and piled.gates is not None

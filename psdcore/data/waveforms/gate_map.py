@@ -53,7 +53,26 @@ class GateMap:
 
 
 def starting_gates(sample: PulseSample) -> tuple[float, float]:
-    """Gates to look at first: nearly all of the mean pulse's light, and most of that."""
+    """Gates to look at first, which hold 75% and 98% of the mean pulse's light.
+
+    Parameters
+    ----------
+    sample : PulseSample
+        From `Waveforms.sample`.
+
+    Returns
+    -------
+    prompt, total : float
+        In ns. The prompt gate is at most half of the total one.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> waveforms = psdcore.read_waveforms(psdcore.simulate_waveforms(200).samples, sample_time=2)
+    >>> prompt, total = psdcore.starting_gates(waveforms.sample())
+    >>> 10 < prompt < 20 and 200 < total < 400
+    True
+    """
     times = sample.times[sample.times <= sample.common_gate]
     come = np.maximum.accumulate((sample.traces(1).mean * np.diff(times, prepend=0)).cumsum())
     total = max(float(np.interp(0.98 * come[-1], come, times)), min(4 * sample.reading.sample_time, times[-1]))
@@ -69,9 +88,38 @@ def gate_map(
     points: int = 30,
     progress: Progress = silent,
 ) -> GateMap:
-    """Two normal peaks are fitted to the prompt fraction at each pair of gates, always of the same pulses.
+    """Map the figure of merit over both gates, and find the best ones.
 
-    Those have totals from `low` to `high` at the `starting_gates`; by default they are the middle 40% of the run.
+    At each pair of gates, two normal peaks are fitted to the prompt fractions of the same pulses. The figure of
+    merit is |μ₁ − μ₂| / (FWHM₁ + FWHM₂).
+
+    Parameters
+    ----------
+    sample : PulseSample
+        From `Waveforms.sample`.
+    low, high : float, optional
+        The pulses' totals at the `starting_gates`. By default they span the middle 40% of the run.
+    points : int
+        Along each gate, from 3 to 100.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    GateMap
+
+    Raises
+    ------
+    FitError
+        If fewer than about 400 pulses have such totals. It is a `OneBandError` if no gates show two peaks.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> waveforms = psdcore.read_waveforms(psdcore.simulate_waveforms(3000).samples, sample_time=2)
+    >>> found = psdcore.gate_map(waveforms.sample(), points=12)
+    >>> found.figure_of_merit.shape, 10 < found.prompt < 20, found.judged_merit > 1
+    ((12, 12), True, True)
     """
     points, longest, selecting_gate = (
         checked_count("points", points, 3, 100),

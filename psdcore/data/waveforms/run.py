@@ -44,11 +44,40 @@ def read_waveforms(
     offset: float = 0.0,
     keep_pileup: bool = False,
 ) -> "Waveforms":
-    """Open a file, the parts of one run, or an array with a row for each pulse.
+    """Open a run of waveforms. It stays on disk until it is integrated.
 
-    `sample_time` is in ns, and only lh5 files give their own. `record_length`, in samples, is for WaveDump's files
-    without headers. `channel`, `table`, `gain` and `offset` are as for `read_events`. `keep_pileup` keeps the events
-    that have a second pulse within the total gate.
+    Parameters
+    ----------
+    path : path, File, list of those, or ndarray, shape (pulses, samples)
+        CoMPASS BIN, CSV or ROOT, WaveDump binary or text, npy, HDF5 or lh5. Several are the parts of one run.
+    sample_time : float, optional
+        In ns. It is needed unless the file gives it, as only lh5 does.
+    channel : int or str, optional
+        Needed if the run holds several.
+    table : str, optional
+        The dataset of an HDF5 file, or the "tree:branch" of a ROOT file, if it holds several.
+    record_length : int, optional
+        In samples, for WaveDump's files without headers.
+    gain, offset : float
+        The total is gain · (the sum of the samples) + offset.
+    keep_pileup : bool
+        Whether to keep the events that have a second pulse within the total gate.
+
+    Returns
+    -------
+    Waveforms
+
+    Raises
+    ------
+    DataError
+        If a file is damaged or holds no waveforms.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> waveforms = psdcore.read_waveforms(psdcore.simulate_waveforms(200).samples, sample_time=2)
+    >>> waveforms.count, waveforms.record_length, waveforms.polarity
+    (200, 256, 'negative')
     """
     gain, offset = checked_number("gain", gain, least=1e-300), checked_number("offset", offset)
     if record_length is not None:
@@ -72,7 +101,27 @@ def read_waveforms(
 
 
 def holds_waveforms(path: Source | Sequence[Source]) -> bool:
-    """Whether `read_waveforms` is meant for this run, even if it must ask for more, or finds it damaged."""
+    """Whether `read_waveforms` is meant for this run, even if it must ask for more.
+
+    Parameters
+    ----------
+    path : path, File, or list of those
+        Only the start of the first is read.
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import numpy as np
+    >>> import psdcore
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(path := pathlib.Path(folder, "pulses.npy"), psdcore.simulate_waveforms(10).samples)
+    ...     psdcore.holds_waveforms(path)
+    True
+    """
     try:
         block = next(open_records(_sources(path)[0], None, None).blocks(), None)
     except NoWaveformsError:
@@ -112,9 +161,27 @@ class Waveforms:
         return self._gate_after(self._survey.start)
 
     def integrate(self, prompt: float, total: float, *, progress: Progress = silent) -> Events:
-        """The sums of the samples over two gates, in ns from each pulse's start.
+        """Sum each pulse's samples over two gates, streaming through the whole run.
 
-        The events keep some of their pulses, which `fit` carries into its scenario.
+        Parameters
+        ----------
+        prompt, total : float
+            The gates, in ns from each pulse's start. The total gate is at most `longest_gate`.
+        progress : callable, optional
+            Called with the share of the work that is done.
+
+        Returns
+        -------
+        Events
+            They count what was left out, and keep some pulses, which `fit` carries into its scenario.
+
+        Examples
+        --------
+        >>> import psdcore
+        >>> waveforms = psdcore.read_waveforms(psdcore.simulate_waveforms(200).samples, sample_time=2)
+        >>> events = waveforms.integrate(prompt=24, total=200)
+        >>> bool(0.8 < events.prompt.sum() / events.total.sum() < 0.9)
+        True
         """
         gain, offset = self._reading.gain, self._reading.offset
         gates = np.array(checked_gates(prompt, total, self.longest_gate)) / self.sample_time
@@ -125,7 +192,24 @@ class Waveforms:
         return replace(events, pulses=self.sample().measured(prompt, total), kept=tally.kept)
 
     def sample(self, *, progress: Progress = silent) -> PulseSample:
-        """About 60,000 pulses from all through the run, or all if it has fewer, for trying gates quickly."""
+        """About 60,000 pulses from all through the run, or all if it has fewer, for trying gates quickly.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Called with the share of the work that is done.
+
+        Returns
+        -------
+        PulseSample
+
+        Examples
+        --------
+        >>> import psdcore
+        >>> waveforms = psdcore.read_waveforms(psdcore.simulate_waveforms(200).samples, sample_time=2)
+        >>> waveforms.sample().traces(3).pulses.shape[0]
+        3
+        """
         if self._sample is None:
             self._streamed(None, progress)
         assert self._sample is not None

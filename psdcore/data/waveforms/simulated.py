@@ -45,7 +45,34 @@ def simulate_waveforms(
     seed: int = 0,
     progress: Progress = silent,
 ) -> SimulatedWaveforms:
-    """Gammas and neutrons in a liquid scintillator. Further gammas come at `rate` per second, before and after each."""
+    """Simulate gammas and neutrons in a liquid scintillator, photon by photon, at 2 ns a sample.
+
+    Parameters
+    ----------
+    count : int
+        Of records, up to 2 million.
+    neutron_share : float
+        The chance that a record's own pulse is a neutron's.
+    rate : float
+        Of further gammas, per second, which come at random before and after each pulse.
+    record_length : int
+        In samples, from 64 to 2,000. Each pulse starts about 100 ns into its record.
+    seed : int
+        The same seed gives the same waveforms.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    SimulatedWaveforms
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> run = psdcore.simulate_waveforms(100, neutron_share=0)
+    >>> run.samples.shape, bool(run.is_neutron.any())
+    ((100, 256), False)
+    """
     count = checked_count("count", count, 1, 2_000_000)
     length, rng = checked_count("record_length", record_length, 64, 2000), np.random.default_rng(seed)
     is_neutron = rng.random(count) < checked_number("neutron_share", neutron_share, least=0, most=1)

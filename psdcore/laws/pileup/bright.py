@@ -21,6 +21,8 @@ _LEAST_PRIMARIES = 350
 _SMOOTH_VARIANCE, _EMPTY_SHARE = 0.4, 0.05
 # How far a node's term may lie under the largest, in the log. Taking more than are needed saves rounds.
 _NEEDED, _TAKEN = 8.0, 11.0
+_BASELINE_REACH_SD = 10.0
+_GRID_SD = 0.03
 # Those of an exponential tail, and what makes them those of a half-normal one at the mean.
 _RADAU_NODES, _RADAU_SHIFTS = np.array([[[1.268], [4.732]], [[2.7], [4.9]]])
 
@@ -35,9 +37,29 @@ class SaddlepointLaw(PhotoelectronLaw):
 
     def __init__(self, noise: Photoelectron, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
         super().__init__(partial(MatchedNormal, noise), noise, sums, seconds, totals)
+        self._overhangs = _BASELINE_REACH_SD * np.sqrt(noise.baselines())
+        """How far each window's charge may lie below zero."""
+        self._tails: dict[tuple[float, float, float], float] = {}
+        """By total, sign and threshold. Its selections share them."""
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
-        return self._means(thresholds, sign)
+        """The last digits depend on what else is solved at once, which would stall a search for a threshold.
+
+        So a single threshold is placed between two of a fine grid, whose tails are kept.
+        """
+        if len(thresholds) > 1 or not np.isfinite(thresholds).all():
+            return self._means(thresholds, sign)
+        step = _GRID_SD * self.narrowest_sd()
+        place, share = np.divmod(thresholds[0] / step, 1)
+        cuts = (place + np.arange(2)[:, None]) * step
+        keys = [list(zip(self._totals.tolist(), sign.tolist(), each, strict=True)) for each in cuts.tolist()]
+        if (rows := np.flatnonzero([not self._tails.keys() >= set(pair) for pair in zip(*keys, strict=True)])).size:
+            for each, logs in zip(keys, self.select(rows)._means(cuts[:, rows], sign[rows]), strict=True):
+                for row, found in zip(rows.tolist(), logs.clip(LOG_ZERO).tolist(), strict=True):
+                    self._tails.setdefault(each[row], found)
+        lower, upper = np.array([[self._tails[key] for key in each] for each in keys])
+        logs = (1 - share) * lower + share * upper
+        return np.where(logs > -1e100, logs, -np.inf)[None]
 
     def _log_correction(self, light: Light, row: Indices, totals: Floats) -> Floats:
         return self._log_likelihood_ratio(light.mean, row, totals)
@@ -48,8 +70,7 @@ class SaddlepointLaw(PhotoelectronLaw):
         # The smaller side is the one computed: what a node adds, or for one that lies past the cut, what it loses.
         is_past = np.zeros(margin.shape, dtype=bool) if sign is None else margin > 0
         guess, found = nodes.log_weight - margin * margin / 2, np.full(margin.shape, -np.inf)
-        # A charge outside the total takes an empty window, where the saddlepoint fails.
-        is_left = np.broadcast_to((values > 0) & (values < nodes.total), margin.shape).copy()
+        is_left = np.broadcast_to(self._is_possible(values, nodes.total), margin.shape).copy()
         starts = nodes.row.searchsorted(np.arange(nodes.log_evidence.size))
 
         def peak(logs: Floats) -> Floats:
@@ -75,30 +96,34 @@ class SaddlepointLaw(PhotoelectronLaw):
 
     def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
         total = self._totals.repeat(sign.size)
-        if not 0 < threshold < self._totals[0]:
+        if not self._is_possible(np.array(threshold), self._totals)[0]:
             return np.full(sign.size, LOG_ZERO)
         joint = self._log_joint_tail(light, np.full(sign.size, threshold), total, sign)
         return joint - self._exact_log_likelihood(light, total)
+
+    def _is_possible(self, prompt: Floats, total: Floats) -> Mask:
+        return np.asarray((prompt > -self._overhangs[0]) & (prompt < total + self._overhangs[1]))
 
     def _log_joint(self, light: Light, prompt: Floats, total: Floats) -> Floats:
         return log_joint_density(self._readout, self._noise.sensor, light, prompt, total, roughly=True)
 
     def _log_joint_tail(self, light: Light, threshold: Floats, total: Floats, sign: Floats) -> Floats:
-        """The integral of a parabola through the log density at three charges, against the logit of the fraction.
+        """The integral of a parabola through the log density at three charges, against the logit of their range.
 
         They lie as in a Gauss–Radau rule for the normal tail, so that the cubic and the quartic term drop out.
         """
         mean, variance = MatchedNormal(self._noise, light, total).moments()
-        sd, share = np.sqrt(variance), threshold / total
+        least, span = -self._overhangs[0], total + self._overhangs.sum()
+        sd, share = np.sqrt(variance), (threshold - least) / span
         beyond = np.maximum(sign * (threshold - mean) / sd, 0.0)
         steps = _RADAU_NODES / (beyond / 2 + np.sqrt(beyond**2 / 4 + _RADAU_SHIFTS))
-        steps *= np.minimum(sd / (threshold * (1 - share)), 1.0)
+        steps *= np.minimum(sd / (span * share * (1 - share)), 1.0)
         odds = logit(share) + sign * np.vstack([np.zeros_like(sd), steps])
-        logs = self._log_joint(light, total * expit(odds), total) + log_expit(odds) + log_expit(-odds)
+        logs = self._log_joint(light, least + span * expit(odds), total) + log_expit(odds) + log_expit(-odds)
         falls = (logs[0] - logs[1:]) / steps
         # The log density is −slope · x − bend · x². A tail that is not concave is taken as exponential.
         bend = np.maximum((falls[1] - falls[0]) / (steps[1] - steps[0]), 1e-3 / steps[1] ** 2)
         slope, root = falls[0] - bend * steps[0], np.sqrt(bend)
         return np.asarray(
-            logs[0] + np.log(total * np.sqrt(np.pi) / (2 * root) * erfcx(np.maximum(slope / (2 * root), -5)))
+            logs[0] + np.log(span * np.sqrt(np.pi) / (2 * root) * erfcx(np.maximum(slope / (2 * root), -5)))
         )

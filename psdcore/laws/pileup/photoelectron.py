@@ -21,7 +21,7 @@ from .second import SecondEvents
 from .sums import Sums
 
 _LIKELIHOOD_STEP_SD = 0.2
-_TAIL_STEP_SD = 1.5
+_TAIL_STEP_SD = 1.0
 _FRACTIONS = 64
 
 

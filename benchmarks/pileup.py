@@ -4,7 +4,7 @@ import numpy as np
 
 import psdcore
 from psdcore import ROLES, Scenario
-from tests.library.pileup_twin import log_results, piled_scenario
+from tests.library.pileup_twin import bright_scenario, log_piled_results, log_results, piled_scenario
 from tests.library.simulated_runs import counted_passing, fitted, merit_ratios
 
 _GATES = (10, 200), (16, 100), (16, 380), (24, 60), (24, 200), (40, 380), (60, 150), (100, 380)
@@ -28,6 +28,25 @@ def brute_force() -> None:
         least = min(filter(None, leakages))
         print(
             f"{count} {noise} scenarios, leakages down to {least:.0e}: within {np.nanmax(np.abs(errors)):.2%}",
+            flush=True,
+        )
+
+
+def generating_function() -> None:
+    for total in (300, 1200, 8000):
+        errors, leakages = [], []
+        for mapping in (bright_scenario(seed, total) for seed in range(12)):
+            density, passing = log_piled_results(mapping)
+            events = psdcore.scan(Scenario.from_dict(mapping), [total]).populations[1]
+            assert events.pileup
+            found = events.pileup.log_total_density[0]
+            errors += [
+                found - density,
+                events.log_components["pile-up"][0] + events.log_total_density[0] - found - passing,
+            ]
+            leakages.append(np.exp(passing))
+        print(
+            f"12 photoelectron scenarios at {total:,}, down to {min(leakages):.0e}: within {np.abs(errors).max():.2%}",
             flush=True,
         )
 
@@ -61,4 +80,5 @@ def other_rates(scenario: Scenario) -> None:
 
 if __name__ == "__main__":
     brute_force()
+    generating_function()
     other_rates(other_gates())

@@ -27,7 +27,7 @@ def count_rate_finding(
         f"For {totals_in_words(scenario, found)}, {_verdict(scenario, found)}",
         (
             f"With no pile-up the cut passes {share(found.log_background_alone)} of {scenario.label('background')} and "
-            f"keeps {share(found.log_signal_alone)} of {scenario.label('signal')}. It stays there at every rate. "
+            f"keeps {share(found.log_signal_alone)} of {scenario.label('signal')}. The cut stays put at every rate. "
             f"{digitizer}",
             "The efficiency passes 1 where a second pulse carries events into these totals, or across the cut."
             * bool(found.log_efficiency.max() > 0.005),

@@ -32,7 +32,7 @@ def count_rate_charts(scenario: Scenario, found: CountRates) -> dict[str, Chart]
     shares = linear_axis("Share of events", 0, 1.05, efficiency, headroom=0.03)
     caption, rejection = f"For {totals_in_words(scenario, found)}.", []
     if found.resolving_time is not None:
-        caption += f" The resolving time is {number(found.resolving_time)} ns."
+        caption += f" Resolving time: {number(found.resolving_time)} ns."
         rejection = [replace(line("muted", rate, rejected, "Rejected by the digitizer"), dash="dashed")]
 
     def untrusted(axis: Axis) -> Series:

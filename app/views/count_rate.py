@@ -31,12 +31,15 @@ class CountRateStudy(Study):
         resolving_time = psdcore.value_at(scenario, _RESOLVING_TIME) or ""
         return [
             entry("leakage", "Target leakage", DEFAULT_TARGET),
-            halves(entry("low", "Totals from", low), entry("high", "Totals to", high)),
+            halves(
+                entry("low", "Totals from", low, placeholder="auto"),
+                entry("high", "Totals to", high, placeholder="auto"),
+            ),
             entry(_RESOLVING_TIME, "Resolving time", resolving_time, unit="ns", placeholder="none", help=_REJECTS),
         ]
 
     def computation(self) -> Callable[[Progress], Answer]:
         changes = {"pileup.rate": 0, _RESOLVING_TIME: optional_number(_RESOLVING_TIME, self.text_of(_RESOLVING_TIME))}
         scenario, leakage = self.state.scenario.with_changes(changes), self.number_of("leakage")
-        low, high = self.number_of("low"), self.number_of("high")
+        low, high = (optional_number(key, self.text_of(key)) for key in ("low", "high"))
         return lambda progress: Answer(count_rate_finding(scenario, None, leakage, low, high, progress))

@@ -105,7 +105,16 @@ def against_count_rate(
         )
     target = None if leakage is None else checked_number("leakage", leakage, least=1e-250, most=1)
     first, last = counted_range(scenario)
-    edges = checked_edges(scenario, [first if low is None else low, last if high is None else high], "low and high")
+    first, last = (
+        usual if end is None else checked_number(name, end)
+        for name, end, usual in (("low", low, first), ("high", high, last))
+    )
+    if last <= first:
+        raise invalid(
+            "low" if high is None else "high",
+            f"leaves no totals, since they would run from {first:g} down to {last:g}.",
+        )
+    edges = checked_edges(scenario, [first, last], "high")
     alone = scenario.with_changes({"pileup": None, "region": {"low": edges[0], "high": edges[1]}})
 
     top = max(float(asked.max()), _DEFAULT_PER_GATE[1] * one_per_gate)
@@ -115,7 +124,7 @@ def against_count_rate(
         varied = alone.with_changes({"pileup": {"rate": share * top, "resolving_time": resolving_time}})
         anchored.append(shares(varied, stage(progress, index / 4, (index + 1) / 4)))
     if (unpiled := anchored[0])[:, 1].min() == -np.inf:
-        raise invalid("low and high", "hold no events of one of the classes. Choose totals that both give.")
+        raise invalid("low", f"gives totals from {first:g} to {last:g}, which one class never has. Choose others.")
 
     def chances(rate: Floats) -> tuple[Floats, Floats]:
         """The logs, to be alone and to be kept with a second event."""

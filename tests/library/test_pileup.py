@@ -9,10 +9,13 @@ from scipy.special import logsumexp
 
 import psdcore
 from psdcore import ROLES, Scenario, ScenarioError
+from psdcore.laws.pileup.bright import SaddlepointLaw
+from psdcore.laws.pileup.dim import CellLaw
+from psdcore.laws.pileup.sums import shared_sums
 
 from ..helpers import assert_logs, logs_of
 from .generate import NOISES
-from .pileup_twin import log_results, piled_scenario
+from .pileup_twin import bright_scenario, log_piled_results, log_results, piled_scenario
 
 ORGANIC = psdcore.preset("alpha-beta").with_changes({"pileup.rate": 1e5, "region": {"low": 100, "high": 400}})
 SENSOR = {"noise.crosstalk": 0.25, "noise.afterpulse": 0.1, "noise.prompt_dark": 0.3, "noise.late_dark": 2}
@@ -28,6 +31,38 @@ def test_agrees_with_brute_force(noise, seed):
     for role in ROLES:
         found = getattr(result, role).log_total_density[0], getattr(result, f"log_{role}")[0]
         assert_logs(found, log_results(mapping, role, result.threshold[0], 16 if noise == "gaussian" else 8), 0.01)
+
+
+@pytest.mark.parametrize(("total", "seed"), [(300, 3), (1200, 1), (1200, 3), (8000, 0), (8000, 2)])
+def test_the_far_tail_of_photoelectrons_is_that_of_their_generating_function(total, seed):
+    """With a resolving time of 8 ns it comes from the noise alone, and lies from 1e-5 to 1e-9."""
+    mapping = bright_scenario(seed, total)
+    events = psdcore.scan(Scenario.from_dict(mapping), [total]).populations[1]
+    density = events.pileup.log_total_density[0]
+    found = density, events.log_components["pile-up"][0] + events.log_total_density[0] - density
+    assert_logs(found, log_piled_results(mapping), 0.01)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"pileup.resolving_time": 8}, {"background.fraction_spread": 0.08}, {"noise.late_variance": 400, **SENSOR}],
+)
+def test_the_sums_and_the_saddlepoint_meet_on_a_physical_spectrum(changes):
+    scenario = psdcore.preset("liquid-argon").with_changes({"pileup.rate": 1e4, **changes})
+    events, total = scenario.members("background")[0], np.array([710.0])
+    arguments = events.seconds.noise, shared_sums(events.response.unamplified(), events.seconds.anchor), events.seconds
+    cuts = total * np.array([[0.2], [0.3], [0.4], [0.6], [0.8]])
+    sums, saddlepoint = (
+        [law.log_evidence, *law.log_tail(cuts, np.ones(1)), *law.log_density(cuts)]
+        for law in (CellLaw(*arguments, total), SaddlepointLaw(*arguments, total))
+    )
+    assert_logs(saddlepoint, sums, 0.01)
+
+
+def test_a_nearby_rate_only_reweights_and_nothing_jumps_between_anchors():
+    one, other, past = (ORGANIC.with_changes({"pileup.rate": rate}) for rate in (1e3, 2.5e5 - 1, 2.5e5 + 1))
+    assert one.members()[0].seconds.added is other.members()[0].seconds.added is not past.members()[0].seconds.added
+    assert_logs(logs_of(psdcore.evaluate(other)), logs_of(psdcore.evaluate(past)), 3e-3)
 
 
 def test_photoelectrons_with_almost_no_readout_noise_pile_up_as_counts_do():
@@ -138,6 +173,8 @@ def test_the_count_rate_study_agrees_with_the_spectrum_at_each_rate(resolving_ti
     assert_logs(at_limit.log_background - at_limit.log_background_uncut, math.log(5e-3), 2e-3)
     assert psdcore.against_count_rate(scenario, leakage=1e-30).highest_rate == 0
     assert psdcore.against_count_rate(scenario, leakage=0.9).highest_rate == math.inf
+    with pytest.raises(ScenarioError, match="high: leaves no totals"):
+        psdcore.against_count_rate(scenario, high=50)
 
 
 def test_the_best_total_gate_shortens_at_a_high_rate():

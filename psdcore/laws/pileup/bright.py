@@ -11,6 +11,7 @@ from ..energy import Conditional
 from ..noise.photoelectron import Photoelectron
 from ..noise.photoelectron.saddlepoint import log_joint_density, log_total_density
 from .closed_form import Weighed
+from .law import DEPTH
 from .photoelectron import MatchedNormal, PhotoelectronLaw
 from .second import SecondEvents
 from .sums import Sums, picked
@@ -20,7 +21,7 @@ _LEAST_PRIMARIES = 350
 # With less variance than this in a window that holds this share of the total, its charge shows the single cells.
 _SMOOTH_VARIANCE, _EMPTY_SHARE = 0.4, 0.05
 # How far a node's term may lie under the largest, in the log. Taking more than are needed saves rounds.
-_NEEDED, _TAKEN = 8.0, 11.0
+_NEEDED, _TAKEN = 10.0, 12.0
 _BASELINE_REACH_SD = 10.0
 _GRID_SD = 0.03
 # Those of an exponential tail, and what makes them those of a half-normal one at the mean.
@@ -34,6 +35,8 @@ def saddlepoint_holds(noise: Photoelectron, totals: Floats) -> Mask:
 
 class SaddlepointLaw(PhotoelectronLaw):
     """The normal law only shows which nodes matter, and how far apart to sample their densities."""
+
+    _depth = 2 * DEPTH
 
     def __init__(self, noise: Photoelectron, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
         super().__init__(partial(MatchedNormal, noise), noise, sums, seconds, totals)
@@ -69,14 +72,16 @@ class SaddlepointLaw(PhotoelectronLaw):
         margin = part.margin(values, 1.0 if sign is None else sign)
         # The smaller side is the one computed: what a node adds, or for one that lies past the cut, what it loses.
         is_past = np.zeros(margin.shape, dtype=bool) if sign is None else margin > 0
-        guess, found = nodes.log_weight - margin * margin / 2, np.full(margin.shape, -np.inf)
+        # A fraction spread gives the tails of a beta distribution, in which other nodes may lead.
+        guesses = nodes.log_weight - np.array([margin * margin / 2, _beta_depth(*part.moments(), values, nodes.total)])
+        found = np.full(margin.shape, -np.inf)
         is_left = np.broadcast_to(self._is_possible(values, nodes.total), margin.shape).copy()
         starts = nodes.row.searchsorted(np.arange(nodes.log_evidence.size))
 
         def peak(logs: Floats) -> Floats:
-            return np.asarray(np.maximum.reduceat(logs, starts, axis=1)[:, nodes.row])
+            return np.asarray(np.maximum.reduceat(logs, starts, axis=-1)[..., nodes.row])
 
-        shortfall = peak(np.where(is_past, nodes.log_weight, guess)) - guess
+        shortfall = (peak(np.where(is_past, nodes.log_weight, guesses)) - guesses).min(axis=0)
         while (is_left & (shortfall < _NEEDED)).any():
             cut, node = np.nonzero(is_left & (shortfall < _TAKEN))
             light, charge = picked(nodes.light, node), np.broadcast_to(values, margin.shape)[cut, node]
@@ -86,9 +91,9 @@ class SaddlepointLaw(PhotoelectronLaw):
                 side = np.where(is_past[cut, node], -sign[node], sign[node])
                 joint = self._log_joint_tail(light, charge, nodes.total[node], side)
             found[cut, node], is_left[cut, node] = joint + (nodes.log_weight - nodes.log_likelihood)[node], False
-            # Any node that is left may beat its guess by as much as the luckiest so far.
+            # Any node that is left may beat a guess by as much as the luckiest so far.
             best = peak(np.where(is_past, nodes.log_weight, found)).clip(LOG_ZERO)
-            shortfall = best - guess - peak(found - guess)
+            shortfall = (best - guesses - peak(found - guesses)).min(axis=0)
         return np.where(is_past, log_difference(nodes.log_weight, found), found)
 
     def _exact_log_likelihood(self, light: Light, total: Floats) -> Floats:
@@ -127,3 +132,10 @@ class SaddlepointLaw(PhotoelectronLaw):
         return np.asarray(
             logs[0] + np.log(span * np.sqrt(np.pi) / (2 * root) * erfcx(np.maximum(slope / (2 * root), -5)))
         )
+
+
+def _beta_depth(mean: Floats, variance: Floats, prompt: Floats, total: Floats) -> Floats:
+    """Roughly minus the log tail at `prompt`, of a beta distribution with these moments."""
+    own, share = (np.clip(each / total, 1e-9, 1 - 1e-9) for each in (mean, prompt))
+    divergence = own * np.log(own / share) + (1 - own) * np.log((1 - own) / (1 - share))
+    return np.asarray(divergence * (own * (1 - own) * total**2 / variance))

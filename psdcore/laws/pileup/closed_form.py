@@ -11,7 +11,7 @@ import numpy as np
 from ...model.response import Light
 from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
 from ..energy import Conditional
-from .law import PileupLaw, likeliest, log_sums
+from .law import DEPTH, PileupLaw, likeliest, log_sums
 from .second import SecondEvents
 from .sums import Sums, picked
 
@@ -35,6 +35,8 @@ class Weighed(NamedTuple):
 
 class ClosedFormLaw(PileupLaw):
     """A plain sum over the slices near each total."""
+
+    _depth = DEPTH
 
     def __init__(
         self,
@@ -129,7 +131,7 @@ class ClosedFormLaw(PileupLaw):
         sums, squeeze = self._sums, self._squeeze(totals)
         centres = self._drawn_in(sums.centres, totals[:, None], squeeze[:, None])
         scores = np.maximum(self._laws[0](self._plain(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
-        row, light, weight, lateness = sums.nodes(*likeliest(scores + sums.log_slice_weights))
+        row, light, weight, lateness = sums.nodes(*likeliest(scores + sums.log_slice_weights, self._depth))
         light = replace(light, mean=self._drawn_in(light.mean, totals[row], squeeze[row]))
         return row, light, np.log(weight * squeeze[row]), lateness
 

@@ -40,13 +40,13 @@ def generating_function() -> None:
             events = psdcore.scan(Scenario.from_dict(mapping), [total]).populations[1]
             assert events.pileup
             found = events.pileup.log_total_density[0]
-            errors += [
-                found - density,
-                events.log_components["pile-up"][0] + events.log_total_density[0] - found - passing,
-            ]
+            log_passing = events.log_components["pile-up"][0] + events.log_total_density[0] - found
+            errors.append([log_passing - passing, found - density])
             leakages.append(np.exp(passing))
+        of_tails, of_densities = np.abs(errors).max(axis=0)
         print(
-            f"12 photoelectron scenarios at {total:,}, down to {min(leakages):.0e}: within {np.abs(errors).max():.2%}",
+            f"12 photoelectron scenarios at a total of {total:,}: leakages down to {min(leakages):.0e} within "
+            f"{of_tails:.2%}, and the density on a sum peak within {of_densities:.2%}",
             flush=True,
         )
 

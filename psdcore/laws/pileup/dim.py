@@ -61,9 +61,8 @@ class CellLaw(PhotoelectronLaw):
                 raise too_many_counts()
             cells = cells_between(self._noise, self._sums, first, stop)
             rows = cells.rows
-            least, most = rows[
-                np.array(likeliest(cells.log_rows + self._readout.log_total(totals[:, None], rows), _DEPTH))
-            ]
+            scores = cells.log_rows + self._readout.log_total(totals[:, None], rows.astype(float))
+            least, most = rows[np.array(likeliest(scores, _DEPTH))]
             # A steep or a distant spectrum pulls the cells towards itself.
             is_short = 0 < rows[0] == least.min(), rows[-1] == most.max()
             if not any(is_short):

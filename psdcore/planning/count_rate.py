@@ -62,9 +62,35 @@ def against_count_rate(
     high: float | None = None,
     progress: Progress = silent,
 ) -> CountRates:
-    """With the scenario's resolving time, if it has one. `leakage` is a target, for `highest_rate`.
+    """Predict the leakage and the signal's efficiency at each count rate, with the cut where it lies without pile-up.
 
-    The totals default to the region's, or else to what the priors give.
+    At the rate R, an event is alone with the chance exp(−R T), for a total gate T. It is kept with a second event
+    with the chance 1 − exp(−R t), where t is the scenario's resolving time, or T if that is shorter or there is none.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        It needs gates and a background with pulses. Its own count rate is ignored.
+    rates : array_like, shape (rates,), optional
+        Background events per second, up to 1 / T. By default 1, 2, 5, 10 and so on, from R T = 1e-5 to 0.5.
+    leakage : float, optional
+        A target, for `CountRates.highest_rate`.
+    low, high : float, optional
+        The totals that count. By default the region's, or else what the priors give.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    CountRates
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import psdcore
+    >>> found = psdcore.against_count_rate(psdcore.load("alpha-beta"), [1e3, 1e5], low=200, high=400)
+    >>> np.exp(found.log_background).round(3).tolist()
+    [0.001, 0.05]
     """
     piled = scenario.with_changes({"pileup.rate": 0})
     assert piled.pileup is not None and piled.gates is not None
@@ -79,7 +105,16 @@ def against_count_rate(
         )
     target = None if leakage is None else checked_number("leakage", leakage, least=1e-250, most=1)
     first, last = counted_range(scenario)
-    edges = checked_edges(scenario, [first if low is None else low, last if high is None else high], "low and high")
+    first, last = (
+        usual if end is None else checked_number(name, end)
+        for name, end, usual in (("low", low, first), ("high", high, last))
+    )
+    if last <= first:
+        raise invalid(
+            "low" if high is None else "high",
+            f"leaves no totals, since they would run from {first:g} down to {last:g}.",
+        )
+    edges = checked_edges(scenario, [first, last], "high")
     alone = scenario.with_changes({"pileup": None, "region": {"low": edges[0], "high": edges[1]}})
 
     top = max(float(asked.max()), _DEFAULT_PER_GATE[1] * one_per_gate)
@@ -89,7 +124,7 @@ def against_count_rate(
         varied = alone.with_changes({"pileup": {"rate": share * top, "resolving_time": resolving_time}})
         anchored.append(shares(varied, stage(progress, index / 4, (index + 1) / 4)))
     if (unpiled := anchored[0])[:, 1].min() == -np.inf:
-        raise invalid("low and high", "hold no events of one of the classes. Choose totals that both give.")
+        raise invalid("low", f"gives totals from {first:g} to {last:g}, which one class never has. Choose others.")
 
     def chances(rate: Floats) -> tuple[Floats, Floats]:
         """The logs, to be alone and to be kept with a second event."""

@@ -1,0 +1,138 @@
+"""How often piled-up events fire each pair of prompt and late cells."""
+
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtr
+
+from ...model.response import Light
+from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
+from ...numerics.counts import log_binomial
+from ...numerics.products import log_product
+from ..noise.photoelectron import Photoelectron
+from ..noise.photoelectron.maps import LOG_TRUSTED, forwards, source_rows
+from ..noise.poisson import concentration, log_count
+from .law import likeliest
+from .nodes import ranges
+from .sums import Sums
+
+BLOCK = 64
+"""Rows of counts are computed and kept in blocks of this many."""
+_TERMS_AT_ONCE = 1 << 20
+_STRIDE_SD = 1.35
+# A stride takes over from the one before it along a normal step, of this sd and this reach, in strides.
+_BLEND_SD, _BLEND_REACH = 1.1, 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    rows: Indices
+    """Consecutive numbers of cells in both windows together."""
+    log_rows: Floats
+    """The chance of each."""
+    count: Indices
+    """This and the rest are of the pairs that a sum needs, in the order of this row of theirs."""
+    prompt: Indices
+    log_step: Floats
+    """How many pairs each stands for."""
+    log_chance: Floats
+    lateness: Floats
+
+
+def cells_between(noise: Photoelectron, sums: Sums, first: int, stop: int) -> Cells:
+    """With at least these rows. Of the tables that start at 0, the largest serves all."""
+    if first:
+        return _shared_cells(noise, sums, first, stop)
+    kept = _largest(sums)
+    cells = kept.get("table")
+    if cells is None or cells.rows.size < stop:
+        cells = kept["table"] = _cells(noise, sums, 0, stop)
+    return cells
+
+
+@lru_cache(maxsize=16)
+def _largest(_: Sums) -> dict[str, Cells]:
+    return {}
+
+
+def _cells(noise: Photoelectron, sums: Sums, first: int, stop: int) -> Cells:
+    sensor, rows = noise.sensor, np.arange(first, stop)
+    start = first if sensor.is_ideal else int(source_rows(sensor, 1, rows)[0])
+    logs = np.full((2, stop - start, stop), -np.inf)
+    for low, high in pairwise([start, *range((start // BLOCK + 1) * BLOCK, stop, BLOCK), stop]):
+        logs[:, low - start : high - start, :high] = _log_counts(sums, low, high)
+
+    (prompt, prompt_step), (late, late_step) = (
+        _sampled(stop, noise.charge_spread**2, each) for each in noise.baselines()
+    )
+    one, other = ranges(late.searchsorted(first - prompt), late.searchsorted(stop - prompt))
+    order = (prompt[one] + late[other]).argsort(kind="stable")
+    one, other = one[order], other[order]
+    count, prompt = prompt[one] + late[other], prompt[one]
+    if not sensor.is_ideal:
+        counts, logs = logs, np.array([forwards(each, sensor, 1, rows, deep=False) for each in logs])
+        if logs[0, count - first, prompt].min() < LOG_TRUSTED:
+            logs[0] = np.where(lost := logs[0] < LOG_TRUSTED, forwards(counts[0], sensor, 1, rows, deep=True), logs[0])
+            logs[1][lost] = logs[0][lost] + np.log(1.5)
+    chance, timed = np.maximum(logs[:, count - first, prompt], LOG_ZERO)
+    log_step = np.log(prompt_step[one] * late_step[other])
+    return Cells(rows, log_sum(logs[0], axis=1), count, prompt, log_step, chance, np.exp(timed - chance))
+
+
+_shared_cells = lru_cache(maxsize=8)(_cells)
+
+
+@lru_cache(maxsize=64)
+def _log_counts(sums: Sums, first: int, stop: int) -> Floats:
+    """Shape (2, rows, stop): the chance of each primary count and its prompt part, and that times the lateness."""
+    rows, last = np.arange(first, stop, dtype=float)[:, None], stop - 1
+    centres = Light(sums.centres, sums.centres, None, sums.response.yield_spread)
+    low, high = likeliest(log_count(rows, centres) + sums.log_slice_weights)
+    _, light, weight, lateness = sums.nodes(low.min(keepdims=True), high.max(keepdims=True))
+    log_weights = log_count(rows, light) + np.log(weight)
+    log_weights = np.stack([log_weights, log_weights + np.log(lateness)], axis=1).reshape(-1, weight.size)
+    parts = slices(weight.size, _TERMS_AT_ONCE // stop)
+    logs = reduce(np.logaddexp, (log_product(log_weights[:, part], _log_splits(light[part], last)) for part in parts))
+
+    # Each row is mixed as if it had the last one's count. Dropping a photoelectron at random then gives the row before.
+    logs = np.maximum(logs, LOG_ZERO).reshape(-1, 2, stop)
+    of_rows = logs.max(axis=(1, 2), keepdims=True)
+    of_columns = (logs - of_rows).max(axis=(0, 1))
+    table, prompt = np.exp(logs - of_rows - of_columns), np.arange(stop)
+    from_next = prompt[1:] * np.exp(np.diff(of_columns))
+    for count in range(last, first, -1):
+        some = table[: count - first, :, : count + 1]
+        dropped = some[..., 1:] * (from_next[:count] / count)
+        some *= 1 - prompt[: count + 1] / count
+        some[..., :-1] += dropped
+    return np.asarray((log(table) + of_rows + of_columns).transpose(1, 0, 2))
+
+
+def _log_splits(light: Light, count: int) -> Floats:
+    """Shape (lights, count + 1): `log_binomial` of each prompt count, by running sums, which are far quicker."""
+    shapes, prompt, chance = concentration(light), np.arange(count), light.fraction[:, None]
+    growth = 0.0 if shapes is None else 1 / shapes[:, None]
+    logs = np.empty((chance.size, count + 1))
+    logs[:, 0] = log_binomial(np.zeros(1), np.array([float(count)]), light.fraction, shapes)
+    odds = (chance + growth * prompt) / (1 - chance + growth * prompt[::-1])
+    np.log(odds * ((count - prompt) / (prompt + 1)), out=logs[:, 1:])
+    return logs.cumsum(axis=1, out=logs)
+
+
+def _sampled(stop: int, per_count: float, baseline: float) -> tuple[Indices, Floats]:
+    """The counts of one window that a sum needs, and their weights.
+
+    Where both the counting and the readout are smooth, every second or fourth count gives the same sum. An abrupt
+    change of stride would cost 2%.
+    """
+    count, weight = np.arange(stop), np.ones(stop)
+    sd = (1 / np.maximum(count, 1e-9) + 1 / (per_count * count + baseline)) ** -0.5
+    stride = 2
+    while (start := int((_STRIDE_SD * sd).searchsorted(stride))) < stop:
+        place = (count - start) / stride - _BLEND_REACH
+        share = np.where(np.abs(place) < _BLEND_REACH, ndtr(place / _BLEND_SD), place > 0)
+        weight += share * stride * ((count % stride == 0) - (count % (stride // 2) == 0) / 2)
+        stride *= 2
+    return count[weight > 0], weight[weight > 0]

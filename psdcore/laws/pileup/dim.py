@@ -1,0 +1,114 @@
+"""Piled-up photoelectrons as a sum over the pairs of cells. Given those, both charges are normal."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ...model.curves import Constant
+from ...model.response import Light
+from ...numerics.arrays import Floats, Indices, log_sum
+from ..noise.gaussian import Gaussian, GaussianConditional
+from ..noise.photoelectron import Photoelectron
+from ..noise.photoelectron.factors import CountFactors
+from ..noise.photoelectron.maps import backwards, source_rows
+from ..noise.photoelectron.plan import too_many_counts
+from ..noise.poisson import log_count
+from .cells import BLOCK, Cells, cells_between
+from .law import DEPTH, likeliest
+from .nodes import ranges
+from .photoelectron import PhotoelectronLaw, readout_of
+from .second import SecondEvents
+from .sums import Sums, picked
+
+# Up to this many cells, all totals share one table. Past it each has its own rows.
+_WHOLE_TABLE = 1280
+_MOST_CELLS = 12_000_000
+# More than for light, since a far cut pulls the cells away from where the total alone puts them.
+_DEPTH = DEPTH + 5
+
+
+class CellLaw(PhotoelectronLaw):
+    """Its nodes are pairs of cells, which take the place of light under the readout's Gaussian noise."""
+
+    def __init__(self, noise: Photoelectron, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
+        prompt, late = noise.baselines()
+        readout = Gaussian.model_construct(
+            variance_per_count=noise.charge_spread**2, prompt_variance=prompt, late_variance=late
+        )
+        super().__init__(partial(GaussianConditional, readout), noise, sums, seconds, totals)
+
+    def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
+        is_own = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))[1] > _WHOLE_TABLE
+        groups = [np.flatnonzero(~is_own)] * (not is_own.all()) + list(np.flatnonzero(is_own)[:, None])
+        columns = []
+        for group in groups:
+            cells, owner, index = self._near(totals[group])
+            log_weight = cells.log_chance[index] + cells.log_step[index]
+            columns.append([group[owner], cells.count[index], cells.prompt[index], log_weight, cells.lateness[index]])
+        nodes = np.hstack(columns)
+        row, count, prompt, log_weight, lateness = nodes[:, nodes[0].argsort(kind="stable")] if is_own.any() else nodes
+        return row.astype(np.intp), Light(count, prompt / np.maximum(count, 1.0), None, 0.0), log_weight, lateness
+
+    def _near(self, totals: Floats) -> tuple[Cells, Indices, Indices]:
+        """A table, and its pairs that are near each total: which total that is, and their places."""
+        low, high = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))
+        first, stop = int(low.min()), int(high.max()) + 1
+        while True:
+            first, stop = (0, -(-stop // BLOCK) * BLOCK) if stop <= _WHOLE_TABLE else (first, stop)
+            if (stop - first) * stop > _MOST_CELLS:
+                raise too_many_counts()
+            cells = cells_between(self._noise, self._sums, first, stop)
+            rows = cells.rows
+            scores = cells.log_rows + self._readout.log_total(totals[:, None], rows.astype(float))
+            least, most = rows[np.array(likeliest(scores, _DEPTH))]
+            # A steep or a distant spectrum pulls the cells towards itself.
+            is_short = 0 < rows[0] == least.min(), rows[-1] == most.max()
+            if not any(is_short):
+                return cells, *ranges(cells.count.searchsorted(least), cells.count.searchsorted(most, side="right"))
+            growth = int(high.max() - low.min()) // 4 + rows.size // 8 + 1
+            first, stop = max(int(rows[0]) - growth * is_short[0], 0), int(rows[-1]) + 1 + growth * is_short[1]
+
+    def _exact_log_likelihood(self, light: Light, total: Floats) -> Floats:
+        one, none = Constant(value=1.0), Constant(value=0.0)
+        # Its energy is its light.
+        response = replace(
+            self._sums.response,
+            prompt_fraction=Constant(value=0.5),
+            fraction_spread=none,
+            yield_factor=one,
+            light_yield=1.0,
+        )
+        return self._noise.law(response, total[:1]).log_likelihood_at(light.mean)
+
+    def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
+        source, passing, of_rows = _log_passing(self._noise, float(self._totals[0]), threshold)
+        terms = log_count(source[:, None].astype(float), light) + of_rows[:, None]
+        logs = -log_sum(terms)
+        for values, own in zip(passing, (np.flatnonzero(sign > 0), np.flatnonzero(sign < 0)), strict=True):
+            if own.size:
+                first, last = likeliest(terms.T[own], _DEPTH)
+                rows = slice(first.min(), last.max() + 1)
+                factors = CountFactors(picked(light, own), np.zeros(own.size), source[rows][0], source[rows][-1], 1)
+                logs[own] += factors.summed_over_counts(source[rows], values[rows, : source[rows][-1] + 1])
+        return logs
+
+
+@lru_cache(maxsize=4)
+def _log_passing(noise: Photoelectron, total: float, threshold: float) -> tuple[Indices, Floats, Floats]:
+    """For each pair of primary counts, the joint density of the total and of a prompt charge above and below the cut.
+
+    Returns the rows of counts, those two tables, and for each row the density of the total alone.
+    """
+    readout, sensor = readout_of(noise), noise.sensor
+    low, high = readout.counts_near(np.array(total), np.sqrt(2 * _DEPTH))
+    rows = np.arange(int(low), int(high) + 1)
+    count = rows[:, None].astype(float)
+    mean, variance = readout.prompt_given(total, count, np.arange(rows[-1] + 1.0))
+    margin = (mean - threshold) / np.sqrt(variance)
+    logs = log_ndtr([margin, -margin]) + readout.log_total(total, count)
+    source = rows if sensor.is_ideal else source_rows(sensor, 1, rows, _DEPTH)
+    if not sensor.is_ideal:
+        logs = np.array([backwards(each, sensor, 1, rows, source, deep=False) for each in logs])
+    return source, logs, np.logaddexp(*logs[..., 0])

@@ -120,10 +120,10 @@ def _draw(axes: Any, chart: Chart, style: Style) -> None:
         bar.set_ticks(list(marks), labels=list(marks.values()), fontsize=size)
     labelled = [handle for handle in chart.handles if handle.label and x.low <= handle.x <= x.high]
     for index, handle in enumerate(labelled):
-        # A label lies on the side with more room, up to the frame or the next handle's line.
+        # A label lies to the right unless the left has more room and it needs that, up to the frame or another line.
         edges = [x.low, x.high, *(other.x for other in labelled if other.x != handle.x)]
         room = [min(abs(edge - handle.x) for edge in edges if side * (edge - handle.x) >= 0) for side in (-1, 1)]
-        is_left = room[1] >= min(room[0], 0.3 * (x.high - x.low))
+        is_left = room[1] >= min(room[0], 0.4 * (x.high - x.low))
         axes.annotate(
             literal(handle.label, "matplotlib"),
             (handle.x, 1),

@@ -23,7 +23,9 @@ def count_rate_charts(scenario: Scenario, found: CountRates) -> dict[str, Chart]
     x = Axis("Background count rate (per s)", rate[0] - 0.1, rate[-1] + 0.1, log=True)
     levels = {"With no pile-up": decades(found.log_background_alone)[0]}
     levels |= {} if found.target is None else {"Target": np.log10(found.target)}
-    y = log_axis(f"Leakage of {scenario.label('background')}", leakage, *levels.values(), depth=12)
+    y = log_axis(
+        f"Leakage of {scenario.label('background')}", leakage, *(each - 0.1 for each in levels.values()), depth=12
+    )
     guides = (
         guide(colour, [x.low, x.high], [level] * 2, label)
         for colour, (label, level) in zip(("background", "ink"), levels.items(), strict=False)

@@ -186,9 +186,14 @@ def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: boo
             return np.asarray(-ndtri_exp(some.log_fail(threshold, side[rows])[0]) - goal - slack)
         return np.asarray(ndtri_exp(some.log_pass(threshold, side[rows])[0]) - goal - slack)
 
+    bracket = None
     if side.far_edge is not None:
         guess = np.minimum(guess, sign * side.far_edge)
-    roots = falling_roots(excess, guess, scale, whole=whole, close=1e-10 if end is None else 2e-9)
+    elif not whole and 0.02 <= target <= 0.98:
+        # Cantelli's inequality bounds any law's quantile. It keeps the search out of far tails, which are costly.
+        odds, room = np.sqrt(target / (1 - target)), 1.5 * sd
+        bracket = sign * mean - room * odds, sign * mean + room / odds
+    roots = falling_roots(excess, guess, scale, bracket=bracket, whole=whole, close=1e-10 if end is None else 2e-9)
     return sign * (tightness(np.arange(roots.size), roots) - (whole and at_least)) + 0.0
 
 

@@ -31,9 +31,9 @@ export function render({model, el}) {
     enlarge.focus({preventScroll: true})
   })
 
-  const dialog = root.appendChild(parsed(model.dialog))
-  dialog.onsubmit = ({target, submitter}) => void (submitter.value && edits.send("export", Object.fromEntries(new FormData(target))))
-  heading.onchange = ({target}) => (target.value === "other" ? dialog.showModal() : edits.send("export", target.value), (target.value = ""))
+  const dialog = () => root.querySelector("dialog") ?? root.appendChild(parsed(model.dialog))
+  root.onsubmit = ({target, submitter}) => void (submitter.value && edits.send("export", Object.fromEntries(new FormData(target))))
+  heading.onchange = ({target}) => (target.value === "other" ? dialog().showModal() : edits.send("export", target.value), (target.value = ""))
   follow(model, "heading", () => (rewrite(heading, model.heading), nameEnlarge()))
   follow(model, "description", () => (canvas.ariaLabel = model.description))
   follow(model, "marked", () => root.classList.toggle("marked", model.marked) && setTimeout(() => root.scrollIntoView({block: "nearest"}), 300))

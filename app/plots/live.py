@@ -5,6 +5,7 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
+from bokeh.core.serialization import Serializable, Serializer
 from bokeh.model import Model
 from bokeh.models import CustomJSTickFormatter, FixedTicker, NoOverlap, Plot
 
@@ -12,9 +13,16 @@ from .chart import FONT, Axis, Chart, Theme, colour_of
 from .elements import Layer, layers, literal, overlay
 from .ticks import ticks
 
-_MAX_RENDERED, _FEW_POINTS = 256, 8
+_MAX_RENDERED = 256
 # Rendering takes five times as long as copying, so visitors share one rendering of each sequence of elements.
 _RENDERED: dict[object, Any] = {}
+
+
+class _InlineArray(np.ndarray[Any, Any], Serializable):
+    """Travels inside its update. A plain array is two messages of its own, which costs more than its numbers do."""
+
+    def to_serializable(self, serializer: Serializer) -> Any:
+        return Serializer(deferred=False).encode(np.asarray(self))
 
 
 class LivePlot:
@@ -62,9 +70,8 @@ class LivePlot:
         if layer.kind is hv.Area:
             data = {"x": np.append(data["x"], data["x"][::-1]), "y": np.append(data["y"], data["floor"][::-1])}
         if self._is_new((renderer.data_source, "data"), [np.asarray(column).tobytes() for column in data.values()]):
-            # Each array travels as two messages of its own, which costs more than a few numbers in text.
             renderer.data_source.data = {
-                name: column.tolist() if isinstance(column, np.ndarray) and column.size <= _FEW_POINTS else column
+                name: column.view(_InlineArray) if isinstance(column, np.ndarray) else column
                 for name, column in data.items()
             }
 

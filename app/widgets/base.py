@@ -64,9 +64,10 @@ class Component(JSComponent):
             self._on_edit(key, value)
 
     def _receive(self, event: Any) -> None:
-        with self.editing():
-            self.edited(str(event.data["key"]), event.data.get("value"))
-        self._send_msg({"answered": True})
+        with pn.io.hold():
+            with self.editing():
+                self.edited(str(event.data["key"]), event.data.get("value"))
+            self._send_msg({"answered": True})
 
 
 def stack(*parts: Any, gap: int = 12, **params: Any) -> pn.Column:

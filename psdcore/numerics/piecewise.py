@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ..errors import AccuracyError
-from .arrays import LOG_ZERO, Floats, Indices, Mask
+from .arrays import LOG_ZERO, Floats, Indices, Mask, log
 from .panels import Panels
 from .quadrature import Integrals, integrate
 from .rules import lobatto_kronrod
@@ -16,6 +16,8 @@ _NODES = -np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
 # A piece that stays this far below a result, in the log, cannot matter to it.
 _NEGLIGIBLE = 24.0
+# One that stays this far below needs a digit less for each further decade, but keeps the tolerance times e¹².
+_SLIGHT, _MOST_SLACK = 5.0, 12.0
 _MAX_ROUNDS = 60
 _MAX_ADDED = 200
 
@@ -64,7 +66,7 @@ class PiecewiseDensities:
         self._pieces, self._values = pieces[order], np.maximum(values[:, order], LOG_ZERO)
         self._series = _TO_SERIES @ self._values
         allowed = self._tolerance[self._pieces.row] + 1e-13 * np.abs(self._series[0])
-        self._settled = np.abs(self._series[-2:]).max(axis=0) < allowed
+        self._log_excess = log(np.abs(self._series[-2:]).max(axis=0) / allowed)
 
     def _overlaps(self, row: Indices, threshold: Floats, sign: Floats) -> tuple[Indices, Indices]:
         """Pairs of a query and a piece that reaches beyond its threshold."""
@@ -82,10 +84,10 @@ class PiecewiseDensities:
             beyond = sign[query] * (_nodes(pieces)[:, piece] - threshold[query]) > 0
             level = np.full(row.size, -np.inf)
             np.maximum.at(level, query, np.where(beyond, self._values[:, piece], -np.inf).max(axis=0) - _NEGLIGIBLE)
-            matters = self._values.max(axis=0)[piece] >= level[query]
+            height = self._values.max(axis=0)[piece] - level[query]
+            matters, slack = height >= 0, np.clip(_NEGLIGIBLE - _SLIGHT - height, 0, _MOST_SLACK)
             rough = np.zeros(len(pieces), dtype=bool)
-            rough[piece[matters]] = True
-            rough &= ~self._settled
+            rough[piece[matters & (self._log_excess[piece] >= slack)]] = True
             added = pieces[rough].split(2) + self._extensions(row, threshold, sign, level)
             if not len(added):
                 return query[matters], piece[matters]
@@ -119,7 +121,8 @@ class PiecewiseDensities:
         holds = (pieces.low[piece] <= threshold[query]) & (threshold[query] <= pieces.high[piece])
         query, piece, raised = query[holds], piece[holds], level.copy()
         # Until the piece has settled, the question is left open.
-        at = np.where(self._settled[piece], self._interpolated(piece, threshold[query]) - _NEGLIGIBLE, np.inf)
+        settled = self._log_excess[piece] < _MOST_SLACK
+        at = np.where(settled, self._interpolated(piece, threshold[query]) - _NEGLIGIBLE, np.inf)
         raised[query] = np.maximum(level[query], at)
         return raised
 

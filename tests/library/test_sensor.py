@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from scipy import stats
-from scipy.special import gammaln, logsumexp
+from scipy.special import expit, gammaln, logsumexp
 
 import psdcore
 from psdcore import Scenario
 from psdcore.laws.noise.photoelectron.bright import BrightLaw
 from psdcore.laws.noise.photoelectron.law import ChargeLaw
 from psdcore.laws.noise.photoelectron.readout import Readout
+from psdcore.laws.noise.photoelectron.saddlepoint import log_joint_density
 from psdcore.laws.noise.photoelectron.sensor import Sensor
+from psdcore.model.response import Light
 
 from ..helpers import assert_logs, logs_of
 from . import twin
@@ -224,3 +226,19 @@ def test_each_source_of_noise_is_costed_at_the_same_energy_and_acceptance():
     assert own == sorted(own)
     with pytest.raises(psdcore.ScenarioError, match="photoelectron"):
         psdcore.noise_costs(psdcore.load("alpha-beta"))
+
+
+def test_a_very_wide_band_whose_late_light_afterpulses_drown():
+    readout, sensor, total = Readout(0.16, 0.63, 48), Sensor(0.2, 0.05), np.array([1e6])
+    prompt, mean, shapes = total / 1.05 - np.array([5000, 2000, 1000]), total / sensor.gain, 0.72 * 0.28 / 0.1**2 - 1
+    wide = Light(mean.repeat(3), np.full(3, 0.72), np.full(3, 0.1), 0.0)
+    fraction = expit(np.arange(3, 14, 0.02))[:, None].repeat(3, axis=1)
+    logs = log_joint_density(readout, sensor, Light(mean + 0 * fraction, fraction, None, 0.0), prompt, total)
+    logs += stats.beta.logpdf(fraction, 0.72 * shapes, 0.28 * shapes)
+    summed = logsumexp(logs, b=0.02 * fraction * (1 - fraction), axis=0)
+    assert_logs(log_joint_density(readout, sensor, wide, prompt, total), summed)
+
+    line = one_line(mean[0], 0.72, 1e6, 0.9e6, crosstalk=0.2, afterpulse=0.05)
+    spread = line.with_changes({"signal.fraction_spread": 0.1})
+    # At this total the band is its beta distribution, widened by a part in ten thousand.
+    assert_logs(psdcore.evaluate(spread).log_signal, stats.beta.logsf(0.945, 0.72 * shapes, 0.28 * shapes), 2e-3)

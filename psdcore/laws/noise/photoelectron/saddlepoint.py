@@ -6,7 +6,8 @@ light μ gives μ (z − 1). The saddlepoint's expansion is taken to second orde
 inverse square of the count in the emptier window.
 """
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.special import expit
 
 from ....errors import AccuracyError
 from ....model.response import Light
-from ....numerics.arrays import LOG_2PI, Floats, log
+from ....numerics.arrays import LOG_2PI, Floats, Mask, log
 from ....numerics.counts import gamma_excess
 from ..poisson import concentration
 from .readout import Readout
@@ -24,11 +25,14 @@ from .sensor import Sensor
 _STEP_SHARES = [1.0] * 20 + [0.5] * 60 + [0.15] * 300
 # The squared distance from the saddlepoint, in sd, at which one more step is the last.
 _NEAR = 1e-4
+_NEAR_NODE, _MOST_NODE_STEPS = 1e-3, 12
 # A spread with a larger shape than this changes nothing that a double can hold.
 _LARGEST_SHAPE = 1e15
 # Light is raised to this share of the total. Less could give it only by a chain of cross-talk, or not at all.
 _DIMMEST = 1e-3
-_HERMITE = tuple(zip(*np.polynomial.hermite_e.hermegauss(6), strict=True))
+_HERMITE, _LONG_HERMITE = (tuple(zip(*np.polynomial.hermite_e.hermegauss(n), strict=True)) for n in (6, 32))
+# Where the charges leave the fraction's logit a wider sd than this, its law is skewed, and takes the long rule.
+_WIDE_LOGIT = 0.045
 _ONE_NODE = ((0.0, np.sqrt(2 * np.pi)),)
 
 
@@ -165,6 +169,14 @@ class _Spreads:
         self.yield_shape = min(light.yield_spread**-2, _LARGEST_SHAPE) if light.yield_spread > 1e-13 else None
         self.shapes = None if shapes is None else np.minimum(shapes, _LARGEST_SHAPE)
 
+    def at(self, entries: Mask) -> "_Spreads":
+        some = copy(self)
+        some._mean, some._fraction = (
+            np.broadcast_to(each, entries.shape)[entries] for each in (self._mean, self._fraction)
+        )
+        some.shapes = None if self.shapes is None else np.broadcast_to(self.shapes, entries.shape)[entries]
+        return some
+
     def start(self, primaries: Floats) -> Floats:
         """Where the offsets would peak if the counts were known."""
         offsets = np.zeros_like(primaries)
@@ -237,6 +249,9 @@ def log_joint_density(
     saddle.update()
     is_spread, factor = bool(spreads.yield_shape) or spreads.shapes is not None, np.zeros((3, *prompt.shape))
     for share in _STEP_SHARES:
+        # Where afterpulses drown the late light, the offsets' slope is of no use until the saddlepoint has settled.
+        for _ in range(3 * (is_spread and share < 1)):
+            saddle.step(share**0.25)
         length = saddle.step(share)
         if is_spread:
             step, moved, factor = spreads.newton(offsets, saddle)
@@ -257,18 +272,34 @@ def log_joint_density(
     if not is_spread:
         return saddle.log_density() + saddle.second_order()
 
-    peak, sums = saddle.log_density() + spreads.log_density(offsets), np.zeros_like(prompt)
-    rules = _HERMITE if spreads.yield_shape else _ONE_NODE, _ONE_NODE if spreads.shapes is None else _HERMITE
-    for (first, one), (second, other) in product(*rules):
+    logs, is_wide = log_volume + saddle.second_order(), factor[2] > _WIDE_LOGIT
+    for own, rule in ((~is_wide, _ONE_NODE if spreads.shapes is None else _HERMITE), (is_wide, _LONG_HERMITE)):
+        if own.any():
+            some = _Saddle(
+                readout, sensor, charges[:, own], saddle.cells[:, own], saddle.late_tilt[own], saddle.light[:, own]
+            )
+            logs[own] += _over_spreads(some, spreads.at(own), offsets[:, own], factor[:, own], rule)
+    return np.asarray(logs)
+
+
+def _over_spreads(
+    saddle: _Saddle, spreads: _Spreads, offsets: Floats, factor: Floats, rule: tuple[tuple[float, float], ...]
+) -> Floats:
+    """The log of the mean first-order density around the joint peak, with this rule for the fraction."""
+    saddle.update()
+    peak, sums = saddle.log_density() + spreads.log_density(offsets), np.zeros_like(saddle.late_tilt)
+    for (first, one), (second, other) in product(_HERMITE if spreads.yield_shape else _ONE_NODE, rule):
         node = offsets + first * factor[:2]
         node[1] += second * factor[2]
-        near = _Saddle(readout, sensor, charges, saddle.cells, saddle.late_tilt, spreads.light(node))
+        near = replace(saddle, light=spreads.light(node))
         near.update()
         near.step()
-        near.step()
+        for _ in range(_MOST_NODE_STEPS):
+            if near.step().max() < _NEAR_NODE:
+                break
         logs = near.log_density() + spreads.log_density(node) - peak + (first**2 + second**2) / 2
         sums += one * other / (2 * np.pi) * np.exp(np.minimum(logs, 50.0))
-    return np.asarray(peak + log(sums) + log_volume + saddle.second_order())
+    return peak + log(sums)
 
 
 def log_total_density(readout: Readout, sensor: Sensor, light: Light, total: Floats) -> Floats:

@@ -13,6 +13,7 @@ from .analysis.photons import check_throwable, throw
 from .analysis.posterior import Posterior, Posteriors, posterior
 from .analysis.progress import Progress, stage
 from .analysis.ranges import counted_range, default_edges, default_totals, total_range
+from .analysis.rough import rough
 from .analysis.scan import Band, PopulationScan, Scan, scan
 from .analysis.simulate import Sample, sample
 from .analysis.spectrum import Spectrum, spectrum
@@ -206,6 +207,7 @@ __all__ = [
     "read_waveforms",
     "rival_results",
     "roc",
+    "rough",
     "sample",
     "scaled_energy",
     "scan",

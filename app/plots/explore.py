@@ -39,16 +39,16 @@ def explore_charts(
     roc_scale: str = "log",
     density_scale: str = "linear",
 ) -> dict[str, Chart]:
-    curve = psdcore.roc(scenario, _prompt_grid(scenario, result))
+    quick = psdcore.rough(scenario)
+    curve = psdcore.roc(quick, _prompt_grid(quick, result))
     if zooms and (finer := _finer_grid(scenario, curve, zooms)).size > curve.threshold.size:
-        curve = psdcore.roc(scenario, finer)
+        curve = psdcore.roc(quick, finer)
     # Spares solving for the cut a second time.
     fixed = {"cut.kind": "threshold", "cut.threshold": result.threshold}
-    posteriors = psdcore.posterior(
-        scenario.with_changes(fixed) if scenario.cut.solved else scenario, points=_POINTS // 2 + 20
-    )
+    at_cut = psdcore.rough(scenario.with_changes(fixed)) if scenario.cut.solved else quick
+    posteriors = psdcore.posterior(at_cut, points=_POINTS // 2 + 20)
     return {
-        "distributions": distributions(scenario, result, curve.threshold, log=density_scale == "log"),
+        "distributions": distributions(quick, result, curve.threshold, log=density_scale == "log"),
         "posterior": posterior(scenario, result, posteriors),
         "threshold": against_threshold(scenario, result, curve),
         "roc": roc(scenario, result, curve, log=roc_scale == "log"),

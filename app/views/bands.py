@@ -62,5 +62,7 @@ class Bands(ChartTab):
     def _charts(self, scenario: Scenario, totals: Floats, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
         """Moving the total or the region changes none of the curves."""
         key = scenario.model_copy(update={"total": 0.0, "sources": (), "region": None}), totals.tobytes()
-        charts = self._known[key] = known.get(key) or band_charts(scenario, psdcore.scan(scenario, totals))
+        charts = self._known[key] = known.get(key) or band_charts(
+            scenario, psdcore.scan(psdcore.rough(scenario), totals)
+        )
         return charts

@@ -8,6 +8,7 @@ _LOG_SAFE = float(np.log(SAFE_LINEAR))
 # An exponential that underflows is slow. Terms are raised to this log, which no safe sum can feel.
 _LOG_FLOOR = -650.0
 _SHORTEST_PART = 4
+_BLOCK_SIZE = 96
 
 
 def floored_exp(logs: Floats) -> Floats:
@@ -53,3 +54,20 @@ def log_running_sums(logs: Floats) -> Floats:
     sums += peak
     sums[deep, 1:] = np.logaddexp.accumulate(logs[deep], axis=1)
     return sums
+
+
+class Banded:
+    """A matrix of plain numbers whose products skip, for some rows at a time, the columns with none above `least`."""
+
+    def __init__(self, matrix: Floats, least: float = 0.0) -> None:
+        self._rows, self._blocks = len(matrix), []
+        for rows in slices(len(matrix), max(len(matrix) * _BLOCK_SIZE // max(matrix.shape), 16)):
+            used = np.flatnonzero(np.abs(matrix[rows]).max(axis=0) > least)
+            columns = slice(used[0], used[-1] + 1) if used.size else slice(1)
+            self._blocks.append((rows, columns, matrix[rows, columns]))
+
+    def __matmul__(self, other: Floats) -> Floats:
+        product = np.empty((self._rows, other.shape[1]))
+        for rows, columns, block in self._blocks:
+            np.matmul(block, other[columns], out=product[rows])
+        return product

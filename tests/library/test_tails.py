@@ -138,3 +138,12 @@ def test_an_integral_that_cannot_settle_raises():
     rng = np.random.default_rng(1)
     with pytest.raises(psdcore.AccuracyError):
         log_integrals(lambda _, x: rng.normal(size=x.shape), Panels.between(np.array([[1.0, 1 + 1e-12]])))
+
+
+@pytest.mark.parametrize("spread", [0, 0.03])
+def test_many_cuts_at_many_counts_are_those_of_each_alone(spread):
+    scenario = psdcore.load("paper-poisson").with_changes({"background.fraction_spread": spread})
+    totals, sign = np.array([700.0, 0, 3, 256, 257, 3]), np.array([1.0, 1, -1, -1, 1, 1])
+    law = scenario.context(totals).background.parts[0].parts[0]
+    cuts = np.array([-0.1, 0, 0.01, 1 / 3, 0.57, 0.99, 1, 1.5])[:, None] * np.maximum(totals, 1)
+    assert_logs(law.log_tail(cuts, sign), [law.log_tail(each[None], sign)[0] for each in cuts])

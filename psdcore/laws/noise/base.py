@@ -32,6 +32,10 @@ class NoiseModel(Model):
         """The core of a population's band."""
         raise NotImplementedError
 
+    def rough(self) -> "NoiseModel":
+        """The same model, with a quicker law that is right to three digits if it has one."""
+        return self
+
     def shaped_law(self, core: Component, part: ShapePart) -> Component:
         """For a model that `takes_shapes`."""
         raise NotImplementedError
@@ -74,6 +78,10 @@ class NoiseModel(Model):
         """Why this total cannot be observed or computed, if it cannot."""
         if abs(total) > self.max_total:
             return f"is {total:g}, past the limit of {self.max_total:,.0f}. Use larger units for the total."
+        return None
+
+    def note_on_cut(self, response: Response, total: float, threshold: float, sign: float) -> str | None:
+        """A caveat in words, if this population's acceptance may be less exact than usual."""
         return None
 
     def total_sd(self, totals: Floats, yield_spread: float) -> Floats:

@@ -7,15 +7,18 @@ import numpy as np
 from ...model.response import Light, Response
 from ...numerics.arrays import SAFE_LINEAR, Floats
 from ...numerics.count_tails import log_binomial_tail
-from ...numerics.counts import log_binomial, log_negative_binomial, log_poisson, snapped
+from ...numerics.counts import log_binomial, snapped
+from ...numerics.products import log_running_sums
 from ..base import Component
 from ..energy import EnergyLaw
 from .base import NoiseModel
+from .counts.chances import LEAST_SPREAD, concentration, log_count
+from .counts.table import rows_in_parts
 
-# A smaller spread changes no probability by 1e-9 at any allowed total.
-_LEAST_SPREAD = 1e-13
 # A binomial tail costs about as much as this many terms of the distribution.
 _TERMS_PER_TAIL = 25
+# One tail's integral over energy costs about as much as this many cells of the table of counts.
+_COUNTS_PER_TAIL, _FEW_THRESHOLDS = 500, 8
 
 
 class Poisson(NoiseModel):
@@ -37,7 +40,7 @@ class Poisson(NoiseModel):
         return super().total_problem(total)
 
     def law(self, response: Response, totals: Floats) -> Component:
-        return EnergyLaw(CountConditional, response, totals, self.total_sd(totals, response.yield_spread), whole=True)
+        return CountLaw(CountConditional, response, totals, self.total_sd(totals, response.yield_spread), whole=True)
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         return mean + (yield_spread * mean) ** 2
@@ -47,27 +50,26 @@ class Poisson(NoiseModel):
 
     def sample(self, light: Light, rng: np.random.Generator) -> tuple[Floats, Floats]:
         mean, chance, shapes = light.mean, light.fraction, concentration(light)
-        if light.yield_spread > _LEAST_SPREAD:
+        if light.yield_spread > LEAST_SPREAD:
             mean = mean * rng.gamma(light.yield_spread**-2, light.yield_spread**2, mean.size)
         if shapes is not None:
             chance = rng.beta(chance * shapes, (1 - chance) * shapes)
         return rng.poisson(mean * chance).astype(float), rng.poisson(mean * (1 - chance)).astype(float)
 
 
-def concentration(light: Light) -> Floats | None:
-    """The sum of the shapes of the beta distribution with the light's mean fraction and spread."""
-    if light.fraction_spread is None:
-        return None
-    variance = np.maximum(light.fraction_spread, _LEAST_SPREAD) ** 2
-    return np.asarray(np.maximum(light.fraction * (1 - light.fraction) / variance - 1, 1e-12))
-
-
-def log_count(count: Floats, light: Light) -> Floats:
-    """Eq. 31, or a negative binomial where the yield has a spread."""
-    mean = np.maximum(light.mean, 1e-300)
-    if light.yield_spread > _LEAST_SPREAD:
-        return log_negative_binomial(count, mean, np.array(light.yield_spread**-2))
-    return log_poisson(count, mean)
+class CountLaw(EnergyLaw):
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        """For many thresholds at many totals, it is quicker to add up each total's row of the table of counts."""
+        if self._totals.size == 1 or len(thresholds) < max(_FEW_THRESHOLDS, self._totals.max() / _COUNTS_PER_TAIL):
+            return super().log_tail(thresholds, sign)
+        logs = np.empty(thresholds.shape)
+        for rows, chances in rows_in_parts(self._response, self._totals.astype(np.intp)):
+            above, width = sign[rows] > 0, chances.shape[1]
+            sums = log_running_sums(np.where(above[:, None], chances[:, ::-1], chances))
+            cuts = snapped(np.clip(thresholds[:, rows], -1, width))
+            passing = np.clip(np.where(above, width - 1 - np.floor(cuts), np.ceil(cuts)), 0, width).astype(np.intp)
+            logs[:, rows] = sums[np.arange(rows.size), passing] - sums[:, -1]
+        return logs
 
 
 class CountConditional:

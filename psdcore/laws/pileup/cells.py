@@ -11,9 +11,9 @@ from ...model.response import Light
 from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
 from ...numerics.counts import log_binomial
 from ...numerics.products import log_product
+from ..noise.counts.chances import concentration, log_count
 from ..noise.photoelectron import Photoelectron
 from ..noise.photoelectron.maps import LOG_TRUSTED, forwards, source_rows
-from ..noise.poisson import concentration, log_count
 from .law import likeliest
 from .nodes import ranges
 from .sums import Sums

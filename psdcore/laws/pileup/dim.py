@@ -9,12 +9,12 @@ from scipy.special import log_ndtr
 from ...model.curves import Constant
 from ...model.response import Light
 from ...numerics.arrays import Floats, Indices, log_sum
+from ..noise.counts.chances import log_count
+from ..noise.counts.factors import CountFactors
 from ..noise.gaussian import Gaussian, GaussianConditional
 from ..noise.photoelectron import Photoelectron
-from ..noise.photoelectron.factors import CountFactors
 from ..noise.photoelectron.maps import backwards, source_rows
 from ..noise.photoelectron.plan import too_many_counts
-from ..noise.poisson import log_count
 from .cells import BLOCK, Cells, cells_between
 from .law import DEPTH, likeliest
 from .nodes import ranges

@@ -10,9 +10,11 @@ from ....model.response import Amplification, Light, Response
 from ....numerics.arrays import Floats
 from ...base import Component
 from ..base import BaselineNoise, NoiseModel
+from ..counts.sparse import Precision
 from ..gaussian import Gaussian, LateVariance, PromptVariance
 from ..poisson import Poisson
-from .method import law_of
+from .interpolated import FULL, ROUGH
+from .method import law_of, strains_expansion
 from .readout import Readout
 from .sensor import Sensor
 
@@ -28,6 +30,7 @@ class Photoelectron(BaselineNoise):
     counts_photons: ClassVar[bool] = True
     max_total: ClassVar[float] = 1e6
     costly: ClassVar[bool] = True
+    precision: ClassVar[Precision] = FULL
     kind: Literal["photoelectron"] = "photoelectron"
     charge_spread: Annotated[
         Number, Spec("Charge spread", "Relative sd of one photoelectron's charge.", Domain(0, 2), (0, 1), start=0.4)
@@ -51,6 +54,10 @@ class Photoelectron(BaselineNoise):
     @property
     def sensor(self) -> Sensor:
         return Sensor(self.crosstalk, self.afterpulse, self.prompt_dark, self.late_dark)
+
+    @property
+    def readout(self) -> Readout:
+        return Readout(self.charge_spread**2, *self.baselines())
 
     @property
     def excess_noise_factor(self) -> float:
@@ -88,6 +95,14 @@ class Photoelectron(BaselineNoise):
             )
         return None
 
+    def note_on_cut(self, response: Response, total: float, threshold: float, sign: float) -> str | None:
+        if not strains_expansion(self.readout, self.sensor, response.unamplified(), total, threshold, sign):
+            return None
+        return (
+            f"Events that pass have under 100 photoelectrons in the {'late' if sign > 0 else 'prompt'} window. At so "
+            "bright a total, their share is then right to only about 0.1%."
+        )
+
     def like_gaussian(self) -> Gaussian:
         """The Gaussian model with the same variance of the total."""
         return Gaussian(
@@ -100,7 +115,10 @@ class Photoelectron(BaselineNoise):
         return {"ideal counting": Poisson(), "a Gaussian of the same variances": self.like_gaussian()}
 
     def law(self, response: Response, totals: Floats) -> Component:
-        return law_of(Readout(self.charge_spread**2, *self.baselines()), self.sensor, response.unamplified(), totals)
+        return law_of(self.readout, self.sensor, response.unamplified(), totals, self.precision)
+
+    def rough(self) -> "Photoelectron":
+        return RoughPhotoelectron(**{key: getattr(self, key) for key in Photoelectron.model_fields})
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         lit = np.maximum(mean - self.amplification().total(0.0), 0.0)
@@ -132,3 +150,7 @@ class Photoelectron(BaselineNoise):
             )
         )
         return prompt, late
+
+
+class RoughPhotoelectron(Photoelectron):
+    precision: ClassVar[Precision] = ROUGH

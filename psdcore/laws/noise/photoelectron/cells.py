@@ -7,7 +7,7 @@ import numpy as np
 from ....model.response import Response
 from ....numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum
 from ....numerics.products import floored_exp, log_running_sums
-from .counts import count_rows
+from ..counts.table import count_rows
 from .maps import forwards, source_rows
 from .readout import aliasing
 from .sensor import Sensor
@@ -48,7 +48,7 @@ class CellTable:
         prompt = self.stride * np.arange(self.log_cells.shape[1], dtype=float)
         late = self.totals[:, None] - prompt
         counts = np.maximum(np.minimum(prompt, late) / 2, 0.0)
-        return self.log_cells + np.log(aliasing(self.sensor.curvature(prompt, late), counts, self.stride))
+        return self.log_cells + np.log(aliasing(0.0, self.sensor.like_poisson(prompt, late, counts), self.stride))
 
     def log_tails(self, layer: str, *, above: bool) -> Floats:
         """Of `log_cells`, `log_beyond` or `log_aliased`: the sums from each column up, or of those before it."""

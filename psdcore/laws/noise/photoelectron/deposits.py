@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ....model.response import Light, Response
-from ....numerics.arrays import Floats, Indices, log, log_sum, slices
+from ....numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
 from ....numerics.products import log_product
-from ..poisson import log_count
-from .factors import CountFactors
+from ..counts.chances import log_count
+from ..counts.factors import CountFactors
 from .maps import LOG_TRUSTED, backwards, quick_totals, source_rows
 from .plan import Plan, reach_for, rows_between, too_many_counts
 from .readout import Readout
@@ -21,6 +21,12 @@ _LIKELIHOOD_DEPTH = 72.0
 # Far more than a sum's own terms need, since a cut pulls the counts away from where the total alone puts them.
 _ROW_DEPTH = 70.0
 _MOST_QUICK_COUNTS = 1500
+_SURE_SD, _LOST_SD = 8.0, 36.0
+_FEW_ROWS, _ROWS_AGREE = 32, 2e-6
+# Up to this many cells it is quicker to take them all than to find which a sum needs.
+_FEW_CELLS = 512
+# They reach this many sd of the readout past the total, which serves tails down to this log.
+_REACH_OF_ALL_SD, _DEPTH_OF_ALL = 21.0, 130.0
 
 
 class Deposits:
@@ -32,6 +38,18 @@ class Deposits:
     def log_likelihood(self, energy: Floats) -> Floats:
         lights = (self._response.light(energy[part]) for part in slices(energy.size, 256))
         return np.concatenate([np.empty(0), *(log_sum(self._terms(light)[1]) for light in lights)])
+
+    def log_tail_over_all(self, energy: Floats, threshold: float, sign: float) -> Floats | None:
+        """With no plan. None if the cells are too many, or a result is too small."""
+        high = self._readout.counts_near(np.array(self._total), np.array(_REACH_OF_ALL_SD))[1]
+        if high >= _FEW_CELLS or not 0 < energy.size <= 256:
+            return None
+        light = self._response.light(energy)
+        if (high := max(high, self._cells_for(light)[1])) >= _FEW_CELLS:
+            return None
+        joint = self._log_joint(light, threshold, sign, 1, (0, int(high) // 32 * 32 + 31, 1), deep=False)
+        logs = np.minimum(joint - log_sum(self._terms(light)[1]), 0.0)
+        return logs if joint.min() > LOG_TRUSTED and logs.min() > -_DEPTH_OF_ALL else None
 
     def log_tail(self, energy: Floats, threshold: float, sign: float) -> Floats:
         (first, mixed), result, order = self.plans[threshold, sign], np.empty_like(energy), np.argsort(energy)
@@ -70,6 +88,13 @@ class Deposits:
             kept = np.flatnonzero((bounds > bounds.max(axis=0) - _ROW_DEPTH).any(axis=1))[[0, -1]]
             source, log_values = source[kept[0] : kept[1] + 1], log_values[kept[0] : kept[1] + 1, : source[kept[1]] + 1]
         factors = CountFactors(light, np.zeros(light.mean.size), source[0], source[-1], stride)
+        if stride == 1 and rows[2] == 1 and source.size > _FEW_ROWS:
+            # Where every fourth row gives the sum, every other one is more than enough.
+            terms = factors.row_sums(source[::2], log_values[::2])
+            halves = np.maximum(log_sum(terms[::2]), LOG_ZERO), np.maximum(log_sum(terms[1::2]), LOG_ZERO)
+            if np.abs(halves[0] - halves[1]).max() < _ROWS_AGREE:
+                return np.asarray(np.logaddexp(*halves) + math.log(2))
+            return log_sum(np.vstack([terms, factors.row_sums(source[1::2], log_values[1::2])]))
         return factors.summed_over_counts(source, log_values)
 
     def _cells_for(self, light: Light) -> Floats:
@@ -126,8 +151,11 @@ def _passing(
     rows = np.arange(first, last + 1, step)
     count = stride * rows[:, None].astype(float)
     mean, variance = readout.prompt_given(total, count, stride * np.arange(last + 1.0))
-    logs = log_ndtr(sign * (mean - threshold) / np.sqrt(variance)) + readout.log_total(total, count)
-    logs += math.log(stride * stride * step)
+    margin = sign * (mean - threshold) / np.sqrt(variance)
+    # Most cells pass whole, or are lost to the quick maps anyway.
+    logs, near = np.where(margin > 0, 0.0, -np.inf), (margin < _SURE_SD) & (deep or margin > -_LOST_SD)
+    logs[near] = log_ndtr(margin[near])
+    logs += readout.log_total(total, count) + math.log(stride * stride * step)
     if sensor.is_ideal:
         return rows, logs
     source = source_rows(sensor, stride, rows)

@@ -164,7 +164,7 @@ class Lattice:
         curvature = readout.curvature(prompt, charge, readout.prompt)
         of_prompt = aliasing(curvature, prompt, table.stride)
         if not table.sensor.is_ideal:
-            of_prompt += aliasing(table.sensor.curvature(prompt, late), np.minimum(prompt, late), table.stride)
+            of_prompt += aliasing(0.0, table.sensor.like_poisson(prompt, late, np.minimum(prompt, late)), table.stride)
         return of_prompt, of_late
 
     def _columns(self, charge: Floats, sign: float, reach_sd: Floats) -> tuple[Indices, int]:

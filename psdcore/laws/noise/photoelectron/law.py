@@ -80,6 +80,8 @@ class ChargeLaw(Component):
         return self._deposits.log_likelihood(energy)
 
     def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        if (logs := self._deposits.log_tail_over_all(energy, threshold, sign)) is not None:
+            return logs
         if (threshold, sign) not in self._deposits.plans:
             charge, row = np.array([threshold]), np.zeros(1, dtype=np.intp)
             first = self._first_plan(row, charge, sign)

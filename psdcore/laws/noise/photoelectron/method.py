@@ -1,4 +1,6 @@
-"""Which of the two methods serves each total: sums over the counts, or the expansion for bright events."""
+"""Which method serves each total: a grid of densities, sums over the counts, or the expansion for bright events."""
+
+from functools import partial
 
 import numpy as np
 from scipy.special import betainc
@@ -8,15 +10,25 @@ from ....model.response import Response
 from ....numerics.arrays import Floats, Mask
 from ...base import Component
 from ...joined import joined
+from ..counts.sparse import Precision
 from .bright import BrightLaw, rough_band
+from .chain import ripple
+from .interpolated import InterpolatedLaw, cells_for
 from .law import ChargeLaw
 from .plan import first_plan
 from .readout import Readout
 from .sensor import Sensor
 
-# The sums are always used up to this total, with an ideal sensor and with any other,
+# For one total, at a spacing of one sd: with an ideal sensor, and with any other. Several totals take twice as many.
+_MOST_CELLS_ON_GRID = 900, 2400
+_LEAST_TOTAL_ON_GRID = 50.0
+# Each total's density takes memory while it is read.
+_TOTALS_AT_ONCE = 256
+# Of the total: about the least that a band puts in one window.
+_SMALL_SHARE = 0.15
+# The expansion is never used up to this total, with an ideal sensor and with any other,
 _ALWAYS_SUMMED = 5000, 700
-# and up to the largest if they need at most this many columns, or if the expansion does not hold.
+# nor up to the largest if the sums need at most this many columns, or if it does not hold.
 _MOST_COLUMNS = 700
 _LARGEST_SUMMED_TOTAL = 12_000
 # The expansion holds to 1e-6 with this many primary photoelectrons in each window,
@@ -26,8 +38,40 @@ _SMOOTH_VARIANCE = 0.9
 _SHARE_WITH_LESS = 3e-3
 
 
-def law_of(readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> Component:
+def law_of(readout: Readout, sensor: Sensor, response: Response, totals: Floats, precision: Precision) -> Component:
     """`response` gives the primary photoelectrons."""
+    on_grid = _is_on_grid(readout, sensor, totals, precision)
+    others = partial(_summed_or_bright, readout, sensor, response)
+    if not on_grid.any():
+        return others(totals)
+    if totals.size > _TOTALS_AT_ONCE:
+        is_low = totals.argsort().argsort() < totals.size // 2
+        high, low = (law_of(readout, sensor, response, totals[own], precision) for own in (~is_low, is_low))
+        return joined(high, low, is_low)
+    law = InterpolatedLaw(readout, sensor, response, totals[on_grid], precision, partial(others, totals[on_grid]))
+    return law if on_grid.all() else joined(law, others(totals[~on_grid]), ~on_grid)
+
+
+def strains_expansion(
+    readout: Readout, sensor: Sensor, response: Response, total: float, threshold: float, sign: float
+) -> bool:
+    """Whether the expansion may serve this total, with a cut that passes only events with a nearly empty window."""
+    cells = total / (1 + sensor.afterpulse) - threshold if sign > 0 else threshold
+    if total <= _ALWAYS_SUMMED[not sensor.is_ideal] or cells * (1 - sensor.crosstalk) >= _LEAST_PRIMARIES:
+        return False
+    return bool(_is_bright(readout, sensor, response, np.array([total]))[0])
+
+
+def _is_on_grid(readout: Readout, sensor: Sensor, totals: Floats, precision: Precision) -> Mask:
+    """A grid costs the same for any number of totals. It is not worth making where single cells would show."""
+    most = _MOST_CELLS_ON_GRID[not sensor.is_ideal] * precision.spacing * (1 if totals.size == 1 else 2)
+    fits = cells_for(readout, totals) <= most
+    top = totals[fits].max(initial=0.0, keepdims=True)
+    ripples = ripple(readout, min(readout.prompt, readout.late), _SMALL_SHARE * top)
+    return np.asarray(fits & (top >= _LEAST_TOTAL_ON_GRID) & (ripples < precision.most_doubt))
+
+
+def _summed_or_bright(readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> Component:
     if totals.max(initial=0.0) <= _ALWAYS_SUMMED[not sensor.is_ideal]:
         return ChargeLaw(readout, sensor, response, totals)
     bright = _is_bright(readout, sensor, response, totals)

@@ -8,7 +8,7 @@ import numpy as np
 from ....errors import AccuracyError
 from ....model.response import Light, Response
 from ....numerics.arrays import Floats, Indices, Mask
-from ..poisson import log_count
+from ..counts.chances import log_count
 from .lattice import Sums
 from .maps import LOG_TRUSTED
 from .readout import Readout, longest_step
@@ -128,8 +128,10 @@ def first_plan(
     fewest = np.maximum([chance * centre + moved, (1 - chance) * centre - moved], 0.0)
     fewest = np.maximum(fewest - 1.2 * np.sqrt(fewest), 0.0)
     curvature = readout.curvature(fewest, fewest, np.array([[readout.prompt], [readout.late]]))
-    curvature[0] = np.maximum(curvature[0], sensor.curvature(fewest[0], fewest[1]))
     stride, step = longest_step(curvature, fewest, _MAX_ALIASING / 2, _LONGEST_STEP)
+    if not sensor.is_ideal:
+        narrowest = sensor.like_poisson(fewest[0], fewest[1], fewest.min(axis=0))[None]
+        stride = np.minimum(stride, longest_step(0 * narrowest, narrowest, _MAX_ALIASING[:1] / 2, _LONGEST_STEP)[0])
     # A prior far from the total narrows the sensor's steps by more than their check allows for.
     plain = (least > 1.2 * centre) & (not sensor.is_ideal)
     return Plan(

@@ -49,7 +49,7 @@ class Readout:
         return np.maximum(centre - half - 1, 0.0), np.maximum(centre + half, 0.0) + 2
 
 
-def aliasing(curvature: Floats, count: Floats, step: int) -> Floats:
+def aliasing(curvature: Floats | float, count: Floats, step: int) -> Floats:
     """The relative error of summing over every `step`-th count, for a Poisson peak times a Gaussian."""
     frequency = 2 * np.pi / step
     of_counting = np.maximum(count, 1e-9) * (1 - np.cos(frequency))

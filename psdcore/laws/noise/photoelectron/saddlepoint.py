@@ -17,7 +17,7 @@ from ....errors import AccuracyError
 from ....model.response import Light
 from ....numerics.arrays import LOG_2PI, Floats, Mask, log
 from ....numerics.counts import gamma_excess
-from ..poisson import concentration
+from ..counts.chances import concentration
 from .readout import Readout
 from .sensor import Sensor
 

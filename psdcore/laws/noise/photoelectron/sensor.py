@@ -56,26 +56,31 @@ class Sensor:
         return np.asarray(logs + np.log(np.maximum(self.crosstalk * primaries + dark, 1e-300))[:, None])
 
     def log_afterpulses(self, before: Indices, after: Indices) -> Floats:
-        """Shape (before, after): the chance of each number of cells in both windows together."""
+        """Shape (before, after): the chance of each number of cells in both windows together.
+
+        `after` may have a row for each of `before`.
+        """
         added = after - before[:, None]
         quiet = before[:, None] - added
         logs = gammaln(before + 1.0)[:, None] - _log_factorials(added) - _log_factorials(quiet)
         return np.asarray(logs + added * log(self.afterpulse) + quiet * np.log1p(-self.afterpulse))
 
-    def curvature(self, prompt: Floats, late: Floats) -> Floats:
-        """1/σ² of the narrowest step on the way to these cells, for an event whose light is spread anyhow.
+    def like_poisson(self, prompt: Floats, late: Floats, count: Floats) -> Floats:
+        """The mean of a Poisson peak as narrow as one at `count` times the narrowest step on the way to these cells.
 
         A window with less than its usual share of the light has fewer added cells too, and so a narrower step.
         """
         if self.is_ideal:
-            return np.zeros_like(late)
+            return count
         prompt, late = np.maximum(prompt, 1e-9), np.maximum(late, 1e-9)
         chance = self.afterpulse
         variances = [chance * (1 - chance) / (1 + chance) ** 2 * late] if chance else []
-        for count, dark in ((prompt, self.prompt_dark), (late, self.late_dark)):
+        # Afterpulses may be most of the late cells, and those fire no others.
+        own_late = np.maximum(late - chance / (1 + chance) * (prompt + late), 1e-9)
+        for cells, dark in ((prompt, self.prompt_dark), (own_late, self.late_dark)):
             if self.crosstalk or dark:
-                variances.append((self.crosstalk * count + dark) * count / (prompt + late))
-        return np.asarray(1 / np.maximum(np.min(variances, axis=0), 1e-9))
+                variances.append((self.crosstalk * cells + dark) * cells / (prompt + late))
+        return np.asarray(count / (1 + count / np.maximum(np.min(variances, axis=0), 1e-9)))
 
     def sample(self, prompt: Floats, late: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The cells that these counts of primary photoelectrons fire."""

@@ -9,28 +9,51 @@ from ....model.response import Light
 from ....numerics.arrays import LOG_ZERO, SAFE_LINEAR, Floats, Indices, log, log_sum, slices
 from ....numerics.counts import log_rising_excess
 from ....numerics.products import floored_exp
-from ..poisson import concentration, log_count
+from .chances import concentration, log_count
 
 # Up to this count, running products of probabilities seldom underflow, and they need no logs.
 _RUNNING_PRODUCT = 512
 
 
-class CountFactors:
-    """For M energies. Row j and column i stand for j · stride counts in all, of which i · stride are prompt.
+class LogFactors:
+    """For M energies, and totals around `middle`.
 
     Given their sum, two Poisson counts are binomial, and two negative binomial ones of the same odds are
-    beta-binomial. So the chance is `prompt[i] · late[j − i]`, times a factor of the row alone.
+    beta-binomial. So the chance is a factor of the prompt count, one of the late count, and one of the total.
     """
 
-    def __init__(self, light: Light, log_weight: Floats, first: int, last: int, stride: int) -> None:
-        self._light, self._log_weight, self._stride = light, log_weight, stride
-        self._count, self._middle = stride * np.arange(last + 1.0), stride * (first + last) / 2 + 1
+    def __init__(self, light: Light, log_weight: Floats, middle: float) -> None:
+        self._light, self._log_weight = light, log_weight
         self._shapes, self._chances = concentration(light), (light.fraction, 1 - light.fraction)
         # The log of odds / (1 + odds) less that of 1 / shapes, and minus the log chance of no count.
-        self._log_rate, self._decay = np.full((2, log_weight.size), [[np.log(self._middle)], [self._middle]])
+        self._log_rate, self._decay = np.full((2, log_weight.size), [[np.log(middle)], [middle]])
         if self._shapes is not None:
-            grown = np.log1p(self._middle / self._shapes)
+            grown = np.log1p(middle / self._shapes)
             self._log_rate, self._decay = self._log_rate - grown, self._shapes * grown
+
+    def of_window(self, window: int, count: Floats) -> Floats:
+        """Shape (counts, M): for the prompt window, 0, or the late one."""
+        chance = self._chances[window]
+        slopes = np.stack([self._log_rate + np.log(chance), -self._decay * chance, -np.ones_like(chance)])
+        logs = np.column_stack([count, np.ones_like(count), gammaln(count + 1)]) @ slopes
+        if self._shapes is not None:
+            logs += log_rising_excess(chance * self._shapes, count[:, None])
+        return np.asarray(logs)
+
+    def of_total(self, count: Floats) -> Floats:
+        """Shape (counts, M), with the energies' weights."""
+        count = count[:, None]
+        logs = log_count(count, self._light) + (self._log_weight + self._decay)
+        logs -= count * self._log_rate - gammaln(count + 1)
+        return np.asarray(logs if self._shapes is None else logs - log_rising_excess(self._shapes, count))
+
+
+class CountFactors(LogFactors):
+    """Row j and column i stand for j · stride counts in all, of which i · stride are prompt."""
+
+    def __init__(self, light: Light, log_weight: Floats, first: int, last: int, stride: int) -> None:
+        super().__init__(light, log_weight, stride * (first + last) / 2 + 1)
+        self._count, self._stride = stride * np.arange(last + 1.0), stride
         if stride * last <= _RUNNING_PRODUCT:
             prompt, late = (self._running_product(chance) for chance in self._chances)
             self._scales = np.zeros((2, last + 1))
@@ -50,21 +73,7 @@ class CountFactors:
     @cached_property
     def _logs(self) -> list[Floats]:
         """Of each window's factor, with shape (M, counts)."""
-        return [self._log_factor(chance, self._count) for chance in self._chances]
-
-    def _log_factor(self, chance: Floats, count: Floats) -> Floats:
-        slopes = np.column_stack([self._log_rate + np.log(chance), -self._decay * chance, -np.ones_like(chance)])
-        logs = slopes @ np.stack([count, np.ones_like(count), gammaln(count + 1)])
-        if self._shapes is not None:
-            logs += log_rising_excess((chance * self._shapes)[:, None], count)
-        return np.asarray(logs)
-
-    def _log_totals(self, rows: Indices) -> Floats:
-        """Shape (rows, energies): the factor of the row alone."""
-        count = self._count[rows, None]
-        logs = log_count(count, self._light) + (self._log_weight + self._decay)
-        logs -= count * self._log_rate - gammaln(count + 1)
-        return np.asarray(logs if self._shapes is None else logs - log_rising_excess(self._shapes, count))
+        return [self.of_window(window, self._count).T.copy() for window in range(2)]
 
     def _offsets(self, rows: Indices) -> Floats:
         """Shape (rows, counts): the log scale of the windows' factors; −inf where more than all would be prompt."""
@@ -76,7 +85,7 @@ class CountFactors:
 
         Each row takes the energies from its entry in `spans[0]` up to that in `spans[1]`.
         """
-        size, log_totals = self._count.size, self._log_totals(rows)
+        size, log_totals = self._count.size, self.of_total(self._count[rows])
         peaks = log_totals.max(axis=1, keepdims=True, initial=LOG_ZERO)
         totals, prompt, late = floored_exp(log_totals - peaks), self._prompt, self._late_reversed
         sums, scratch = np.ones((len(weights), rows.size, size)), np.empty(prompt.size)
@@ -97,7 +106,11 @@ class CountFactors:
 
     def summed_over_counts(self, rows: Indices, log_values: Floats) -> Floats:
         """Shape (M,): the log of each energy's mean of values (rows, counts)."""
-        log_totals, logs, size = self._log_totals(rows), log_values + self._offsets(rows), self._count.size
+        return log_sum(self.row_sums(rows, log_values))
+
+    def row_sums(self, rows: Indices, log_values: Floats) -> Floats:
+        """Shape (rows, M): what each row adds to `summed_over_counts`."""
+        log_totals, logs, size = self.of_total(self._count[rows]), log_values + self._offsets(rows), self._count.size
         peaks = logs.max(axis=1, keepdims=True, initial=LOG_ZERO)
         values, sums, scratch = floored_exp(logs - peaks), np.empty_like(log_totals), np.empty(self._prompt.size)
         for index, row in enumerate(rows.tolist()):
@@ -113,4 +126,4 @@ class CountFactors:
             some, row = energy[deep == index], rows[index]
             each = self._logs[0][some, : row + 1] + self._logs[1][some, row::-1] + log_values[index, : row + 1]
             terms[index, some] = log_sum(each, axis=1) + log_totals[index, some]
-        return log_sum(terms)
+        return np.asarray(terms)

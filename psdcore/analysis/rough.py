@@ -1,0 +1,30 @@
+"""Results to three digits, for plots and searches."""
+
+from ..scenario.scenario import Scenario
+
+
+def rough(scenario: Scenario) -> Scenario:
+    """The same scenario, for results that need only three digits.
+
+    Under photoelectron noise, `scan`, `roc` and `distribution` may then take a coarser grid, which is right to about
+    5e-4 in the log. `PopulationScan.share_beyond_tables` may be NaN. With other noise, or pile-up, nothing changes.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Make any changes first. The result is for computing with, and is not to be changed or saved.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> argon = psdcore.load("liquid-argon")
+    >>> exact, quick = (psdcore.scan(each, [60, 120]).log_background for each in (argon, psdcore.rough(argon)))
+    >>> bool(abs(quick - exact).max() < 5e-4)
+    True
+    """
+    noise = scenario.noise.rough()
+    return scenario if noise is scenario.noise or scenario.pileup else scenario.model_copy(update={"noise": noise})

@@ -1,0 +1,125 @@
+"""From the chances of sparse counts to the density of both charges on a grid, one step of the sensor at a time.
+
+Each step acts on one window. It interpolates the logs to every count, and adds those up for its own few outputs.
+Errors, in the log, are estimated at each interpolation and carried along.
+"""
+
+import math
+
+import numpy as np
+
+from ....numerics.arrays import Floats, log_normal
+from ....numerics.products import Banded
+from ....numerics.sampled import LocalPolynomials
+from ..counts.sparse import Precision, sparse_counts
+from .grid import Grid
+from .readout import Readout
+from .sensor import Sensor
+
+# Chances are held at no less than this and scaled by its inverse, so that no product is a slow, subnormal number.
+_LOG_FLOOR = -600.0
+# The prompt cells' afterpulses are followed to this many sd above their mean, and this many more.
+_AFTERPULSE_REACH_SD, _FURTHER_AFTERPULSES = 12.0, 30
+# A window's charges are closer together than its counts by this factor, and reach this many sd below zero.
+_CHARGE_SPACING, _BELOW_ZERO_SD = 0.8, 12.0
+
+_Logs = tuple[Floats, Floats]
+"""Less the floor, and their errors."""
+
+
+class Chain:
+    """For up to `most` cells in each window, from every `skip`-th of the sparse counts."""
+
+    def __init__(self, readout: Readout, sensor: Sensor, precision: Precision, most: int, skip: int) -> None:
+        self._counts = counts = sparse_counts(most, precision, skip)
+        nodes, count, points = counts.nodes, counts.every, counts.polynomials.points
+        self._intervals, self._has_gaps = counts.polynomials.locate(count.astype(float))[0], np.diff(nodes)[:, None] > 1
+
+        def fired(dark: float) -> list[Banded]:
+            return [_step(sensor.log_avalanches(count, nodes, dark))] if sensor.crosstalk or dark else []
+
+        def read(baseline: float) -> tuple[LocalPolynomials, Banded, Floats]:
+            charges = _charges(baseline, sensor.variance_per_cell + readout.per_count, most, skip * precision.spacing)
+            step = _step(log_normal(charges - count[:, None], readout.per_count * count[:, None] + baseline))
+            return LocalPolynomials(charges, points), step, ripple(readout, baseline, charges)
+
+        self._prompt_steps, self._late_steps = fired(sensor.prompt_dark), fired(sensor.late_dark)
+        self._afterpulses = None
+        if sensor.afterpulse:
+            self._late_steps.append(_step(sensor.log_afterpulses(count, nodes)))
+            mean = sensor.afterpulse * most
+            extra = np.arange(int(mean + _AFTERPULSE_REACH_SD * math.sqrt(mean)) + _FURTHER_AFTERPULSES)
+            self._afterpulses = np.tile(_plain(sensor.log_afterpulses(nodes, nodes[:, None] + extra)).T[::-1], 2)
+        self._prompt, self._prompt_readout, prompt_ripple = read(readout.prompt)
+        self._late, self._late_readout, late_ripple = read(readout.late)
+        self._ripples = late_ripple[:, None] + prompt_ripple
+
+    def densities(self, log_counts: Floats) -> Grid:
+        """From the chances of the counts, with the shape (prompt, late)."""
+        held = np.maximum(log_counts - _LOG_FLOOR, 0.0), np.zeros_like(log_counts)
+        for step in self._prompt_steps:
+            held = self._carried(held, step)
+        held = _turned(held)
+        for step in self._late_steps:
+            held = self._carried(held, step)
+        if self._afterpulses is not None:
+            held = self._with_prompt_afterpulses(held, self._afterpulses)
+        logs, errors = self._carried(_turned(self._carried(_turned(held), self._prompt_readout)), self._late_readout)
+        logs += _LOG_FLOOR
+        errors += self._ripples + np.exp(np.clip(_LOG_FLOOR + 5 - logs, -50, 0))
+        return Grid(self._prompt, self._late, logs, errors)
+
+    def _at_every_count(self, held: _Logs) -> Floats:
+        """Along the first axis: the scaled chances and, in as many more columns, those times their errors."""
+        logs, errors = self._counts.to_every @ held[0], np.maximum(held[1][1:], held[1][:-1])
+        np.maximum(errors, np.minimum(self._counts.polynomials.errors(held[0]), self._has_gaps), out=errors)
+        values = np.exp(np.clip(logs, 0.0, 5 - _LOG_FLOOR, out=logs), out=logs)
+        return np.hstack([values, values * errors.take(self._intervals, axis=0)])
+
+    def _carried(self, held: _Logs, step: Banded) -> _Logs:
+        return _held(step @ self._at_every_count(held))
+
+    def _with_prompt_afterpulses(self, held: _Logs, chances: Floats) -> _Logs:
+        """`chances` has the shape (falling afterpulses, columns of `_at_every_count`)."""
+        values = self._at_every_count(held)
+        rows = (values[max(node + 1 - len(chances), 0) : node + 1] for node in self._counts.nodes.tolist())
+        sums = np.array([np.einsum("jp,jp->p", each, chances[-len(each) :]) for each in rows])
+        # The terms that are left out are in doubt, as ten of the last one.
+        first, width = self._counts.nodes + 1 - len(chances), sums.shape[1] // 2
+        sums[first > 0, width:] += 10 * values[first[first > 0], :width] * chances[0, :width]
+        return _held(sums)
+
+
+def _step(log_chances: Floats) -> Banded:
+    """From the shape (counts, outputs)."""
+    return Banded(_plain(log_chances).T, math.exp(_LOG_FLOOR + 1))
+
+
+def _held(sums: Floats) -> _Logs:
+    values, doubted = np.hsplit(sums, 2)
+    return np.log1p(values), doubted / (values + 1)
+
+
+def ripple(readout: Readout, baseline: float, charges: Floats) -> Floats:
+    """How far single cells make a window's density swing, at a scale that the grid may not see."""
+    cells = np.maximum(charges, 0.0)
+    variance = 1 / (1 / (readout.per_count * cells + baseline) + 1 / (cells + 4))
+    return np.asarray(4 * np.exp(-2 * np.pi**2 * np.minimum(variance, 9.0)))
+
+
+def _charges(baseline: float, per_cell: float, top: float, spacing: float) -> Floats:
+    """Close together where a window is nearly empty. Below that, the log density is nearly a parabola."""
+    sd = math.sqrt(max(baseline, 0.25))
+    charges = [-_BELOW_ZERO_SD * sd]
+    while (last := charges[-1]) < top:
+        widest = _CHARGE_SPACING * math.sqrt(sd * sd + per_cell * last) if last > 0 else math.inf
+        charges.append(last + spacing * min(0.6 * sd + max(last / 6, -last / 4), widest))
+    return np.array(charges)
+
+
+def _turned(held: _Logs) -> _Logs:
+    return held[0].T.copy(), held[1].T
+
+
+def _plain(logs: Floats) -> Floats:
+    return np.exp(np.maximum(logs, _LOG_FLOOR, out=logs), out=logs)

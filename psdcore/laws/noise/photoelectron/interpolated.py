@@ -1,0 +1,152 @@
+"""The law of the prompt charge from its density on a grid. Wherever that is in doubt, another law answers."""
+
+import math
+from collections.abc import Callable
+from copy import copy
+from functools import cache, cached_property, lru_cache
+
+import numpy as np
+
+from ....model.response import Response
+from ....numerics.arrays import Floats, Indices
+from ....numerics.sampled import SampledDensities
+from ...base import Component
+from ..counts.sparse import Precision, sparse_table
+from .chain import Chain
+from .grid import Grid, Query
+from .readout import Readout
+from .sensor import Sensor
+
+FULL = Precision(spacing=0.5, points=12, order=8, energy_tolerance=2e-6, most_doubt=6e-7)
+ROUGH = Precision(spacing=1.05, points=10, order=5, energy_tolerance=1e-2, most_doubt=4e-4)
+
+# Of the readout: how far the cells may lie above the total. A total that is rarer than this, in the log, may need more.
+_PULL_SD, _RAREST_TOTAL = 11.0, -40.0
+# A grid's size is a power of the first, and one that replaces another is larger by the second.
+_ROUNDING, _GROWTH = 1.05, 1.3
+# Added to the share from beyond tables, so that its log stays smooth.
+_LEAST_SHARE = 0.01
+_MOST_DOUBT_OF_SHARE = 0.2
+
+_chain = lru_cache(maxsize=6)(Chain)
+
+
+def cells_for(readout: Readout, totals: Floats) -> Floats:
+    """How many a grid must hold in each window, for these totals."""
+    return readout.counts_near(totals, np.array(_PULL_SD))[1]
+
+
+class _Densities:
+    """A population's density of both charges, for up to `most` cells in each window."""
+
+    def __init__(self, readout: Readout, sensor: Sensor, response: Response, precision: Precision, most: int) -> None:
+        self._readout, self._sensor, self._precision, self.most = readout, sensor, precision, most
+        self._table = sparse_table(response, most, precision)
+        self.grid = _chain(readout, sensor, precision, most, 1).densities(self._table.logs)
+
+    @cached_property
+    def beyond_tables(self) -> Grid | None:
+        """The part from there, with `_LEAST_SHARE` of the whole. Every other count is enough for a share."""
+        if (shares := self._table.shares_beyond_tables) is None:
+            return None
+        logs = self._table.logs[::2, ::2] + np.log(shares[::2, ::2] + _LEAST_SHARE)
+        return _chain(self._readout, self._sensor, self._precision, self.most, 2).densities(logs)
+
+
+def _densities_for(
+    readout: Readout, sensor: Sensor, response: Response, precision: Precision, cells: float
+) -> _Densities:
+    """Any that were kept will do, if they are large and precise enough."""
+    kept = _kept_densities(readout, sensor, response)
+    for each in (FULL, precision):
+        if each in kept and kept[each].most >= cells:
+            return kept[each]
+    cells = max(cells, _GROWTH * kept[precision].most if precision in kept else 0)
+    most = math.ceil(_ROUNDING ** math.ceil(math.log(cells, _ROUNDING)))
+    kept[precision] = found = _Densities(readout, sensor, response, precision, most)
+    return found
+
+
+@lru_cache(maxsize=24)
+def _kept_densities(*_: Readout | Sensor | Response) -> dict[Precision, _Densities]:
+    return {}
+
+
+class InterpolatedLaw(Component):
+    """`response` gives the primary photoelectrons, and `other` makes another law of the same events."""
+
+    def __init__(
+        self, readout: Readout, sensor: Sensor, response: Response, totals: Floats, precision: Precision,
+        other: Callable[[], Component],
+    ) -> None:  # fmt: skip
+        self._densities = _densities_for(readout, sensor, response, precision, cells_for(readout, totals).max())
+        self._precision, self._other = precision, cache(other)
+        self._totals, self._own = totals, np.arange(totals.size)
+
+    @property
+    def log_evidence(self) -> Floats:
+        return np.asarray(self._summaries[0])
+
+    def moments(self) -> tuple[Floats, Floats]:
+        return self._summaries[1], self._summaries[2]
+
+    def select(self, rows: Indices) -> "InterpolatedLaw":
+        if rows.size == self._own.size:
+            return self
+        some = copy(self)
+        some._own = self._own[rows]
+        vars(some).pop("_summaries", None)
+        return some
+
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        found = self._read(lambda densities: densities.log_tails(self._own, thresholds, sign))
+        return self._mended(*found, lambda law, block: law.log_tail(thresholds[block], sign[block[1][0]]))
+
+    def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+        def joint(densities: SampledDensities) -> tuple[Floats, Floats]:
+            logs, doubts = densities.log_tails(self._own, threshold[None], sign)
+            return np.vstack([logs, logs + densities.summaries(self._own)[0][0]]), doubts.repeat(2, axis=0)
+
+        def others(law: Component, block: tuple[Indices, ...]) -> Floats:
+            return np.array(law.log_tail_and_beyond(threshold[block[1][0]], sign[block[1][0]]))
+
+        if self._precision is ROUGH:
+            return self.log_tail(threshold[None], sign)[0], np.full_like(threshold, np.nan)
+        ((logs, whole), doubts), shares = self._read(joint), np.zeros_like(threshold)
+        if grid := self._densities.beyond_tables:
+            part = grid.read(self._totals, joint, _MOST_DOUBT_OF_SHARE)[0][1]
+            shares = np.clip(np.exp(np.minimum(part - whole, 1.0)) - _LEAST_SHARE, 0.0, 1.0)
+        logs, shares = self._mended(np.array([logs, shares]), doubts, others)
+        return logs, shares
+
+    def log_density(self, prompt: Floats) -> Floats:
+        found = self._read(lambda densities: densities.log_densities(self._own, prompt))
+        return self._mended(*found, lambda law, block: law.log_density(prompt[block]))
+
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        return self._other().select(self._own).log_likelihood_at(energy)
+
+    def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        return self._other().select(self._own).log_tail_at(energy, threshold, sign)
+
+    @cached_property
+    def _summaries(self) -> Floats:
+        found = self._read(lambda densities: densities.summaries(self._own))
+        return self._mended(*found, lambda law, _: np.array([law.log_evidence, *law.moments()]))
+
+    def _read(self, query: Query) -> tuple[Floats, Floats]:
+        def checked(densities: SampledDensities) -> tuple[Floats, Floats]:
+            values, doubts = query(densities)
+            return values, doubts + (densities.summaries(self._own)[0][0] < _RAREST_TOTAL)
+
+        return self._densities.grid.read(self._totals, checked, self._precision.most_doubt)
+
+    def _mended(
+        self, values: Floats, doubts: Floats, others: Callable[[Component, tuple[Indices, ...]], Floats]
+    ) -> Floats:
+        """Shapes (K, R). `others` gives a block of the values, from the other law at that block's totals."""
+        if (doubted := doubts > self._precision.most_doubt).any():
+            block = np.ix_(np.flatnonzero(doubted.any(axis=1)), np.flatnonzero(doubted.any(axis=0)))
+            found = others(self._other().select(self._own[block[1][0]]), block)
+            values[block] = np.where(doubted[block], found, values[block])
+        return values

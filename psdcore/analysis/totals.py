@@ -1,6 +1,7 @@
 """Integrals over the total, in bins within the region: sums for counts, and adaptive quadrature otherwise."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from ..errors import invalid
 from ..model.paths import ROLES
 from ..model.response import Response
 from ..numerics.arrays import Floats, slices
+from ..numerics.chebyshev import series_between
 from ..numerics.panels import Panels
 from ..numerics.quadrature import TOLERANCE, integrate
 from ..numerics.roots import sign_changes
@@ -23,6 +25,7 @@ MAX_WHOLE_TOTALS = 200_000
 # Where totals are costly, a panel is left out if its ends and middle lie this far, in the log, under another's.
 _SCREEN_DEPTH = 36.0
 _PANELS_WORTH_SCREENING = 8
+_MOST_SERIES_POINTS = 65
 # Pile-up is itself good to only 1%.
 _PILEUP_TOLERANCE = 5e-4
 
@@ -69,7 +72,8 @@ def over_totals(
     def in_batches(totals: Floats) -> Floats:
         nonlocal done
         values = np.empty((count, totals.size))
-        for part in slices(totals.size, 32 if scenario.noise.costly else 4096):
+        # The highest come first, since what is set up for them serves the others.
+        for part in slices(totals.size, 32 if scenario.noise.costly else 4096)[::-1]:
             progress(min(done / expected, 0.98))
             values[:, part] = log_densities(totals[part])
             done += totals[part].size
@@ -82,7 +86,8 @@ def over_totals(
 
     if breaks is None:
         breaks = np.append(population_breaks(scenario, scenario.members()), cut_kinks(scenario, edges[0], edges[-1]))
-    breaks = np.union1d(edges, breaks[(breaks > edges[0]) & (breaks < edges[-1])])
+    smooth_between = np.union1d(edges[[0, -1]], breaks[(breaks > edges[0]) & (breaks < edges[-1])])
+    breaks = np.union1d(edges, smooth_between)
     panels = Panels(edges.searchsorted(breaks[:-1], side="right") - 1, breaks[:-1], breaks[1:])
     width = np.median(np.diff(breaks) / scenario.effective_noise.total_sd(breaks[:-1], 0.0))
     rule = lobatto_kronrod(4 if width < 0.5 or tolerance > 1e-4 else 6 if width < 3 else 11)
@@ -92,10 +97,23 @@ def over_totals(
         highest = np.lib.stride_tricks.sliding_window_view(in_batches(samples), 3, axis=1)[:, ::2].max(axis=2)
         panels = panels[(highest >= highest.max(axis=1, keepdims=True) - _SCREEN_DEPTH).any(axis=0)]
 
+    # Bins that share a smooth stretch can share its few totals.
+    stand_ins = {}
+    for low, high in pairwise(smooth_between.tolist()) if scenario.noise.costly else ():
+        if (bins := int(np.count_nonzero((edges > low) & (edges < high)))) > 1:
+            most = min(bins * rule.nodes.size // 2, _MOST_SERIES_POINTS)
+            stand_ins[low, high] = series_between(in_batches, low, high, most, tolerance / 2)
+
     def integrand(_: Panels, totals: Floats) -> tuple[Floats, Floats]:
         # In order, so that neighbouring totals share their set-up.
-        values = in_batches(totals[:, 0].T.ravel()).reshape(count, -1, len(totals))
-        return np.zeros_like(totals), values.transpose(2, 0, 1)
+        flat = totals[:, 0].T.ravel()
+        values, left = np.empty((count, flat.size)), np.ones(flat.size, dtype=bool)
+        for (low, high), stand_in in stand_ins.items():
+            if stand_in:
+                inside = (flat > low) & (flat < high)
+                values[:, inside], left[inside] = stand_in(flat[inside]), False
+        values[:, left] = in_batches(flat[left])
+        return np.zeros_like(totals), values.reshape(count, -1, len(totals)).transpose(2, 0, 1)
 
     integrals = integrate(integrand, panels, count, rule=rule, tolerance=tolerance)
     logs[:, filled] = integrals.log_means + integrals.log_total

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from .arrays import Floats
 
@@ -17,6 +18,7 @@ _TOLERANCE = 2e-8
 _WIDEST_GAP = float(np.diff(_NODES).max())
 _WIDEST_GAP_SD = 4.0
 _MAX_KEPT_POINTS = 4096
+_FIRST_DEGREE = 8
 
 
 def through_few_points(
@@ -46,3 +48,24 @@ def _weights_for(points: bytes) -> Floats:
     distance = ((x - x.min()) / np.ptp(x))[:, None] - _NODES
     weights = _BARYCENTRIC / np.where(distance == 0, 1e-100, distance)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def series_between(
+    function: Callable[[Floats], Floats], low: float, high: float, most_points: int, tolerance: float
+) -> Callable[[Floats], Floats] | None:
+    """A stand-in for a function from P points to shape (count, P), or None if it takes more points than that.
+
+    The degree doubles, so that each round reuses the points of the one before.
+    """
+    degree, values = _FIRST_DEGREE, None
+    while degree < most_points:
+        places = -np.cos(np.pi * np.arange(degree + 1) / degree)
+        found = function(low + (high - low) * (1 + (places if values is None else places[1::2])) / 2)
+        values = found if values is None else np.insert(values, np.arange(1, degree // 2 + 1), found, axis=1)
+        if not np.isfinite(values).all():
+            break
+        series = chebyshev.chebfit(places, values.T, degree)
+        if np.abs(series[-2:]).max() < tolerance:
+            return lambda x: np.asarray(chebyshev.chebval((2 * x - low - high) / (high - low), series))
+        degree *= 2
+    return None

@@ -10,17 +10,20 @@ from ..analysis.acceptance import evaluate
 from ..analysis.energy import at_energy, scaled_energy
 from ..analysis.inputs import checked_count, checked_number
 from ..analysis.progress import Progress, silent
+from ..analysis.rough import rough
 from ..errors import AccuracyError, ScenarioError, invalid
 from ..model.fields import rounded
 from ..model.paths import ROLES, value_at
 from ..model.pulses import BasePulse
-from ..numerics.arrays import Floats, log
+from ..numerics.arrays import LOG_ZERO, Floats, log, log_sum
 from ..scenario.scenario import Scenario
 
 # The search ends when the gates are known to this share of their lengths.
 _PRECISION = 0.01
 # The map reaches this factor to each side of the best gates.
 _MAP_REACH = 4.0
+# Where populations that look like the signal leave all gates nearly alike, the first population's leakage decides.
+_FIRST_POPULATION_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +38,14 @@ class PulseShapes:
 
 @dataclass(frozen=True, eq=False)
 class GateSearch:
+    """The best gates, and the leakage around them. Logs are natural, and gates are in ns."""
+
     scenario: Scenario
     """With the best gates, the total that they give, and the cut that keeps `acceptance`."""
     scaled_energy: float
     acceptance: float
     log_background: float
+    """The leakage; with several background populations, rescaled as `best_gates` says."""
     log_background_before: float
     """At the same energy and acceptance, with the gates that the search started from."""
     at_limit: bool
@@ -62,7 +68,30 @@ def _pulses(scenario: Scenario) -> list[BasePulse]:
 
 
 def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
-    """The mean pulses, over times that span their decays and the gates."""
+    """The mean pulses at the scenario's scaled energy ê, over times that span their decays and the gates.
+
+    Each is dL/dt, where L(t) is the share of the light that has come by t.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The first population of each class must have a pulse.
+    points : int, optional
+        The number of times, which are evenly spaced in their log.
+
+    Returns
+    -------
+    PulseShapes
+        Times in ns, and natural logs of the light per ns, each of shape (points,).
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> shapes = psdcore.pulse_shapes(psdcore.load("liquid-argon"), points=50)
+    >>> recoils, betas = shapes.log_light
+    >>> shapes.time.shape, bool(recoils[0] > betas[0]), bool(recoils[-1] < betas[-1])
+    ((50,), True, True)
+    """
     pulses, energy = _pulses(scenario), scaled_energy(scenario)
     assert scenario.gates is not None
     first = min(scenario.gates.prompt / 2, *(pulse.time_scales()[0] / 5 for pulse in pulses))
@@ -76,7 +105,23 @@ def pulse_shapes(scenario: Scenario, *, points: int = 200) -> PulseShapes:
 
 
 def acceptance_to_hold(scenario: Scenario) -> float:
-    """The cut's own target, or else what it keeps at the scenario's total."""
+    """The signal acceptance that a search holds by default.
+
+    Parameters
+    ----------
+    scenario : Scenario
+
+    Returns
+    -------
+    float
+        The cut's own target, or else what it keeps at the scenario's total, rounded, and from 0.001 to 0.999.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> psdcore.acceptance_to_hold(psdcore.load("liquid-argon"))
+    0.5
+    """
     target = value_at(scenario, "cut.acceptance")
     return float(target or np.clip(round(evaluate(scenario).acceptance, 3), 0.001, 0.999))
 
@@ -89,10 +134,39 @@ def best_gates(
     map_points: int = 9,
     progress: Progress = silent,
 ) -> GateSearch:
-    """The gates with the least leakage at a fixed scaled energy (by default ê) and signal acceptance (the cut's).
+    """The gates with the least leakage at a fixed scaled energy and signal acceptance.
 
     The total follows the light that the gates collect. The total gate is at most 12 of the longest decay time,
     or a tabulated pulse's end. The scenario's pile-up counts, and grows with the total gate.
+
+    With several background populations, gates could lower the leakage just by crowding more of a rejected one into the
+    total. So there the leakage is multiplied by f_B / f_S, the classes' densities of totals, over that ratio at the
+    starting gates: it follows the background that passes for each signal event.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The first population of each class must have a pulse. The search also tries its gates.
+    energy : float, optional
+        The scaled energy. By default the scenario's ê.
+    acceptance : float, optional
+        Of the signal. By default `acceptance_to_hold`.
+    map_points : int, optional
+        Along each side of the map around the best gates; 0 for no map.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    GateSearch
+        Gates are in ns. The map has the three digits of `rough`, and the other results full accuracy.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> found = psdcore.best_gates(psdcore.load("alpha-beta"), map_points=0)
+    >>> found.log_background < found.log_background_before
+    True
     """
     pulses = _pulses(scenario)
     decays = np.array([pulse.time_scales() for pulse in pulses])
@@ -108,49 +182,76 @@ def best_gates(
     def gated(prompt: float, total: float) -> Scenario:
         return at_energy(base.with_changes({"gates.prompt": prompt, "gates.total": total}), fixed_energy)
 
+    start = gated(scenario.gates.prompt, scenario.gates.total)
+    before, odds_before, _ = _at_acceptance(start, acceptance)
+
+    def leakage_of(detector: Scenario) -> tuple[float, float]:
+        """And what the search lowers."""
+        log_leakage, log_odds, log_first = _at_acceptance(detector, acceptance)
+        if len(scenario.background) == 1:
+            return log_leakage, log_leakage
+        # Gates that only crowd more of a rejected population into the total lower the leakage, but let as much pass.
+        log_leakage += log_odds - odds_before
+        return log_leakage, log_leakage + _FIRST_POPULATION_WEIGHT * log_first
+
     @cache
-    def leakage(prompt: float, total: float) -> float:
+    def leakage(prompt: float, total: float) -> tuple[float, float]:
         progress(min(leakage.cache_info().currsize / (75 + size * size), 0.99))
         try:
-            return _log_leakage_at_acceptance(gated(prompt, total), acceptance)
+            return leakage_of(rough(gated(prompt, total)))
         except (ScenarioError, AccuracyError):
-            return np.inf
+            return np.inf, np.inf
 
     def at(logs: Floats) -> tuple[float, float]:
         return rounded(np.exp(logs[0]), 3), rounded(min(np.exp(logs[1]), longest), 3)
 
-    before = _log_leakage_at_acceptance(gated(scenario.gates.prompt, scenario.gates.total), acceptance)
     seeds = [
         np.log([prompt, total])
         for prompt in np.geomspace(decays.min(), decays.max(), 5)
         for total in decays.max() * np.array([0.3, 1.5, 6])
     ]
     seeds.append(np.log([scenario.gates.prompt, scenario.gates.total]))
-    best = at(_compass_search(lambda logs: leakage(*at(logs)), seeds))
+    best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds))
+    chosen = gated(*best)
+    # The search is right to only three digits, so the gates that it started from may still be better.
+    if (found := leakage_of(chosen)[0]) > before:
+        chosen, found, best = start, before, (scenario.gates.prompt, scenario.gates.total)
 
     # The map is centred on the best gates, except that it stops at the longest total gate.
     steps = np.geomspace(1 / _MAP_REACH, _MAP_REACH, size) if size else np.empty(0)
     prompt_gates, total_gates = best[0] * steps, min(best[1], longest / 2) * steps
-    grid = np.array([[leakage(prompt, total) for prompt in prompt_gates] for total in total_gates]).reshape(size, size)
+    grid = np.array([[leakage(prompt, total)[0] for prompt in prompt_gates] for total in total_gates]).reshape(
+        size, size
+    )
     grid[grid == np.inf] = np.nan
     at_limit = bool(best[1] >= longest * (1 - _PRECISION))
-    return GateSearch(
-        gated(*best), fixed_energy, acceptance, leakage(*best), before, at_limit, prompt_gates, total_gates, grid
-    )
+    return GateSearch(chosen, fixed_energy, acceptance, found, before, at_limit, prompt_gates, total_gates, grid)
 
 
-def _log_leakage_at_acceptance(scenario: Scenario, acceptance: float) -> float:
-    """Whole-number cuts overshoot the acceptance unevenly, so for counts the two nearest are mixed to meet it."""
-    result = evaluate(scenario)
-    if result.log_signal < np.log(acceptance) - 1e-6:
+def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float, float]:
+    """Logs of the leakage, of the background's density of totals over the signal's, and of the first's leakage.
+
+    Whole-number cuts overshoot the acceptance unevenly, so for counts the two nearest are mixed to meet it.
+    """
+    context = scenario.context(np.array([scenario.total]))
+    thresholds = scenario.cut.thresholds(context) + context.side.sign * np.arange(1 + scenario.noise.whole)[:, None]
+    kept = context.signal.log_pass(thresholds, context.side)[:, 0]
+    if kept[0] < np.log(acceptance) - 1e-6:
         raise invalid("cut.far_edge", f"leaves less than the acceptance of {acceptance:g} to hold. Move it outwards.")
-    if not scenario.noise.whole:
-        return result.log_background
-    step = 1 if result.signal_side == "above" else -1
-    tighter = evaluate(scenario.with_changes({"cut.kind": "threshold", "cut.threshold": result.threshold + step}))
-    loose, tight = np.exp([result.log_signal, tighter.log_signal])
-    share = np.clip((acceptance - tight) / (loose - tight), 1e-300, 1 - 1e-16)
-    return float(np.logaddexp(result.log_background + np.log(share), tighter.log_background + np.log1p(-share)))
+    log_weights = np.zeros(1)
+    if scenario.noise.whole:
+        loose, tight = np.exp(kept)
+        share = np.clip((acceptance - tight) / (loose - tight), 1e-300, 1 - 1e-16)
+        log_weights = np.array([np.log(share), np.log1p(-share)])
+    background = context.background
+    own = [each.log_pass(thresholds, context.side)[:, 0] + log_weights for each in background.parts]
+    leaked = log_sum(np.array(own), axis=1)
+    log_odds = np.maximum(background.log_evidence, LOG_ZERO) - np.maximum(context.signal.log_evidence, LOG_ZERO)
+    return (
+        min(float(log_sum(leaked + background.log_shares[:, 0])), 0.0),
+        float(log_odds[0]),
+        max(float(leaked[0]), -1e6),
+    )
 
 
 def _compass_search(cost: Callable[[Floats], float], seeds: list[Floats]) -> Floats:

@@ -29,6 +29,8 @@ class Band:
 
 @dataclass(frozen=True, eq=False)
 class PopulationScan(Band):
+    """One population's band, and what the cut keeps of it. Each array has one entry for each total."""
+
     role: str
     index: int
     name: str
@@ -39,7 +41,7 @@ class PopulationScan(Band):
     log_components: dict[str, Floats]
     """What its core, each shape part, its pile-up and its outliers add to its acceptance."""
     share_beyond_tables: Floats
-    """The share of its acceptance that comes from beyond the ends of a tabulated curve."""
+    """The share of its acceptance that comes from beyond the ends of a tabulated curve, to about 0.005."""
     pileup: Band | None
     """Its piled-up events, if the scenario has any."""
 
@@ -80,7 +82,30 @@ class Scan:
 
 
 def scan(scenario: Scenario, totals: ArrayLike | None = None) -> Scan:
-    """`evaluate` at many totals at once, with every band. By default they span what the priors give."""
+    """`evaluate` at many totals at once, with every population's band.
+
+    At each total x_t a class's acceptance is Σ rate_j f_j A_j / Σ rate_j f_j, with f_j a population's density of totals
+    and A_j its posterior mean acceptance (Eqs. 15, 16).
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its own total is not used.
+    totals : array_like, shape (R,), optional
+        In the unit of the total; whole numbers under Poisson noise. By default `default_totals`.
+
+    Returns
+    -------
+    Scan
+        Each array has the shape (R,). Logs are natural.
+
+    Examples
+    --------
+    >>> import numpy as np, psdcore
+    >>> found = psdcore.scan(psdcore.load("paper-gaussian"), [100, 200, 300])
+    >>> [f"{leakage:.2e}" for leakage in np.exp(found.log_background)]
+    ['6.17e-03', '3.40e-06', '2.62e-10']
+    """
     return scan_at(scenario, default_totals(scenario) if totals is None else checked_totals(scenario, totals))
 
 

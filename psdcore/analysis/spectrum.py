@@ -32,7 +32,32 @@ class Spectrum:
 
 
 def spectrum(scenario: Scenario, edges: ArrayLike, *, progress: Progress = silent) -> Spectrum:
-    """The spectrum in the bins between increasing `edges`: sums for counts, integrals otherwise."""
+    """The spectrum of totals before and after the cut.
+
+    For a bin [a, b) it is ∫ f(x_t) A(x_t) dx_t over the part in the region, with f a class's density of totals and A
+    its acceptance (Eq. 23). Under Poisson noise the integral is a sum.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its own total is not used.
+    edges : array_like, shape (bins + 1,)
+        Increasing, in the unit of the total.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Spectrum
+        Natural logs, of shape (bins,).
+
+    Examples
+    --------
+    >>> import numpy as np, psdcore
+    >>> found = psdcore.spectrum(psdcore.load("paper-gaussian"), [100, 200, 300])
+    >>> np.exp(found.log_signal_uncut).round(3).tolist(), np.exp(found.log_signal).round(3).tolist()
+    ([0.101, 0.101], [0.051, 0.05])
+    """
     bounds, members = checked_edges(scenario, edges), scenario.members()
     logs = over_totals(
         scenario, bounds, lambda totals: log_densities(scenario, ROLES, totals).reshape(-1, totals.size),

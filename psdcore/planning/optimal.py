@@ -94,10 +94,38 @@ def optimal_cut(
     plain: Budget | None = None,
     progress: Progress = silent,
 ) -> Budget:
-    """The best cut as a table of fractions at `points` totals, with its region. Its results are exact for that table.
+    """The cut curve and region that keep the most signal within a background budget.
 
-    Where no table that was found keeps more than the scenario's own cut, the answer is `budget`'s. Pass that as
-    `plain` to save finding it again. A far edge stays as it is.
+    At each total the threshold maximises S − λB, the passing densities of both classes, with one λ for all totals.
+    Where no curve that was found keeps more than the scenario's own cut, the answer is `budget`'s.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its background must have a rate. A far edge stays as it is.
+    events : float
+        The expected background events to allow, over the exposure.
+    low, high : float, optional
+        The totals to search between, as for `budget`.
+    points : int, optional
+        The rows of the cut's table of fractions, from 2 to 2,000. By default those of the search.
+    plain : Budget, optional
+        `budget`'s answer for the same arguments, to save finding it again.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Budget
+        Its scenario holds the table and the region, and its results are exact for those.
+
+    Examples
+    --------
+    >>> import psdcore
+    >>> scenario = psdcore.load("paper-gaussian").with_changes({"background.rate": 1e6})
+    >>> best, plain = psdcore.optimal_cut(scenario, 1), psdcore.budget(scenario, 1)
+    >>> best.reached and best.log_signal > plain.log_signal
+    True
     """
     goal = log_goal(scenario, events) - BUDGET_MARGIN
     bottom, top = search_range(scenario, low, high)

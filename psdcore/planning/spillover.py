@@ -24,6 +24,8 @@ _MARGIN_SD, _REACH_SD = 2.0, 10.0
 
 @dataclass(frozen=True, eq=False)
 class SpilloverPoint:
+    """One cut of a `Spillover`. Logs are natural."""
+
     scenario: Scenario
     """With the cut at this fraction."""
     fraction: float
@@ -35,6 +37,8 @@ class SpilloverPoint:
 
 @dataclass(frozen=True, eq=False)
 class Spillover:
+    """What each class loses to the other, against the cut. Each array has one entry for each fraction."""
+
     fraction: Floats
     """The cut, as a prompt fraction."""
     log_signal_spillover: Floats
@@ -51,7 +55,34 @@ class Spillover:
 def spillover(
     scenario: Scenario, fractions: ArrayLike | None = None, limit: Limit = "currie", *, progress: Progress = silent
 ) -> Spillover:
-    """By default the fractions span both bands. A far edge stays as it is, and `limit` sets which cut is best."""
+    """Both classes' spillovers in the region, against a cut at one prompt fraction for all totals.
+
+    The background's is ∫ f A dx_t / ∫ f dx_t over the region, with f its density of totals and A its acceptance. The
+    signal's is the same with 1 − A. Both are right to 1e-4.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        Its cut is replaced, but a far edge stays as it is.
+    fractions : array_like, shape (K,), optional
+        Up to 400 prompt fractions from −1 to 2, which are sorted. By default 33 span both bands.
+    limit : {"currie", "feldman-cousins"}, optional
+        The limit on the signal's rate that the best cut lowers.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Spillover
+        Natural logs of shape (K,), with the crossover and the best cut.
+
+    Examples
+    --------
+    >>> import math, psdcore
+    >>> crossover = psdcore.spillover(psdcore.load("alpha-beta")).crossover
+    >>> print(f"{math.exp(crossover.log_signal_spillover):.0%} of each at {crossover.fraction:.2f}")
+    5% of each at 0.83
+    """
     limit_events(0.0, limit)
     middle = np.array([np.ceil(np.mean(counted_range(scenario)))])
     scenario = scenario.with_changes({"signal_side": "above" if scenario.passing_side(middle).sign[0] > 0 else "below"})

@@ -31,12 +31,12 @@ class Bands(ChartTab):
         return [first, self._table.markup, *others]
 
     def refresh(self) -> None:
-        self._table.stop_unless_for(self.state.scenario)
+        self._table.stop_unless_for(psdcore.rough(self.state.scenario))
         super().refresh()
 
     def draw(self, charts: dict[str, Chart], scenarios: Scenarios) -> None:
         super().draw(charts, scenarios)
-        self._table.follow(self.state.scenario)
+        self._table.follow(psdcore.rough(self.state.scenario))
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
         scenario, pins, zooms = self.state.scenario, self.state.named_pins(), self.zooms()

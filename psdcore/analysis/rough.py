@@ -6,13 +6,13 @@ from ..scenario.scenario import Scenario
 def rough(scenario: Scenario) -> Scenario:
     """The same scenario, for results that need only three digits.
 
-    Under photoelectron noise, `scan`, `roc` and `distribution` may then take a coarser grid, which is right to about
-    5e-4 in the log. `PopulationScan.share_beyond_tables` may be NaN. With other noise, or pile-up, nothing changes.
+    Under photoelectron noise, its results may come from a coarser grid, which is right to about 5e-4 in the log,
+    and `PopulationScan.share_beyond_tables` may be NaN. With other noise, or pile-up, nothing changes.
 
     Parameters
     ----------
     scenario : Scenario
-        Make any changes first. The result is for computing with, and is not to be changed or saved.
+        Make any changes first, since one of the noise brings back full accuracy.
 
     Returns
     -------

@@ -62,7 +62,7 @@ def over_totals(
     `breaks` must bracket every narrow peak and hold every kink. By default they are those of all populations.
     """
     edges = np.clip(edges, *scenario.region.edges())
-    tolerance = max(tolerance, _PILEUP_TOLERANCE) if scenario.pileup else tolerance
+    tolerance = max(tolerance, _PILEUP_TOLERANCE if scenario.pileup else scenario.noise.roughness)
     edges = np.ceil(np.maximum(edges, 0.0)) if scenario.noise.whole else edges
     logs, filled = np.full((count, edges.size - 1), -np.inf), np.diff(edges) > 0
     if not filled.any():

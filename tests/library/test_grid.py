@@ -71,6 +71,12 @@ def test_rough_bands_are_right_to_three_digits(scenario, monkeypatch):
         assert_logs(np.log([one.mean, one.sd]), np.log([other.mean, other.sd]), 5e-4)
 
 
+def test_rough_expected_events_are_right_to_three_digits():
+    scenario = SIPM.with_changes({"light_yield": 11.7})
+    quick, exact = (psdcore.expected(each).populations for each in (psdcore.rough(scenario), scenario))
+    assert_logs(*([[each.log_passing, each.log_uncut] for each in found] for found in (quick, exact)), 5e-4)
+
+
 @pytest.mark.parametrize(
     ("readout", "sensor", "total", "prompt"),
     [

@@ -26,6 +26,8 @@ class NoiseModel(Model):
     max_total: ClassVar[float] = 1e7
     costly: ClassVar[bool] = False
     """Whether a total takes milliseconds, so that studies should default to fewer points and report more often."""
+    roughness: ClassVar[float] = 0.0
+    """For a `rough` model: the relative error below which an integral of its results gains nothing."""
     story: ClassVar[str] = ""
 
     def law(self, response: Response, totals: Floats) -> Component:

@@ -154,3 +154,4 @@ class Photoelectron(BaselineNoise):
 
 class RoughPhotoelectron(Photoelectron):
     precision: ClassVar[Precision] = ROUGH
+    roughness: ClassVar[float] = 1e-4

@@ -54,7 +54,8 @@ class SparseCounts:
             counts.append(last + max(int(precision.spacing * min(last / 5, math.sqrt(last))), 1))
         self.nodes, self.every = np.array(counts[::skip]), np.arange(counts[-1] + 1)
         self.polynomials = LocalPolynomials(self.nodes + 0.0, precision.points // skip)
-        self.to_every = Banded(self.polynomials.weights(self.every.astype(float)))
+        self.weights = self.polynomials.weights(self.every.astype(float))
+        self.to_every = Banded(self.weights)
 
     @cached_property
     def pairs(self) -> list[Indices]:
@@ -80,12 +81,16 @@ def sparse_table(response: Response, most: int, precision: Precision) -> SparseT
         prompt, late = (factors.of_window(each, counts + 0.0) for each in range(2))
         prompt += mesh.log_weight
         # The total's factor is smoother still than the table.
-        by_total = both.to_every @ factors.of_total(both.nodes + 0.0)
+        by_total = factors.of_total(both.nodes + 0.0)
         sums, spans = np.empty((len(mesh.weights), totals.size)), mesh.spans(both.every)
         for rows, columns, own in window.pairs:
             first, last = own[0], own[-1] + 1
             used = slice(spans[0, first:last].min(), spans[1, first:last].max())
-            of_total, cells = by_total[first:last, used].copy(), np.empty((len(sums), own.size))
+            near = slice(
+                max(both.nodes.searchsorted(first) - precision.points, 0),
+                both.nodes.searchsorted(last) + precision.points,
+            )
+            of_total, cells = both.weights[first:last, near] @ by_total[near, used], np.empty((len(sums), own.size))
             of_prompt, of_late, weights = (each[:, used].copy() for each in (prompt, late, mesh.weights))
             for some in slices(own.size, _TERMS_AT_ONCE // weights.shape[1]):
                 logs = of_total.take(own[some] - first, axis=0)

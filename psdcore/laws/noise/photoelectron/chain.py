@@ -73,8 +73,10 @@ class Chain:
         """Along the first axis: the scaled chances and, in as many more columns, those times their errors."""
         logs, errors = self._counts.to_every @ held[0], np.maximum(held[1][1:], held[1][:-1])
         np.maximum(errors, np.minimum(self._counts.polynomials.errors(held[0]), self._has_gaps), out=errors)
-        values = np.exp(np.clip(logs, 0.0, 5 - _LOG_FLOOR, out=logs), out=logs)
-        return np.hstack([values, values * errors.take(self._intervals, axis=0)])
+        both = np.empty((len(logs), 2, logs.shape[1]))
+        np.exp(np.clip(logs, 0.0, 5 - _LOG_FLOOR, out=logs), out=both[:, 0])
+        np.multiply(both[:, 0], errors.take(self._intervals, axis=0, out=logs, mode="clip"), out=both[:, 1])
+        return both.reshape(len(logs), -1)
 
     def _carried(self, held: _Logs, step: Banded) -> _Logs:
         return _held(step @ self._at_every_count(held))

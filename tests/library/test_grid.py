@@ -82,6 +82,7 @@ def test_rough_expected_events_are_right_to_three_digits():
     [
         (Readout(0.28, 2, 8), Sensor(0.14, 0.21), 360.0, 259.0),
         (Readout(0.08, 0.85, 0.6), Sensor(late_dark=5.4), 560.0, 81.0),
+        (Readout(0.29, 1.2, 5.5), Sensor(prompt_dark=40, late_dark=85), 135.0, 60.0),
     ],
 )
 def test_sums_skip_no_counts_where_the_sensor_adds_few_cells(readout, sensor, total, prompt, monkeypatch):

@@ -27,6 +27,8 @@ _DEEP_TAIL, _DEEP = 64.0, 180.0
 _USUAL_LOG_EVIDENCE = -12.0
 _NEGLIGIBLE_EDGE = -19.0
 _LONGEST_STEP = 32
+# Dark counts may lie this many sd above their mean, and leave that much less of the total to the light.
+_LIGHT_REACH_SD = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,8 @@ def first_plan(
     curvature = readout.curvature(fewest, fewest, np.array([[readout.prompt], [readout.late]]))
     stride, step = longest_step(curvature, fewest, _MAX_ALIASING / 2, _LONGEST_STEP)
     if not sensor.is_ideal:
-        narrowest = sensor.like_poisson(fewest[0], fewest[1], fewest.min(axis=0))[None]
+        lit = fewest * _least_lit_shares(sensor, response, centre, chance)
+        narrowest = sensor.like_poisson(fewest[0], fewest[1], lit.min(axis=0))[None]
         stride = np.minimum(stride, longest_step(0 * narrowest, narrowest, _MAX_ALIASING[:1] / 2, _LONGEST_STEP)[0])
     # A prior far from the total narrows the sensor's steps by more than their check allows for.
     plain = (least > 1.2 * centre) & (not sensor.is_ideal)
@@ -145,6 +148,15 @@ def first_plan(
         np.zeros_like(pulled),
         pulled,
     )
+
+
+def _least_lit_shares(sensor: Sensor, response: Response, cells: Floats, chance: Floats) -> Floats:
+    """Shape (2, Q): of each window's cells, the share that light starts. The counts that are skipped are only those."""
+    light = np.clip(sensor.primaries(cells), 1e-9, max(response.mean_range[1], 1e-9))
+    dark, prompt = np.array([[sensor.prompt_dark], [sensor.late_dark]]), chance * (1 + sensor.afterpulse)
+    lit = np.maximum(np.array([prompt, 1 - prompt]) * (light + sensor.dark) - dark, 0.0)
+    lit *= np.maximum(1 - _LIGHT_REACH_SD * np.sqrt(sensor.dark) / light, 0.0)
+    return np.asarray(1 - dark / (lit + dark + 1e-300))
 
 
 def _likeliest_count(readout: Readout, sensor: Sensor, response: Response, total: float, mean: float) -> float:

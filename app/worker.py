@@ -93,6 +93,10 @@ class Worker:
         self._next = _Job(compute, show, like)
         self._start_next()
 
+    def expect_slow(self) -> None:
+        """The next request is not waited for, however little work the last one was."""
+        self._was_quick = False
+
     def cancel(self) -> None:
         self._next = None
         if self._running:

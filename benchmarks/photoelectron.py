@@ -39,7 +39,7 @@ def main() -> None:
     cases: list[tuple[str, Callable[[Scenario], object], Scenario, int, float | None]] = [
         ("Argon ROC", psdcore.roc, argon, 31, 4),
         ("The same with cross-talk and afterpulses", psdcore.roc, sensor, 31, 10),
-        ("Systematics, 256 draws", psdcore.systematics, uncertain, 5, 400),
+        ("Systematics, 256 draws", partial(psdcore.systematics, draws=256), uncertain, 5, 400),
         ("Gate search", psdcore.best_gates, argon, 5, 200),
         ("Evaluate at 100,000 photoelectrons", psdcore.evaluate, bright(argon, 1e5), 11, 40),
         ("The same with cross-talk and afterpulses", psdcore.evaluate, bright(sensor, 1e5), 11, 40),

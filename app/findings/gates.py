@@ -26,7 +26,10 @@ def gates_finding(
         f"At {held} and {found.acceptance:.1%} acceptance, gates of {number(gates.prompt)} and "
         f"{number(gates.total)} ns leak least: {from_log(found.log_background)}, against "
         f"{from_log(found.log_background_before)} before.",
-        (f"{_pileup_in_words(scenario)} The fraction spreads do not change with the gates.",),
+        (
+            f"{_pileup_in_words(scenario)} The fraction spreads do not change with the gates.",
+            _scale_in_words(found.scenario) if len(scenario.background) > 1 else "",
+        ),
         (
             "The search stopped at its longest total gate, where the pulses end." * found.at_limit,
             f"With no pulse given, {' and '.join(unpulsed)} kept the same prompt fraction at all gates."
@@ -44,6 +47,14 @@ def gates_finding(
         | {name: getattr(found, name) for name in names},
     )
     return finding, found.scenario
+
+
+def _scale_in_words(chosen: Scenario) -> str:
+    return (
+        "With several backgrounds, these figures follow the background that passes for each signal event, scaled to "
+        "equal the leakage at the starting gates. The leakage itself becomes "
+        f"{from_log(psdcore.evaluate(chosen).log_background)}, since the gates also change which events have this total."
+    )
 
 
 def _pileup_in_words(scenario: Scenario) -> str:

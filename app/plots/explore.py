@@ -43,10 +43,17 @@ def explore_charts(
     curve = psdcore.roc(quick, _prompt_grid(quick, result))
     if zooms and (finer := _finer_grid(scenario, curve, zooms)).size > curve.threshold.size:
         curve = psdcore.roc(quick, finer)
+    # At the cut, the read-out has the headline's own digits.
+    at_cut = curve.threshold == result.threshold
+    curve = replace(
+        curve,
+        log_signal=np.where(at_cut, result.log_signal, curve.log_signal),
+        log_background=np.where(at_cut, result.log_background, curve.log_background),
+    )
     # Spares solving for the cut a second time.
     fixed = {"cut.kind": "threshold", "cut.threshold": result.threshold}
-    at_cut = psdcore.rough(scenario.with_changes(fixed)) if scenario.cut.solved else quick
-    posteriors = psdcore.posterior(at_cut, points=_POINTS // 2 + 20)
+    held = psdcore.rough(scenario.with_changes(fixed)) if scenario.cut.solved else quick
+    posteriors = psdcore.posterior(held, points=_POINTS // 2 + 20)
     return {
         "distributions": distributions(quick, result, curve.threshold, log=density_scale == "log"),
         "posterior": posterior(scenario, result, posteriors),

@@ -42,9 +42,10 @@ class ExpectedTable:
             progress(0)
             return _table(scenario, psdcore.expected(scenario, progress=progress))
 
-        self._worker.request(compute, self._show)
         if is_costly:
+            self._worker.expect_slow()
             self._dim()
+        self._worker.request(compute, self._show)
 
     def _show(self, body: str, style: str = "") -> None:
         self._body = body

@@ -23,6 +23,9 @@ def notes_on(scenario: Scenario, result: Scan) -> tuple[str, ...]:
     for role in ROLES:
         notes += _far_from_priors(scenario, role)
         notes += _beyond_tables(scenario, role, result)
+    cut = scenario.total, float(result.threshold[0]), 1.0 if result.signal_above[0] else -1.0
+    of_cut = (scenario.effective_noise.note_on_cut(member.response, *cut) for member in scenario.members())
+    notes += dict.fromkeys(filter(None, of_cut))
     for key in ("fraction", "far_edge"):
         first, last = curve.ends() if (curve := getattr(scenario.cut, key, None)) else (-np.inf, np.inf)
         if not first <= scenario.total <= last and scenario.region.holds(scenario.total):

@@ -10,6 +10,7 @@ from ..laws.base import PassingSide
 from ..laws.population import PILEUP, PopulationLaw
 from ..model.paths import ROLES
 from ..numerics.arrays import LOG_ZERO, Floats, Mask, figure_of_merit, log_sum
+from ..results import Result
 from ..scenario.context import CutContext
 from ..scenario.scenario import Scenario
 from .inputs import checked_totals
@@ -17,33 +18,52 @@ from .ranges import default_totals
 
 
 @dataclass(frozen=True, eq=False)
-class Band:
-    """Events against the total. Each array has one entry for each total."""
+class Band(Result):
+    """A class's or a population's events against the total.
+
+    Attributes
+    ----------
+    mean, sd : ndarray, shape (totals,)
+        Of the prompt integral, mixed over the posterior. For a class, those of its first population.
+    log_total_density : ndarray, shape (totals,)
+        How often they give this total, before the cut; with Poisson noise, a probability.
+    """
 
     mean: Floats
-    """Of the prompt integral, mixed over the posterior. For a class, that of its first population."""
     sd: Floats
     log_total_density: Floats
-    """How often they give this total, before the cut; for counts, a probability."""
 
 
 @dataclass(frozen=True, eq=False)
 class PopulationScan(Band):
-    """One population's band, and what the cut keeps of it. Each array has one entry for each total."""
+    """One population against the total.
+
+    Attributes
+    ----------
+    mean, sd, log_total_density : ndarray, shape (totals,)
+        As in `Band`.
+    role, index, name : str, int, str
+        As in `PopulationResult`.
+    log_share : ndarray, shape (totals,)
+        Its share of its class's events at each total, before the cut.
+    log_acceptance : ndarray, shape (totals,)
+        The share of its own events that pass.
+    log_components : dict of str to ndarray
+        What its core, each shape part, its pile-up and its outliers add to its acceptance.
+    share_beyond_tables : ndarray, shape (totals,)
+        The share of its acceptance that comes from beyond the ends of a tabulated curve.
+    pileup : Band or None
+        Its piled-up events, if the scenario has any.
+    """
 
     role: str
     index: int
     name: str
     log_share: Floats
-    """Of its class's events at each total, before the cut."""
     log_acceptance: Floats
-    """Its own."""
     log_components: dict[str, Floats]
-    """What its core, each shape part, its pile-up and its outliers add to its acceptance."""
     share_beyond_tables: Floats
-    """The share of its acceptance that comes from beyond the ends of a tabulated curve, to about 0.005."""
     pileup: Band | None
-    """Its piled-up events, if the scenario has any."""
 
     @property
     def log_contribution(self) -> Floats:
@@ -52,13 +72,26 @@ class PopulationScan(Band):
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
-    """The cut against the total. Each array has one entry for each total."""
+class Scan(Result):
+    """The cut against the total.
+
+    Attributes
+    ----------
+    total, threshold, log_signal, log_background, figure_of_merit : ndarray, shape (totals,)
+        As in `Evaluation`.
+    far_edge, log_background_limit : ndarray, shape (totals,), or None
+        As in `Evaluation`.
+    signal_above : ndarray of bool, shape (totals,)
+        Whether events pass above the threshold.
+    signal, background : Band
+        Each class's band.
+    populations : tuple of PopulationScan
+        The signal's, then the background's.
+    """
 
     total: Floats
     threshold: Floats
     far_edge: Floats | None
-    """As a prompt integral."""
     signal_above: Mask
     log_signal: Floats
     log_background: Floats
@@ -66,9 +99,7 @@ class Scan:
     signal: Band
     background: Band
     populations: tuple[PopulationScan, ...]
-    """The signal's, then the background's."""
     log_background_limit: Floats | None
-    """As in `Evaluation`."""
 
     def log_contribution(self, role: str, wanted: Callable[[str], bool]) -> Floats:
         """What the components with such names add to a class's acceptance."""

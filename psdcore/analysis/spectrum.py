@@ -8,26 +8,38 @@ from numpy.typing import ArrayLike
 
 from ..model.paths import ROLES
 from ..numerics.arrays import Floats, log_sum
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .progress import Progress, silent
 from .totals import checked_edges, over_totals
 
 
 @dataclass(frozen=True, eq=False)
-class Spectrum:
-    """For each bin [a, b), the probability that an event of a class lands there, in the region, and passes the cut."""
+class Spectrum(Result):
+    """Each class's events in bins [a, b) of the total, within the region.
+
+    Attributes
+    ----------
+    edges : ndarray, shape (bins + 1,)
+        Totals.
+    log_signal, log_background : ndarray, shape (bins,)
+        The chance that an event of the class lands in the bin and passes.
+    log_signal_uncut, log_background_uncut : ndarray, shape (bins,)
+        The chance that it lands there.
+    log_signal_events, log_background_events : ndarray, shape (bins,), or None
+        The expected number that pass. None if the class has no rate.
+    log_signal_contributions, log_background_contributions : ndarray, shape (populations, bins)
+        What each population adds to `log_signal` or `log_background`.
+    """
 
     edges: Floats
     log_signal: Floats
     log_background: Floats
     log_signal_uncut: Floats
-    """The probability of landing in the bin and the region, whether or not the event passes."""
     log_background_uncut: Floats
     log_signal_events: Floats | None
-    """The expected number that pass, if the class has a rate."""
     log_background_events: Floats | None
     log_signal_contributions: Floats
-    """Shape (populations, bins): what each adds to `log_signal`."""
     log_background_contributions: Floats
 
 

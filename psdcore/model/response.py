@@ -147,7 +147,7 @@ class Response:
         mean = self.amplification.light(mean)
         if self._gain is not None:
             return mean / self._gain
-        return self._mean_inverse.near(mean)
+        return self._at_unit_yield._mean_inverse.near(mean / self.light_yield)
 
     @cached_property
     def knots(self) -> Floats:
@@ -208,14 +208,7 @@ class Response:
 
     @cached_property
     def _curve_knots(self) -> Floats:
-        low, high = self.prior.support()
-        factor = self.yield_factor
-        knots = np.unique(np.clip(np.append(factor.knots(), [low, high]), low, high))
-        if isinstance(factor, Constant):
-            mapped = np.clip(self.scaled_knots() / factor.value, low, high)
-        else:
-            mapped = Inverse(self.scaled, knots).exact(self.scaled_knots())
-        return np.unique(np.concatenate([knots, mapped]))
+        return _deposits_at_knots(self.prior.support(), self.yield_factor, tuple(self.scaled_knots().tolist()))
 
     @cached_property
     def _light_knots(self) -> Floats:
@@ -226,6 +219,17 @@ class Response:
     @cached_property
     def _mean_inverse(self) -> Inverse:
         return Inverse(lambda deposit: self.light(deposit).mean, self._curve_knots)
+
+
+@lru_cache(maxsize=32)
+def _deposits_at_knots(support: tuple[float, float], factor: BaseCurve, scaled_knots: tuple[float, ...]) -> Floats:
+    """With the yield factor's own knots. They do not move with the gates."""
+    knots, scaled = np.unique(np.clip(np.append(factor.knots(), support), *support)), np.array(scaled_knots)
+    if isinstance(factor, Constant):
+        mapped = np.clip(scaled / factor.value, *support)
+    else:
+        mapped = Inverse(lambda deposit: deposit * factor(deposit), knots).exact(scaled)
+    return np.unique(np.concatenate([knots, mapped]))
 
 
 @lru_cache(maxsize=16)

@@ -16,6 +16,7 @@ from ..model.fields import rounded
 from ..model.paths import ROLES
 from ..model.pileup import NOTED_PER_GATE, Pileup
 from ..numerics.arrays import LOG_ZERO, Floats, log, log_difference
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .fixed_cut import FixedCut
 
@@ -28,29 +29,46 @@ _SEARCHED = np.geomspace(1e-250, 1, 20_001)
 
 
 @dataclass(frozen=True, eq=False)
-class CountRates:
-    """For events with totals from `low` up to `high`. Rates are of background events, per second."""
+class CountRates(Result):
+    """The leakage and the efficiency against the count rate.
+
+    Attributes
+    ----------
+    low, high : float
+        The totals that count.
+    resolving_time : float or None
+        The digitizer's, in ns.
+    rate : ndarray, shape (rates,)
+        Background events per second.
+    log_background, log_signal : ndarray, shape (rates,)
+        Of each class's events that are kept and land in those totals, the share that pass.
+    log_efficiency : ndarray, shape (rates,)
+        The signal events that are kept, land there and pass, over those that would with no pile-up.
+    rejected : ndarray, shape (rates,)
+        The share of all events that the digitizer rejects.
+    log_background_alone, log_signal_alone : float
+        The leakage and the acceptance with no pile-up.
+    trusted_rate : float
+        Above this, third pulses matter, which are left out.
+    target : float or None
+        The leakage that was asked for.
+    highest_rate : float or None
+        At which the leakage still meets `target`: 0 if it never does, and infinite if it does at every rate tried.
+    """
 
     low: float
     high: float
     resolving_time: float | None
     rate: Floats
     log_background: Floats
-    """The leakage: of the background events that are kept and land there, the share that pass."""
     log_signal: Floats
-    """The same of the signal."""
     log_efficiency: Floats
-    """The signal events that are kept, land there and pass, over those that would with no pile-up."""
     rejected: Floats
-    """The share of all events that the digitizer rejects."""
     log_background_alone: float
-    """With no pile-up."""
     log_signal_alone: float
     trusted_rate: float
-    """Above this, third pulses matter, which are left out."""
     target: float | None
     highest_rate: float | None
-    """At which the leakage still meets `target`: 0 if it never does, and infinite if it does at every rate tried."""
 
 
 def against_count_rate(

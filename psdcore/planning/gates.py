@@ -16,6 +16,7 @@ from ..model.fields import rounded
 from ..model.paths import ROLES, value_at
 from ..model.pulses import BasePulse
 from ..numerics.arrays import LOG_ZERO, Floats, log, log_sum
+from ..results import Result
 from ..scenario.scenario import Scenario
 
 # The search ends when the gates are known to this share of their lengths.
@@ -37,23 +38,34 @@ class PulseShapes:
 
 
 @dataclass(frozen=True, eq=False)
-class GateSearch:
-    """The best gates, and the leakage around them. Logs are natural, and gates are in ns."""
+class GateSearch(Result):
+    """The gates with the least leakage, and a map around them.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        With the best gates, the total that they give, and the cut that keeps `acceptance`.
+    scaled_energy, acceptance : float
+        These were held.
+    log_background, log_background_before : float
+        The leakage with the best gates, and with those that the search started from.
+    at_limit : bool
+        Whether the total gate stopped at the longest that the search allows.
+    prompt_gates, total_gates : ndarray
+        The map's axes, in ns.
+    log_background_map : ndarray, shape (total gates, prompt gates)
+        NaN where there is no such detector, as when prompt ≥ total.
+    """
 
     scenario: Scenario
-    """With the best gates, the total that they give, and the cut that keeps `acceptance`."""
     scaled_energy: float
     acceptance: float
     log_background: float
-    """The leakage; with several background populations, rescaled as `best_gates` says."""
     log_background_before: float
-    """At the same energy and acceptance, with the gates that the search started from."""
     at_limit: bool
-    """Whether the total gate stopped at the longest that the search allows."""
     prompt_gates: Floats
     total_gates: Floats
     log_background_map: Floats
-    """Shape (total gates, prompt gates). NaN where there is no such detector, as when prompt ≥ total."""
 
 
 def _pulses(scenario: Scenario) -> list[BasePulse]:

@@ -14,6 +14,7 @@ from ..analysis.ranges import counted_range, default_totals
 from ..analysis.totals import checked_edges, over_totals
 from ..errors import invalid
 from ..numerics.arrays import LOG_ZERO, Floats
+from ..results import Result
 from ..scenario.scenario import Scenario
 from .sensitivity import Limit, limit_events, rough_limit_events
 
@@ -23,33 +24,50 @@ _MARGIN_SD, _REACH_SD = 2.0, 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class SpilloverPoint:
-    """One cut of a `Spillover`. Logs are natural."""
+class SpilloverPoint(Result):
+    """Both spillovers at one cut.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        With that cut.
+    fraction, log_signal_spillover, log_background_spillover, log_rate_limit : float
+        As in `Spillover`.
+    """
 
     scenario: Scenario
-    """With the cut at this fraction."""
     fraction: float
     log_signal_spillover: float
     log_background_spillover: float
     log_rate_limit: float | None
-    """The limit on the signal's rate, if the background has one."""
 
 
 @dataclass(frozen=True, eq=False)
-class Spillover:
-    """What each class loses to the other, against the cut. Each array has one entry for each fraction."""
+class Spillover(Result):
+    """Both spillovers against a cut at one prompt fraction for all totals.
+
+    Attributes
+    ----------
+    fraction : ndarray, shape (cuts,)
+        The cut, as a prompt fraction.
+    log_signal_spillover : ndarray, shape (cuts,)
+        The share of the signal in the region that fails.
+    log_background_spillover : ndarray, shape (cuts,)
+        The share of the background in the region that passes.
+    log_rate_limit : ndarray, shape (cuts,), or None
+        The limit on the signal's rate, if the background has a rate.
+    crossover : SpilloverPoint or None
+        Where the two are equal, if that is among the fractions.
+    best : SpilloverPoint or None
+        The cut with the lowest limit. None if the background has no rate.
+    """
 
     fraction: Floats
-    """The cut, as a prompt fraction."""
     log_signal_spillover: Floats
-    """The share of the signal in the region that fails."""
     log_background_spillover: Floats
-    """The share of the background in the region that passes."""
     log_rate_limit: Floats | None
     crossover: SpilloverPoint | None
-    """Where the two are equal, if that is among the fractions."""
     best: SpilloverPoint | None
-    """The cut with the lowest limit. None if the background has no rate."""
 
 
 def spillover(

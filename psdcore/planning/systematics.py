@@ -13,6 +13,7 @@ from ..analysis.progress import Progress, silent, stage
 from ..errors import invalid
 from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
+from ..results import Result
 from ..scenario.describe import fields_of
 from ..scenario.scenario import Scenario
 from .draws import Draws
@@ -26,34 +27,60 @@ _STEADY = 0.03
 
 
 @dataclass(frozen=True)
-class Effect:
-    """The log leakage with one uncertainty a standard deviation down, and up. NaN if that is no valid scenario."""
+class Effect(Result):
+    """What one uncertainty does, a standard deviation down and up. NaN if that is no valid scenario.
+
+    Attributes
+    ----------
+    field : str
+        The uncertain field's path.
+    log_down, log_up : float
+        The leakage.
+    log_signal_events, log_background_events : (float, float) or None
+        The same pair for the expected events in the region, if the class has a rate.
+    """
 
     field: str
     log_down: float
     log_up: float
     log_signal_events: tuple[float, float] | None
-    """The same pair for the expected events in the region, if the class has a rate."""
     log_background_events: tuple[float, float] | None
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
-    """One positive quantity under the uncertainties."""
+class Spread(Result):
+    """One positive quantity under the uncertainties.
+
+    Attributes
+    ----------
+    log_central, log_mean : float
+        Its value without the uncertainties, and its average over them.
+    mean_error : float
+        The relative standard error of that average, as for independent draws; these are spread more evenly.
+    log_quantiles : ndarray, shape (5,)
+        At `QUANTILES`: 2.5%, 16%, 50%, 84% and 97.5%.
+    is_steady : bool
+        Whether the mean and the quantiles stay within 3% when half of the draws are left out.
+    """
 
     log_central: float
     log_mean: float
     mean_error: float
-    """The relative standard error of the mean, as for independent draws; these are spread more evenly."""
     log_quantiles: Floats
-    """At `QUANTILES`."""
     is_steady: bool
-    """Whether the mean and the quantiles stay within 3% when half of the draws are left out."""
 
 
 @dataclass(frozen=True, eq=False)
-class CredibleBand:
-    """Both classes along `x`. The rows of each array are at `QUANTILES`."""
+class CredibleBand(Result):
+    """Both classes' acceptances under the uncertainties, along one axis.
+
+    Attributes
+    ----------
+    x : ndarray, shape (points,)
+        Totals or thresholds.
+    log_signal, log_background : ndarray, shape (5, points)
+        The rows are at the quantiles of `Spread`.
+    """
 
     x: Floats
     log_signal: Floats
@@ -61,27 +88,42 @@ class CredibleBand:
 
 
 @dataclass(frozen=True, eq=False)
-class Systematics:
+class Systematics(Result):
+    """The leakage and the expected events under the scenario's uncertainties.
+
+    Attributes
+    ----------
+    threshold : float
+        Where the cut stays, as a prompt integral.
+    log_central, log_mean, mean_error, log_quantiles : float, float, float, ndarray
+        Of the leakage, as in `Spread`.
+    effects : tuple of Effect
+        First the one that moves the leakage or either count by the largest factor.
+    against_total, against_threshold : CredibleBand
+        The bands of both acceptances.
+    share_invalid : float
+        The share of the draws that fell outside a field's bounds, and were left out.
+    signal_events, background_events : Spread or None
+        The expected events that pass in the region. None with no rate, or over more than 5,000 whole totals.
+    draws : int
+        How many were made.
+    is_steady : bool
+        Of the leakage, as in `Spread`.
+    """
+
     threshold: float
     log_central: float
     log_mean: float
-    """The leakage averaged over the uncertainties."""
     mean_error: float
-    """The relative standard error of that average, as for independent draws; these are spread more evenly."""
     log_quantiles: Floats
-    """Of the leakage, at `QUANTILES`."""
     effects: tuple[Effect, ...]
-    """First the one that moves the leakage or either count by the largest factor."""
     against_total: CredibleBand
     against_threshold: CredibleBand
     share_invalid: float
-    """Of the draws. They fell outside a field's bounds and were left out."""
     signal_events: Spread | None
-    """The expected events that pass in the region. None with no rate, or over more than 5,000 whole totals."""
     background_events: Spread | None
     draws: int
     is_steady: bool
-    """Of the leakage, as in `Spread`."""
 
 
 def systematics(
@@ -109,6 +151,7 @@ def systematics(
 
     Examples
     --------
+    >>> import psdcore
     >>> unsure = {"uncertainties": [{"field": "background.prompt_fraction", "sd": 0.005}]}
     >>> found = psdcore.systematics(psdcore.load("paper-gaussian").with_changes(unsure))
     >>> found.log_mean > found.log_central

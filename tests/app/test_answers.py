@@ -131,3 +131,10 @@ def test_the_plot_of_the_priors_holds_all_their_events(kind):
         share = np.trapezoid(np.exp(each.log_density), each.energy) + np.exp(each.log_line_probability).sum()
         assert share == pytest.approx(1, rel=0.01)
     assert len(charts_against_total(scenario)["priors"].series) == 2
+
+
+def test_the_roc_curve_holds_the_headlines_own_number():
+    argon = psdcore.load("liquid-argon")
+    result = psdcore.evaluate(argon)
+    leakage = explore_charts(argon, result)["roc"].columns[0].values
+    assert np.abs(leakage * np.log(10) - result.log_background).min() < 1e-12

@@ -3,6 +3,7 @@ import re
 import time
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import psdcore
@@ -22,6 +23,7 @@ def run_as_text(header, count=60_000, roles=psdcore.ROLES):
     return text.getvalue().replace(b".", b",")
 
 
+@pytest.mark.slow
 def test_from_a_file_to_a_scenario_that_stays_private(visit, server):
     page, other = visit("tab=data"), visit("tab=data")
     upload(page, DROP, "private-run.csv", run_as_text("long;PSD"))

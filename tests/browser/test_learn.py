@@ -38,6 +38,7 @@ def test_a_lesson_has_a_link_and_python_can_be_copied(visit):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 1440), ("light", 390)])
+@pytest.mark.slow
 def test_no_tab_has_a_serious_accessibility_finding_or_overflows(visit, scheme, width):
     page = visit("preset=alpha-beta&background.rate=1e5", color_scheme=scheme, width=width)
     steps = [

@@ -5,6 +5,7 @@ import io
 import math
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import psdcore
@@ -13,6 +14,7 @@ from .page import choose, enter, figure, open_tab, press, saved
 from .test_plan import answer
 
 
+@pytest.mark.slow
 def test_designing_a_sipm_detector(visit):
     page = visit("preset=argon-sipm")
     expect(page.get_by_role("combobox", name="Preset")).to_have_value("argon-sipm")

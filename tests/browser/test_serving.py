@@ -35,6 +35,7 @@ def test_visitors_share_no_state_or_error(visit, server):
     assert one.request.get(f"{server.url}?bokeh-session-id=shared").status == 404
 
 
+@pytest.mark.slow
 def test_no_link_or_file_reads_a_local_file_or_puts_script_in_the_page(visit, server):
     secret = psdcore.load("paper-gaussian").with_changes({"title": "Secret detector"})
     (server.folder / "secret.toml").write_text(psdcore.dumps(secret))
@@ -80,6 +81,7 @@ def test_no_link_or_file_reads_a_local_file_or_puts_script_in_the_page(visit, se
     expect(page.locator("img")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_behind_nginx_with_two_replicas_a_prefix_and_a_login(visit, tmp_path):
     nginx = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if nginx is None:

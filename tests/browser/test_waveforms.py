@@ -3,6 +3,7 @@
 import re
 import tomllib
 
+import pytest
 from playwright.sync_api import expect
 
 import psdcore
@@ -16,6 +17,7 @@ def box(page, name):
     return page.get_by_role("textbox", name=name, exact=True)
 
 
+@pytest.mark.slow
 def test_from_waveforms_to_the_count_rate(visit):
     page = visit("tab=data")
     upload(page, DROP, "wave0.dat", wavedump(psdcore.simulate_waveforms(12_000).samples))

@@ -11,6 +11,7 @@ from ...analysis.progress import Progress, silent
 from ...errors import FitError, OneBandError
 from ...model.fields import rounded
 from ...numerics.arrays import Floats, Mask, log_normal
+from ...results import Result
 from ..readers.table import Array
 from .peaks import Peaks, fitted_peaks, split_in_two, valley_depth
 from .sample import SEED, PulseSample, checked_gates
@@ -23,33 +24,46 @@ _DEFAULT_QUANTILES = 0.3, 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class GateMap:
-    """Half of the pulses make the map and choose the gates, and the other half judge them. Times are in ns."""
+class GateMap(Result):
+    """The figure of merit against both gates. Half of the pulses choose the gates, and the other half judge them.
+
+    Attributes
+    ----------
+    prompt_gates, total_gates : ndarray
+        The map's axes, in ns.
+    figure_of_merit : ndarray, shape (total gates, prompt gates)
+        NaN where the prompt gate is not the shorter, or the two peaks are lost.
+    prompt, total : float
+        The best gates, in ns.
+    prompt_range, total_range : (float, float)
+        The gates that come within 5% of the best figure, with the other gate at its best.
+    judged_merit, judged_error : float
+        The figure at the best gates and its error, of the pulses that did not choose them.
+    low, high, selecting_gate : float
+        The pulses are those with totals from `low` to `high`, in a total gate of `selecting_gate` ns.
+    pulses : int
+        Their number, in both halves.
+    mean_pulses : ndarray, shape (2, times)
+        As in `PulseSample.traces`: of the peak at the lower prompt fraction, and of the other.
+    judge : callable
+        From any two gates to the judging half's figure of merit and its error. NaN if the gates lose the two peaks.
+    """
 
     prompt_gates: Floats
     total_gates: Floats
     figure_of_merit: Floats
-    """Shape (total gates, prompt gates). NaN where the prompt gate is not the shorter, or the two peaks are lost."""
     prompt: float
     total: float
-    """The best gates."""
     prompt_range: tuple[float, float]
-    """The prompt gates that come within 5% of the best figure, at the best total gate."""
     total_range: tuple[float, float]
-    """The same along the total gate."""
     judged_merit: float
-    """At the best gates, of the pulses that did not choose them."""
     judged_error: float
     low: float
     high: float
-    """The pulses are those with totals between these, in a total gate of `selecting_gate`."""
     selecting_gate: float
     pulses: int
-    """In both halves."""
     mean_pulses: Floats
-    """Shape (2, times), as in `PulseSample.traces`: of the peak at the lower prompt fraction, and of the other."""
     judge: Callable[[float, float], tuple[float, float]] = field(repr=False)
-    """From any two gates to the judging half's figure of merit and its error. NaN if the gates lose the two peaks."""
 
 
 def starting_gates(sample: PulseSample) -> tuple[float, float]:

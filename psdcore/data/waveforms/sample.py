@@ -11,6 +11,7 @@ from ...errors import invalid
 from ...model.fields import rounded
 from ...model.pulses import Gates
 from ...numerics.arrays import Floats, Mask
+from ...results import Result
 from ..events import Events, Tally, calibrated_events, nothing_left
 from ..readers.table import Array
 from .alignment import Aligned
@@ -63,16 +64,28 @@ class Traces:
 
 
 @dataclass(frozen=True, eq=False)
-class PulseSample:
-    """Those that are fit for some gates. Times are in ns from each pulse's start, and integrals are sums of samples."""
+class PulseSample(Result):
+    """Some of a run's pulses, from which the integrals over any gates follow. Integrals are sums of samples.
+
+    Attributes
+    ----------
+    pulses : object
+        The running integrals of those that are fit for some gates.
+    times : ndarray, shape (times,)
+        In ns from each pulse's start.
+    common_gate : float
+        The longest total gate that nearly every record holds, in ns.
+    reading : object
+        How the run was read.
+    dropped : mapping of str to int
+        How many of the sample were left out, whatever the gates.
+    """
 
     pulses: Aligned
     times: Floats
     common_gate: float
-    """The longest total gate that nearly every record holds."""
     reading: Reading
     dropped: Mapping[str, int]
-    """How many of the sample were left out, whatever the gates."""
 
     def __len__(self) -> int:
         return len(self.pulses.height)

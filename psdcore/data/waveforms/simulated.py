@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...analysis.inputs import checked_count, checked_number
 from ...analysis.progress import Progress, silent
 from ...numerics.arrays import Floats, Mask, slices
+from ...results import Result
 
 SAMPLE_TIME = 2.0
 """In ns."""
@@ -27,13 +28,25 @@ _BLOCK = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class SimulatedWaveforms:
+class SimulatedWaveforms(Result):
+    """Simulated pulses, with the truth about each.
+
+    Attributes
+    ----------
+    samples : ndarray, shape (pulses, samples)
+        Negative pulses of a 14-bit digitizer.
+    sample_time : float
+        In ns.
+    is_neutron : ndarray of bool, shape (pulses,)
+        The others are gammas.
+    next_start : ndarray, shape (pulses,)
+        The ns from each pulse's start to that of the next gamma; infinite if none follows within the record.
+    """
+
     samples: NDArray[np.uint16]
-    """Shape (pulses, samples): negative pulses of a 14-bit digitizer."""
     sample_time: float
     is_neutron: Mask
     next_start: Floats
-    """The ns from each pulse's start to that of the next gamma; infinite if none follows within the record."""
 
 
 def simulate_waveforms(

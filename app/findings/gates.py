@@ -53,7 +53,7 @@ def _scale_in_words(chosen: Scenario) -> str:
     return (
         "With several backgrounds, these figures follow the background that passes for each signal event, scaled to "
         "equal the leakage at the starting gates. The leakage itself becomes "
-        f"{from_log(psdcore.evaluate(chosen).log_background)}, since the gates also change which events have this total."
+        f"{from_log(psdcore.evaluate(chosen).log_background)}, since gates also change which events have this total."
     )
 
 

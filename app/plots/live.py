@@ -98,9 +98,10 @@ def shape_of(drawn: list[Layer]) -> object:
 def _rendered(chart: Chart, theme: Theme) -> Any:
     """In the page's style, without Bokeh's tools, and without this visitor's data."""
     plot = hv.render(overlay(chart, "bokeh", theme).opts(backend="bokeh", responsive=True), backend="bokeh")
+    no_overlap = NoOverlap()
     for scale in [*plot.axis, *plot.right]:
         title = "title" if scale in plot.right else "axis_label"
-        scale.update(ticker=FixedTicker(), major_label_policy=NoOverlap(), major_tick_line_color=None)
+        scale.update(ticker=FixedTicker(), major_label_policy=no_overlap, major_tick_line_color=None)
         # A ticker's tags hold its labels. Overrides of labels would have the browser build a view for each.
         lookup = "return ticker.tags[ticker.ticks.indexOf(tick)] ?? ''"
         scale.update(

@@ -65,6 +65,8 @@ def serve(options: Options) -> None:
     # Nothing here needs Bokeh's check of each new page, or Panel's questions to the browser.
     settings.perform_document_validation = False
     pn.config.browser_info = False
+    # Curves hardly shrink, and packing them delays each move.
+    settings.compression_level = 0
     asyncio.run(_serve(options))
 
 

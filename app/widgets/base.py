@@ -46,7 +46,9 @@ class Component(JSComponent):
 
     def nudge(self) -> None:
         """On a busy server Panel 1.9 can leave an update unsent until the next one. This is a next one."""
-        self._send_msg({"nudge": True})
+        # Before the browser has the page, any message would carry all of it.
+        if pn.state.loaded:
+            self._send_msg({"nudge": True})
 
     @contextmanager
     def editing(self) -> Iterator[None]:

@@ -53,6 +53,8 @@ class _Band:
     laws: list[_Given]
     asked: bytes = b""
     batches: list[tuple[slice, Integrals]] = field(default_factory=list)
+    first: list[tuple[slice, Integrals]] = field(default_factory=list)
+    """Of any of them, since they have one posterior."""
     _selected: "tuple[bytes, _Band] | None" = None
 
     def at(self, rows: Indices) -> "_Band":
@@ -68,7 +70,6 @@ class EnergyLaw(Component):
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
         self.whole = whole
         self._rule = rule_for(response, sd)
-        self._first: list[tuple[slice, Integrals]] = []
         self._band = _Band([law])
 
     def reshaped(self, law: _Given) -> "EnergyLaw":
@@ -189,7 +190,6 @@ class EnergyLaw(Component):
             band.batches = self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), 1, band.laws)
             band.asked = asked
         own = band.laws.index(self._law)
-        self._first = self._first or band.batches
         return [
             (rows, replace(each, log_means=each.log_means[[own]], log_shares=each.log_shares[[0, 1 + own]]))
             for rows, each in band.batches
@@ -201,7 +201,7 @@ class EnergyLaw(Component):
 
     def _any_integrals(self) -> list[tuple[slice, Integrals]]:
         """Every integral resolves the posterior too, so the first one serves."""
-        return self._first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
+        return self._band.first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
 
     def _integrate(
         self, factor: Callable[[Conditional, Indices], Floats], count: int, laws: Sequence[_Given] = ()
@@ -227,7 +227,7 @@ class EnergyLaw(Component):
             ceilings = log_ceilings(response, panels, log_likelihood, count)
             found = integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings, cells=response.cells)
             batches.append((rows, found))
-        self._first = self._first or batches
+        self._band.first = self._band.first or batches
         return batches
 
     def _log_pass_at_many(self, thresholds: Floats, sign: Floats) -> Floats:

@@ -193,7 +193,7 @@ def simulate(arguments: Namespace) -> None:
 
 def report(arguments: Namespace) -> None:
     """A self-contained HTML report, the scenario's file, and a script that regenerates the numbers."""
-    from ..report import Options, report_files
+    from ..exports.report import Options, report_files
 
     files = report_files(
         scenario_of(arguments), Options(arguments.events, arguments.seed, arguments.budget), progress_bar()

@@ -8,8 +8,8 @@ from typing import Any
 
 import psdcore
 
-from .. import words
-from ..limits import limit_columns, limit_in_words
+from ..text import words
+from ..text.limits import limit_columns, limit_in_words
 from .arguments import command, numbers, scenario_of
 from .output import print_aligned, print_columns, print_finding, print_json, progress_bar
 

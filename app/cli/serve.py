@@ -41,7 +41,7 @@ def _port(text: str) -> int:
 
 def serve(arguments: Namespace) -> None:
     """Serve the dashboard, and open it."""
-    from ..catalogue import Catalogue
+    from ..state.catalogue import Catalogue
 
     if not re.fullmatch(r"[\w/-]*", arguments.prefix, re.ASCII):
         raise PsdError("The prefix may hold only letters, digits, hyphens, underscores and slashes.")

@@ -39,10 +39,10 @@ def _variation(text: str) -> tuple[str, list[Any] | None]:
 
 def share(arguments: Namespace) -> None:
     """One interactive HTML file that needs no server, or the lessons as a static site."""
-    from ..catalogue import Catalogue
     from ..sharing.explore import shared_page
     from ..sharing.lessons import lesson_site
     from ..state import State
+    from ..state.catalogue import Catalogue
 
     output: Path = arguments.output
     # Before the work, which may take a minute.

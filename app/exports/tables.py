@@ -11,10 +11,10 @@ import numpy as np
 import psdcore
 from psdcore import Floats
 
-from ..catalogue import Catalogue
 from ..findings import Columns, Scenarios, listed
 from ..plots.chart import Axis, Chart, Column
-from ..words import LN10
+from ..state.catalogue import Catalogue
+from ..text.words import LN10
 from .spreadsheet import csv_bytes
 
 Table = dict[str, list[Any]]

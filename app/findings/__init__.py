@@ -9,7 +9,7 @@ import numpy as np
 from psdcore import Scenario
 
 from ..plots.chart import Chart
-from ..words import from_log, number
+from ..text.words import from_log, number
 
 Columns = Mapping[str, Any]
 """Equally long columns by name. A name that starts with `log_` holds the natural logs of what it names."""

@@ -2,7 +2,7 @@
 
 from psdcore import Scenario
 
-from .. import words
+from ..text import words
 from . import Finding
 
 

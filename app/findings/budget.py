@@ -10,9 +10,9 @@ import numpy as np
 import psdcore
 from psdcore import Budget, Efficiency, Progress, Scenario, stage
 
-from ..limits import changed_caution, limit_columns, log_events_limit
 from ..plots.budget import cut_chart, efficiency_chart, leak_chart
-from ..words import (
+from ..text.limits import changed_caution, limit_columns, log_events_limit
+from ..text.words import (
     edges_in_words,
     events_name,
     exposure_in_words,

@@ -8,7 +8,7 @@ import psdcore
 from psdcore import CountRates, Floats, Progress, Scenario
 
 from ..plots.count_rate import count_rate_charts, totals_in_words
-from ..words import from_log, number, share
+from ..text.words import from_log, number, share
 from . import Finding
 
 DEFAULT_TARGET = 1e-3

@@ -6,8 +6,8 @@ import numpy as np
 
 from psdcore import Expected, PopulationCount, Scenario
 
-from ..limits import changed_caution, log_events_limit
-from ..words import events_name, exposure_in_words, from_log, limit_mark, region_in_words, share
+from ..text.limits import changed_caution, log_events_limit
+from ..text.words import events_name, exposure_in_words, from_log, limit_mark, region_in_words, share
 from . import Finding
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, BandFit, Events, Fit, Rejection, Scenario
 
-from ..limits import limit_columns, limit_in_words
 from ..plots import checks, data
-from ..words import capitalised, from_log, number, result_mark, share, with_unit
+from ..text.limits import limit_columns, limit_in_words
+from ..text.words import capitalised, from_log, number, result_mark, share, with_unit
 from . import Columns, Finding
 from .events import passing_counts, reading_in_words
 

@@ -6,7 +6,7 @@ import psdcore
 from psdcore import Progress, Scenario
 
 from ..plots.pulses import gate_map
-from ..words import energy_in_words, from_log, number
+from ..text.words import energy_in_words, from_log, number
 from . import Finding
 
 

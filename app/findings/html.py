@@ -1,6 +1,6 @@
 """Findings as HTML. Every piece of text is escaped here."""
 
-from ..markup import alert, table, text
+from ..text.markup import alert, table, text
 from . import Finding, readable_rows
 
 _MAX_ROWS = 200

@@ -9,7 +9,7 @@ from psdcore import Progress, Scenario
 
 from ..plots.chart import decades
 from ..plots.sensitivity import costs_chart
-from ..words import energy_in_words, from_log, yields_in_words
+from ..text.words import energy_in_words, from_log, yields_in_words
 from . import Finding
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import psdcore
 from psdcore import Limit, MassCurve, Progress, Scenario, Sensitivity, stage
 
-from ..limits import changed_caution, log_events_limit
 from ..plots.budget import cut_chart
 from ..plots.sensitivity import mass_chart
-from ..words import events_name, exposure_in_words, from_log, limit_mark, number, region_in_words, share
+from ..text.limits import changed_caution, log_events_limit
+from ..text.words import events_name, exposure_in_words, from_log, limit_mark, number, region_in_words, share
 from . import Finding
 from .budget import cut_table
 from .systematics import effect_name, ranked, ranking

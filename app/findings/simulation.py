@@ -5,9 +5,9 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Floats, Progress, Scenario, Simulation
 
-from ..limits import limit_caution
 from ..plots.chart import Chart, Column, Series, area, decades, line, linear_axis, log_axis, points, stems, steps
-from ..words import axis_label, capitalised, from_log, number, with_unit
+from ..text.limits import limit_caution
+from ..text.words import axis_label, capitalised, from_log, number, with_unit
 from . import Finding
 
 

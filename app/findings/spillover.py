@@ -6,9 +6,9 @@ from typing import Any
 import psdcore
 from psdcore import Limit, Progress, Scenario, Spillover, SpilloverPoint
 
-from ..limits import limit_caution
 from ..plots.sensitivity import spillover_charts
-from ..words import fraction_name, number, region_in_words, share, shown_fraction
+from ..text.limits import limit_caution
+from ..text.words import fraction_name, number, region_in_words, share, shown_fraction
 from . import Finding
 from .sensitivity import LIMIT_NAMES, ONLY_A_COUNT, rate_in_words
 

@@ -7,10 +7,10 @@ import numpy as np
 import psdcore
 from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Spread, Systematics
 
-from ..labels import field_name
-from ..limits import limit_caution, log_events_limit
 from ..plots.chart import Axis, Chart, Column, Note, area, decades, guide, line, linear_axis, log_axis
-from ..words import axis_label, capitalised, events_name, from_log, limit_mark, region_in_words, with_unit
+from ..text.labels import field_name
+from ..text.limits import limit_caution, log_events_limit
+from ..text.words import axis_label, capitalised, events_name, from_log, limit_mark, region_in_words, with_unit
 from . import Finding
 
 _RANKED = 8

@@ -10,12 +10,12 @@ import numpy as np
 import psdcore
 from psdcore import Floats, Hold, Progress, Scenario, Sweep
 
-from ..labels import field_name, in_sentence, message_in_words
-from ..limits import changed_caution, limit_caution, limit_columns, sweep_limits
 from ..plots.chart import Axis, Chart, Column, decades, guide, line, linear_axis, log_axis, points
 from ..plots.maps import map_chart
 from ..plots.populations import run_limit
-from ..words import axis_label, energy_in_words, floor_in_words, from_log, limit_mark, number, share, with_unit
+from ..text.labels import field_name, in_sentence, message_in_words
+from ..text.limits import changed_caution, limit_caution, limit_columns, sweep_limits
+from ..text.words import axis_label, energy_in_words, floor_in_words, from_log, limit_mark, number, share, with_unit
 from . import Finding
 
 

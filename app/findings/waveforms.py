@@ -8,7 +8,7 @@ from psdcore import FitError, GateMap, Progress, ScenarioError, Waveforms
 
 from ..plots.data import density
 from ..plots.waveforms import fraction_histogram, measured_pulses, merit_map
-from ..words import number, with_unit
+from ..text.words import number, with_unit
 from . import Finding
 from .events import reading_in_words
 from .fit import only_names

@@ -7,7 +7,7 @@ from pathlib import Path
 import psdcore
 from psdcore import Scenario
 
-from ..markup import alert, button, card, table, text
+from ..text.markup import alert, button, card, table, text
 from .lesson import Lesson
 from .quantities import QUANTITIES, Quantities
 from .typeset import filled, typeset

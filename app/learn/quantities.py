@@ -10,7 +10,7 @@ import numpy as np
 import psdcore
 from psdcore import Scenario
 
-from ..words import from_log, number, share
+from ..text.words import from_log, number, share
 
 
 class Quantities:

@@ -9,7 +9,7 @@ from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath.index import dollarmath_plugin
 
-from ..markup import text
+from ..text.markup import text
 
 PLACEHOLDER = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
 _MATH_TAG = re.compile(r'<(/?)(math|m[a-z]+)((?: (?!href|on|src)[a-z]+="[^"<>]*")*)( ?/?)>')

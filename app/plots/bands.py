@@ -8,7 +8,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Evaluation, Floats, Scan, Scenario
 
-from ..words import axis_label, capitalised, edges_in_words, fraction_name, number, shown_fraction
+from ..text.words import axis_label, capitalised, edges_in_words, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Handle, Series, area, decades, guide, line, linear_axis, log_axis, points
 from .populations import class_label, log_columns, pileup_columns, pileup_lines, run_limit, styles, thin_lines
 from .priors import priors

@@ -8,7 +8,7 @@ import numpy as np
 import psdcore
 from psdcore import Budget, Scenario
 
-from ..words import axis_label, capitalised, events_name, fraction_name, shown_fraction
+from ..text.words import axis_label, capitalised, events_name, fraction_name, shown_fraction
 from .chart import Axis, Chart, Column, Series, decades, guide, line, linear_axis, log_axis
 from .populations import class_label, log_columns, run_limit, styles, thin_lines
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from psdcore import Floats, PsdError
 
-from ..words import LN10
+from ..text.words import LN10
 
 Mark = Literal["line", "area", "points"]
 Dash = Literal["solid", "dashed", "dotted"]

@@ -4,7 +4,7 @@ import numpy as np
 
 from psdcore import Counted, CutCheck, Fit, Floats, Scenario, SliceMerits
 
-from ..words import axis_label
+from ..text.words import axis_label
 from .chart import Axis, Chart, Column, Series, area, decades, line, linear_axis, log_axis, points, stems, steps
 from .data import log10
 

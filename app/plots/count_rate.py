@@ -6,7 +6,7 @@ import numpy as np
 
 from psdcore import CountRates, Scenario
 
-from ..words import number, with_unit
+from ..text.words import number, with_unit
 from .chart import Axis, Chart, Column, Series, area, decades, guide, line, linear_axis, log_axis, points
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, BandFit, Events, FitSlice, Floats, Scenario
 
-from ..words import axis_label, capitalised, fraction_name, number, shown_fraction
+from ..text.words import axis_label, capitalised, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Image, Series, area, guide, line, linear_axis, log_axis, points
 
 _PIXELS = 130, 170

@@ -8,7 +8,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Evaluation, Floats, Scenario
 
-from ..words import axis_label, number
+from ..text.words import axis_label, number
 from .chart import (
     Axis,
     Chart,

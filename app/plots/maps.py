@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from psdcore import Floats
 
-from ..words import decade, number
+from ..text.words import decade, number
 from .chart import Axis, Chart, Column, Image, Note, Series
 
 _SMOOTHING_CELLS, _MARGIN, _MOST_PIECES = (0, 1, 2), 8, 3

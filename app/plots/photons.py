@@ -7,7 +7,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, Floats, Scenario
 
-from ..words import capitalised, number
+from ..text.words import capitalised, number
 from .chart import Axis, Chart, Column, Handle, Note, Series, area, guide, line, linear_axis, stems, steps
 
 

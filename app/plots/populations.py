@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from psdcore import ROLES, Floats, Member, Scenario
 
-from ..words import capitalised
+from ..text.words import capitalised
 from .chart import DASHES, SHADES, Column, Series, decades, floats, guide
 
 _THIN = 1.5

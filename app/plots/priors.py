@@ -5,7 +5,7 @@ import numpy as np
 import psdcore
 from psdcore import Scenario
 
-from ..words import axis_label
+from ..text.words import axis_label
 from .chart import Chart, Column, Series, decades, linear_axis, log_axis, stems
 from .populations import styles
 

@@ -7,7 +7,7 @@ import numpy as np
 import psdcore
 from psdcore import ROLES, GateSearch, Scenario
 
-from ..words import energy_in_words, number
+from ..text.words import energy_in_words, number
 from .chart import Axis, Chart, Column, Handle, area, decades, guide, log_axis, points
 from .maps import map_chart
 from .populations import styles

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..words import LN10, from_log, plain_number
+from ..text.words import LN10, from_log, plain_number
 from .chart import Chart, Column
 
 # Rows closer than this share of the frame cannot be told apart by a pointer. A zoom brings them back.

@@ -6,7 +6,7 @@ import numpy as np
 
 from psdcore import Floats, MassCurve, Scenario, Spillover
 
-from ..words import axis_label, capitalised, fraction_name, number, shown_fraction
+from ..text.words import axis_label, capitalised, fraction_name, number, shown_fraction
 from .chart import Axis, Chart, Column, Note, Series, area, decades, guide, line, linear_axis, log_axis, points
 
 # A curve rises without bound towards light WIMPs, and is drawn up to this many decades over its lowest point.

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..words import decade, plain_number
+from ..text.words import decade, plain_number
 from .chart import Axis, round_step
 
 _FEWEST_STEPS = 3.2

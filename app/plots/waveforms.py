@@ -6,7 +6,7 @@ import numpy as np
 
 from psdcore import ROLES, Events, GateMap, Traces
 
-from ..words import number
+from ..text.words import number
 from .chart import Axis, Chart, Column, Series, line, linear_axis, log_axis, points, steps
 from .data import log10
 from .maps import map_chart

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import gc
+import itertools
 import logging
 import signal
 import socket
@@ -33,14 +34,16 @@ from tornado.websocket import WebSocketClosedError
 from psdcore import PsdError
 
 from ..assets import asset
-from ..catalogue import Catalogue
 from ..state import State
+from ..state.catalogue import Catalogue
 from ..views.dashboard import TABS, Dashboard
 from .login import PasswordLogin, cookie_secret
 from .manual import ManualPage
 
 _TEMPLATE = get_env().from_string(asset("page.html"))
 _NUDGE_MS = 1000
+_DEPARTURES = itertools.count(1)
+_DEPARTURES_PER_COLLECTION = 20
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,13 @@ def serve(options: Options) -> None:
     asyncio.run(_serve(options))
 
 
+def _forget(dashboard: Dashboard) -> None:
+    """Panel frees pages only once nobody has left for five seconds, which on a busy server is never."""
+    dashboard.close()
+    if next(_DEPARTURES) % _DEPARTURES_PER_COLLECTION == 0:
+        asyncio.get_running_loop().call_soon(gc.collect)
+
+
 def _page(catalogue: Catalogue) -> Any:
     document: Any = pn.state.curdoc
     # Panel sets this only where it served the page too. Another replica would send the visitor to a CDN for styles.
@@ -81,7 +91,7 @@ def _page(catalogue: Catalogue) -> Any:
         # Panel would show the visitor the traceback, and with it the server's paths.
         logging.getLogger(__name__).exception("The page could not be built")
         return pn.pane.Str("The page could not be built, through a fault in psdcore. The server's log has the details.")
-    document.on_session_destroyed(lambda _: dashboard.close())
+    document.on_session_destroyed(lambda _: _forget(dashboard))
     document.add_periodic_callback(dashboard.nudge, _NUDGE_MS)
     document.template = _TEMPLATE
     return dashboard

@@ -10,7 +10,7 @@ from bokeh.server.auth_provider import AuthProvider
 from tornado.web import RequestHandler
 
 from ..assets import asset
-from ..markup import text
+from ..text.markup import text
 
 _COOKIE = "psdcore-login"
 _DAYS = 7

@@ -9,7 +9,7 @@ from tornado.web import HTTPError, RequestHandler
 from psdcore_manual import contents
 
 from ..assets import asset
-from ..markup import text
+from ..text.markup import text
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").use(anchors_plugin, max_level=3)
 _FOLDER = files("psdcore_manual")

@@ -9,10 +9,10 @@ import numpy as np
 import psdcore
 from psdcore import FieldNode, PsdError, Scenario
 
-from ..labels import field_name
 from ..plots.chart import round_step
 from ..plots.ticks import multiples
 from ..state import State
+from ..text.labels import field_name
 from ..views.fields import total_field
 
 Value = float | str

@@ -15,8 +15,8 @@ from ..learn import pages
 from ..learn.charts import lesson_charts
 from ..learn.lesson import Lesson
 from ..learn.quantities import Quantities
-from ..markup import alert, card, text
 from ..state import State
+from ..text.markup import alert, card, text
 from ..views.throwing import Throws
 from . import page
 from .grid import Varied, at, varied

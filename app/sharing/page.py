@@ -12,8 +12,8 @@ from psdcore import Scenario
 from ..assets import asset
 from ..findings import html
 from ..findings.assumptions import assumptions_finding
-from ..markup import card, data_url, text
 from ..plots.chart import COLOURS
+from ..text.markup import card, data_url, text
 from ..widgets.shell import THEMES
 from .grid import Varied
 

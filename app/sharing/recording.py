@@ -15,13 +15,13 @@ from bokeh.models import Column
 
 from psdcore import Progress, PsdError
 
-from ..labels import message_in_words, problem_in_words
-from ..markup import alert
 from ..plots.chart import Chart
 from ..plots.elements import layers
 from ..plots.live import LivePlot, shape_of
 from ..plots.readout import readings
 from ..state import State
+from ..text.labels import message_in_words, problem_in_words
+from ..text.markup import alert
 from ..widgets.cover import view_of
 from ..widgets.figure import heading_of
 from .grid import Varied, at, draggable

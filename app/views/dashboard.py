@@ -8,9 +8,9 @@ from panel.viewable import Viewer
 import psdcore
 from psdcore import PsdError
 
-from ..address import LINKED, link_of, open_link
-from ..markup import alert
 from ..state import State
+from ..state.address import LINKED, link_of, open_link
+from ..text.markup import alert
 from ..widgets.address import Address
 from ..widgets.base import stack
 from ..widgets.markup import Markup

@@ -8,11 +8,11 @@ import psdcore
 from psdcore import ROLES, Expected, Progress, Scenario
 
 from ..findings.expected import leakage_mark, log_part_of_class
-from ..markup import alert, scrollable, swatch, text
 from ..plots.populations import class_label, styles
+from ..text.markup import alert, scrollable, swatch, text
+from ..text.words import capitalised, exposure_in_words, from_log, part_of_whole, region_in_words
 from ..widgets.markup import Markup
-from ..words import capitalised, exposure_in_words, from_log, part_of_whole, region_in_words
-from ..worker import Worker
+from ..widgets.worker import Worker
 
 # Where the table is costly it waits this long, in case the hand is still moving.
 _PAUSE_SECONDS = 0.3

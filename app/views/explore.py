@@ -10,7 +10,7 @@ from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
 from ..plots.zoom import Zoom
 from ..state import State
-from ..words import number
+from ..text.words import number
 from .tab import ChartTab, Scales
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import psdcore
 from psdcore import ChoiceError, FieldNode, PsdError, Scenario
 
-from ..labels import problem_in_words
 from ..state import State
+from ..text.labels import problem_in_words
+from ..text.words import axis_label, capitalised, number
 from ..widgets.controls import Bound, Control, control, file_control, flattened, group
 from ..widgets.form import Form
-from ..words import axis_label, capitalised, number
 from .identities import Identities
 
 _ADD, _APPEND, _REMOVE, _LOAD, _WHICH = "add ", "append ", "remove ", "load ", "which "

@@ -7,16 +7,16 @@ from panel.viewable import Viewer
 import psdcore
 from psdcore import Evaluation, FieldNode, Scenario
 
-from .. import words
-from ..labels import message_in_words
-from ..limits import limit_in_words
-from ..markup import alert, swatch, text
 from ..plots.populations import styles
 from ..state import State
+from ..text import words
+from ..text.labels import message_in_words
+from ..text.limits import limit_in_words
+from ..text.markup import alert, swatch, text
 from ..widgets.base import grid, stack
 from ..widgets.controls import Bound, Control, control, group
 from ..widgets.markup import Markup
-from ..worker import Worker
+from ..widgets.worker import Worker
 from .fields import FieldForm, total_field
 from .inputs import typed_number
 

@@ -5,17 +5,17 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Progress
 
-from ..labels import message_in_words, problem_in_words
 from ..learn import pages
 from ..learn.charts import lesson_charts
 from ..learn.lesson import Lesson
 from ..learn.quantities import Quantities
-from ..markup import alert, button
 from ..plots.chart import Chart
+from ..text.labels import message_in_words, problem_in_words
+from ..text.markup import alert, button
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure
 from ..widgets.markup import Markup
-from ..worker import Worker
+from ..widgets.worker import Worker
 from .explore import Explore
 from .fields import FieldForm, total_field
 from .tab import Tab

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import PaperEntry
 
-from ..address import open_link
-from ..markup import alert, button, card, scrollable, text
+from ..state.address import open_link
+from ..text.markup import alert, button, card, scrollable, text
+from ..text.words import from_log
 from ..widgets.markup import Markup
-from ..words import from_log
 from .tab import Tab
 
 _FIGURES = {

@@ -8,8 +8,8 @@ import psdcore
 from psdcore import Progress
 
 from ..findings.gates import gates_finding
-from ..markup import button, card
 from ..plots.pulses import has_pulses, pulses
+from ..text.markup import button, card
 from ..widgets.base import stack
 from ..widgets.controls import Control
 from ..widgets.figure import Figure

@@ -6,12 +6,12 @@ from typing import Any
 import psdcore
 from psdcore import ROLES, FieldNode, Member
 
-from ..edits import duplicated_population, new_population, without_population
-from ..script import as_python
+from ..exports.script import as_python
 from ..state import State
+from ..state.edits import duplicated_population, new_population, without_population
+from ..text.words import capitalised, file_name
 from ..widgets.controls import Control, control, file_control, group
-from ..words import capitalised, file_name
-from ..worker import Worker
+from ..widgets.worker import Worker
 from .fields import FieldForm
 
 _NEW, _DUPLICATE, _DROP = "new ", "duplicate ", "drop "

@@ -12,16 +12,16 @@ from psdcore import Progress, Scenario
 
 from ..exports.tables import study_table
 from ..findings import Finding, Scenarios, html
-from ..labels import message_in_words
-from ..markup import alert, button, card, text
 from ..state import State
+from ..text.labels import message_in_words
+from ..text.markup import alert, button, card, text
+from ..text.words import capitalised, file_name
 from ..widgets.base import grid, stack
 from ..widgets.controls import Control, control, flattened, group
 from ..widgets.figure import Figure
 from ..widgets.form import Form
 from ..widgets.markup import Markup
-from ..words import capitalised, file_name
-from ..worker import Worker
+from ..widgets.worker import Worker
 from .inputs import StudyInputs, typed_count, typed_number
 
 _T = TypeVar("_T")

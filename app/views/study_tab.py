@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..markup import button
+from ..text.markup import button
 from ..widgets.base import stack
 from ..widgets.markup import Markup
 from .study import Study

@@ -9,15 +9,15 @@ from panel.viewable import Viewer
 from psdcore import Progress
 
 from ..findings import Scenarios
-from ..labels import message_in_words
-from ..markup import alert
 from ..plots.chart import Chart
 from ..plots.zoom import Zoom
 from ..state import State
+from ..text.labels import message_in_words
+from ..text.markup import alert
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure, Switch
 from ..widgets.markup import Markup
-from ..worker import Worker
+from ..widgets.worker import Worker
 
 Scales = dict[str, Switch]
 """For each chart that has one, its switch of scale."""

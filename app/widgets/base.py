@@ -12,7 +12,7 @@ from bokeh.core.validation.warnings import EMPTY_LAYOUT
 from panel.custom import JSComponent
 
 from ..assets import asset
-from ..worker import FAULT
+from .worker import FAULT
 
 # Columns start empty, and are filled as they are needed.
 silence(EMPTY_LAYOUT)

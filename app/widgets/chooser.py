@@ -6,7 +6,7 @@ import param
 from panel.widgets.base import WidgetBase
 
 from ..assets import asset
-from ..markup import text
+from ..text.markup import text
 from .base import Component
 from .upload import Upload, refusal_of
 

@@ -13,7 +13,7 @@ from panel.widgets.base import WidgetBase
 import psdcore
 
 from ..assets import asset
-from ..markup import text
+from ..text.markup import text
 from .base import Component
 from .slider import Track
 

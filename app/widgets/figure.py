@@ -12,16 +12,16 @@ from ..assets import asset
 from ..exports.files import FORMATS, exported
 from ..exports.style import LIMITS, SCREEN, WIDTHS_MM, Style
 from ..findings import Scenarios
-from ..markup import button, text
 from ..plots.chart import Chart, Series
 from ..plots.live import LivePlot
 from ..plots.readout import readings
 from ..plots.zoom import Zoom
 from ..state import State
-from ..words import file_name
-from ..worker import Worker
+from ..text.markup import button, text
+from ..text.words import file_name
 from .base import Component, OnEdit
 from .cover import Cover
+from .worker import Worker
 
 Switch = tuple[str, str, list[list[str]]]
 """A choice in the card's corner: the state's parameter, a label, and each option's value and label."""

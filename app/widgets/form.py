@@ -8,7 +8,7 @@ import panel as pn
 import param
 from panel.viewable import Viewer
 
-from ..markup import text
+from ..text.markup import text
 from .base import OnEdit, grid
 from .controls import Bound, Control, flattened
 from .markup import Notes

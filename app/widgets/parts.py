@@ -7,7 +7,7 @@ from typing import Any
 import panel as pn
 
 from ..assets import asset
-from ..markup import text
+from ..text.markup import text
 from .base import grid
 from .chooser import FileChooser
 from .controls import Control

@@ -7,8 +7,8 @@ from panel.custom import JSComponent
 from panel.viewable import Child
 
 from ..assets import asset
-from ..markup import text
 from ..plots.chart import COLOURS, FONT
+from ..text.markup import text
 from .base import Component
 
 

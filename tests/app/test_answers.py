@@ -5,12 +5,12 @@ import pytest
 from scipy.special import ndtri
 
 import psdcore
-from psdcore_app.address import link_of, open_link
 from psdcore_app.findings.trade import compare_finding, sweep_finding
-from psdcore_app.labels import field_name, message_in_words
 from psdcore_app.plots.bands import charts_against_total, marked
 from psdcore_app.plots.explore import explore_charts
 from psdcore_app.state import State
+from psdcore_app.state.address import link_of, open_link
+from psdcore_app.text.labels import field_name, message_in_words
 
 from ..helpers import assert_logs
 

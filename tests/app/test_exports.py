@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 
 import psdcore
-from psdcore_app import studies
 from psdcore_app.cli import main
 from psdcore_app.exports.files import exported
 from psdcore_app.exports.tables import study_table
-from psdcore_app.figures import figure
+from psdcore_app.figures import figure, studies
 from psdcore_app.findings.simulation import simulation_finding
 from psdcore_app.findings.trade import sweep_finding
 from psdcore_app.plots.chart import COLOURS, Column, Series, with_pins

@@ -11,11 +11,11 @@ from scipy import stats
 
 import psdcore
 from psdcore_app import notebook
-from psdcore_app.catalogue import Catalogue
+from psdcore_app.exports.script import as_python
 from psdcore_app.learn import pages
 from psdcore_app.learn.quantities import Quantities
 from psdcore_app.learn.typeset import typeset
-from psdcore_app.script import as_python
+from psdcore_app.state.catalogue import Catalogue
 
 LESSONS = Catalogue().lessons
 SOLUTIONS = {

@@ -7,7 +7,7 @@ import pytest
 
 import psdcore
 from psdcore_app.cli import main
-from psdcore_app.report import Options, report_files
+from psdcore_app.exports.report import Options, report_files
 
 from ..library.known_runs import TRUTHS
 

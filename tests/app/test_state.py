@@ -7,10 +7,10 @@ import pytest
 
 import psdcore
 import psdcore_app.state
-from psdcore_app import words
-from psdcore_app.address import open_link
-from psdcore_app.edits import new_population, without_population
 from psdcore_app.state import State
+from psdcore_app.state.address import open_link
+from psdcore_app.state.edits import new_population, without_population
+from psdcore_app.text import words
 from psdcore_app.views.plan.trade import SolveStudy
 
 

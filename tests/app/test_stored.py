@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import psdcore
-from psdcore_app.address import link_of, open_link
 from psdcore_app.state import State
+from psdcore_app.state.address import link_of, open_link
 
 from ..helpers import assert_logs, logs_of
 from ..library import twin

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import psdcore
-from psdcore_app.words import share
+from psdcore_app.text.words import share
 
 from .harness import wait_until_drawn
 from .page import choose, drag, drawn_lines, enter, figure, lead, open_tab, press, saved, upload

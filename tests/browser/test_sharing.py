@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 import psdcore
-from psdcore_app.catalogue import Catalogue
 from psdcore_app.cli import main
 from psdcore_app.sharing.lessons import lesson_site
-from psdcore_app.words import share
+from psdcore_app.state.catalogue import Catalogue
+from psdcore_app.text.words import share
 
 from .page import choose, drag, drawn_lines, enter, figure, press, saved
 from .test_serving import SCRIPT

@@ -3,8 +3,8 @@
 from psdcore import LEFT_OUT, BandFit, Fit
 
 from ...findings.fit import Checks
+from ...text.words import capitalised, number
 from ...widgets.controls import Control, control
-from ...words import capitalised, number
 from ..inputs import optional_number
 from ..study import Study, choice, entry, halves
 from .calibration import Fitted

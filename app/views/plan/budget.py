@@ -8,8 +8,8 @@ import psdcore
 from psdcore import Progress
 
 from ...findings.budget import BudgetQuestion, budget_finding, threshold_finding
+from ...text.words import number
 from ...widgets.controls import Control
-from ...words import number
 from ..study import Answer, entry, halves
 from .counting import CountingStudy
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import psdcore
 from psdcore import Progress
 
+from ...exports.report import Options, report_files
 from ...findings import Finding
 from ...findings.simulation import simulation_finding
-from ...report import Options, report_files
 from ...widgets.controls import Control, control
 from ..inputs import typed_count, typed_number
 from ..study import Answer, Study, entry, halves

@@ -10,7 +10,7 @@ import psdcore
 from psdcore import Floats, Hold, Progress
 
 from ...findings.trade import solve_finding, sweep_finding
-from ...labels import field_name
+from ...text.labels import field_name
 from ...widgets.controls import Control
 from ..inputs import refusal
 from ..study import Answer, Study, choice, entry, halves

@@ -105,7 +105,7 @@ def gate_map(
     """Map the figure of merit over both gates, and find the best ones.
 
     At each pair of gates, two normal peaks are fitted to the prompt fractions of the same pulses. The figure of
-    merit is |μ₁ − μ₂| / (FWHM₁ + FWHM₂).
+    merit is ``|μ₁ − μ₂| / (FWHM₁ + FWHM₂)``.
 
     Parameters
     ----------

@@ -8,18 +8,18 @@ from numpy.typing import ArrayLike
 import psdcore
 from psdcore import Events, Fit, Hold, Limit, Scenario, Waveforms
 
-from .findings import Finding
-from .findings.budget import BudgetQuestion, budget_finding
-from .findings.count_rate import DEFAULT_TARGET, count_rate_finding
-from .findings.fit import Checks, fit_finding
-from .findings.gates import gates_finding
-from .findings.noise import noise_finding
-from .findings.sensitivity import SensitivityQuestion, sensitivity_finding
-from .findings.simulation import simulation_finding
-from .findings.spillover import spillover_finding
-from .findings.systematics import systematics_finding
-from .findings.trade import solve_finding, sweep_finding
-from .findings.waveforms import mapped, preview_finding
+from ..findings import Finding
+from ..findings.budget import BudgetQuestion, budget_finding
+from ..findings.count_rate import DEFAULT_TARGET, count_rate_finding
+from ..findings.fit import Checks, fit_finding
+from ..findings.gates import gates_finding
+from ..findings.noise import noise_finding
+from ..findings.sensitivity import SensitivityQuestion, sensitivity_finding
+from ..findings.simulation import simulation_finding
+from ..findings.spillover import spillover_finding
+from ..findings.systematics import systematics_finding
+from ..findings.trade import solve_finding, sweep_finding
+from ..findings.waveforms import mapped, preview_finding
 
 
 def _unseen(share: float) -> None:

@@ -7,19 +7,19 @@ import numpy as np
 import psdcore
 from psdcore import Progress, Scenario, stage
 
-from . import words
-from .assets import asset
-from .exports.files import exported
-from .findings import Finding, html
-from .findings.assumptions import assumptions_finding
-from .findings.budget import BudgetQuestion, budget_finding
-from .findings.expected import expected_finding
-from .findings.simulation import simulation_finding
-from .findings.systematics import systematics_finding
-from .limits import changed_caution, limit_columns, limit_in_words
-from .markup import data_url, text
-from .plots.bands import charts_against_total
-from .plots.explore import explore_charts
+from ..assets import asset
+from ..findings import Finding, html
+from ..findings.assumptions import assumptions_finding
+from ..findings.budget import BudgetQuestion, budget_finding
+from ..findings.expected import expected_finding
+from ..findings.simulation import simulation_finding
+from ..findings.systematics import systematics_finding
+from ..plots.bands import charts_against_total
+from ..plots.explore import explore_charts
+from ..text import words
+from ..text.limits import changed_caution, limit_columns, limit_in_words
+from ..text.markup import data_url, text
+from .files import exported
 from .script import as_python
 
 _SCRIPT = '''"""Regenerates the report's numbers. Needs psdcore {version} or later. Logs are natural."""

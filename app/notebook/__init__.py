@@ -7,11 +7,11 @@ import panel as pn
 
 from psdcore import Scenario
 
-from .plots.chart import Chart
-from .plots.elements import literal, overlay
-from .plots.overview import all_charts
-from .state import State
-from .views.dashboard import Dashboard
+from ..plots.chart import Chart
+from ..plots.elements import literal, overlay
+from ..plots.overview import all_charts
+from ..state import State
+from ..views.dashboard import Dashboard
 
 
 def extension() -> None:

@@ -10,7 +10,7 @@ import param
 import psdcore
 from psdcore import FieldNode, Scenario
 
-from .words import axis_label
+from ..text.words import axis_label
 
 Edit = Callable[[Mapping[str, Any]], object]
 _VARYING: dict[str, Any] = {"path": "", "value": None, "children": (), "unit": "", "help": "", "derived": False}

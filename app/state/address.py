@@ -8,8 +8,8 @@ import param
 import psdcore
 from psdcore import Problem, Scenario, ScenarioError
 
+from . import PIN_LETTERS, State
 from .catalogue import Catalogue
-from .state import PIN_LETTERS, State
 
 _VIEW_KEYS = ("tab", "roc_scale", "density_scale", "total_scale", "lesson", "study", "hold")
 # Chat programs and mailers add these to links.

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from psdcore import PsdError, Scenario
 
-from .exports.pictures import figure_of
-from .exports.style import Range, Style, width_in_mm
-from .findings import Finding
-from .plots.chart import chosen, with_pins
-from .plots.overview import all_charts
-from .state import PIN_LETTERS
+from ..exports.pictures import figure_of
+from ..exports.style import Range, Style, width_in_mm
+from ..findings import Finding
+from ..plots.chart import chosen, with_pins
+from ..plots.overview import all_charts
+from ..state import PIN_LETTERS
 
 
 def figure(
@@ -33,7 +33,7 @@ def figure(
     Parameters
     ----------
     subject
-        A scenario, or a study from `psdcore_app.studies`.
+        A scenario, or a study from `psdcore_app.figures.studies`.
     *plots
         For a scenario, any of distributions, posterior, threshold, roc, energy, bands, fractions, leakage, merit,
         priors, spectrum and pulses. For a study, any of the names in its `charts`; by default all.

@@ -7,7 +7,7 @@ from pathlib import Path
 import psdcore
 from psdcore import PsdError, Scenario
 
-from .learn.lesson import Lesson, built_in_lessons, read_lessons
+from ..learn.lesson import Lesson, built_in_lessons, read_lessons
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Numbers, results and fields in words, and small pieces of HTML."""

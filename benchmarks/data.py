@@ -21,12 +21,12 @@ from .timing import heading, race, report
 _EVENTS = 10_000_000
 
 
-def write_run(path: Path) -> None:
+def write_run(path: Path, count: int = _EVENTS) -> None:
     """Simulated events as a CoMPASS list."""
     rng, scenario, size = np.random.default_rng(0), psdcore.load("ej301"), 250_000
     with path.open("wb") as file:
         file.write(b"BOARD;CHANNEL;TIMETAG;ENERGY;ENERGYSHORT;FLAGS\n")
-        for index in range(_EVENTS // size):
+        for index in range(count // size):
             events = psdcore.sample(scenario, psdcore.ROLES[index % 2], size, rng=rng)
             columns = [
                 np.zeros(size),

@@ -7,7 +7,16 @@ import holoviews as hv
 import numpy as np
 from bokeh.core.serialization import Serializable, Serializer
 from bokeh.model import Model
-from bokeh.models import CustomJSTickFormatter, FixedTicker, NoOverlap, Plot
+from bokeh.models import (
+    AllIndices,
+    ColumnDataSource,
+    CustomJSTickFormatter,
+    FixedTicker,
+    NoOverlap,
+    Plot,
+    Selection,
+    UnionRenderers,
+)
 
 from .chart import FONT, Axis, Chart, Theme, colour_of
 from .elements import Layer, layers, literal, overlay
@@ -114,14 +123,18 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
         bar.update(background_fill_color=None, bar_line_color=None, width=12)
     for grid, axis in zip(plot.grid, plot.axis, strict=True):
         grid.ticker = axis.ticker
+    # Nothing is ever selected or filtered, and each model costs every visitor a millisecond.
+    selected, policy, everything = Selection(), UnionRenderers(), AllIndices()
     for renderer in plot.renderers:
         renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
-        # Nothing is ever selected or filtered, and each model costs every visitor a millisecond.
-        renderer.data_source.update(data={}, selection_policy=plot.renderers[0].data_source.selection_policy)
-        renderer.view.filter = plot.renderers[0].view.filter
+        renderer.data_source = ColumnDataSource(selected=selected, selection_policy=policy)
+        renderer.view.filter = everything
     parts = ("renderers", "left", "below", "right", "x_range", "y_range")
     return Plot(
         **{name: getattr(plot, name) for name in parts},
+        # Both are linear, and one model serves for the two.
+        x_scale=plot.x_scale,
+        y_scale=plot.x_scale,
         center=list(plot.grid),
         title=None,
         toolbar_location=None,

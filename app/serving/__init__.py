@@ -2,8 +2,6 @@
 
 import asyncio
 import errno
-import gc
-import itertools
 import logging
 import signal
 import socket
@@ -37,13 +35,12 @@ from ..assets import asset
 from ..state import State
 from ..state.catalogue import Catalogue
 from ..views.dashboard import TABS, Dashboard
+from . import memory
 from .login import PasswordLogin, cookie_secret
 from .manual import ManualPage
 
 _TEMPLATE = get_env().from_string(asset("page.html"))
 _NUDGE_MS = 1000
-_DEPARTURES = itertools.count(1)
-_DEPARTURES_PER_COLLECTION = 20
 
 
 @dataclass(frozen=True)
@@ -61,8 +58,6 @@ def serve(options: Options) -> None:
     """Run until interrupted or terminated."""
     # While one visitor's study computes, the others' small requests should wait for it only briefly.
     sys.setswitchinterval(2e-4)
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse instead of faulting them in anew.
-    bytes(8 << 20)
     # Browsers describe some of our own models back to the server, which ignores them.
     warnings.filterwarnings("ignore", "reference already known")
     # Nothing here needs Bokeh's check of each new page, or Panel's questions to the browser.
@@ -71,13 +66,6 @@ def serve(options: Options) -> None:
     # Curves hardly shrink, and packing them delays each move.
     settings.compression_level = 0
     asyncio.run(_serve(options))
-
-
-def _forget(dashboard: Dashboard) -> None:
-    """Panel frees pages only once nobody has left for five seconds, which on a busy server is never."""
-    dashboard.close()
-    if next(_DEPARTURES) % _DEPARTURES_PER_COLLECTION == 0:
-        asyncio.get_running_loop().call_soon(gc.collect)
 
 
 def _page(catalogue: Catalogue) -> Any:
@@ -91,7 +79,7 @@ def _page(catalogue: Catalogue) -> Any:
         # Panel would show the visitor the traceback, and with it the server's paths.
         logging.getLogger(__name__).exception("The page could not be built")
         return pn.pane.Str("The page could not be built, through a fault in psdcore. The server's log has the details.")
-    document.on_session_destroyed(lambda _: _forget(dashboard))
+    document.on_session_destroyed(lambda _: dashboard.close(), lambda _: memory.after_departure())
     document.add_periodic_callback(dashboard.nudge, _NUDGE_MS)
     document.template = _TEMPLATE
     return dashboard
@@ -126,11 +114,6 @@ def _warm_up() -> None:
     dashboard = Dashboard()
     for key in TABS:
         dashboard.state.tab = key
-    # The libraries' objects never die, and without them each collection is short.
-    gc.collect()
-    gc.freeze()
-    # A visitor's page is many small objects, which by default would set off a search for garbage every few widgets.
-    gc.set_threshold(100_000, 20, 100)
 
 
 def _hosts(options: Options) -> list[str]:
@@ -161,7 +144,6 @@ def _application(options: Options, prefix: str) -> BokehTornado:
         include_headers=[],
         include_cookies=[],
         check_unused_sessions_milliseconds=3000,
-        unused_session_lifetime_milliseconds=10_000,
         **login,
     )
     unwanted = Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})
@@ -194,6 +176,7 @@ async def _serve(options: Options) -> None:
         with suppress(NotImplementedError):
             loop.add_signal_handler(number, stopped.set)
     _warm_up()
+    memory.settle()
     server.start()
     host = "localhost" if options.address in ("0.0.0.0", "::", "::1") else options.address
     url = f"http://{host}:{port}{prefix}/"

@@ -1,10 +1,11 @@
 """The Explore tab: everything about one total."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import ClassVar
 
 import psdcore
-from psdcore import Progress
+from psdcore import Progress, Scenario
 
 from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
@@ -32,7 +33,20 @@ def exploring(state: State, zooms: dict[str, Zoom]) -> Callable[[Progress], dict
     """The work of drawing the state as it is now."""
     scenario, scales = state.scenario, {"roc_scale": state.roc_scale, "density_scale": state.density_scale}
     pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
-    return lambda _: with_pins(
-        explore_charts(scenario, state.result_of(scenario), zooms, **scales),
-        [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins],
-    )
+    is_preset = not zooms and scenario == state.catalogue.presets[state.preset]
+
+    def compute(_: Progress) -> dict[str, Chart]:
+        if is_preset:
+            own = _preset_charts(scenario, **scales)
+        else:
+            own = explore_charts(scenario, state.result_of(scenario), zooms, **scales)
+        others = [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins]
+        return with_pins(own, others)
+
+    return compute
+
+
+@lru_cache(maxsize=32)
+def _preset_charts(scenario: Scenario, roc_scale: str, density_scale: str) -> dict[str, Chart]:
+    """A whole class opens the same preset."""
+    return explore_charts(scenario, psdcore.evaluate(scenario), roc_scale=roc_scale, density_scale=density_scale)

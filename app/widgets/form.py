@@ -115,7 +115,7 @@ class Form(Viewer):
             if isinstance(part, Group) and (not isinstance(part, Folder) or part.view.wanted):
                 moves += self._arrange(part.column, control.get("children", []), old, place)
             self._fill(part)
-            views.append(part.view)
+            views += [part.view, part.beneath] if part.beneath else [part.view]
         return moves + [(column, views)] * (views != column.objects)
 
     def _new_part(self, control: Control) -> Part:
@@ -135,8 +135,11 @@ class Form(Viewer):
         return bound.text() if bound else self.value.get(key)
 
     def _fill_all(self) -> None:
+        beneath = [part.beneath for part in self._parts.values()]
         for part in self._parts.values():
             self._fill(part)
+        if beneath != [part.beneath for part in self._parts.values()]:
+            self._rearrange()
 
     def _fill(self, part: Part) -> None:
         key = part.control["key"]

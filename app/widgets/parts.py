@@ -23,6 +23,8 @@ Report = Callable[[str, Any], None]
 
 class Part:
     view: Any
+    beneath: Notes | None = None
+    """A second view, which follows the first in the form."""
 
     def __init__(self, control: Control, report: Report) -> None:
         self.control: Control = {}
@@ -71,11 +73,7 @@ class _Box(_Input):
 
 
 class _Stock(_Input):
-    """One of Panel's widgets, with room for notes under it."""
-
-    def __init__(self, control: Control, report: Report, widget: Any) -> None:
-        super().__init__(control, report)
-        self.widget, self.view = widget, grid(widget, style="field")
+    """One of Panel's widgets."""
 
     def describe(self, control: Control) -> None:
         # Screen readers get the widget's label, which is the full name. The style sheet shows the short one.
@@ -84,16 +82,12 @@ class _Stock(_Input):
         styles = {"--caption": json.dumps(label, ensure_ascii=False)} if name != label else {}
         self._set(label=name, disabled="disabled" in control, css_classes=classes, styles=styles)
 
-    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
-        if len(self.view) > 1:
-            self.view[1].html = notes
-        elif notes:
-            self.view.append(Notes(html=notes))
-
 
 class _Choice(_Stock):
     def __init__(self, control: Control, report: Report) -> None:
-        super().__init__(control, report, pn.widgets.Select(**_STOCK))
+        super().__init__(control, report)
+        self.widget = pn.widgets.Select(**_STOCK)
+        self.view = grid(self.widget, style="field")
         self.widget.param.watch(self._changed, "value")
 
     def describe(self, control: Control) -> None:
@@ -104,15 +98,25 @@ class _Choice(_Stock):
         self._set(options=options)
 
     def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
-        super().fill(value, typed, fault, notes)
+        if len(self.view) > 1:
+            self.view[1].html = notes
+        elif notes:
+            self.view.append(Notes(html=notes))
         if value in self.widget.values:
             self._set(value=value)
 
 
 class _Button(_Stock):
     def __init__(self, control: Control, report: Report) -> None:
-        super().__init__(control, report, pn.widgets.Button(**_STOCK))
+        super().__init__(control, report)
+        self.view = self.widget = pn.widgets.Button(**_STOCK)
         self.widget.on_click(lambda _: report("edit", ""))
+
+    def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
+        if self.beneath:
+            self.beneath.html = notes
+        elif notes:
+            self.beneath = Notes(html=notes, css_classes=["wide"])
 
 
 class Files(Part):

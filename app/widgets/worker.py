@@ -82,7 +82,7 @@ class Worker:
         on_slow: Callable[[], None] = lambda: None,
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> None:
-        self._on_error, self._on_slow, self._on_progress = on_error, on_slow, on_progress
+        self._on_failure, self._on_slow, self._on_progress = on_error, on_slow, on_progress
         self._next: _Job | None = None
         self._running: _Job | None = None
         self._last_like: object = None
@@ -143,10 +143,10 @@ class Worker:
         except _Cancelled:
             job.cancelled = True
         except PsdError as error:
-            job.outcome = partial(self._on_error, str(error))
+            job.outcome = partial(self._on_failure, str(error))
         except Exception:
             _LOG.exception("A computation failed")
-            job.outcome = partial(self._on_error, FAULT)
+            job.outcome = partial(self._on_failure, FAULT)
         job.seconds = time.thread_time() - started
 
     def _finish(self, job: _Job) -> None:

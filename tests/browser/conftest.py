@@ -10,12 +10,15 @@ expect.set_options(timeout=40_000)
 
 @pytest.fixture(scope="session")
 def browser():
-    path = find_browser()
-    if path is None:
+    path, firefox = find_browser(), os.environ.get("PSDCORE_FIREFOX")
+    if not (path or firefox):
         reason = "no Chromium or Chrome was found on PATH or in PSDCORE_CHROMIUM"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
+        if firefox:
+            yield playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
 
 
 @pytest.fixture(scope="session")

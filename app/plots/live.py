@@ -1,6 +1,8 @@
 """A chart's HoloViews plot, rendered once and then kept up to date through its data sources."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import holoviews as hv
@@ -25,6 +27,8 @@ from .ticks import ticks
 _MAX_RENDERED = 256
 # Rendering takes five times as long as copying, so visitors share one rendering of each sequence of elements.
 _RENDERED: dict[object, Any] = {}
+# HoloViews keeps labels and ranges in these, which the page never reads.
+_UNUSED = frozenset(("name", "tags", "reset_start", "reset_end"))
 
 
 class _InlineArray(np.ndarray[Any, Any], Serializable):
@@ -44,11 +48,15 @@ class LivePlot:
     def show(self, chart: Chart, theme: Theme) -> None:
         drawn = layers(chart, "bokeh", theme)
         if (shape := shape_of(drawn)) != self._shape:
-            if shape not in _RENDERED:
-                if len(_RENDERED) >= _MAX_RENDERED:
-                    _RENDERED.clear()
-                _RENDERED[shape] = _recipe(_rendered(chart, theme), {})
-            self.plot, self._shape, self._shown = _built(_RENDERED[shape], {}), shape, {}
+            recipe = _RENDERED.get(shape) or _new_recipe(chart, drawn, theme)
+            if len(_RENDERED) >= _MAX_RENDERED:
+                _RENDERED.clear()
+            _RENDERED[shape] = recipe
+            self.plot, self._shape, self._shown = _built(recipe), shape, {}
+        self.write(chart, drawn, theme)
+
+    def write(self, chart: Chart, drawn: list[Layer], theme: Theme) -> None:
+        """Set the data, styles and axes of the present plot, which must have the chart's shape."""
         for renderer, layer in zip(self.plot.renderers, drawn, strict=True):
             self._show_layer(renderer, layer, chart)
         x, y = chart.shown()
@@ -105,7 +113,7 @@ def shape_of(drawn: list[Layer]) -> object:
 
 
 def _rendered(chart: Chart, theme: Theme) -> Any:
-    """In the page's style, without Bokeh's tools, and without this visitor's data."""
+    """In the page's style, without Bokeh's tools."""
     plot = hv.render(overlay(chart, "bokeh", theme).opts(backend="bokeh", responsive=True), backend="bokeh")
     no_overlap = NoOverlap()
     for scale in [*plot.axis, *plot.right]:
@@ -160,21 +168,34 @@ class _Recipe:
     properties: dict[str, Any]
 
 
-def _recipe(value: Any, known: dict[Model, _Recipe]) -> Any:
-    if isinstance(value, list):
-        return [_recipe(each, known) for each in value]
-    if isinstance(value, dict):
-        return {name: _recipe(each, known) for name, each in value.items()}
-    if isinstance(value, Model) and value not in known:
-        known[value] = _Recipe(type(value), _recipe(value.properties_with_values(include_defaults=False), known))
-    return known[value] if isinstance(value, Model) else value
+def _new_recipe(chart: Chart, drawn: list[Layer], theme: Theme) -> Any:
+    """Render a chart, and keep only what any chart of its shape shares: nothing of this visitor's."""
+    rendered = LivePlot()
+    rendered.plot = _rendered(chart, theme)
+    rendered.write(chart, drawn, theme)
+    own = set(rendered.settings())
+
+    @cache
+    def recipe_of(model: Model) -> _Recipe:
+        given = model.properties_with_values(include_defaults=False)
+        kept = {name: value for name, value in given.items() if name not in _UNUSED and (model, name) not in own}
+        return _Recipe(type(model), _replaced(kept, Model, recipe_of))
+
+    return recipe_of(rendered.plot)
 
 
-def _built(value: Any, made: dict[_Recipe, Model]) -> Any:
+def _built(plot: _Recipe) -> Any:
+    @cache
+    def model_of(recipe: _Recipe) -> Model:
+        return recipe.kind(**_replaced(recipe.properties, _Recipe, model_of))
+
+    return model_of(plot)
+
+
+def _replaced(value: Any, kind: type, replacement: Callable[[Any], object]) -> Any:
+    """A copy of nested lists and dicts, with each instance of `kind` replaced."""
     if isinstance(value, list):
-        return [_built(each, made) for each in value]
+        return [_replaced(each, kind, replacement) for each in value]
     if isinstance(value, dict):
-        return {name: _built(each, made) for name, each in value.items()}
-    if isinstance(value, _Recipe) and value not in made:
-        made[value] = value.kind(**_built(value.properties, made))
-    return made[value] if isinstance(value, _Recipe) else value
+        return {name: _replaced(each, kind, replacement) for name, each in value.items()}
+    return replacement(value) if isinstance(value, kind) else value

@@ -6,8 +6,10 @@ import logging
 import signal
 import socket
 import sys
+import threading
 import warnings
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -171,6 +173,8 @@ async def _serve(options: Options) -> None:
     prefix = f"/{options.prefix.strip('/')}".rstrip("/")
     server, port = _listening(options, prefix)
     loop.set_exception_handler(_unless_visitor_left)
+    # Bokeh 3.10 builds pages and takes edits on these threads. With several, they only fight for the interpreter.
+    loop.set_default_executor(ThreadPoolExecutor(1))
     for number in (signal.SIGINT, signal.SIGTERM):
         # Windows has no such handlers; there Ctrl+C arrives as KeyboardInterrupt.
         with suppress(NotImplementedError):
@@ -182,7 +186,7 @@ async def _serve(options: Options) -> None:
     url = f"http://{host}:{port}{prefix}/"
     print(f"psdcore is at {url}  (Ctrl+C stops it)", flush=True)
     if options.open_browser:
-        loop.run_in_executor(None, webbrowser.open, url)
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     await stopped.wait()
     # Bokeh reports each connection that is cut from here on as a fault.
     logging.getLogger("tornado.application").disabled = True

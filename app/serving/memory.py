@@ -1,9 +1,9 @@
 """Keeps the server's memory level as visitors come and go."""
 
-import asyncio
 import ctypes
 import gc
 import platform
+import threading
 
 import pyarrow as pa
 
@@ -28,7 +28,9 @@ def settle() -> None:
 
 def after_departure() -> None:
     """Free what a visitor has left behind, a little later."""
-    asyncio.get_running_loop().call_later(_SECONDS_TO_RELEASE, _release, _full_collections())
+    timer = threading.Timer(_SECONDS_TO_RELEASE, _release, [_full_collections()])
+    timer.daemon = True
+    timer.start()
 
 
 def _full_collections() -> int:

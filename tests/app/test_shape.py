@@ -7,6 +7,7 @@ import holoviews as hv
 import numpy as np
 import panel as pn
 import pytest
+from bokeh.core.serialization import Serializer
 
 import psdcore
 from psdcore_app import notebook
@@ -53,6 +54,22 @@ def test_an_updated_plot_holds_what_holoviews_would_render(preset):
             ]
             assert points[0] == points[1], name
         assert (live.plot.y_range.start, live.plot.y_range.end) == (rendered.y_range.start, rendered.y_range.end)
+
+
+def test_a_plot_holds_nothing_of_the_visitor_who_first_drew_its_shape(monkeypatch):
+    monkeypatch.setattr("psdcore_app.plots.live._RENDERED", {})
+    scenario = psdcore.load("paper-gaussian")
+    secret = scenario.with_changes({"signal.label": "secret", "units.total": "secret", "total": 777})
+
+    def sent(*earlier):
+        for each in (*earlier, scenario):
+            (live := LivePlot()).show(all_charts(each)["distributions"], "light")
+        return re.sub(r"'p\d+'", "", str(Serializer(deferred=False).encode(live.plot)))
+
+    after_another = sent(secret)
+    monkeypatch.setattr("psdcore_app.plots.live._RENDERED", {})
+    assert "Prompt integral" in after_another and "ecret" not in after_another
+    assert after_another == sent()
 
 
 def test_the_sidebars_widgets_and_the_parameters_follow_each_other():

@@ -9,6 +9,7 @@ import psdcore
 from psdcore import Limit, MassCurve, Progress, Scenario, Sensitivity, stage
 
 from ..plots.budget import cut_chart
+from ..plots.chart import pin_colour
 from ..plots.sensitivity import mass_chart
 from ..text.limits import changed_caution, log_events_limit
 from ..text.words import events_name, exposure_in_words, from_log, limit_mark, number, region_in_words, share
@@ -133,7 +134,7 @@ def _other_curves(
 ) -> tuple[list[tuple[str, str, MassCurve]], list[str]]:
     """With their names and colours; and why some pins are not among them."""
     named = [(_OWN, "ink", question.scenario)] * (len(plans) > 1)
-    named += [(name, f"pin{ord(name[0]) - ord('A') + 1}", scenario) for name, scenario in question.pins]
+    named += [(name, pin_colour(name), scenario) for name, scenario in question.pins]
     curves, left_out = [], []
     for index, (name, colour, scenario) in enumerate(named):
         if not (psdcore.is_wimp(scenario) and scenario.expected_events("background")):

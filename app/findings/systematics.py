@@ -7,7 +7,8 @@ import numpy as np
 import psdcore
 from psdcore import QUANTILES, ROLES, CredibleBand, Progress, Scenario, Spread, Systematics
 
-from ..plots.chart import Axis, Chart, Column, Note, area, decades, guide, line, linear_axis, log_axis
+from ..plots.bars import Bars, bar_chart
+from ..plots.chart import Axis, Chart, Column, area, decades, line, linear_axis, log_axis
 from ..text.labels import field_name
 from ..text.limits import limit_caution, log_events_limit
 from ..text.words import axis_label, capitalised, events_name, from_log, limit_mark, region_in_words, with_unit
@@ -138,27 +139,9 @@ def ranking(title: str, quantity: str, log_central: float, swings: list[_Swing])
     if not (log := bool(reach > 0.35)):
         ends, centre, quantity = 100 * (10 ** (ends - centre) - 1), 0.0, f"{quantity}, change in %"
         reach = 1.15 * max(np.abs(ends).max(), 0.01)
-    x, rows = Axis(quantity, centre - reach, centre + reach, log=log), -np.arange(len(swings), dtype=float)
-    bars = [
-        area(colour, [centre, end], [row + 0.1] * 2, row - 0.3, opacity, label if row == 0 else "")
-        for row, pair in zip(rows, ends, strict=True)
-        for end, (colour, opacity, label) in zip(
-            pair, (("muted", 0.45, "1 sd down"), ("background", 0.8, "1 sd up")), strict=True
-        )
-    ]
-    y = Axis("", rows[-1] - 0.55, 0.6)
-    return Chart(
-        title,
-        x,
-        y,
-        (*bars, guide("ink", [centre] * 2, [y.low, y.high], dash="solid")),
-        (Column("1 sd down", ends[:, 0], log), Column("1 sd up", ends[:, 1], log), Column("Rank", 1 - rows)),
-        notes=tuple(
-            Note(centre + reach / 80, row + 0.3, swing[0], "left") for row, swing in zip(rows, swings, strict=True)
-        ),
-        y_ticks=False,
-        row_heights=rows,
-    )
+    x = Axis(quantity, centre - reach, centre + reach, log=log)
+    down, up = Bars("1 sd down", ends[:, 0], "muted", 0.45), Bars("1 sd up", ends[:, 1])
+    return bar_chart(title, x, [swing[0] for swing in swings], down, up, start=centre)
 
 
 def _band(scenario: Scenario, band: CredibleBand, label: str, title: str) -> Chart:

@@ -184,12 +184,7 @@ class Chart:
         for name, other in others:
             lines = [series for series in other.series if series.size >= _MAIN.get(series.mark, 99)]
             added += [
-                replace(
-                    series,
-                    colour=f"pin{ord(name[0]) - ord('A') + 1}",
-                    size=0.7 * series.size,
-                    label="" if position else name,
-                )
+                replace(series, colour=pin_colour(name), size=0.7 * series.size, label="" if position else name)
                 for position, series in enumerate(lines)
             ]
             if self.columns and other.columns and self.image is None:
@@ -279,6 +274,11 @@ def log_axis(label: str, *values: ArrayLike, depth: float = math.inf) -> Axis:
     high = math.ceil(high - 1e-6)
     low = min(math.floor(max(low, high - depth)), high - 1)
     return Axis(label, low, high + 0.04 * (high - low), log=True)
+
+
+def pin_colour(name: str) -> str:
+    """The colour of the pin whose name starts with its letter."""
+    return f"pin{ord(name[0]) - ord('A') + 1}"
 
 
 def with_pins(charts: dict[str, Chart], pins: list[tuple[str, dict[str, Chart]]]) -> dict[str, Chart]:

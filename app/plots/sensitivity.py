@@ -7,7 +7,8 @@ import numpy as np
 from psdcore import Floats, MassCurve, Scenario, Spillover
 
 from ..text.words import axis_label, capitalised, fraction_name, number, shown_fraction
-from .chart import Axis, Chart, Column, Note, Series, area, decades, guide, line, linear_axis, log_axis, points
+from .bars import Bars, bar_chart
+from .chart import Axis, Chart, Column, Series, area, decades, guide, line, linear_axis, log_axis, points
 
 # A curve rises without bound towards light WIMPs, and is drawn up to this many decades over its lowest point.
 _DRAWN_DECADES = 4.0
@@ -99,20 +100,6 @@ def spillover_charts(scenario: Scenario, result: Spillover, limit_name: str) -> 
 
 def costs_chart(title: str, names: Sequence[str], costs: Floats) -> Chart:
     """`costs` are in decades."""
-    rows, x = -np.arange(len(names), dtype=float), linear_axis("Decades of leakage", 0, 0.1, costs, headroom=0.05)
-    return Chart(
-        title,
-        x,
-        Axis("", rows[-1] - 0.55, 0.6),
-        tuple(
-            area("background", [0, cost], [row + 0.1] * 2, row - 0.3, 0.8)
-            for row, cost in zip(rows, costs, strict=True)
-        ),
-        (Column("Decades", costs), Column("Rank", 1 - rows)),
-        notes=tuple(
-            Note(x.high / 160, row + 0.3, f"{capitalised(name)}: {cost:.2f}", "left")
-            for row, name, cost in zip(rows, names, costs, strict=True)
-        ),
-        y_ticks=False,
-        row_heights=rows,
-    )
+    labels = [f"{capitalised(name)}: {cost:.2f}" for name, cost in zip(names, costs, strict=True)]
+    x = linear_axis("Decades of leakage", 0, 0.1, costs, headroom=0.05)
+    return bar_chart(title, x, labels, Bars("Decades", costs))

@@ -9,14 +9,21 @@ expect.set_options(timeout=40_000)
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browser(tmp_path_factory):
     path, firefox = find_browser(), os.environ.get("PSDCORE_FIREFOX")
     if not (path or firefox):
         reason = "no Chromium or Chrome was found on PATH or in PSDCORE_CHROMIUM"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     with sync_playwright() as playwright:
         if firefox:
-            yield playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+            folder = tmp_path_factory.mktemp("downloads")
+            # Without this, only the newest of several pages gets focus events.
+            preferences = {"focusmanager.testmode": True}
+            launched = playwright.firefox.launch(
+                executable_path=firefox, channel="moz-firefox", downloads_path=folder, firefox_user_prefs=preferences
+            )
+            launched.downloads = folder
+            yield launched
         else:
             yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
 

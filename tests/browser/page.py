@@ -34,9 +34,23 @@ def figure(page, title):
 
 
 def saved(page, action):
+    if folder := getattr(page.context.browser, "downloads", None):
+        return _next_file(page, folder, action)
     with page.expect_download() as download:
         action()
     return Path(download.value.path()).read_bytes()
+
+
+def _next_file(page, folder, action):
+    """Playwright is not told of Firefox's downloads."""
+    before = set(folder.iterdir())
+    action()
+    for _ in range(200):
+        page.wait_for_timeout(200)
+        new = list(set(folder.iterdir()) - before)
+        if len(new) == 1 and new[0].suffix != ".part" and (content := new[0].read_bytes()):
+            return content
+    raise AssertionError("Nothing was downloaded.")
 
 
 def drag(page, handle, pixels):

@@ -17,7 +17,7 @@ def snapped(threshold: Floats) -> Floats:
 def _stirling_remainder(x: Floats) -> Floats:
     inverse = 1 / x
     square = inverse * inverse
-    return np.asarray(inverse * (1 / 12 - square * (1 / 360 - square / 1260)))
+    return np.asarray(inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260))))
 
 
 def log_rising_excess(base: Floats, steps: Floats) -> Floats:
@@ -26,8 +26,12 @@ def log_rising_excess(base: Floats, steps: Floats) -> Floats:
     It vanishes as the base grows, where the plain difference of log gammas is all rounding error.
     """
     large = np.maximum(base, _STIRLING_FROM)
-    excess = (large + steps - 0.5) * np.log1p(steps / large) - steps
-    excess += _stirling_remainder(large + steps) - _stirling_remainder(large)
+    end = large + steps
+    excess = np.log1p(steps / large)
+    excess *= end - 0.5
+    excess -= steps
+    excess += _stirling_remainder(end)
+    excess -= _stirling_remainder(large)
     if np.min(base, initial=np.inf) >= _STIRLING_FROM:
         return np.asarray(excess)
     small = np.minimum(base, _STIRLING_FROM)

@@ -8,11 +8,14 @@ from hypothesis import given, settings
 
 import psdcore
 from psdcore import Scenario
+from psdcore.laws.noise.counts.chances import concentration, log_count
+from psdcore.laws.noise.counts.sparse import sparse_counts, sparse_table
 from psdcore.laws.noise.photoelectron import method, plan
 from psdcore.laws.noise.photoelectron.interpolated import FULL, ROUGH, InterpolatedLaw
 from psdcore.laws.noise.photoelectron.law import ChargeLaw
 from psdcore.laws.noise.photoelectron.readout import Readout
 from psdcore.laws.noise.photoelectron.sensor import Sensor
+from psdcore.numerics.counts import log_binomial
 from psdcore_app.plots.bands import band_totals
 
 from ..helpers import assert_logs
@@ -41,6 +44,21 @@ def test_the_grid_alone_gives_argon_with_a_sensor(role):
     assert_logs(results(grid, cuts, sign), results(sums, cuts, sign))
     shares = (law.log_tail_and_beyond(cuts[2], sign)[1] for law in (grid, sums))
     np.testing.assert_allclose(*shares, atol=0.005)
+
+
+@pytest.mark.parametrize("spread", [0, 0.01])
+def test_a_table_keeps_cells_whose_factors_peak_at_different_energies(spread):
+    energies, fractions = np.array([300.0, 400]), np.array([0.02, 0.97])
+    scenario = one_line(1, 0.3, 400, 0).with_changes({
+        "signal.prior": {"kind": "lines", "energy": energies, "weight": [1, 1]}, "signal.fraction_spread": spread,
+        "signal.prompt_fraction": {"kind": "table", "x": energies, "y": fractions},
+    })  # fmt: skip
+    response, counts = scenario.first_response().unamplified(), sparse_counts(600, ROUGH, 1).nodes + 0.0
+    light, prompt, total = response.light(energies), counts[:, None, None], (counts[:, None] + counts)[..., None]
+    terms = log_count(total, light) + log_binomial(prompt, total, light.fraction, concentration(light))
+    exact = np.logaddexp(*terms.transpose(2, 0, 1)) - math.log(2)
+    wanted = (exact > -590) & (total[..., 0] <= 600)
+    assert_logs(sparse_table(response, 600, ROUGH).logs[wanted], exact[wanted], 1e-5)
 
 
 @settings(max_examples=8)

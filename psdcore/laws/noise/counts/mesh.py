@@ -46,7 +46,7 @@ class CountMesh:
         self._rule = rule_for(response, sd, order=order)
         self._probe_totals: Floats = np.round(np.linspace(roots[0], roots[1], inner.size + 1) ** 2)
         total = self._probe_totals.repeat(_PROBE_SHARES.size)
-        self._probes = np.array([total, np.round(total * np.resize(_PROBE_SHARES, total.size))])
+        self._probes = np.array([total, np.round(self._probe_totals[:, None] * _PROBE_SHARES).ravel()])
         self._prepare(refine=len(self._panels) > _FEW_PANELS or bool(response.cells))
 
     def spans(self, totals: Indices) -> Indices:
@@ -66,8 +66,7 @@ class CountMesh:
         self._probes = np.hstack([self._probes, [totals[chosen], prompt[chosen]]])
         self._prepare(refine=True)
 
-    def _log_probes(self, light: Light, probes: Floats) -> Floats:
-        total, prompt = probes[..., None]
+    def _log_probes(self, light: Light, total: Floats, prompt: Floats) -> Floats:
         return log_binomial(prompt, total, light.fraction, concentration(light)) + log_count(total, light)
 
     def _log_envelope(self, light: Light, _: Indices) -> Floats:
@@ -79,7 +78,8 @@ class CountMesh:
         def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
             light = response.light(energy)
             envelope = self._log_envelope(light, some.row)
-            return envelope + log_prior(response, some, energy), self._log_probes(light, self._probes) - envelope
+            log_probes = self._log_probes(light, *self._probes[..., None])
+            return envelope + log_prior(response, some, energy), log_probes - envelope
 
         probes = self._probe_totals.size * _PROBE_SHARES.size
         if refine:
@@ -105,8 +105,11 @@ class CountMesh:
         if not refine:
             # A panel that hides a peak shares an end with the best sample, so it is kept, and then fails the check.
             samples = slice(None, None, rule.nodes.size // 2)
-            logs = (self._log_probes(response.light(energy[samples]), self._probes) + log_weight[samples]).max(axis=0)
-            matters = logs >= logs.max(axis=1, keepdims=True) + _NEGLIGIBLE_PANEL - 1
+            # Probes of one total share its factors.
+            total, prompt = self._probes.reshape(2, -1, _PROBE_SHARES.size, 1, 1, 1)
+            logs = self._log_probes(response.light(energy[samples]), total[:, :1], prompt)
+            logs = (logs + log_weight[samples]).max(axis=(2, 3))
+            matters = logs >= logs.max(axis=2, keepdims=True) + _NEGLIGIBLE_PANEL - 1
         # A cell between two probes may peak anywhere between their peaks.
         spans = _hull(matters.reshape(self._probe_totals.size, _PROBE_SHARES.size, -1))
         first, last = spans[0].min(), spans[1].max()
@@ -126,7 +129,7 @@ def _between_knots(response: Response, even: Floats) -> Floats:
     fixed = np.union1d(even[[0, -1]], knots[(knots > even[0]) & (knots < even[-1])])
     pieces = np.ceil(np.diff(fixed) / (even[1] - even[0]))
     starts = np.append(0, np.maximum(pieces, 1).cumsum())
-    places = np.setdiff1d(np.arange(starts[-1] + 1), starts[1:-1], assume_unique=True)
+    places = np.delete(np.arange(starts[-1] + 1), starts[1:-1].astype(np.intp))
     return np.asarray(np.interp(places, starts, fixed))
 
 

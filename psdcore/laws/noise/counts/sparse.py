@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ....model.response import Response
-from ....numerics.arrays import Floats, Indices, slices
+from ....numerics.arrays import LOG_ZERO, Floats, Indices, log, slices
 from ....numerics.products import Banded
 from ....numerics.sampled import LocalPolynomials
 from .factors import LogFactors
@@ -17,8 +17,12 @@ from .mesh import CountMesh
 _RAREST_CHECKED = -60.0
 # Cells share their range of energies, and terms should fit in the processor's cache.
 _CELLS_AT_ONCE, _TERMS_AT_ONCE = 1000, 1 << 14
-# An exponential that underflows is slow.
-_LOG_FLOOR = -620.0
+# Each of a term's three factors is held within this of 0, in the log: an exponential that underflows is slow.
+_FACTOR_REACH = 200.0
+# A larger sum of such terms owes nothing to the factors that were raised.
+_LEAST_SUM = math.exp(_FACTOR_REACH + 30)
+# Smaller chances, in the log, are neither exact nor checked.
+_LOG_FLOOR = -610.0
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,16 @@ class SparseCounts:
         self.to_every = Banded(self.weights)
 
     @cached_property
-    def pairs(self) -> list[Indices]:
-        """In parts of like totals: the places of both counts, and their total."""
+    def pairs(self) -> list[tuple[Indices, Indices, Indices, Indices]]:
+        """In parts of like totals: the places of both counts, the place of their total, and the part's totals."""
         totals = (self.nodes[:, None] + self.nodes).ravel()
         order = totals.argsort(kind="stable")
-        cells = np.array([*np.divmod(order, self.nodes.size), totals[order]])
-        return [cells[:, part] for part in slices(order.size, _CELLS_AT_ONCE)]
+        found = []
+        for cells in (order[part] for part in slices(order.size, _CELLS_AT_ONCE)):
+            rows, columns = np.divmod(cells, self.nodes.size)
+            own, places = np.unique(totals[cells], return_inverse=True)
+            found.append((rows, columns, places, own))
+        return found
 
 
 sparse_counts = lru_cache(maxsize=32)(SparseCounts)
@@ -72,37 +80,60 @@ sparse_counts = lru_cache(maxsize=32)(SparseCounts)
 @lru_cache(maxsize=16)
 def sparse_table(response: Response, most: int, precision: Precision) -> SparseTable:
     """At the `sparse_counts`, for totals up to `most`."""
-    window = sparse_counts(most, precision, 1)
-    counts, both = window.nodes, sparse_counts(2 * int(window.nodes[-1]), precision, 1)
+    counts = sparse_counts(most, precision, 1).nodes
     mesh = CountMesh(response, np.array([0.0, most]), precision.order, precision.energy_tolerance / 5)
     totals = (counts[:, None] + counts).ravel()
     for _ in mesh.attempts():
-        factors = LogFactors(mesh.light, np.zeros_like(mesh.log_weight), most / 2)
-        prompt, late = (factors.of_window(each, counts + 0.0) for each in range(2))
-        prompt += mesh.log_weight
-        # The total's factor is smoother still than the table.
-        by_total = factors.of_total(both.nodes + 0.0)
-        sums, spans = np.empty((len(mesh.weights), totals.size)), mesh.spans(both.every)
-        for rows, columns, own in window.pairs:
-            first, last = own[0], own[-1] + 1
-            used = slice(spans[0, first:last].min(), spans[1, first:last].max())
-            near = slice(
-                max(both.nodes.searchsorted(first) - precision.points, 0),
-                both.nodes.searchsorted(last) + precision.points,
-            )
-            of_total, cells = both.weights[first:last, near] @ by_total[near, used], np.empty((len(sums), own.size))
-            of_prompt, of_late, weights = (each[:, used].copy() for each in (prompt, late, mesh.weights))
-            for some in slices(own.size, _TERMS_AT_ONCE // weights.shape[1]):
-                logs = of_total.take(own[some] - first, axis=0)
-                logs += of_prompt.take(rows[some], axis=0)
-                logs += of_late.take(columns[some], axis=0)
-                cells[:, some] = weights @ np.exp(np.maximum(logs, _LOG_FLOOR, out=logs), out=logs).T
-            sums[:, rows * counts.size + columns] = cells
-        fine = np.abs(sums[0]) + 1e-280
-        errors = np.abs(sums[1] - sums[0]) / (fine + 1e-250)
-        checked = min(most, totals[fine > math.exp(_RAREST_CHECKED)].max(initial=0))
+        sums, log_scales = _summed_over_energy(mesh, most, precision)
+        fine = np.abs(sums[0])
+        logs = log(fine) + log_scales
+        errors = np.abs(sums[1] - sums[0]) / fine * (logs > _LOG_FLOOR)
+        checked = min(most, totals[logs > _RAREST_CHECKED].max(initial=0))
         if not (failed := np.flatnonzero((errors > precision.energy_tolerance) & (totals <= checked))).size:
             break
         mesh.refine(totals[failed], counts[failed // counts.size], errors[failed])
     shares = np.clip(sums[2] / fine, 0.0, 1.0).reshape(counts.size, -1) if len(sums) > 2 else None
-    return SparseTable(np.log(fine).reshape(counts.size, -1), shares)
+    return SparseTable(np.maximum(logs, _LOG_FLOOR).reshape(counts.size, -1), shares)
+
+
+def _summed_over_energy(mesh: CountMesh, most: int, precision: Precision) -> tuple[Floats, Floats]:
+    """Shape (W, cells): the sums under each of the mesh's sets of weights. With them, the log of each cell's scale."""
+    window = sparse_counts(most, precision, 1)
+    counts, both = window.nodes, sparse_counts(2 * int(window.nodes[-1]), precision, 1)
+    factors, spans = LogFactors(mesh.light, np.zeros_like(mesh.log_weight), most / 2), mesh.spans(both.every)
+    log_prompt, log_late = (factors.of_window(each, counts + 0.0) for each in range(2))
+    (prompt, prompt_scales), (late, late_scales) = _scaled(log_prompt), _scaled(log_late)
+    # The total's factor is smoother still than the table.
+    by_total = factors.of_total(both.nodes + 0.0)
+    sums, log_scales = np.empty((len(mesh.weights), counts.size**2)), (prompt_scales[:, None] + late_scales).ravel()
+    for rows, columns, places, totals in window.pairs:
+        first, last, cells = totals[0], totals[-1] + 1, rows * counts.size + columns
+        used = slice(spans[0, first:last].min(), spans[1, first:last].max())
+        near = slice(
+            max(both.nodes.searchsorted(first) - precision.points, 0), both.nodes.searchsorted(last) + precision.points
+        )
+        log_total = both.weights[totals, near] @ by_total[near, used] + mesh.log_weight[used]
+        (of_total, total_scales), found = _scaled(log_total), np.empty((len(sums), cells.size))
+        of_prompt, of_late, weights = (each[:, used].copy() for each in (prompt, late, mesh.weights))
+        parts = _TERMS_AT_ONCE // weights.shape[1]
+        for some in slices(cells.size, parts):
+            terms = of_total.take(places[some], axis=0)
+            terms *= of_prompt.take(rows[some], axis=0)
+            terms *= of_late.take(columns[some], axis=0)
+            found[:, some] = weights @ terms.T
+        scales = log_scales[cells] + total_scales[places]
+        # Where each factor peaks at an energy of its own, the terms are taken again in logs.
+        lost = np.flatnonzero((np.abs(found[0]) < _LEAST_SUM) & (scales + math.log(_LEAST_SUM) > _LOG_FLOOR))
+        for again in (lost[part] for part in slices(lost.size, parts)):
+            logs = log_total[places[again]] + log_prompt[rows[again], used] + log_late[columns[again], used]
+            terms, scales[again] = _scaled(logs)
+            found[:, again] = weights @ terms.T
+        sums[:, cells], log_scales[cells] = found, scales
+    return sums, log_scales
+
+
+def _scaled(logs: Floats) -> tuple[Floats, Floats]:
+    """Plain numbers, and the log of each row's scale."""
+    scales = logs.max(axis=1, initial=LOG_ZERO) - _FACTOR_REACH
+    values = logs - scales[:, None]
+    return np.exp(np.maximum(values, -_FACTOR_REACH, out=values), out=values), scales

@@ -21,6 +21,8 @@ from ..scenario.scenario import Scenario
 
 # The search ends when the gates are known to this share of their lengths.
 _PRECISION = 0.01
+# Gates are better if they lower the log of the leakage by more than this.
+_LEAST_GAIN = 1e-6
 # The map reaches this factor to each side of the best gates.
 _MAP_REACH = 4.0
 # Where populations that look like the signal leave all gates nearly alike, the first population's leakage decides.
@@ -208,7 +210,7 @@ def best_gates(
 
     @cache
     def leakage(prompt: float, total: float) -> tuple[float, float]:
-        progress(min(leakage.cache_info().currsize / (75 + size * size), 0.99))
+        progress(min(leakage.cache_info().currsize / (50 + size * size), 0.99))
         try:
             return leakage_of(rough(gated(prompt, total)))
         except (ScenarioError, AccuracyError):
@@ -223,7 +225,7 @@ def best_gates(
         for total in decays.max() * np.array([0.3, 1.5, 6])
     ]
     seeds.append(np.log([scenario.gates.prompt, scenario.gates.total]))
-    best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds))
+    best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds, smooth=not scenario.noise.whole))
     chosen = gated(*best)
     # The search is right to only three digits, so the gates that it started from may still be better.
     if (found := leakage_of(chosen)[0]) > before:
@@ -266,11 +268,22 @@ def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float,
     )
 
 
-def _compass_search(cost: Callable[[Floats], float], seeds: list[Floats]) -> Floats:
-    """Steps along each axis from the best seed. It needs no slope, which whole totals would spoil."""
+def _compass_search(cost: Callable[[Floats], float], seeds: list[Floats], *, smooth: bool) -> Floats:
+    """Steps along each axis from the best seed. It needs no slope, which whole totals would spoil.
+
+    Where no step is better, parabolas through them show where a smooth cost is least, and the steps shrink faster.
+    """
     best, step = min(seeds, key=cost), 0.5
     moves = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
     while step > _PRECISION:
-        better = next((best + step * move for move in moves if cost(best + step * move) < cost(best) - 1e-6), None)
-        best, step = (best, step / 2) if better is None else (better, step)
+        around = best + step * moves
+        if (better := next((each for each in around if cost(each) < cost(best) - _LEAST_GAIN), None)) is not None:
+            best = better
+            continue
+        ahead, behind = np.reshape([cost(each) - cost(best) for each in around], (2, 2)).T
+        if smooth and np.isfinite(bend := ahead + behind).all():
+            lowest = best + step / 2 * (behind - ahead) / np.maximum(bend, 4 * _LEAST_GAIN)
+            if cost(lowest) < cost(best) + _LEAST_GAIN:
+                best, step = lowest, step / 2
+        step /= 2
     return best

@@ -1,5 +1,6 @@
 """Which energies give the scenario's total, and how often each passes the cut."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..laws.base import PassingSide
 from ..laws.mesh import energy_panels, means_around
 from ..laws.population import PopulationLaw
 from ..model.paths import ROLES
+from ..model.population import Population
 from ..model.priors.base import merged_lines
 from ..model.response import Response
 from ..numerics.arrays import LOG_ZERO, Floats, Mask, log_sum
@@ -64,6 +66,25 @@ class Posteriors(Result):
     populations: tuple[Posterior, ...]
 
 
+class _AtDeposits:
+    """The likelihood and the acceptance at known energies, each computed once. Neither depends on the prior."""
+
+    def __init__(self, events: PopulationLaw, cut: _Cut) -> None:
+        self.log_likelihood = _remembering(events.log_likelihood_at)
+        self.log_pass = _remembering(lambda energy: events.log_pass_at(energy, *cut))
+
+
+def _remembering(function: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+    known: dict[float, float] = {}
+
+    def remembered(energy: Floats) -> Floats:
+        if missing := [each for each in energy.tolist() if each not in known]:
+            known.update(zip(missing, function(np.array(missing)).tolist(), strict=True))
+        return np.array([known[each] for each in energy.tolist()])
+
+    return remembered
+
+
 def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: int = 200) -> Posteriors:
     """Which deposited energies give the scenario's total, and how often each passes the cut.
 
@@ -96,19 +117,26 @@ def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: 
     context = scenario.context(np.array([scenario.total]))
     cut = float(scenario.cut.thresholds(context)[0]), context.side
     classes, populations = [], []
+    alike: dict[object, _AtDeposits] = {}
     for role in ROLES:
-        energy = _class_energies(scenario, context, role, cut, points) if given is None else given
-        pairs = zip(context.members[role], context.law(role).parts, strict=True)
-        found = [_own(member.response, law, energy, cut) for member, law in pairs]
+        pairs = list(zip(context.members[role], context.law(role).parts, strict=True))
+        at = [alike.setdefault(_band_of(member.population), _AtDeposits(law, cut)) for member, law in pairs]
+        energy = _class_energies(scenario, context, role, at, cut, points) if given is None else given
+        found = [_own(member.response, law, own, energy) for (member, law), own in zip(pairs, at, strict=True)]
         classes.append(_mixed(found, context.law(role).log_shares) if len(found) > 1 else found[0])
         populations += found
     return Posteriors(classes[0], classes[1], tuple(populations))
 
 
-def _own(response: Response, events: PopulationLaw, energy: Floats, cut: _Cut) -> Posterior:
+def _band_of(population: Population) -> tuple[object, ...]:
+    """All that a deposit's signal depends on. Recoils from several sources have it in common."""
+    return tuple(getattr(population, key) for key in Population.model_fields if key not in ("prior", "rate", "label"))
+
+
+def _own(response: Response, events: PopulationLaw, at: _AtDeposits, energy: Floats) -> Posterior:
     prior, lines = response.prior, response.prior.lines()
-    log_acceptance = events.log_pass_at(energy, *cut)
-    log_likelihood = events.log_likelihood_at(np.concatenate([energy, lines.x]))
+    log_acceptance = at.log_pass(energy)
+    log_likelihood = at.log_likelihood(np.concatenate([energy, lines.x]))
     log_weight = np.concatenate([prior.log_density_anywhere(energy), lines.y])
     logs = log_weight + (log_likelihood - events.log_evidence[0])
     return Posterior(energy, logs[: energy.size], log_acceptance, lines.x, logs[energy.size :])
@@ -130,7 +158,9 @@ def _mixed(populations: list[Posterior], log_shares: Floats) -> Posterior:
     return Posterior(populations[0].energy, log_sum(densities), log_acceptance, lines.x, lines.y)
 
 
-def _class_energies(scenario: Scenario, context: CutContext, role: str, cut: _Cut, points: int) -> Floats:
+def _class_energies(
+    scenario: Scenario, context: CutContext, role: str, at: list[_AtDeposits], cut: _Cut, points: int
+) -> Floats:
     """Those of the populations that have a share of the class, before the cut or after it."""
     law, members = context.law(role), context.members[role]
     shown = np.zeros(1, dtype=np.intp)
@@ -138,11 +168,15 @@ def _class_energies(scenario: Scenario, context: CutContext, role: str, cut: _Cu
         passing = law.contributions(lambda part: part.log_pass(np.array([[cut[0]]]), cut[1]))[:, 0, 0]
         shown = np.flatnonzero((law.log_shares[:, 0] > -3 * _DEPTH) | (passing > passing.max() - _DEPTH))
     points = max(points // shown.size, min(points, 48))
-    grids = [_default_energies(scenario, members[index].response, law.parts[index], cut, points) for index in shown]
+    grids = [
+        _default_energies(scenario, members[index].response, law.parts[index], at[index], points) for index in shown
+    ]
     return np.unique(np.concatenate(grids))
 
 
-def _default_energies(scenario: Scenario, response: Response, events: PopulationLaw, cut: _Cut, points: int) -> Floats:
+def _default_energies(
+    scenario: Scenario, response: Response, events: PopulationLaw, at: _AtDeposits, points: int
+) -> Floats:
     prior, total = response.prior, np.array([scenario.total])
     sd = scenario.effective_noise.total_sd(total, response.yield_spread)
     panels = energy_panels(response, means_around(total, sd))
@@ -150,34 +184,34 @@ def _default_energies(scenario: Scenario, response: Response, events: Population
     if energy.size > 200:
         energy = energy[np.linspace(0, energy.size - 1, 200).astype(int)]
     if not response.knots.size:
-        near = energy[_significant(events, energy, np.interp(energy, prior.lines().x, prior.lines().y), cut)]
+        near = energy[_significant(at, energy, np.interp(energy, prior.lines().x, prior.lines().y))]
         margin = 0.25 * (near[-1] - near[0]) + 0.1 * near[-1]
         return np.linspace(max(near[0] - margin, near[0] / 2), near[-1] + margin, points)
 
     # Zoom in until the part that matters fills a good share of the grid.
     energy = np.interp(np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy)
     for _ in range(12):
-        kept = np.flatnonzero(_significant(events, energy, prior.log_density_anywhere(energy), cut))
+        kept = np.flatnonzero(_significant(at, energy, prior.log_density_anywhere(energy)))
         low, high = energy[max(kept[0] - 1, 0)], energy[min(kept[-1] + 1, energy.size - 1)]
         if kept[-1] - kept[0] >= 8:
             break
         energy = np.linspace(low, high, 48)
     lines = prior.lines().x
     if lines.size:
-        log_probability = prior.lines().y + events.log_likelihood_at(lines) - events.log_evidence[0]
+        log_probability = prior.lines().y + at.log_likelihood(lines) - events.log_evidence[0]
         shown = lines[log_probability > -_DEPTH]
         low, high = np.min(shown * 0.98, initial=low), np.max(shown * 1.02, initial=high)
     knots = response.knots[(response.knots > low) & (response.knots < high)]
     return np.union1d(np.linspace(low, high, points), knots if knots.size <= points else [])
 
 
-def _significant(events: PopulationLaw, energy: Floats, log_prior: Floats, cut: _Cut) -> Mask:
-    weight = events.log_likelihood_at(energy) + log_prior
+def _significant(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:
+    weight = at.log_likelihood(energy) + log_prior
     likely = weight >= weight.max() - _DEPTH
     passing = np.full_like(weight, -np.inf)
-    passing[likely] = weight[likely] + events.log_pass_at(energy[likely], *cut)
+    passing[likely] = weight[likely] + at.log_pass(energy[likely])
     # An unlikely energy can matter only if its whole weight rivals what passes from the likely ones.
     rivals = ~likely & (weight > passing.max() - _DEPTH)
     if rivals.any():
-        passing[rivals] = weight[rivals] + events.log_pass_at(energy[rivals], *cut)
+        passing[rivals] = weight[rivals] + at.log_pass(energy[rivals])
     return np.asarray(likely | (passing > passing.max() - _DEPTH))

@@ -59,6 +59,15 @@ def test_the_sums_and_the_saddlepoint_meet_on_a_physical_spectrum(changes):
     assert_logs(saddlepoint, sums, 0.01)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_thresholds_at_once_are_those_taken_alone(seed):
+    scenario = Scenario.from_dict(bright_scenario(seed, 60 + 70 * seed))
+    law = scenario.context(np.array([scenario.total])).background.parts[0].pileup
+    cuts, sign = np.linspace(-0.1, 1.2, 30)[:, None] * scenario.total, np.array([(-1.0) ** seed])
+    assert_logs(law.log_tail(cuts, sign), [law.log_tail(cut[None], sign)[0] for cut in cuts], 2e-5)
+    assert_logs(law.log_density(cuts), [law.log_density(cut[None])[0] for cut in cuts], 2e-5)
+
+
 def test_a_nearby_rate_only_reweights_and_nothing_jumps_between_anchors():
     one, other, past = (ORGANIC.with_changes({"pileup.rate": rate}) for rate in (1e3, 2.5e5 - 1, 2.5e5 + 1))
     assert one.members()[0].seconds.added is other.members()[0].seconds.added is not past.members()[0].seconds.added

@@ -1,7 +1,8 @@
 """Piled-up photoelectrons as a sum over the pairs of cells. Given those, both charges are normal."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -9,13 +10,17 @@ from scipy.special import log_ndtr
 from ...model.curves import Constant
 from ...model.response import Light
 from ...numerics.arrays import Floats, Indices, log_sum
+from ...numerics.sampled import SampledDensities
 from ..noise.counts.chances import log_count
 from ..noise.counts.factors import CountFactors
 from ..noise.gaussian import Gaussian, GaussianConditional
 from ..noise.photoelectron import Photoelectron
+from ..noise.photoelectron.deposits import Deposits
+from ..noise.photoelectron.grid import Query
 from ..noise.photoelectron.maps import backwards, source_rows
 from ..noise.photoelectron.plan import too_many_counts
 from .cells import BLOCK, Cells, cells_between
+from .charges import sampled_density
 from .law import DEPTH, likeliest
 from .nodes import ranges
 from .photoelectron import PhotoelectronLaw, readout_of
@@ -27,6 +32,9 @@ _WHOLE_TABLE = 1280
 _MOST_CELLS = 12_000_000
 # More than for light, since a far cut pulls the cells away from where the total alone puts them.
 _DEPTH = DEPTH + 5
+# For more values than this at one total, it pays to sample its density. Those in more doubt are added up after all.
+_FEW_VALUES, _MOST_DOUBT = 8, 1e-5
+_ONLY_ROW = np.zeros(1, dtype=np.intp)
 
 
 class CellLaw(PhotoelectronLaw):
@@ -38,6 +46,36 @@ class CellLaw(PhotoelectronLaw):
             variance_per_count=noise.charge_spread**2, prompt_variance=prompt, late_variance=late
         )
         super().__init__(partial(GaussianConditional, readout), noise, sums, seconds, totals)
+
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        return self._read(
+            thresholds,
+            lambda density: density.log_tails(_ONLY_ROW, thresholds, sign),
+            partial(super().log_tail, sign=sign),
+        )
+
+    def log_density(self, prompt: Floats) -> Floats:
+        return self._read(prompt, lambda density: density.log_densities(_ONLY_ROW, prompt), super().log_density)
+
+    def _read(self, values: Floats, query: Query, summed: Callable[[Floats], Floats]) -> Floats:
+        if len(values) <= _FEW_VALUES or self._totals.size > 1 or self._density is None:
+            return summed(values)
+        logs, doubts = query(self._density)
+        if (doubted := ~(doubts[:, 0] <= _MOST_DOUBT)).any():
+            logs[doubted] = summed(values[doubted])
+        return logs
+
+    @cached_property
+    def _density(self) -> SampledDensities | None:
+        [(_, nodes)] = self._batches()
+        prompt = np.round(nodes.light.mean * nodes.light.fraction)
+        return sampled_density(
+            self._readout,
+            float(self._totals[0]),
+            prompt,
+            nodes.light.mean - prompt,
+            nodes.log_weight - nodes.log_likelihood,
+        )
 
     def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
         is_own = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))[1] > _WHOLE_TABLE
@@ -80,7 +118,7 @@ class CellLaw(PhotoelectronLaw):
             yield_factor=one,
             light_yield=1.0,
         )
-        return self._noise.law(response, total[:1]).log_likelihood_at(light.mean)
+        return Deposits(self._readout, self._noise.sensor, response, float(total[0])).log_likelihood(light.mean)
 
     def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
         source, passing, of_rows = _log_passing(self._noise, float(self._totals[0]), threshold)

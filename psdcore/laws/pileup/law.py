@@ -20,6 +20,7 @@ class PileupLaw(Component):
 
     def __init__(self, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
         self._sums, self._seconds, self._totals, self.whole = sums, seconds, totals, seconds.noise.whole
+        self._last_terms: tuple[bytes, Floats] | None = None
 
     def narrowest_sd(self) -> Floats:
         seconds = self._sums.seconds
@@ -54,10 +55,13 @@ class PileupLaw(Component):
         return np.append(starts, added.total.size), np.add.reduceat(self._weight * added.total, starts) / weight, weight
 
     def _log_terms(self, energy: Floats) -> Floats:
-        """Shape (energies, groups): the joint density of the total and of each group."""
-        _, total, weight = self._groups
-        mean = self._sums.response.light(energy).mean[:, None] + total
-        return np.asarray(self._log_likelihood_of(mean.ravel()).reshape(mean.shape) + np.log(weight))
+        """Shape (energies, groups): the joint density of the total and of each group. A posterior asks twice."""
+        if self._last_terms is None or self._last_terms[0] != energy.tobytes():
+            _, total, weight = self._groups
+            mean = self._sums.response.light(energy).mean[:, None] + total
+            logs = self._log_likelihood_of(mean.ravel()).reshape(mean.shape) + np.log(weight)
+            self._last_terms = energy.tobytes(), logs
+        return self._last_terms[1]
 
     def _plain(self, mean: Floats) -> Light:
         """The total does not depend on the fraction."""

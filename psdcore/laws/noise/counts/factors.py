@@ -13,6 +13,7 @@ from .chances import concentration, log_count
 
 # Up to this count, running products of probabilities seldom underflow, and they need no logs.
 _RUNNING_PRODUCT = 512
+_FEW_ROWS, _ROWS_AGREE = 32, 2e-6
 
 
 class LogFactors:
@@ -106,9 +107,16 @@ class CountFactors(LogFactors):
 
     def summed_over_counts(self, rows: Indices, log_values: Floats) -> Floats:
         """Shape (M,): the log of each energy's mean of values (rows, counts)."""
-        return log_sum(self.row_sums(rows, log_values))
+        if rows.size <= _FEW_ROWS or self._stride * (rows[1] - rows[0]) > 1:
+            return log_sum(self._row_sums(rows, log_values))
+        # Where every fourth row gives the sum, every other one is more than enough.
+        terms = self._row_sums(rows[::2], log_values[::2])
+        halves = np.maximum(log_sum(terms[::2]), LOG_ZERO), np.maximum(log_sum(terms[1::2]), LOG_ZERO)
+        if np.abs(halves[0] - halves[1]).max() < _ROWS_AGREE:
+            return np.asarray(np.logaddexp(*halves) + np.log(2))
+        return log_sum(np.vstack([terms, self._row_sums(rows[1::2], log_values[1::2])]))
 
-    def row_sums(self, rows: Indices, log_values: Floats) -> Floats:
+    def _row_sums(self, rows: Indices, log_values: Floats) -> Floats:
         """Shape (rows, M): what each row adds to `summed_over_counts`."""
         log_totals, logs, size = self.of_total(self._count[rows]), log_values + self._offsets(rows), self._count.size
         peaks = logs.max(axis=1, keepdims=True, initial=LOG_ZERO)

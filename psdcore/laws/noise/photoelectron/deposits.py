@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ....model.response import Light, Response
-from ....numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
+from ....numerics.arrays import Floats, Indices, log, log_sum, slices
 from ....numerics.products import log_product
 from ..counts.chances import log_count
 from ..counts.factors import CountFactors
@@ -22,7 +22,6 @@ _LIKELIHOOD_DEPTH = 72.0
 _ROW_DEPTH = 70.0
 _MOST_QUICK_COUNTS = 1500
 _SURE_SD, _LOST_SD = 8.0, 36.0
-_FEW_ROWS, _ROWS_AGREE = 32, 2e-6
 # Up to this many cells it is quicker to take them all than to find which a sum needs.
 _FEW_CELLS = 512
 # They reach this many sd of the readout past the total, which serves tails down to this log.
@@ -88,13 +87,6 @@ class Deposits:
             kept = np.flatnonzero((bounds > bounds.max(axis=0) - _ROW_DEPTH).any(axis=1))[[0, -1]]
             source, log_values = source[kept[0] : kept[1] + 1], log_values[kept[0] : kept[1] + 1, : source[kept[1]] + 1]
         factors = CountFactors(light, np.zeros(light.mean.size), source[0], source[-1], stride)
-        if stride == 1 and rows[2] == 1 and source.size > _FEW_ROWS:
-            # Where every fourth row gives the sum, every other one is more than enough.
-            terms = factors.row_sums(source[::2], log_values[::2])
-            halves = np.maximum(log_sum(terms[::2]), LOG_ZERO), np.maximum(log_sum(terms[1::2]), LOG_ZERO)
-            if np.abs(halves[0] - halves[1]).max() < _ROWS_AGREE:
-                return np.asarray(np.logaddexp(*halves) + math.log(2))
-            return log_sum(np.vstack([terms, factors.row_sums(source[1::2], log_values[1::2])]))
         return factors.summed_over_counts(source, log_values)
 
     def _cells_for(self, light: Light) -> Floats:

@@ -1,22 +1,30 @@
 """The signal's efficiency against deposited energy, for a limit calculation."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.inputs import checked_count, checked_numbers
-from ..analysis.progress import Progress, silent
+from ..analysis.progress import Progress, silent, stage
 from ..analysis.ranges import counted_range
 from ..analysis.totals import breaks_around, checked_edges, cut_kinks, over_totals
 from ..errors import invalid
 from ..numerics.arrays import Floats
+from ..numerics.quadrature import TOLERANCE
+from ..numerics.rules import lobatto_kronrod
 from ..results import Result
+from ..scenario.context import Member
 from ..scenario.scenario import Scenario
 
 MAX_ENERGIES = 2000
 # An energy is skipped at totals that it gives this much less often, in the log, than it passes at its own total.
 _SKIPPED_DEPTH = 32.0
+# In sd of the total: the widest panel of a fixed rule, those at the region's edges, and how far an energy reaches.
+_PANEL_SD, _EDGE_LAYERS_SD, _REACH_SD = 3.0, np.array([0.1, 0.3, 0.8]), 12.0
+# For the coarse rule. The fine one, whose result is used, does better by three decades or more.
+_COARSE_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +84,7 @@ def efficiency(
     first, last = counted_range(scenario)
     edges = checked_edges(scenario, [first if low is None else low, last if high is None else high], "low and high")
     member = scenario.members("signal")[checked_count("population", population, 0, len(scenario.signal) - 1)]
-    response, noise = member.response, scenario.effective_noise
+    response = member.response
     if energies is None:
         first, last = response.prior.support()
         first, last = (first, last) if last > first else (first / 2, 1.5 * last)
@@ -84,6 +92,58 @@ def efficiency(
     energy = checked_numbers("energies", energies)
     if energy.min() <= 0 or energy.size > MAX_ENERGIES:
         raise invalid("energies", f"must be above 0, and number at most {MAX_ENERGIES:,}.")
+
+    kinks = np.append(member.population.total_knots(), cut_kinks(scenario, *edges))
+    logs = _in_one_sum(scenario, member, energy, np.clip(edges, *scenario.region.edges()), kinks, progress)
+    if (left := np.isnan(logs)).any():
+        logs[left] = _total_by_total(
+            scenario, member, energy[left], edges, kinks, progress if left.all() else stage(progress, 0.5, 1)
+        )
+    return Efficiency(energy, np.minimum(logs, 0.0))
+
+
+def _in_one_sum(
+    scenario: Scenario, member: Member, energy: Floats, ends: Floats, kinks: Floats, progress: Progress
+) -> Floats:
+    """For a noise model that can add up its totals first. NaN where it cannot, or where its rules still disagree."""
+    noise, response, unknown = scenario.effective_noise, member.response, np.full(energy.size, np.nan)
+    if not noise.max_summed_total or scenario.pileup or scenario.cut.far_edge or member.population.outliers:
+        return unknown
+    sd = partial(noise.total_sd, yield_spread=response.yield_spread)
+    brightest = np.maximum(response.mean_total(energy).max(keepdims=True), ends[0])
+    low, high = ends[0], min(ends[1], float((brightest + _REACH_SD * sd(brightest))[0]))
+    if not low < high <= noise.max_summed_total:
+        return unknown
+    # An energy that lies outside the region passes only near its edge.
+    layers = np.array([[low], [high]]) + np.array([[1], [-1]]) * sd(np.array([[low], [high]])) * _EDGE_LAYERS_SD
+    breaks = np.unique(np.clip([low, *kinks, *layers.ravel(), high], low, high))
+    pieces = np.ceil(np.diff(breaks) / (_PANEL_SD * sd((breaks[:-1] + breaks[1:]) / 2)))
+    rule = lobatto_kronrod(8)
+    for finer in (1, 2, 4):
+        panels = np.interp(np.arange(finer * pieces.sum() + 1) / finer, np.append(0, pieces.cumsum()), breaks)
+        # Neighbouring panels share an end.
+        nodes = np.outer(panels[:-1], 1 - rule.nodes) + np.outer(panels[1:], rule.nodes)
+        totals, place = np.unique(nodes.ravel(), return_inverse=True)
+        weights = np.array([np.bincount(place, np.outer(np.diff(panels), each).ravel()) for each in rule.weights])
+        context = scenario.context(totals)
+        cut = scenario.cut.thresholds(context), context.side.sign
+        fine, coarse = noise.log_passing_sums(response, energy, totals, *cut, weights)
+        progress(0.5 - 0.25 / finer)
+        if not (np.abs(coarse - fine) >= _COARSE_TOLERANCE).any():
+            break
+    settled = np.abs(coarse - fine) < _COARSE_TOLERANCE
+    if high < ends[1]:
+        # The totals that were left out must hold next to nothing of the result.
+        last = member.law(noise, np.array([high])).log_likelihood_at(energy) + np.log(sd(np.array([high])))
+        settled &= last < fine + np.log(TOLERANCE / 10)
+    return np.where(settled, fine, np.nan)
+
+
+def _total_by_total(
+    scenario: Scenario, member: Member, energy: Floats, edges: Floats, kinks: Floats, progress: Progress
+) -> Floats:
+    """One total at a time, for all the energies that give it."""
+    response, noise = member.response, scenario.effective_noise
 
     def log_densities(totals: Floats, log_floors: Floats) -> Floats:
         context = scenario.context(totals)
@@ -108,8 +168,5 @@ def efficiency(
         # A flat floor spares the quadrature the steps that skipping would leave.
         return np.asarray(np.logaddexp(log_densities(at, floors.repeat(at.size, axis=1)), floors))
 
-    breaks = np.concatenate(
-        [breaks_around(scenario, response, energy), member.population.total_knots(), cut_kinks(scenario, *edges)]
-    )
-    logs = over_totals(scenario, edges, floored, energy.size, breaks=breaks, progress=progress)[:, 0]
-    return Efficiency(energy, np.minimum(logs, 0.0))
+    breaks = np.append(breaks_around(scenario, response, energy), kinks)
+    return over_totals(scenario, edges, floored, energy.size, breaks=breaks, progress=progress)[:, 0]

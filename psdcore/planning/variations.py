@@ -1,12 +1,12 @@
 """A scenario's uncertainties, as a function from unit normals to scenarios."""
 
-from collections.abc import Iterator
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from ..errors import ScenarioError
-from ..model.paths import value_at
+from ..model.paths import ROLES, indexed_path, value_at
 from ..numerics.arrays import Floats
 from ..scenario.scenario import Scenario
 
@@ -21,12 +21,18 @@ class Variations:
         self.single, self._joint = scenario.uncertainties, scenario.covariance
         self._factor = self._joint.factor() if self._joint else np.empty((0, 0))
         self.size = len(self.single) + len(self._factor)
+        self._rounds = _rounds([each.field for each in self.single])
 
     def at(self, sigmas: Floats) -> Scenario | None:
-        varied = self._base
+        varied, shifts = self._base, self._factor @ sigmas[len(self.single) :]
         try:
-            for changes in self._steps(sigmas):
-                varied = varied.with_changes(changes(varied))
+            if self._joint and shifts.any():
+                pairs = zip(self._joint.fields, shifts.tolist(), strict=True)
+                varied = varied.with_changes({path: _number(value_at(varied, path)) + shift for path, shift in pairs})
+            for indices in self._rounds:
+                moves = (self.single[index].changes(varied, float(sigmas[index])) for index in indices if sigmas[index])
+                if changes := {path: value for each in moves for path, value in each.items()}:
+                    varied = varied.with_changes(changes)
         except ScenarioError:
             return None
         return varied
@@ -42,18 +48,18 @@ class Variations:
             pairs.append((COVARIANCE, central[:, None] + reach[:, None] * [-1, 1]))
         return pairs
 
-    def _steps(self, sigmas: Floats) -> Iterator[Any]:
-        """One after another, so that two uncertainties on one field add up."""
-        shifts = self._factor @ sigmas[len(self.single) :]
-        if self._joint and shifts.any():
-            pairs = list(zip(self._joint.fields, shifts.tolist(), strict=True))
-            yield lambda root: {path: _number(value_at(root, path)) + shift for path, shift in pairs}
-        # Setting a rate cuts it loose from its prior, so rates move last.
-        for uncertainty, sigma in sorted(
-            zip(self.single, sigmas.tolist(), strict=False), key=lambda pair: pair[0].field.endswith(".rate")
-        ):
-            if sigma:
-                yield lambda root, each=uncertainty, by=sigma: each.changes(root, by)
+
+def _rounds(fields: list[str]) -> list[list[int]]:
+    """The indices that move together. Those of one population or table take turns, so that two on one field add up."""
+    rounds: dict[int, list[int]] = {}
+    turns = Counter[tuple[str, ...]]()
+    # Setting a rate cuts it loose from its prior, so rates move last.
+    for index in sorted(range(len(fields)), key=lambda index: fields[index].endswith(".rate")):
+        keys = indexed_path(fields[index]).split(".")
+        owner = tuple(keys[: 1 + (keys[0] in ROLES)])
+        rounds.setdefault(turns[owner], []).append(index)
+        turns[owner] += 1
+    return list(rounds.values())
 
 
 def _number(value: Any) -> float:

@@ -20,6 +20,8 @@ _TOLERANCE = 5e-3
 # and this factor further.
 _FOLLOWED_DEPTH = 16.0
 _FOLLOWED_FACTOR = 1.5
+# In the log. Less than e⁻³² of a class lies past its reach.
+_LEAST_WITHIN_REACH = -18.0
 _MAX_WHOLE_TOTALS = 5000
 _MOST_KNOWN = 200
 
@@ -30,15 +32,18 @@ def can_count(scenario: Scenario) -> bool:
 
 
 class VariedCounts:
-    """`extremes` are variations that carry events much further than small ones do."""
+    """`extremes` are variations that carry the signal much further than small ones do."""
 
     def __init__(self, central: Scenario, extremes: Sequence[Scenario] = ()) -> None:
         reaches = np.array([reach(each) for each in (central, *extremes)])
         low, high = reaches[:, 0].min(), reaches[:, 1].max()
         self._limits = None
         if central.noise.costly and low < high:
-            limits = np.array([_followed(each, low, high) for each in (central, *extremes)])
-            self._limits = np.column_stack([limits[..., 0].min(axis=0), limits[..., 1].max(axis=0)])
+            self._limits = _followed(central, ROLES, low, high)
+            own = self._limits[: len(central.signal)]
+            for each in extremes:
+                first, last = _followed(each, ("signal",), *reach(each, role="signal")).T
+                own[:] = np.column_stack([np.minimum(own[:, 0], first), np.maximum(own[:, 1], last)])
         if self._limits is None:
             # A variation may carry events well past what the central priors give.
             low, high = np.clip([min(2 * low, 0.0), min(2 * high, central.noise.max_total)], *central.region.edges())
@@ -77,19 +82,27 @@ class VariedCounts:
         if self._limits is not None:
             edges = np.clip(edges, *self._limits[member.index + len(varied.signal) * (member.role != "signal")])
         breaks = np.append(population_breaks(varied, [member]), self._kinks)
-        passing = float(over_totals(varied, edges, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0])
+
+        def between(low: float, high: float) -> float:
+            ends = np.array([low, high])
+            return float(over_totals(varied, ends, densities, 1, breaks=breaks, tolerance=_TOLERANCE)[0, 0])
+
+        # Totals that a class hardly ever gives are the costly ones. They count only if very little else passes.
+        top = float(np.clip(reach(varied, role=member.role)[1], *edges)) if noise.costly else edges[1]
+        if (passing := between(edges[0], top)) < _LEAST_WITHIN_REACH:
+            passing = float(np.logaddexp(passing, between(top, edges[1])))
         # The central scenario's come first and are kept, with those along each axis. Most draws are met only once.
         if len(self._known) < _MOST_KNOWN:
             self._known[key] = passing
         return passing
 
 
-def _followed(central: Scenario, low: float, high: float) -> Floats:
+def _followed(central: Scenario, roles: Sequence[str], low: float, high: float) -> Floats:
     """Shape (populations, 2): the totals between which each is integrated."""
     breaks = np.unique(np.clip([low, *population_breaks(central, central.members()), high], low, high))
     totals = np.union1d(breaks, (breaks[:-1] + breaks[1:]) / 2)
     limits = []
-    for logs in log_densities(central, ROLES, totals)[0]:
+    for logs in log_densities(central, roles, totals)[0]:
         kept = np.flatnonzero(logs >= logs.max() - _FOLLOWED_DEPTH)
         first, last = totals[np.clip(kept[[0, -1]] + [-1, 1], 0, totals.size - 1)]
         limits.append([min(first, first / _FOLLOWED_FACTOR), max(last, last * _FOLLOWED_FACTOR)])

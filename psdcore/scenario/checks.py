@@ -1,6 +1,7 @@
 """What a population needs in order to fit into its class and its detector."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -64,6 +65,7 @@ def _check_offset(response: Response) -> None:
         raise FieldError("prompt_fraction.offset", "takes the prompt fraction past 0 or 1. Make it smaller.")
 
 
+@lru_cache(maxsize=32)
 def _check_fraction_spread(response: Response) -> None:
     knots = response.scaled_knots()
     # Between knots the margin is concave for tables; the even steps cover a saturating curve's bend.

@@ -26,12 +26,23 @@ class NoiseModel(Model):
     max_total: ClassVar[float] = 1e7
     costly: ClassVar[bool] = False
     """Whether a total takes milliseconds, so that studies should default to fewer points and report more often."""
+    max_summed_total: ClassVar[float] = 0.0
+    """The largest that `log_passing_sums` takes, for a model that has it."""
     roughness: ClassVar[float] = 0.0
     """For a `rough` model: the relative error below which an integral of its results gains nothing."""
     story: ClassVar[str] = ""
 
     def law(self, response: Response, totals: Floats) -> Component:
         """The core of a population's band."""
+        raise NotImplementedError
+
+    def log_passing_sums(
+        self, response: Response, energy: Floats, totals: Floats, thresholds: Floats, sign: Floats, weights: Floats
+    ) -> Floats:
+        """Shape (W, energies): the density of the total times the tail, added up over the totals with weights (W, R).
+
+        NaN where a result is too small to trust.
+        """
         raise NotImplementedError
 
     def rough(self) -> "NoiseModel":

@@ -13,6 +13,7 @@ from ..base import BaselineNoise, NoiseModel
 from ..counts.sparse import Precision
 from ..gaussian import Gaussian, LateVariance, PromptVariance
 from ..poisson import Poisson
+from .deposits import log_passing_sums
 from .interpolated import FULL, ROUGH
 from .method import law_of, strains_expansion
 from .readout import Readout
@@ -30,6 +31,7 @@ class Photoelectron(BaselineNoise):
     counts_photons: ClassVar[bool] = True
     max_total: ClassVar[float] = 1e6
     costly: ClassVar[bool] = True
+    max_summed_total: ClassVar[float] = 1000.0
     precision: ClassVar[Precision] = FULL
     kind: Literal["photoelectron"] = "photoelectron"
     charge_spread: Annotated[
@@ -116,6 +118,11 @@ class Photoelectron(BaselineNoise):
 
     def law(self, response: Response, totals: Floats) -> Component:
         return law_of(self.readout, self.sensor, response.unamplified(), totals, self.precision)
+
+    def log_passing_sums(
+        self, response: Response, energy: Floats, totals: Floats, thresholds: Floats, sign: Floats, weights: Floats
+    ) -> Floats:
+        return log_passing_sums(self.readout, self.sensor, response.light(energy), totals, thresholds, sign, weights)
 
     def rough(self) -> "Photoelectron":
         return RoughPhotoelectron(**{key: getattr(self, key) for key in Photoelectron.model_fields})

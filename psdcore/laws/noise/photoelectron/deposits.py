@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 from ....model.response import Light, Response
 from ....numerics.arrays import Floats, Indices, log, log_sum, slices
@@ -26,6 +26,8 @@ _SURE_SD, _LOST_SD = 8.0, 36.0
 _FEW_CELLS = 512
 # They reach this many sd of the readout past the total, which serves tails down to this log.
 _REACH_OF_ALL_SD, _DEPTH_OF_ALL = 21.0, 130.0
+# The same for a result that is joint with the total.
+_DEPTH_OF_SUMS = 190.0
 
 
 class Deposits:
@@ -111,6 +113,31 @@ class Deposits:
             if (terms := log_counts + log(densities)[:, None]).max(axis=0).min() > LOG_TRUSTED:
                 return count, terms
         return count, log_counts + _log_totals(self._readout, self._sensor, self._total, count.size)
+
+
+def log_passing_sums(
+    readout: Readout, sensor: Sensor, light: Light, totals: Floats, thresholds: Floats, signs: Floats, weights: Floats
+) -> Floats:
+    """As `NoiseModel.log_passing_sums`. The sensor's maps are linear, so each sum goes through them only once."""
+    lows, highs = (each.astype(np.intp) for each in readout.counts_near(totals, np.array(_REACH_OF_ALL_SD)))
+    if (size := highs.max() + 1) > _MOST_QUICK_COUNTS:
+        return np.full((len(weights), light.mean.size), np.nan)
+    rows, count, sums = np.arange(size), np.arange(float(size)), np.zeros((len(weights), size, size))
+    for total, threshold, sign, low, high, own in zip(totals, thresholds, signs, lows, highs, weights.T, strict=True):
+        cells = count[low:high, None]
+        mean, variance = readout.prompt_given(total, cells, count[:high])
+        margin = sign * (mean - threshold) / np.sqrt(variance)
+        passing, near = 1.0 * (margin > 0), (margin < _SURE_SD) & (margin > -_REACH_OF_ALL_SD)
+        passing[near] = ndtr(margin[near])
+        passing *= np.exp(readout.log_total(total, cells))
+        for table, weight in zip(sums, own, strict=True):
+            table[low:high, :high] += weight * passing
+    tables = [each if sensor.is_ideal else backwards(each, sensor, 1, rows, rows, deep=False) for each in log(sums)]
+    logs = np.empty((len(weights), light.mean.size))
+    for part in slices(light.mean.size, 256):
+        factors = CountFactors(light[part], np.zeros_like(light.mean[part]), 0, size - 1, 1)
+        logs[:, part] = [factors.summed_over_counts(rows, each) for each in tables]
+    return np.where(logs > -_DEPTH_OF_SUMS, logs, np.nan)
 
 
 @lru_cache(maxsize=8)

@@ -63,8 +63,13 @@ def main() -> None:
     energy = np.linspace(10, 1000, 10_000)
     lines = {"kind": "lines", "energy": energy, "weight": np.ones_like(energy)}
     curve = {"kind": "table", "x": energy, "y": 0.5 + np.sqrt(energy) / 300}
-    for name, path, value in (("lines", "prior", lines), ("curve rows", "prompt_fraction", curve)):
-        cases[f"gaussian, 10,000 {name}"] = scenario_at("gaussian", 200).with_changes({f"background.{path}": value})
+    noisy = curve | {"y": curve["y"] + np.random.default_rng(0).normal(0, 0.003, energy.size)}
+    for noise in ("gaussian", "poisson", "photoelectron"):
+        for name, path, value in (("lines", "prior", lines), ("curve rows", "prompt_fraction", curve)):
+            cases[f"{noise}, 10,000 {name}"] = scenario_at(noise, 200).with_changes({f"background.{path}": value})
+    cases["gaussian, 10,000 noisy rows"] = scenario_at("gaussian", 200).with_changes(
+        {"background.prompt_fraction": noisy}
+    )
     several = scenario_at("gaussian", 200).with_changes({"signal.rate": 1, "background.rate": 1})
     for role, fraction in (("signal", 0.6), ("background", 0.4)):
         for index in range(1, 10):
@@ -74,10 +79,10 @@ def main() -> None:
     cases["poisson, spread, total 1e6"] = scenario_at("poisson", 1e6, fraction_spread=0.02)
     cases |= {name: psdcore.load(name) for name in psdcore.presets()[2:]}
     psdcore.roc(psdcore.load("paper-gaussian"))
-    print(f"{'':<30}" + "".join(f"{name:>10}" for name in _FEATURES))
+    print(f"{'':<34}" + "".join(f"{name:>10}" for name in _FEATURES))
     for name, scenario in cases.items():
         print(
-            f"{name:<30}" + "".join(f"{milliseconds(each, scenario):10.0f}" for each in _FEATURES.values()), flush=True
+            f"{name:<34}" + "".join(f"{milliseconds(each, scenario):10.0f}" for each in _FEATURES.values()), flush=True
         )
 
 

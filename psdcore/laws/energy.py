@@ -178,7 +178,7 @@ class EnergyLaw(Component):
 
     def _weigh(self, panels: Panels, energy: Floats, totals: Floats) -> tuple[Conditional, Floats]:
         """The conditional law at the panels' nodes, and the unnormalised log posterior (Eqs. 14, 30)."""
-        law = self._law(self._response.light(energy), totals[panels.row])
+        law = self._law(self._response.light_on(panels, energy), totals[panels.row])
         return law, law.log_likelihood() + log_prior(self._response, panels, energy)
 
     def _passing(self, thresholds: Floats, sign: Floats) -> list[tuple[slice, Integrals]]:
@@ -209,12 +209,12 @@ class EnergyLaw(Component):
         """The posterior means of `count` factors, under each of `laws`, in batches of totals that bound the memory."""
         response, batches, laws = self._response, [], laws or [self._law]
         count *= len(laws)
-        size = 16 + (len(response.cells.widest) + 32 if response.cells else response.knots.size)
-        size += response.prior.lines().x.size
+        size = 16 + response.knots.size + response.prior.lines().x.size
+        size = 48 + response.cells.fewest_panels if response.cells else size
         for rows in slices(self._totals.size, _MAX_PANELS // (size * (1 + count))):
 
             def integrand(panels: Panels, energy: Floats, rows: slice = rows) -> tuple[Floats, Floats]:
-                light, totals = response.light(energy), self._totals[rows][panels.row]
+                light, totals = response.light_on(panels, energy), self._totals[rows][panels.row]
                 given = [law(light, totals) for law in laws]
                 factors = [factor(each, panels.row + rows.start) for each in given]
                 log_weight = given[0].log_likelihood() + log_prior(response, panels, energy)
@@ -246,7 +246,8 @@ class EnergyLaw(Component):
         log_weight = self._weigh(panels, energy, self._totals)[1][:, 0]
         log_weight = log_weight - log_weight.max() + panels.log_widths()
         weights = node_weights(self._response, panels, self._rule) * np.exp(log_weight - log_weight.max())
-        law = self._law(self._response.light(energy.reshape(-1, 1)), self._totals)
+        light = self._response.light_on(panels, energy).rearranged(lambda values: values.reshape(-1, 1))
+        law = self._law(light, self._totals)
         fine, coarse = law.mixed_pass(weights.reshape(2, -1) / weights[0].sum(), ordered, sign[0])
 
         result = np.minimum(log(fine), 0.0)

@@ -27,16 +27,15 @@ def means_around(total: Floats, sd: Floats) -> Floats:
 
 def energy_panels(response: Response, means: Floats) -> Panels:
     """A row of panels for each row of `means`: split there and at every kink, and one for each line."""
+    if response.cells:
+        return response.cells.cover(response.deposits_giving(means))
     rows, knots, lines = len(means), response.knots, response.prior.lines().x
     if knots.size:
         near = np.minimum(np.maximum(response.deposits_giving(means), knots[0]), knots[-1])
-        if response.cells:
-            panels = response.cells.cover(near)
-        else:
-            breaks = np.empty((rows, near.shape[1] + knots.size))
-            breaks[:, : knots.size], breaks[:, knots.size :] = knots, near
-            breaks.sort(axis=1)
-            panels = Panels.between(breaks)
+        breaks = np.empty((rows, near.shape[1] + knots.size))
+        breaks[:, : knots.size], breaks[:, knots.size :] = knots, near
+        breaks.sort(axis=1)
+        panels = Panels.between(breaks)
         if not lines.size:
             return panels
     points = Panels(np.arange(rows).repeat(lines.size), np.tile(lines, rows), np.tile(lines, rows))
@@ -80,8 +79,9 @@ def log_ceilings(
 
 def rule_for(response: Response, sd: Floats, order: int = 11) -> Rule:
     """Few nodes are enough for lines, and where a long table cuts the energy axis finer than the noise does."""
-    knots = np.sort(response.cells.widest.low) if response.cells else response.knots
-    if not knots.size:
+    if response.cells:
+        return lobatto_kronrod(order)
+    if not (knots := response.knots).size:
         return lobatto_kronrod(2)
     if knots.size > 32 and np.median(np.abs(np.diff(response.mean_total(knots)))) < 0.7 * np.median(sd):
         return lobatto_kronrod(4)

@@ -1,14 +1,17 @@
 """From a deposit to light: what one population gives in this detector, before any noise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import numpy as np
+from scipy.special import expit, logit
 
 from ..numerics.arrays import Floats, Indices, Mask
 from ..numerics.cells import Cells
 from ..numerics.inverse import Inverse
+from ..numerics.panels import Panels
 from ..numerics.roots import falling_roots
 from .curves import BaseCurve, Constant
 from .population import Population
@@ -16,7 +19,9 @@ from .priors.base import BasePrior
 from .pulses import BasePulse, Gates
 
 # With fewer rows, a panel for each costs less than grouping them.
-_LONG_TABLE = 64
+_LONG_TABLE, _MANY_LINES, _LONG_CURVE = 64, 256, 512
+# A cell takes more nodes than a short panel, so cells must be this many times fewer.
+_LEAST_GROUPING = 4
 
 _Values = TypeVar("_Values", float, Floats)
 
@@ -49,8 +54,11 @@ class Light:
     """y."""
 
     def __getitem__(self, index: slice) -> "Light":
-        spread = None if self.fraction_spread is None else self.fraction_spread[index]
-        return Light(self.mean[index], self.fraction[index], spread, self.yield_spread)
+        return self.rearranged(lambda values: values[index])
+
+    def rearranged(self, arrange: Callable[[Floats], Floats]) -> "Light":
+        spread = None if self.fraction_spread is None else arrange(self.fraction_spread)
+        return Light(arrange(self.mean), arrange(self.fraction), spread, self.yield_spread)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +83,21 @@ class Response:
 
     def light(self, deposit: Floats) -> Light:
         return self.scaled_light(self.scaled(deposit))
+
+    def light_on(self, panels: Panels, deposit: Floats) -> Light:
+        """At the panels' nodes. Every integral over `cells` must take its light from here."""
+        if not (self.cells and self.cells.rough_curves.size):
+            return self.light(deposit)
+        log_gain, log_odds, *spread = self.cells.smoothed(panels, deposit, self._unbounded_light(deposit))
+        mean = self.light_yield * deposit * np.exp(log_gain)
+        return Light(mean, expit(log_odds), spread[0] if spread else None, self.yield_spread)
+
+    def _unbounded_light(self, deposit: Floats) -> Floats:
+        """In terms that smoothing cannot take out of range, and that do not move with the light yield."""
+        deposit = np.maximum(deposit, 1e-200)
+        light = self.light(deposit)
+        spread = [] if light.fraction_spread is None else [light.fraction_spread]
+        return np.array([np.log(light.mean / (self.light_yield * deposit)), logit(light.fraction), *spread])
 
     def scaled_light(self, scaled: Floats) -> Light:
         shape, spread = self.prompt_fraction, self.fraction_spread
@@ -159,11 +182,18 @@ class Response:
 
     @cached_property
     def cells(self) -> Cells | None:
-        """For a prior with many rows: groups of them that integrate as one panel."""
+        """For a prior or a curve with many rows: groups of them that integrate as one panel."""
         if self.light_yield != 1 or self.amplification != Amplification():
             return self._at_unit_yield.cells
-        prior = self.prior
-        return _cells_of(prior, tuple(self._light_knots.tolist())) if prior.knots().size > _LONG_TABLE else None
+        prior, many_lines = self.prior, self.prior.lines().x.size > _MANY_LINES
+        if (self.knots.size or many_lines) and (knots := self._light_knots).size > _LONG_CURVE:
+            # Results report their share from beyond the tables, so no cell may reach across a table's end.
+            ends = knots[1:-1][np.diff(self.beyond_tables((knots[1:] + knots[:-1]) / 2))]
+            if cells := _cells(prior, knots, ends, self._unbounded_light):
+                return cells
+        if many_lines or prior.knots().size > _LONG_TABLE:
+            return _cells_between(prior, tuple(self._light_knots.tolist()))
+        return None
 
     @cached_property
     def _at_unit_yield(self) -> "Response":
@@ -232,10 +262,23 @@ def _deposits_at_knots(support: tuple[float, float], factor: BaseCurve, scaled_k
     return np.unique(np.concatenate([knots, mapped]))
 
 
+def _cells(
+    prior: BasePrior, light_knots: Floats, fixed: Floats, curves: Callable[[Floats], Floats] | None = None
+) -> Cells | None:
+    """None if too few of the rows can be grouped."""
+    lines = prior.lines()
+    knots = np.unique(np.concatenate([prior.knots(), lines.x, light_knots]))
+    log_masses = np.full(knots.size, -np.inf)
+    log_masses[knots.searchsorted(lines.x)] = lines.y
+    cells = Cells(prior.log_density, knots, log_masses, fixed, curves)
+    rows = lines.x.size + (knots.size if prior.knots().size else 0)
+    return cells if cells.fewest_panels * _LEAST_GROUPING < rows else None
+
+
 @lru_cache(maxsize=16)
-def _cells_of(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells:
-    fixed = np.array(light_knots)
-    return Cells(prior.log_density, np.union1d(prior.knots(), fixed), fixed)
+def _cells_between(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells | None:
+    """They hold nothing of the light but its kinks, so a change that keeps those repeats no set-up."""
+    return _cells(prior, np.array(light_knots), np.array(light_knots))
 
 
 def response_of(

@@ -135,6 +135,8 @@ def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cel
         if cells:
             value, coarse = np.einsum("wnp,nkp->wkp", cells.weights(some, rule), np.exp(logs))
             value, error = np.abs(value), np.abs(value - coarse) * _CELL_MARGIN
+            if cells.rough_curves.size:
+                error += value * _smoothing_error(integrand, some, cells)
         else:
             value, error = np.abs(rule.readings @ np.exp(flat)).reshape(2, *peak.shape)
         error *= error > value * (_ROUNDING * np.abs(scale) + _ROUNDING * np.abs(peak))
@@ -144,6 +146,17 @@ def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cel
         sums[1, :, part] = np.log(value) + peak
         sums[2, :, part] = log(error) + peak + (rise.reshape(peak.shape) - _RESOLVED_RISE)
     return sums
+
+
+def _smoothing_error(integrand: Integrand, panels: Panels, cells: Cells) -> Floats:
+    """Shape (1 + K, P): the relative second-order change if each curve missed by its largest residual throughout."""
+    nudged = cells.nudged(panels)
+    log_weight, log_factors = integrand(nudged, nudged.nodes(lobatto_kronrod(2)))
+    logs = np.maximum(np.concatenate([log_weight, log_weight + log_factors], axis=1), LOG_ZERO)
+    logs = logs.reshape(*logs.shape[:2], -1, len(panels))
+    up, down = np.split(np.clip(logs[:, :, 1:] - logs[:, :, :1], -1e3, 1e3), 2, axis=2)
+    # The slope and the bend of the log are kept apart, so that they cannot cancel.
+    return np.asarray(((up * up + down * down) / 4 + np.abs(up + down) / 2).sum(axis=2).max(axis=0))
 
 
 def log_integrals(log_function: Callable[[Panels, Floats], Floats], panels: Panels) -> Floats:

@@ -110,6 +110,35 @@ def with_long_tables(scenario, seed, most=10_000):
     return scenario | classes
 
 
+def with_long_curves_and_lines(scenario, seed, most=10_000):
+    """Curves that are smooth, rounded, noisy or have one stray row, over the same priors or over many lines."""
+    rng = np.random.default_rng([seed, 2])
+    size, classes = scenario["total"] / scenario["light_yield"], {}
+
+    def shares():
+        rows = int(10 ** rng.uniform(2.8, np.log10(most)))
+        return [np.linspace(1e-3, 1, rows), np.geomspace(1e-3, 1, rows), np.sort(rng.random(rows))][rng.integers(3)]
+
+    def table(low, high):
+        share, (start, end) = shares(), rng.uniform(low, high, 2)
+        y = start + (end - start) * np.sin(rng.uniform(0.5, 3) * share ** rng.uniform(0.5, 1))
+        y = y.round(rng.choice([16, 16, 7, 5])) + rng.choice([0, 0, 1e-6, 1e-3]) * high * rng.normal(size=y.size)
+        y[rng.integers(y.size)] *= 1 + rng.choice([0, 1e-5, 0.05])
+        return {"kind": "table", "x": (share * size * rng.uniform(0.8, 1.2)).tolist(), "y": y.tolist()}
+
+    for role in ("signal", "background"):
+        events, kind = dict(scenario[role]), rng.integers(3)
+        if kind > 0:
+            key, ends = [("prompt_fraction", (0.2, 0.8)), ("fraction_spread", (0.01, 0.08))][int(rng.random() < 0.25)]
+            events[key] = table(*ends)
+        if kind < 2:
+            energy = shares() * size * rng.uniform(1.15, 4)
+            weight = np.exp(-energy / size * rng.choice([0, 50])) * 10 ** (rng.choice([0, 3]) * rng.random(energy.size))
+            events["prior"] = {"kind": "lines", "energy": energy.tolist(), "weight": weight.tolist()}
+        classes[role] = events
+    return scenario | classes
+
+
 def _physical_prior(rng, size):
     if rng.random() < 0.5:
         transition = str(rng.choice(["allowed", "unique_first_forbidden"]))

@@ -92,9 +92,10 @@ def prior_nodes(events, panels):
     weights = [decay["weight"] for decay in fraction.get("decays", [])] if isinstance(fraction, dict) else []
     curves = [(spec, scaled) for spec in (fraction, events.get("fraction_spread"), *weights)]
     for spec, argument in [*curves, (events.get("yield_factor"), fine)]:
-        for x in spec.get("x", []) if isinstance(spec, dict) else []:
-            cell = np.flatnonzero(np.diff(argument > x))
-            kinks.append(fine[cell] + (x - argument[cell]) / np.diff(argument)[cell] * np.diff(fine)[cell])
+        rows = spec.get("x", []) if isinstance(spec, dict) else []
+        for branch in np.split(np.arange(fine.size), np.flatnonzero(np.diff(np.diff(argument) > 0)) + 1):
+            order = branch[argument[branch].argsort()]
+            kinks.append(np.interp(rows, argument[order], fine[order]))
     # Panels shrink towards the ends, where a total outside the prior piles up its posterior.
     steps = (1 - np.cos(np.linspace(0, np.pi, panels))) / 2
     breaks = np.unique(np.concatenate([*kinks, knots[0] + (knots[-1] - knots[0]) * steps[:-1]]))

@@ -77,7 +77,7 @@ class CountMesh:
         response, rule, panels = self._response, self._rule, self._panels
 
         def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
-            light = response.light(energy)
+            light = response.light_on(some, energy)
             envelope = self._log_envelope(light, some.row)
             return envelope + log_prior(response, some, energy), self._log_probes(light, self._probes) - envelope
 
@@ -111,11 +111,11 @@ class CountMesh:
         spans = _hull(matters.reshape(self._probe_totals.size, _PROBE_SHARES.size, -1))
         first, last = spans[0].min(), spans[1].max()
         self._spans = (spans - first) * rule.nodes.size
-        energy, log_weight = (each[:, 0, first:last].T.ravel() for each in (energy, log_weight))
+        self.light = response.light_on(panels, energy).rearranged(lambda each: each[:, 0, first:last].T.ravel())
+        energy, self.log_weight = (each[:, 0, first:last].T.ravel() for each in (energy, log_weight))
         self.weights = node_weights(response, panels[first:last], rule).transpose(0, 2, 1).reshape(2, -1)
         if (beyond := response.beyond_tables(energy)).any():
             self.weights = np.vstack([self.weights, self.weights[0] * beyond])
-        self.light, self.log_weight = response.light(energy), log_weight
 
 
 def _between_knots(response: Response, even: Floats) -> Floats:

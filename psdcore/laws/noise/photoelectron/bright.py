@@ -101,7 +101,7 @@ class BrightLaw(Component):
 
     def _log_joint(self, row: Indices, prompt: Floats) -> Floats:
         flat, rows = prompt.ravel(), np.tile(row, len(prompt))
-        parts = slices(flat.size, 256 if self._response.prior.lines().x.size < 200 else 16)
+        parts = slices(flat.size, 256 if self._response.cells or self._response.prior.lines().x.size < 200 else 16)
         return np.concatenate([self._over_energy(flat[part], rows[part]).log_total for part in parts]).reshape(
             prompt.shape
         )
@@ -120,7 +120,8 @@ class BrightLaw(Component):
             return log_joint_density(readout, sensor, light, charge, totals[row], roughly=True)
 
         def integrand(some: Panels, energy: Floats) -> tuple[Floats, Floats]:
-            logs = log_joint_density(readout, sensor, response.light(energy), prompt[some.row], totals[some.row])
+            light = response.light_on(some, energy)
+            logs = log_joint_density(readout, sensor, light, prompt[some.row], totals[some.row])
             return logs + log_prior(response, some, energy), energy[:, :0]
 
         panels = energy_panels(response, means_around(primaries, sd))

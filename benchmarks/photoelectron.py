@@ -18,7 +18,7 @@ _NUDGES = itertools.count(1)
 
 def unseen(scenario: Scenario) -> Scenario:
     factor = 1 + 1e-6 * next(_NUDGES)
-    nudged = ("light_yield", "noise.crosstalk", "noise.afterpulse")
+    nudged = ["light_yield", *(f"noise.{key}" for key in ("crosstalk", "afterpulse") if hasattr(scenario.noise, key))]
     return scenario.with_changes({path: psdcore.value_at(scenario, path) * factor for path in nudged})
 
 

@@ -95,7 +95,8 @@ class Cells:
                 series = np.linalg.solve((at_nodes.T * both[0].T[:, None]) @ at_nodes + _RIDGE, sums)
                 misses = np.abs(values - np.einsum("npk,ckp->cnp", basis, series.T.take(parent, axis=2))).max(axis=1)
                 residuals = np.maximum.reduceat(residuals + misses, starts, axis=1)
-                self._series[index], self._residuals[:, index], values = series, residuals, (at_nodes @ series).T
+                self._series[index], self._residuals[:, index] = series, residuals
+                values = np.asarray(at_nodes @ series).T
 
             resolved, widest_piece = (
                 np.logical_and.reduceat(resolved, starts),

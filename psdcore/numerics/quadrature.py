@@ -41,9 +41,18 @@ class Integrals:
     log_means: Floats
     """Shape (K, R)."""
     panels: Panels
-    """The final mesh."""
+    """The final mesh, without the `negligible` panels."""
     log_shares: Floats
     """Shape (1 + K, P): each panel's share of its row's ∫ w, and of each ∫ w g."""
+    negligible: Panels
+    """Those that their ceilings spared an evaluation."""
+
+    def whole_mesh(self) -> tuple[Panels, Floats]:
+        """For a single row: all its panels from low to high, and their `log_shares`."""
+        panels = self.panels + self.negligible
+        shares = np.pad(self.log_shares, ((0, 0), (0, len(self.negligible))), constant_values=LOG_ZERO)
+        order = panels.low.argsort(kind="stable")
+        return panels[order], shares[:, order]
 
 
 def integrate(
@@ -64,46 +73,53 @@ def integrate(
     """
     rule = rule or lobatto_kronrod(11)
     limit = len(panels) + _MAX_ADDED_SUMS // (1 + factors)
-    starts = panels.starts()
-    if log_ceilings is None:
-        asleep = np.zeros(len(panels), dtype=bool)
-        sums = _measure(integrand, panels, factors, rule, cells)
-    else:
+    asleep, ceilings = panels[:0], np.empty(0)
+    if log_ceilings is not None:
         ceilings = np.maximum(log_ceilings, LOG_ZERO)
-        asleep = ceilings < np.maximum.reduceat(ceilings, starts)[panels.row] - _AWAKE_DEPTH
-        sums = np.empty((3, 1 + factors, len(panels)))
-        sums[0], sums[1], sums[2] = ceilings, LOG_ZERO, 0.0
-        sums[..., ~asleep] = _measure(integrand, panels[~asleep], factors, rule, cells)
+        deep = ceilings < np.maximum.reduceat(ceilings, panels.starts())[panels.row] - _AWAKE_DEPTH
+        panels, asleep, ceilings = panels[~deep], panels[deep], ceilings[deep]
+    sums = _measure(integrand, panels, factors, rule, cells)
 
     for _ in range(_MAX_ROUNDS):
         # Removing the row's scale first keeps a huge log weight from rounding the means.
+        starts = panels.starts()
         scale = np.maximum.reduceat(sums[0, 0], starts)
         values, errors = np.maximum(sums[1:] + (sums[0] - scale[panels.row]), LOG_ZERO)
         totals = np.logaddexp.reduceat(values, starts, axis=1)
         row_totals = totals[:, panels.row]
         relative_errors = np.exp(np.minimum(errors - row_totals, 0.0)) * (errors > LOG_ZERO)
-        failing = np.add.reduceat(relative_errors, starts, axis=1) > tolerance
+        row_errors = np.add.reduceat(relative_errors, starts, axis=1)
+        if len(asleep):
+            # A ceiling counts against the least of its row's integrals.
+            least = totals.min(axis=0)[asleep.row]
+            doubts = np.exp(np.minimum(ceilings - scale[asleep.row] - least, 0.0)) * (ceilings > LOG_ZERO)
+            row_errors += np.bincount(asleep.row, doubts, starts.size)
+        failing = row_errors > tolerance
         if not failing.any():
             if np.isnan(totals).any():
                 break
             totals[totals <= LOG_ZERO / 2] = -np.inf
             log_total = np.where(scale > LOG_ZERO / 2, totals[0] + scale, -np.inf)
-            return Integrals(log_total, totals[1:] - totals[0], panels, values - row_totals)
+            return Integrals(log_total, totals[1:] - totals[0], panels, values - row_totals, asleep)
 
         offenders = np.add.reduceat(relative_errors > tolerance * 1e-6, starts, axis=1, dtype=float)
+        woken = asleep
+        if len(asleep):
+            offenders += np.bincount(asleep.row, doubts > tolerance * 1e-6, starts.size)
         allowed = np.where(failing, 0.5 * tolerance / np.maximum(offenders, 1), np.inf)
+        if len(asleep):
+            wake = doubts > allowed.min(axis=0)[asleep.row]
+            woken, asleep, ceilings = asleep[wake], asleep[~wake], ceilings[~wake]
         redo = (relative_errors > allowed[:, panels.row]).any(axis=0)
-        coarse = panels[redo & ~asleep]
+        coarse = panels[redo]
         # With few panels a round costs more than its nodes do, so cut finer.
         pieces = 4 if len(coarse) * (1 + factors) < 48 else 2
-        fresh = (cells.split(coarse, pieces) if cells else coarse.split(pieces)) + panels[redo & asleep]
+        fresh = (cells.split(coarse, pieces) if cells else coarse.split(pieces)) + woken
         panels = panels[~redo] + fresh
         if len(panels) > limit:
             break
         order = panels.row.argsort(kind="stable")
         panels = panels[order]
-        starts = panels.starts()
-        asleep = np.concatenate([asleep[~redo], np.zeros(len(fresh), dtype=bool)])[order]
         sums = np.concatenate([sums[..., ~redo], _measure(integrand, fresh, factors, rule, cells)], axis=2)
         sums = sums[..., order]
     raise AccuracyError(

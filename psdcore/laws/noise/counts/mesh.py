@@ -93,9 +93,8 @@ class CountMesh:
                 cells=response.cells,
                 tolerance=self._tolerance,
             )
-            order = found.panels.low.argsort(kind="stable")
-            self._panels = found.panels[order]
-            matters = found.log_shares[1 : 1 + probes, order] > _NEGLIGIBLE_PANEL
+            self._panels, log_shares = found.whole_mesh()
+            matters = log_shares[1 : 1 + probes] > _NEGLIGIBLE_PANEL
             used = _hull(matters[None])[:, 0]
             panels, matters = self._panels[slice(*used)], matters[:, slice(*used)]
         else:

@@ -1,1 +1,1 @@
-"""What people touch: the dashboard and the command line. Installed as `psdcore_app`."""
+"""The dashboard and the command line. Installed as `psdcore_app`."""

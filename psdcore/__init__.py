@@ -32,7 +32,7 @@ _FOR_THE_APP = {
     "Table", "Traces", "acceptance_to_hold", "check_throwable", "counted_range", "default_edges", "default_thresholds",
     "default_totals", "describe", "fields_of", "format_curve", "holds_waveforms", "is_wimp", "number_text",
     "numeric_fields", "open_run", "parse_toml", "passing_events", "prompt_fractions", "pulse_shapes", "sourced_values",
-    "stage", "starting_gates", "suggested_columns", "throw", "total_range", "typical_range", "uncertain_fields",
+    "starting_gates", "subprogress", "suggested_columns", "throw", "total_range", "typical_range", "uncertain_fields",
     "value_at",
 }  # fmt: skip
 

@@ -11,7 +11,7 @@ from .analysis.limits import log_spectrum_limit
 from .analysis.paper import CITATION, RECOVERY, PaperEntry, paper_scenario, paper_tables
 from .analysis.photons import check_throwable, throw
 from .analysis.posterior import Posterior, Posteriors, posterior
-from .analysis.progress import Progress, stage
+from .analysis.progress import Progress, subprogress
 from .analysis.ranges import counted_range, default_edges, default_totals, total_range
 from .analysis.rough import rough
 from .analysis.scan import Band, PopulationScan, Scan, scan
@@ -220,8 +220,8 @@ __all__ = [
     "sourced_values",
     "spectrum",
     "spillover",
-    "stage",
     "starting_gates",
+    "subprogress",
     "suggested_columns",
     "sweep",
     "systematics",

@@ -22,7 +22,7 @@ def _items(result: Any) -> dict[str, Any]:
 
 
 def _tables(items: Mapping[str, Any]) -> str:
-    """Single values make one table, and arrays of one length another. Inner results are folded away."""
+    """HTML tables: one for the single values, and one for the arrays of each length. Nested results are folded away."""
     rows, inner = [], []
     columns: dict[int, dict[str, Any]] = defaultdict(dict)
     for name, value in items.items():
@@ -74,7 +74,7 @@ def _text(name: str, value: Any) -> str:
 
 
 def _exp(log: float) -> str:
-    """As a decimal, since a leakage may lie far beneath the smallest float."""
+    """exp(log) as text. It uses `Decimal`, since a leakage may lie far below the smallest float."""
     from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
     value = Decimal(log).exp(Context(prec=4, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[]))

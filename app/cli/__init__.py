@@ -11,7 +11,7 @@ from collections.abc import Sequence
 def main(argv: Sequence[str] | None = None) -> int:
     # The matrices here are small: BLAS threads would only spin, and take cores from other visitors.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make no garbage, and searching them for it, now and at exit, takes a tenth of a short command.
+    # Imports make no garbage, and collecting it, now and at exit, would take a tenth of a short command's time.
     gc.disable()
     import psdcore
 

@@ -47,13 +47,13 @@ def scenario_of(arguments: Namespace) -> Scenario:
         read = _curve(source)
         changes[path] = read.as_prior() if path.endswith("prior") else read.as_curve()
     scenario = psdcore.load(arguments.scenario).with_changes(changes)
-    # For saved tables to record.
+    # Saved tables record the scenario that made them.
     arguments.loaded = {"": scenario}
     return scenario
 
 
 def _curve(source: str) -> psdcore.Tabulated:
-    """From FILE, or from FILE#TABLE if it holds several."""
+    """Read a curve from FILE, or from FILE#TABLE if the file holds several."""
     file, mark, table = source.rpartition("#")
     try:
         return psdcore.read_curve(file, table) if mark and not Path(source).exists() else psdcore.read_curve(source)
@@ -85,7 +85,7 @@ def numbers(text: str) -> Floats:
 
 
 def whole_number(text: str) -> int:
-    """Also takes 1e6."""
+    """Parse a whole number, which may be written like 1e6."""
     with suppress(ValueError, OverflowError):
         if float(text) == round(float(text)):
             return round(float(text))

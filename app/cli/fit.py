@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import psdcore
-from psdcore import Events, Progress, stage
+from psdcore import Events, Progress, subprogress
 
 from ..findings import Finding
 from .arguments import assignment, command, whole_number
@@ -17,7 +17,7 @@ from .output import add_finding_options, print_finding, progress_bar, save_chart
 _COLUMNS = "total", "late", "prompt", "fraction", "tail_fraction"
 _WAVEFORM_OPTIONS = "sample_time", "record_length", "keep_pileup"
 _Read = tuple[list[Events], Callable[[Finding], Finding]]
-"""The runs, and what adds the way that they were read to a finding."""
+"""The runs, and a function that adds to a finding how they were read."""
 
 
 def register(commands: Any) -> None:
@@ -74,10 +74,10 @@ def fit(arguments: Namespace) -> None:
     if arguments.acceptance is not None and not arguments.background:
         raise psdcore.PsdError("--acceptance counts a pure run under a fitted signal. Give both, with --background.")
     runs, described = (_from_waveforms if arguments.gates else _from_integrals)(
-        arguments, paths, stage(progress, 0, 0.6)
+        arguments, paths, subprogress(progress, 0, 0.6)
     )
     try:
-        print_finding(arguments, described(_fitted(arguments, runs, stage(progress, 0.6, 1))))
+        print_finding(arguments, described(_fitted(arguments, runs, subprogress(progress, 0.6, 1))))
     except psdcore.FitError as error:
         if arguments.plots:
             save_charts(arguments, described(unfitted_finding(runs, arguments.unit, "")).charts)
@@ -112,16 +112,16 @@ def _from_waveforms(arguments: Namespace, paths: list[list[str]], progress: Prog
         raise psdcore.PsdError(f"--{path.replace('_', '-')} {message}") from None
     low, high = arguments.map_totals or (None, None)
     # Given gates need only one pass through the file, which also keeps the pulses for the map.
-    run = cache(lambda: mapped(opened[0], low, high, stage(progress, 0, 0.3)))
+    run = cache(lambda: mapped(opened[0], low, high, subprogress(progress, 0, 0.3)))
     gates, side = run().gates() if arguments.gates[0] is None else arguments.gates, arguments.signal_side or "below"
-    runs = [each.integrate(*gates, progress=stage(progress, 0.3, 1)) for each in opened]
+    runs = [each.integrate(*gates, progress=subprogress(progress, 0.3, 1)) for each in opened]
     return runs, lambda finding: with_waveforms(finding, run(), gates, arguments.unit, side)
 
 
 def _fitted(arguments: Namespace, runs: list[Events], progress: Progress) -> Finding:
-    """Also saves the files that were asked for."""
+    """Fit the runs, save the files that were asked for, and return the finding."""
     from ..findings.events import events_csv
-    from ..findings.fit import Checks, band_finding, fit_finding, named
+    from ..findings.fit import Checks, band_finding, fit_finding, with_total_unit
 
     asked = Checks(arguments.slice, arguments.acceptance, arguments.threshold, arguments.cut)
     options = {"signal_side": arguments.signal_side, "low": arguments.low, "high": arguments.high, "progress": progress}
@@ -135,7 +135,7 @@ def _fitted(arguments: Namespace, runs: list[Events], progress: Progress) -> Fin
     if arguments.threshold is not None and not runs[1:]:
         raise psdcore.PsdError("--threshold counts a pure run. Give one with --background, or use --low for the fit.")
     fitted = fitted.with_populations(roles=dict(arguments.role), names=dict(arguments.name))
-    scenario = named(fitted.scenario, arguments.unit)
+    scenario = with_total_unit(fitted.scenario, arguments.unit)
     scenario = scenario if arguments.cut is None else scenario.with_changes({"cut.fraction": arguments.cut})
     finding = fit_finding(runs, fitted, scenario, asked)
     files = {arguments.output: psdcore.dumps(scenario).encode()} if arguments.output else {}

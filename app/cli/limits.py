@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import psdcore
-from psdcore import stage
+from psdcore import subprogress
 
 from .arguments import command, numbers, scenario_of
 from .output import add_finding_options, print_finding, progress_bar, write_files
@@ -48,8 +48,8 @@ def sensitivity(arguments: Namespace) -> None:
     question = SensitivityQuestion(
         scenario_of(arguments), arguments.limit, best, arguments.low, arguments.high, arguments.masses, pins
     )
-    plans = question.plans(stage(progress, 0, 0.3))
-    print_finding(arguments, sensitivity_finding(question, plans, stage(progress, 0.3, 1)))
+    plans = question.plans(subprogress(progress, 0, 0.3))
+    print_finding(arguments, sensitivity_finding(question, plans, subprogress(progress, 0.3, 1)))
     if arguments.output:
         chosen = next(iter(plans.values())).scenario
         write_files({arguments.output: psdcore.dumps(chosen).encode()}, force=arguments.force)

@@ -60,7 +60,7 @@ def _style_of(arguments: Namespace) -> Style:
 
 
 def plain(value: Any) -> Any:
-    """Built-in types only, with None for what JSON cannot hold."""
+    """Convert to built-in types, with None for the numbers that JSON cannot hold."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -75,7 +75,7 @@ def print_json(value: Any) -> None:
 
 
 def print_aligned(rows: Sequence[Sequence[str]], *, left: int = 0) -> None:
-    """The first `left` columns are aligned left, and the rest right."""
+    """Print a table, with the first `left` columns aligned left and the rest right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
@@ -104,7 +104,7 @@ def print_finding(arguments: Namespace, finding: Finding) -> None:
             print(title)
             print_aligned(readable_rows(columns, ascii_only=True))
             print()
-        # Last, where a long table cannot push it off the screen.
+        # The summary comes last, where a long table cannot push it off the screen.
         print(finding.lead, *filter(None, finding.remarks), *(f"Note: {caution}" for caution in cautions), sep="\n")
     if arguments.plots:
         save_charts(arguments, finding.charts, finding.scenarios or getattr(arguments, "loaded", {}))
@@ -125,7 +125,7 @@ def save_charts(arguments: Namespace, charts: Mapping[str, Chart], scenarios: Sc
 
 
 def write_files(files: Mapping[Path, bytes], *, force: bool) -> None:
-    """Writes none if that would replace a different file, unless forced."""
+    """Write the files. Unless forced, write none if any would replace a file with other content."""
     try:
         for path, content in files.items():
             if not force and path.exists() and path.read_bytes() != content:
@@ -139,7 +139,7 @@ def write_files(files: Mapping[Path, bytes], *, force: bool) -> None:
 
 
 def progress_bar() -> Progress:
-    """A percentage on a terminal, which the next line of output writes over."""
+    """A progress callback that shows a percentage on a terminal, which the next line of output overwrites."""
     shown = ""
 
     def show(share: float) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import psdcore
-from psdcore import Floats, stage
+from psdcore import Floats, subprogress
 
 from .arguments import assignment, command, numbers, scenario_of, whole_number
 from .output import add_finding_options, print_finding, progress_bar, save_charts, write_files
@@ -125,8 +125,8 @@ def budget(arguments: Namespace) -> None:
 
     progress = progress_bar()
     question = BudgetQuestion(scenario_of(arguments), arguments.events, arguments.low, arguments.high, arguments.points)
-    plan, optimal = question.plan(stage(progress, 0, 0.2)), arguments.optimal or arguments.points is not None
-    finding, best = budget_finding(question, plan, stage(progress, 0.2, 1), optimal=optimal)
+    plan, optimal = question.plan(subprogress(progress, 0, 0.2)), arguments.optimal or arguments.points is not None
+    finding, best = budget_finding(question, plan, subprogress(progress, 0.2, 1), optimal=optimal)
     print_finding(arguments, finding)
     if arguments.output:
         if not (chosen := best or plan).reached:

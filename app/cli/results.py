@@ -81,7 +81,7 @@ def _population_lines(scenario: psdcore.Scenario, result: psdcore.Evaluation, ro
 
 
 def _with_populations(scenario: psdcore.Scenario, columns: dict[str, Any]) -> dict[str, Any]:
-    """The arrays of contributions, as a column for each population that shares its class."""
+    """Replace the arrays of contributions by a column for each population, in classes that have several."""
     for role in psdcore.ROLES:
         rows = columns.pop(f"log_{role}_contributions")
         if len(rows) > 1:

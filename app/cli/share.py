@@ -45,7 +45,7 @@ def share(arguments: Namespace) -> None:
     from ..state.catalogue import Catalogue
 
     output: Path = arguments.output
-    # Before the work, which may take a minute.
+    # Check this before the work, which may take a minute.
     if (existing := output / "index.html" if arguments.lessons else output).exists() and not arguments.force:
         raise PsdError(f"{existing} exists. Choose another place, or pass --force to overwrite it.")
     if arguments.lessons:

@@ -12,8 +12,8 @@ FORMATS = ("svg", "pdf", "png", "csv")
 def exported(
     charts: Sequence[Chart], file_format: str, style: Style = SCREEN, scenarios: Scenarios | None = None
 ) -> bytes:
-    """A table is of one chart, and records the `scenarios` that made it."""
-    # Every command loads this module, and most save nothing. What does the saving takes up to seconds to import.
+    """The file's content. A CSV holds only the first chart, and records the `scenarios` that made it."""
+    # Every command loads this module, and most save nothing, so the slow imports wait until here.
     if file_format == "csv":
         from .tables import chart_table
 

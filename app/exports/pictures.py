@@ -33,7 +33,7 @@ _EDITABLE_TEXT: Any = {"svg.fonttype": "none", "svg.hashsalt": "psdcore", "pdf.f
 
 class _Figure(Figure):
     def savefig(self, *args: Any, **options: Any) -> None:
-        """Matplotlib reads these settings when it saves, and would otherwise turn text into outlines."""
+        """Save with editable text. Matplotlib reads those settings when it saves, and by default draws outlines."""
         with _LOCK, matplotlib.rc_context(_EDITABLE_TEXT):
             super().savefig(*args, **options)
 
@@ -48,7 +48,7 @@ def picture(charts: Sequence[Chart], file_format: str, style: Style) -> bytes:
 
 
 def figure_of(charts: Sequence[Chart], style: Style) -> Figure:
-    """Several charts are lettered."""
+    """The charts as one figure, lettered (a), (b) and so on if there are several."""
     if not 1 <= len(charts) <= len(string.ascii_lowercase):
         raise PsdError(f"A figure holds from 1 to 26 plots, and not {len(charts)}.")
     columns = min(style.columns or max(int(style.width / WIDTHS_MM["single"]), 1), len(charts))
@@ -62,7 +62,7 @@ def figure_of(charts: Sequence[Chart], style: Style) -> Figure:
             _draw(axes, _within(chart, style), style)
             heading = f"({string.ascii_lowercase[index]}) " * (len(charts) > 1) + chart.title * style.headlines
             axes.set_title(_wrapped(heading, letters - 12), loc="left", fontsize=style.font_size, fontweight="bold")
-            lines_below[index // columns] = max(lines_below[index // columns], _explain(axes, chart, style, letters))
+            lines_below[index // columns] = max(lines_below[index // columns], _add_legend(axes, chart, style, letters))
         if style.title:
             figure.suptitle(_wrapped(style.title, columns * letters - 8), fontsize=style.font_size + 1)
     line = 1.45 * style.font_size / _POINTS_AN_INCH * _MM_AN_INCH
@@ -120,7 +120,7 @@ def _draw(axes: Any, chart: Chart, style: Style) -> None:
         bar.set_ticks(list(marks), labels=list(marks.values()), fontsize=size)
     labelled = [handle for handle in chart.handles if handle.label and x.low <= handle.x <= x.high]
     for index, handle in enumerate(labelled):
-        # A label lies to the right unless the left has more room and it needs that, up to the frame or another line.
+        # Put the label right of its line, unless the frame or another line leaves it little room there and more left.
         edges = [x.low, x.high, *(other.x for other in labelled if other.x != handle.x)]
         room = [min(abs(edge - handle.x) for edge in edges if side * (edge - handle.x) >= 0) for side in (-1, 1)]
         is_left = room[1] >= min(room[0], 0.4 * (x.high - x.low))
@@ -138,7 +138,7 @@ def _draw(axes: Any, chart: Chart, style: Style) -> None:
         )
 
 
-def _explain(axes: Any, chart: Chart, style: Style, letters: int) -> int:
+def _add_legend(axes: Any, chart: Chart, style: Style, letters: int) -> int:
     """Puts the legend and the caption under the axes, and gives their number of lines."""
     entries = [_legend_entry(series, letters - 18) for series in chart.series if series.label and series.x.size]
     caption, size = _wrapped(chart.caption, letters - 6), style.font_size - 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import psdcore
-from psdcore import Progress, Scenario, stage
+from psdcore import Progress, Scenario, subprogress
 
 from ..assets import asset
 from ..findings import Finding, html
@@ -43,11 +43,11 @@ class Options:
     bins: int = 20
     draws: int | None = None
     systematics_seed: int | None = None
-    """By default the simulation's."""
+    """By default, `seed`."""
 
 
 def report_files(scenario: Scenario, options: Options, progress: Progress) -> dict[str, bytes]:
-    """By name. `report.html` holds the other two as well."""
+    """The report's three files, by name. `report.html` embeds the other two as well."""
     totals = _tabulated_totals(scenario)
     toml = psdcore.dumps(scenario)
     script = _SCRIPT.format(
@@ -61,27 +61,27 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
     sections = {
         "Result": _result(scenario),
         "Against the total": _against_total(scenario, totals),
-        "Expected events": _expected(scenario, stage(progress, 0, 0.05)),
+        "Expected events": _expected(scenario, subprogress(progress, 0, 0.05)),
         "Check by simulation": simulation_finding(
             scenario,
             options.events,
             psdcore.default_edges(scenario, options.bins),
             options.seed,
-            stage(progress, 0.05, 0.25),
+            subprogress(progress, 0.05, 0.25),
         ),
     }
     if sections["Expected events"].tables:
         script += "print(psdcore.expected(scenario))\n"
     if scenario.expected_events("background"):
         question = BudgetQuestion(scenario, options.budget, options.low, options.high, options.points)
-        plan = question.plan(stage(progress, 0.25, 0.3))
-        sections["Background budget"] = budget_finding(question, plan, stage(progress, 0.3, 0.45))[0]
+        plan = question.plan(subprogress(progress, 0.25, 0.3))
+        sections["Background budget"] = budget_finding(question, plan, subprogress(progress, 0.3, 0.45))[0]
         script += f"for study, more in (psdcore.budget, {{}}), (psdcore.optimal_cut, dict(points={options.points})):\n"
         script += f"    plan = study(scenario, {options.budget!r}, low={options.low}, high={options.high}, **more)\n"
         script += "    print(plan.low, plan.high, plan.log_background_events, plan.log_signal)\n"
     if scenario.uncertainties or scenario.covariance:
         seed = options.seed if options.systematics_seed is None else options.systematics_seed
-        sections["Systematics"] = systematics_finding(scenario, options.draws, seed, stage(progress, 0.45, 0.7))
+        sections["Systematics"] = systematics_finding(scenario, options.draws, seed, subprogress(progress, 0.45, 0.7))
         script += f"print(psdcore.systematics(scenario, draws={options.draws}, seed={seed}).log_mean)\n"
     if scenario.run:
         sections["The fit"] = _fit(scenario)
@@ -112,7 +112,7 @@ def report_files(scenario: Scenario, options: Options, progress: Progress) -> di
 
 
 def _tabulated_totals(scenario: Scenario) -> psdcore.Floats:
-    """Round ones, within the region if any are."""
+    """Round totals for the report's table, within the region if any are."""
     low, high = psdcore.counted_range(scenario)
     digits = words.edge_digits(low, high) - 1
     totals = np.unique([float(f"{total:.{digits}g}") for total in psdcore.default_totals(scenario, low, high, 12)])

@@ -8,8 +8,8 @@ from typing import Any, TextIO
 
 def write_csv(file: TextIO, columns: Mapping[str, Sequence[Any]]) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_inert, columns))
-    writer.writerows(map(_inert, row) for row in zip(*columns.values(), strict=True))
+    writer.writerow(map(_formula_safe, columns))
+    writer.writerows(map(_formula_safe, row) for row in zip(*columns.values(), strict=True))
 
 
 def csv_bytes(columns: Mapping[str, Sequence[Any]]) -> bytes:
@@ -18,7 +18,7 @@ def csv_bytes(columns: Mapping[str, Sequence[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _inert(cell: Any) -> Any:
+def _formula_safe(cell: Any) -> Any:
     """A leading apostrophe keeps text that starts like a formula as text. A missing number is an empty cell."""
     if isinstance(cell, str):
         return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

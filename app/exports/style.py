@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from psdcore import PsdError
 
 WIDTHS_MM = {"single": 86.0, "double": 178.0}
-"""Of one column of a journal, and of two."""
+"""The widths of one column of a journal, and of two."""
 LIMITS = {"width": (30, 1000, "mm"), "height": (20, 1000, "mm"), "font_size": (4, 40, "points")}
 Range = tuple[float | None, float | None]
 
@@ -22,9 +22,9 @@ class Style:
     x_range: Range = (None, None)
     y_range: Range = (None, None)
     columns: int | None = None
-    """Of plots, side by side. By default as many as fit at one column of a journal each."""
+    """How many plots stand side by side. By default as many as fit at one column of a journal each."""
     headlines: bool = False
-    """With each plot's own title and grid, as on the screen."""
+    """Whether each plot has its own title and grid, as on the screen."""
 
     def __post_init__(self) -> None:
         for name, (low, high, unit) in LIMITS.items():

@@ -1,6 +1,6 @@
 """The numbers of a chart or a study as CSV, with their units and what made them.
 
-What holds for the whole table stands in the first row of further columns, so that the file is still plain CSV.
+Metadata goes in the first row of extra columns, so that the file is still plain CSV.
 """
 
 import math
@@ -33,7 +33,7 @@ def study_table(columns: Columns, scenarios: Scenarios) -> bytes:
 
 
 def chart_table(chart: Chart, scenarios: Scenarios) -> bytes:
-    """What is in view. Each pinned scenario has columns of its own, at its own points."""
+    """The chart's visible data as CSV. Each pinned scenario has columns of its own, at its own points."""
     table = _table_of(chart, chart)
     for name, pinned in chart.pins:
         table |= {f"{name[0]}: {label}": values for label, values in _table_of(pinned, chart).items()}
@@ -67,7 +67,7 @@ def _inside(axis: Axis, values: Floats) -> Any:
 
 
 def _curves_without_column(chart: Chart, columns: list[Column]) -> list[Column]:
-    """Each of them as its own pair of columns."""
+    """An x and a y column for each labelled curve that the chart's own columns do not hold."""
     with np.errstate(all="ignore"):
         tabulated = [np.float32(form) for each in columns for form in (each.values, 10 ** (each.values * each.log))]
     found = []
@@ -93,7 +93,7 @@ def _plain(exponent: float) -> float | str:
 
 
 def _with_origin(table: Table, scenarios: Scenarios) -> bytes:
-    """A scenario is recorded as a link's query, which `psdcore.from_query` reads."""
+    """The table as CSV, with psdcore's version and each scenario as a link's query, for `psdcore.from_query`."""
     table = table | {"psdcore_version": [psdcore.__version__]}
     for name, scenario in scenarios.items():
         query = psdcore.to_query(scenario, Catalogue().nearest_preset(scenario, psdcore.DEFAULT_PRESET))

@@ -14,12 +14,12 @@ from ..text.words import from_log, number
 Columns = Mapping[str, Any]
 """Equally long columns by name. A name that starts with `log_` holds the natural logs of what it names."""
 Scenarios = Mapping[str, Scenario]
-"""By name. The main one's is empty."""
+"""Scenarios by name. The main one's name is ""."""
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """All text is plain."""
+    """A study's result, ready to show. All its text is plain, with no HTML."""
 
     lead: str
     remarks: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Finding:
     record: Mapping[str, Any] = field(default_factory=dict)
     """The single numbers, for programs."""
     scenarios: Scenarios = field(default_factory=dict)
-    """For saved tables to record, where it is not simply of the scenario that was asked about."""
+    """The scenarios that saved tables record, if they are not just the one that was asked about."""
 
 
 def listed(columns: Columns) -> dict[str, list[Any]]:

@@ -13,7 +13,7 @@ def assumptions_finding(scenario: Scenario) -> Finding:
     return Finding(
         f"{scenario.noise.name} noise, and the cut rule “{scenario.cut.name}”.",
         (
-            f"{scenario.noise.story} {scenario.cut.story}",
+            f"{scenario.noise.description} {scenario.cut.description}",
             "Each population's energy spectrum is taken as its prior. The integrals are accurate to 1e-6 in the "
             "logarithm, for this model. Whatever the model leaves out, such as stray light, can dominate a real "
             "detector's far tail."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import psdcore
-from psdcore import Budget, Efficiency, Progress, Scenario, stage
+from psdcore import Budget, Efficiency, Progress, Scenario, subprogress
 
 from ..plots.budget import cut_chart, efficiency_chart, leak_chart
 from ..text.limits import changed_caution, limit_columns, log_events_limit
@@ -37,7 +37,7 @@ class BudgetQuestion:
     low: float | None = None
     high: float | None = None
     points: int | None = None
-    """In the best cut curve."""
+    """The number of points in the best cut curve."""
 
     def plan(self, progress: Progress, scenario: Scenario | None = None) -> Budget:
         return psdcore.budget(scenario or self.scenario, self.events, low=self.low, high=self.high, progress=progress)
@@ -51,38 +51,38 @@ def threshold_finding(question: BudgetQuestion, plan: Budget) -> Finding:
 def budget_finding(
     question: BudgetQuestion, own: Budget, progress: Progress, *, optimal: bool = True
 ) -> tuple[Finding, Budget | None]:
-    """`own` is the question's plan. Also gives the plan with the best cut curve, if one was asked for."""
+    """The whole finding, and the plan with the best cut curve if `optimal`. `own` is `question.plan`'s result."""
     scenario, best = question.scenario, None
     plans, remarks = {"This cut": own}, [_asked(question), _main_leak(own)]
     if optimal:
         best = plans["Best cut curve"] = psdcore.optimal_cut(
             scenario, question.events, low=question.low, high=question.high, points=question.points, plain=own,
-            progress=stage(progress, 0, 0.3),
+            progress=subprogress(progress, 0, 0.3),
         )  # fmt: skip
         flat = own
         if scenario.cut.kind not in _CONSTANT:
             halved = scenario.with_changes({"cut.kind": "acceptance", "cut.acceptance": 0.5})
-            flat = plans["Constant 50% acceptance"] = question.plan(stage(progress, 0.3, 0.4), halved)
+            flat = plans["Constant 50% acceptance"] = question.plan(subprogress(progress, 0.3, 0.4), halved)
         remarks.append(_gain(best, own, flat))
 
     if unit := scenario.units.energy:
         remarks.append(f"The table of efficiencies gives deposited energies in {unit}.")
     shown = dict(list(plans.items())[:2])
-    efficiencies = _efficiencies(list(shown.values()), stage(progress, 0.4, 0.94))
+    efficiencies = _efficiencies(list(shown.values()), subprogress(progress, 0.4, 0.94))
     tables: dict[str, dict[str, Any]] = {}
     for member, results in zip(scenario.members("signal"), efficiencies, strict=True):
         title = f"Efficiency for {member.name}" if member.index else "Efficiency against deposited energy"
         columns = zip(("efficiency", "efficiency_of_best_cut"), results, strict=False)
         tables[title] = {"energy": results[0].energy} | {name: np.exp(each.log_efficiency) for name, each in columns}
     tables["Plans"] = {"cut": list(plans)} | {key: [getattr(plan, key) for plan in plans.values()] for key in _RECORDED}
-    if scenario.vouching_run():
+    if scenario.matching_run():
         limits = np.array([log_events_limit(plan.scenario) for plan in plans.values()])
         tables["Plans"] |= limit_columns(tables["Plans"]["log_background_events"], limits, _LIMIT)
     record = _record(own)
     if best:
         tables["Best cut curve"] = cut_table(best.scenario)
         record["optimal"] = _record(best) | tables["Best cut curve"]
-    at_threshold = own.scenario.with_changes({"total": math.ceil(own.low) if scenario.noise.whole else own.low})
+    at_threshold = own.scenario.with_changes({"total": math.ceil(own.low) if scenario.noise.is_discrete else own.low})
     charts = {
         "leak": leak_chart(own),
         "cuts": cut_chart(scenario, {name: plan.scenario for name, plan in shown.items()}),
@@ -93,10 +93,10 @@ def budget_finding(
 
 
 def _efficiencies(plans: list[Budget], progress: Progress) -> list[list[Efficiency]]:
-    """For each of the signal's populations, that under each plan."""
+    """The efficiency of each signal population under each plan, indexed in that order."""
     count = len(plans[0].scenario.signal)
     steps = np.linspace(0, 1, count * len(plans) + 1)
-    parts = (stage(progress, start, end) for start, end in pairwise(steps))
+    parts = (subprogress(progress, start, end) for start, end in pairwise(steps))
     return [
         [psdcore.efficiency(plan.scenario, population=index, progress=next(parts)) for plan in plans]
         for index in range(count)
@@ -111,7 +111,7 @@ def _record(plan: Budget) -> dict[str, Any]:
 
 
 def cut_table(scenario: Scenario) -> dict[str, Any]:
-    """For a scenario with both edges of its region."""
+    """The cut as columns of totals and prompt fractions. The scenario's region must have both edges."""
     if (totals := psdcore.value_at(scenario, "cut.fraction.x")) is not None:
         return {"total": totals, "prompt_fraction": psdcore.value_at(scenario, "cut.fraction.y")}
     low, high = scenario.region.edges()
@@ -152,7 +152,7 @@ def _lead(question: BudgetQuestion, plan: Budget) -> str:
 
 def _asked(question: BudgetQuestion) -> str:
     scenario = question.scenario
-    summed = " The run's limit adds up those of its slices." * bool(scenario.vouching_run())
+    summed = " The run's limit adds up those of its slices." * bool(scenario.matching_run())
     return f"This is for a budget of {number(question.events)} events in {exposure_in_words(scenario)}.{summed}"
 
 
@@ -164,7 +164,7 @@ def _main_leak(plan: Budget) -> str:
 
 
 def _too_narrow(plan: Budget) -> str:
-    """Any budget is met by a narrow enough region, which is no design."""
+    """A caution, or "", on a region far narrower than the noise: any budget is met by a narrow enough one."""
     sd = plan.scenario.effective_noise.total_sd(np.array([plan.high]), 0.0)[0]
     return (
         "The budget is met only in a region far narrower than the noise of the total, so in practice it is out of "

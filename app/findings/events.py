@@ -22,7 +22,7 @@ def reading_in_words(runs: list[Events]) -> str:
 
 
 def passing_counts(runs: list[Events], scenario: Scenario) -> dict[str, int]:
-    """Of all runs together, as the file has them."""
+    """The numbers of events that pass and that lie outside the region, over all runs, as in `events_csv`."""
     return {
         "passing_events": sum(int(np.count_nonzero(psdcore.passing_events(scenario, run))) for run in runs),
         "events_outside_region": sum(int(np.count_nonzero(~scenario.region.holds(run.total))) for run in runs),

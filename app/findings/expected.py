@@ -48,7 +48,7 @@ def leakage_mark(scenario: Scenario, result: Expected) -> str:
 
 
 def log_part_of_class(result: Expected, count: PopulationCount) -> float:
-    """Its share of its class's passing events; NaN if none pass."""
+    """The log of a population's share of its class's passing events; NaN if none pass."""
     whole = getattr(result, f"log_{count.role}_events")
     if getattr(result, f"log_{count.role}") == -math.inf:
         return np.nan

@@ -19,35 +19,35 @@ _DISTANCE_SD = 3.0
 
 @dataclass(frozen=True)
 class Checks:
-    """What to show of a fit. None leaves each to the fit."""
+    """What to show of a fit. None takes the fit's default."""
 
     slice_at: float | None = None
     acceptance: float | None = None
-    """The signal's, at which the pure run is counted."""
+    """The signal acceptance at which the pure run is counted."""
     threshold: float | None = None
     """The lowest total that is counted."""
     fraction: float | None = None
     """The cut at which a pure run alone is counted."""
 
 
-def named(scenario: Scenario, unit: str) -> Scenario:
-    """Energy and total share one unit in a fitted scenario."""
+def with_total_unit(scenario: Scenario, unit: str) -> Scenario:
+    """The scenario with `unit` for both its energy and its total, which are the same in a fitted scenario."""
     return scenario.with_changes({"units": {"total": unit, "energy": unit}})
 
 
-def only_names(unit: str) -> Scenario:
-    """For plots that need a unit, where there is no scenario."""
-    return named(psdcore.preset(psdcore.DEFAULT_PRESET), unit)
+def placeholder_scenario(unit: str) -> Scenario:
+    """A placeholder scenario that carries just `unit`, for plots of events that have no scenario."""
+    return with_total_unit(psdcore.preset(psdcore.DEFAULT_PRESET), unit)
 
 
 def unfitted_finding(runs: list[Events], unit: str, reason: str) -> Finding:
-    chart = data.density(runs, only_names(unit), None)
+    chart = data.density(runs, placeholder_scenario(unit), None)
     return Finding("These events were not fitted.", (reading_in_words(runs),), (reason,), {"density": chart})
 
 
 def band_finding(run: Events, fit: BandFit, unit: str, asked: Checks, reason: str) -> Finding:
-    """For a run that shows one band, taken as pure background. `reason` says why there is no scenario."""
-    names, main = only_names(unit), fit.populations[0]
+    """The finding for a run with one band, taken as pure background. `reason` says why there is no scenario."""
+    names, main = placeholder_scenario(unit), fit.populations[0]
     counts = psdcore.count_beyond(fit, run, fraction=asked.fraction, distance=_DISTANCE_SD, low=asked.threshold)
     cut = f"more than {_DISTANCE_SD:g} sd {fit.signal_side} the band"
     if asked.fraction is not None:
@@ -73,7 +73,7 @@ def band_finding(run: Events, fit: BandFit, unit: str, asked: Checks, reason: st
 
 
 def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks) -> Finding:
-    """`scenario` is the fitted one, perhaps with other names or another cut."""
+    """The finding for a fit. `scenario` is the fitted one, perhaps with other names or another cut."""
     result, check, unit = psdcore.evaluate(scenario), psdcore.check_cut(fit, runs[-1], scenario), scenario.units.total
     merit, error = (float(each[0]) for each in fit.figure_of_merit(np.array([scenario.total])))
     digits = int(np.clip(-np.floor(np.log10(max(error, 1e-4))), 2, 4))
@@ -104,7 +104,7 @@ def fit_finding(runs: list[Events], fit: Fit, scenario: Scenario, asked: Checks)
         tables |= _counted_tables(counts)
     numbers = "total", "log_signal", "log_background", "log_background_limit"
     # The fit's error holds only for the fitted detector.
-    figure = f"{merit:.{digits}f} ± {error:.{digits}f}" if scenario.vouching_run() else f"{result.figure_of_merit:.2f}"
+    figure = f"{merit:.{digits}f} ± {error:.{digits}f}" if scenario.matching_run() else f"{result.figure_of_merit:.2f}"
     return Finding(
         f"{'At' if result.in_region else 'Outside the region: at'} a total of {with_unit(scenario.total, unit)} the "
         f"figure of merit is {figure}. The cut keeps {share(result.log_signal)} of {scenario.label('signal')} and "
@@ -201,7 +201,7 @@ def _populations(fit: BandFit) -> Columns:
 
 
 def _confusion(fit: Fit, matrix: psdcore.Confusion) -> Columns:
-    """In fitted events. A row is a true population."""
+    """The confusion matrix in fitted events, with a row for each true population."""
     names = [each.name for each in fit.populations]
     taken = {
         f"taken for {name}" + f" ({index})" * (names.count(name) > 1): column.round(1)

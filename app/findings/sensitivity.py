@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import psdcore
-from psdcore import Limit, MassCurve, Progress, Scenario, Sensitivity, stage
+from psdcore import Limit, MassCurve, Progress, Scenario, Sensitivity, subprogress
 
 from ..plots.budget import cut_chart
 from ..plots.chart import pin_colour
@@ -40,11 +40,11 @@ class SensitivityQuestion:
     high: float | None = None
     masses: Sequence[float] | None = None
     pins: Sequence[tuple[str, Scenario]] = ()
-    """Each name starts with its letter."""
+    """The pinned scenarios to compare with. Each name starts with the pin's letter."""
 
     def plans(self, progress: Progress) -> dict[str, Sensitivity]:
-        """By name. The first is the answer."""
-        own = psdcore.sensitivity(self.scenario, self.limit, progress=stage(progress, 0, 0.2 if self.best else 1))
+        """The sensitivity of each cut, by name: the best cut first if it does better, and the scenario's own."""
+        own = psdcore.sensitivity(self.scenario, self.limit, progress=subprogress(progress, 0, 0.2 if self.best else 1))
         if not self.best:
             return {_OWN: own}
         best = psdcore.best_sensitivity(
@@ -94,15 +94,15 @@ def sensitivity_finding(question: SensitivityQuestion, plans: dict[str, Sensitiv
     charts, tables, remarks, cautions = {}, dict(finding.tables), list(finding.remarks), list(finding.cautions)
     lead, record = finding.lead, dict(finding.record)
     if is_wimp:
-        curve = psdcore.mass_curve(scenario, question.masses, question.limit, progress=stage(progress, 0, 0.6))
-        others, left_out = _other_curves(question, plans, stage(progress, 0.6, 0.85))
+        curve = psdcore.mass_curve(scenario, question.masses, question.limit, progress=subprogress(progress, 0, 0.6))
+        others, left_out = _other_curves(question, plans, subprogress(progress, 0.6, 0.85))
         caption = "Each curve has one region and cut for all masses."
         caption += " A pin's are chosen for it in the same way." * bool(question.pins and question.best)
         charts["mass"] = mass_chart(curve, name, others, caption)
         tables = {"Limit against the WIMP's mass": _mass_table(curve)} | tables
         cautions += left_out
     if scenario.uncertainties or scenario.covariance:
-        effects = psdcore.limit_effects(scenario, question.limit, progress=stage(progress, 0.85, 0.98))
+        effects = psdcore.limit_effects(scenario, question.limit, progress=subprogress(progress, 0.85, 0.98))
         log_limit = chosen.log_rate if chosen.log_cross_section is None else chosen.log_cross_section
         pairs = [(log_limit + each.log_down, log_limit + each.log_up) for each in effects]
         if swings := ranked(log_limit, [effect_name(scenario, each.field) for each in effects], pairs):
@@ -132,7 +132,7 @@ def sensitivity_finding(question: SensitivityQuestion, plans: dict[str, Sensitiv
 def _other_curves(
     question: SensitivityQuestion, plans: dict[str, Sensitivity], progress: Progress
 ) -> tuple[list[tuple[str, str, MassCurve]], list[str]]:
-    """With their names and colours; and why some pins are not among them."""
+    """The mass curves to compare with, as (name, colour, curve), and a caution for each pin that is left out."""
     named = [(_OWN, "ink", question.scenario)] * (len(plans) > 1)
     named += [(name, pin_colour(name), scenario) for name, scenario in question.pins]
     curves, left_out = [], []
@@ -140,10 +140,12 @@ def _other_curves(
         if not (psdcore.is_wimp(scenario) and scenario.expected_events("background")):
             left_out.append(f"{name} is not drawn: it needs a WIMP signal with a cross-section, and a background rate.")
             continue
-        during = stage(progress, index / len(named), (index + 1) / len(named))
+        during = subprogress(progress, index / len(named), (index + 1) / len(named))
         if question.best and name != _OWN:
-            scenario = next(iter(replace(question, scenario=scenario).plans(stage(during, 0, 0.6)).values())).scenario
-            during = stage(during, 0.6, 1)
+            scenario = next(
+                iter(replace(question, scenario=scenario).plans(subprogress(during, 0, 0.6)).values())
+            ).scenario
+            during = subprogress(during, 0.6, 1)
         curves.append(
             (name, colour, psdcore.mass_curve(scenario, question.masses, question.limit, band=False, progress=during))
         )

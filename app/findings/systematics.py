@@ -15,11 +15,11 @@ from ..text.words import axis_label, capitalised, events_name, from_log, limit_m
 from . import Finding
 
 _RANKED = 8
-# In the log. A smaller swing is the integrals' rounding.
+# A change of a log result that is smaller than this is only the integrals' rounding.
 _LEAST_SWING = 1e-5
 
 _Swing = tuple[str, float, float]
-"""A field's name, and a log with that field one sd down and up."""
+"""A field's name, and the log result with that field one sd down and one sd up."""
 
 
 def effect_name(scenario: Scenario, path: str) -> str:
@@ -27,7 +27,7 @@ def effect_name(scenario: Scenario, path: str) -> str:
 
 
 def _quoted(spread: Spread | Systematics) -> list[str]:
-    """The mean and then the quantiles, to the digits that hold."""
+    """The mean and the quantiles as text, to two digits if they are steady and otherwise one."""
     return [from_log(each, places=1 + spread.is_steady) for each in (spread.log_mean, *spread.log_quantiles)]
 
 
@@ -97,7 +97,7 @@ def systematics_finding(scenario: Scenario, draws: int | None, seed: int, progre
 
 
 def ranked(log_central: float, names: Sequence[str], pairs: Sequence[tuple[float, float]]) -> list[_Swing]:
-    """Those that move the quantity at all, the largest first."""
+    """The swings of the fields that move the quantity at all, largest first."""
     ends = np.maximum(np.where(np.isnan(pairs), log_central, pairs), -1e6)
     sizes = np.abs(ends - max(log_central, -1e6)).sum(axis=1)
     return [

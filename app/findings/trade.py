@@ -20,7 +20,7 @@ from . import Finding
 
 
 def _column(scenario: Scenario, path: str, values: Floats) -> Column:
-    """On a log axis if the values step by a ratio."""
+    """A swept field's values as a column, logarithmic if they step by a constant ratio."""
     label = axis_label(field_name(scenario, path), psdcore.numeric_fields(scenario)[path].unit)
     steps = np.diff(np.log(values)) if values.min() > 0 and values.size > 2 else np.zeros(1)
     geometric = bool(steps[0] != 0 and np.allclose(steps, steps[0], rtol=1e-6))
@@ -157,7 +157,7 @@ def solve_finding(
 
 
 def compare_finding(named: Sequence[tuple[str, Scenario]], hold: Hold) -> Finding:
-    """The first scenario sets the energy or the total."""
+    """Compare scenarios at the first one's energy or total."""
     names, scenarios, results = [named[0][0]], [named[0][1]], [psdcore.evaluate(named[0][1])]
     cautions = [f"{name}: {caution}" for name, each in named if (caution := changed_caution(each))]
     for name, scenario in named[1:]:

@@ -11,7 +11,7 @@ from ..plots.waveforms import fraction_histogram, measured_pulses, merit_map
 from ..text.words import number, with_unit
 from . import Finding
 from .events import reading_in_words
-from .fit import only_names
+from .fit import placeholder_scenario
 
 _SINGLE_PULSES = 6
 _MANY_SECOND_PULSES = 0.1
@@ -29,7 +29,7 @@ class Mapped:
     """Why there is no map."""
 
     def gates(self, prompt: float | None = None, total: float | None = None) -> tuple[float, float]:
-        """One that is not given is the best, or with no map a guess."""
+        """The prompt and total gates. One that is not given is the map's best, or with no map a guess."""
         best = (self.found.prompt, self.found.total) if self.found else psdcore.starting_gates(self.waveforms.sample())
         return best[0] if prompt is None else prompt, best[1] if total is None else total
 
@@ -45,7 +45,7 @@ def mapped(waveforms: Waveforms, low: float | None, high: float | None, progress
 def preview_finding(run: Mapped, gates: tuple[float, float], unit: str, signal_side: str) -> Finding:
     """The bands of some of the pulses at these gates, before any fit."""
     events = run.waveforms.sample().integrate(*gates)
-    charts = {"density": density([events], only_names(unit), None)}
+    charts = {"density": density([events], placeholder_scenario(unit), None)}
     if run.found:
         charts["fractions"] = fraction_histogram(events, run.found.low, run.found.high)
     finding = with_waveforms(Finding("", (reading_in_words([events]),), (), charts), run, gates, unit, signal_side)
@@ -53,7 +53,7 @@ def preview_finding(run: Mapped, gates: tuple[float, float], unit: str, signal_s
 
 
 def with_waveforms(finding: Finding, run: Mapped, gates: tuple[float, float], unit: str, signal_side: str) -> Finding:
-    """What was found of the events that these gates give, with what lay behind them."""
+    """Add the pulses, the gates and their map to a finding about the events that these gates give."""
     waveforms, found, sample = run.waveforms, run.found, run.waveforms.sample()
     remarks = [
         f"The gates are {_in_words(gates)}.",

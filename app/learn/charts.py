@@ -12,7 +12,7 @@ _OF_ONE_TOTAL = {"distributions", "posterior", "threshold", "roc", "energy"}
 
 
 def lesson_charts(lesson: Lesson, quantities: Quantities, thrown: dict[str, Chart]) -> list[Chart]:
-    """`thrown` holds those of the events that the student has thrown."""
+    """The lesson's charts, in order. `thrown` holds the charts of the events that the student has thrown."""
     settings, scenario, charts = lesson.settings, quantities.scenario, dict(thrown)
     if _OF_ONE_TOTAL & set(settings.plots):
         charts |= explore_charts(scenario, quantities.result, density_scale="log" if settings.log_scale else "linear")

@@ -125,7 +125,7 @@ def _lesson(key: str, content: str) -> Lesson:
 
 
 def _dotted(changes: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
-    """TOML reads cut.acceptance = 0.9, without quotes, as a table."""
+    """Flatten nested tables into dotted paths, since TOML reads an unquoted cut.acceptance = 0.9 as a table."""
     return [
         pair
         for key, value in changes.items()

@@ -14,7 +14,7 @@ from ..text.words import from_log, number, share
 
 
 class Quantities:
-    """Each is computed on first use."""
+    """The quantities of one scenario, each computed on first use."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
@@ -36,7 +36,7 @@ class Quantities:
 
     @cached_property
     def energy_moments(self) -> tuple[float, float]:
-        """Of the background's posterior."""
+        """The mean and sd of the energy under the background's posterior."""
         found = psdcore.posterior(self.scenario, points=400).background
         energy = np.concatenate([found.energy, found.line_energy])
         weights = np.concatenate(
@@ -54,7 +54,7 @@ class Quantities:
 
     @cached_property
     def yields(self) -> psdcore.SensorYields:
-        """NaN unless photoelectrons are counted."""
+        """The sensor's yields, which are NaN without photoelectron noise."""
         return psdcore.sensor_yields(self.scenario) or psdcore.SensorYields(math.nan, math.nan, math.nan)
 
     def fraction(self, role: str, moment: str) -> float:
@@ -65,7 +65,7 @@ class Quantities:
         )
 
     def value(self, name: str) -> float:
-        """A log for the quantities that are kept as logs."""
+        """The value of a quantity or of a field. It is a log if `from_log` or `share` writes it."""
         if name in QUANTITIES:
             return float(QUANTITIES[name].compute(self))
         value = psdcore.value_at(self.scenario, name)
@@ -79,7 +79,7 @@ class Quantities:
         return f"{limit:.0%}" if name in QUANTITIES and QUANTITIES[name].write is share else number(limit)
 
     def compared(self, name: str, limit: float) -> float:
-        """Above 0 if the quantity is above the limit."""
+        """A number that is above 0 if the quantity is above the limit, and below 0 if it is below."""
         if name in QUANTITIES and QUANTITIES[name].write in (from_log, share):
             limit = math.log(limit) if limit > 0 else -math.inf
         return self.value(name) - limit

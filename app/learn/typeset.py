@@ -34,5 +34,5 @@ def typeset(markdown: str, *, inline: bool = False) -> str:
 
 
 def filled(html: str, text_of: Callable[[str], str]) -> str:
-    """With each {{name}} replaced by its live number."""
+    """The HTML with each {{name}} replaced by its live number."""
     return PLACEHOLDER.sub(lambda found: f'<b class="live">{text(text_of(found[1]))}</b>', html)

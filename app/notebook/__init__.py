@@ -21,7 +21,7 @@ def extension() -> None:
 
 
 def dashboard(scenario: Scenario | None = None) -> Dashboard:
-    """Its `state` follows the widgets, and setting that moves them."""
+    """The dashboard. Its `state` follows the widgets, and changing the state moves them."""
     return Dashboard(State(scenario))
 
 

@@ -14,15 +14,15 @@ from .populations import class_label, log_columns, pileup_columns, pileup_lines,
 from .priors import priors
 from .zoom import Zoom
 
-# Among several populations, a band is drawn where its totals are within this much of its commonest, in the log.
+# Among several populations, a band is drawn where its density of totals is within this many e-folds of its peak.
 _DRAWN_DEPTH = 10.0
 AGAINST_TOTAL = ("bands", "leakage", "merit", "spectrum")
 
 
 def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None, *, log: bool = False) -> Floats:
-    """What the priors give, stretched to hold the scenario's total and the start of its region.
+    """The totals to plot: the priors' range, stretched to hold the scenario's total and the start of its region.
 
-    There are more wherever a plot against the total is zoomed in.
+    The points are denser wherever a plot against the total is zoomed in.
     """
     low, high = psdcore.total_range(scenario)
     # Where the total is all baseline noise, a fraction of it means nothing.
@@ -46,7 +46,7 @@ def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None, *, 
 
 
 def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:
-    """Nothing here depends on the scenario's total or its region; `marked` and `with_region` add those."""
+    """The Bands tab's charts, without the scenario's total or region, which `marked` and `with_region` add."""
     x = linear_axis(axis_label("Total", scenario.units.total), scan.total, parts=25)
     return {
         "bands": bands(scenario, scan, x),
@@ -59,7 +59,7 @@ def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:
 
 
 def charts_against_total(scenario: Scenario) -> dict[str, Chart]:
-    """For a file or a lesson, where the region is shown but not dragged."""
+    """The Bands tab's charts for a file or a lesson, where the region is shown but cannot be dragged."""
     charts = band_charts(scenario, psdcore.scan(scenario, band_totals(scenario)))
     if scenario.region.is_open():
         return charts
@@ -67,7 +67,7 @@ def charts_against_total(scenario: Scenario) -> dict[str, Chart]:
 
 
 def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
-    """With the total as a line to drag, and its results as points."""
+    """The charts with the total as a line to drag, and its results as points."""
     total = result.total
     extra = {
         "bands": [],
@@ -90,7 +90,7 @@ def marked(charts: dict[str, Chart], result: Evaluation) -> dict[str, Chart]:
 
 
 def with_region(charts: dict[str, Chart], scenario: Scenario) -> dict[str, Chart]:
-    """With the totals outside the region shaded, and on the bands its edges to drag."""
+    """The charts with the totals outside the region shaded, and its edges as handles on the chart of the bands."""
     shaded = {}
     for name in AGAINST_TOTAL:
         x, y = (chart := charts[name]).x, chart.y
@@ -110,8 +110,8 @@ def with_region(charts: dict[str, Chart], scenario: Scenario) -> dict[str, Chart
 
 
 def _traces(scenario: Scenario, role: str, x: Floats, y: Floats) -> list[Series]:
-    """Whole-number cuts make results jump from one total to the next, so counts are points on a thin line."""
-    count, label = x.size * scenario.noise.whole, class_label(scenario, role)
+    """A class's curve. Counts get points on a thin line, since whole-number cuts make the results jump."""
+    count, label = x.size * scenario.noise.is_discrete, class_label(scenario, role)
     return [line(role, x, y, label, size=2 if count else 2.25), points(role, x[:count], y[:count], size=4)]
 
 
@@ -207,7 +207,7 @@ def merit(scan: Scan, x: Axis) -> Chart:
 
 
 def spectrum(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
-    """Eq. 24. In events if both classes have a rate; otherwise per event of each class."""
+    """The predicted spectrum (Eq. 24): in events if both classes have a rate, and otherwise per event of each."""
     counted = all(map(scenario.expected_events, ROLES))
     series, columns, lowest, parts = [], [], [], []
     for role in ROLES:

@@ -69,7 +69,7 @@ def cut_chart(scenario: Scenario, plans: dict[str, Scenario]) -> Chart:
     lowest, high = regions[:, 0].min(), regions[:, 1].max()
     totals = psdcore.default_totals(scenario, max(0.7 * lowest, high / 100), high, 36)
     ends = regions[regions >= totals[0]]
-    totals = np.union1d(totals, np.ceil(ends) if scenario.noise.whole else ends)
+    totals = np.union1d(totals, np.ceil(ends) if scenario.noise.is_discrete else ends)
     scans = [psdcore.scan(plan, totals) for plan in plans.values()]
     bands = [
         style.line(totals, shown_fraction(scenario, band.mean / totals), size=1.5)

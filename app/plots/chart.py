@@ -43,7 +43,7 @@ COLOURS = {
     "pin4": ("#6a58c4", "#aa9df0"),
 }
 SHADES = 4
-# The least size at which a series is one of a chart's own results, and not a guide.
+# A series of at least this size is a chart's own result, and a smaller one is a guide.
 _MAIN = {"line": 2, "points": 9}
 DASHES: dict[str, Dash] = {"signal": "solid", "background": "dashed"}
 
@@ -122,13 +122,13 @@ class Chart:
     y: Axis
     series: tuple[Series, ...]
     columns: tuple[Column, ...] = ()
-    """The first runs along x."""
+    """The numbers behind the chart. The first column holds the x values."""
     handles: tuple[Handle, ...] = ()
     image: Image | None = None
     notes: tuple[Note, ...] | None = None
     caption: str = ""
     hint: str = field(default="", kw_only=True)
-    """What the pointer can do, which a saved plot leaves out."""
+    """A hint on what the pointer can do, which a saved plot leaves out."""
     bins: tuple[Floats, ...] = field(default=(), kw_only=True)
     """The edges along x, and for a map along y, if the rows are bins."""
     pins: tuple[tuple[str, "Chart"], ...] = field(default=(), kw_only=True)
@@ -143,13 +143,13 @@ class Chart:
         return self.view or (self.x, self.y)
 
     def placing_columns(self) -> tuple[Column | None, Column | None]:
-        """What places a row along x, and along y."""
+        """The columns that give a row's x and y position, or None for an axis that has none."""
         if self.row_heights is not None:
             return None, Column("", self.row_heights, self.y.log)
         return self.columns[0] if self.columns else None, self.columns[1] if self.image and self.columns else None
 
     def with_row(self, *values: float) -> "Chart":
-        """With a row of the read-out that is known exactly, in its first columns. The rest are interpolated."""
+        """The chart with one more row in its read-out. `values` fill its first columns; the rest are interpolated."""
         along = self.columns[0].values
         kept = along != values[0]
         place = int(along[kept].searchsorted(values[0]))
@@ -161,7 +161,7 @@ class Chart:
         )
 
     def with_log_x(self) -> "Chart":
-        """The axis starts at the first row, since it cannot start at 0."""
+        """The chart with a log x axis, which starts at the first positive x since it cannot start at 0."""
         along, *others = self.columns
         low = math.log10(along.values[along.values > 0].min(initial=self.x.high / 2))
 
@@ -177,7 +177,7 @@ class Chart:
         )
 
     def overlaid(self, others: list[tuple[str, "Chart"]]) -> "Chart":
-        """With the main lines of other scenarios' charts, each in the colour of the letter that starts its name."""
+        """The chart with other scenarios' main lines, each coloured by the pin's letter that starts its name."""
         if not others:
             return self
         added, columns, x, y = [], list(self.columns), self.x, self.y
@@ -205,7 +205,7 @@ class Chart:
 
 
 def _resampled(along: Floats, values: Floats, at: Floats) -> Floats:
-    """NaN beyond the rows that are known."""
+    """Interpolate linearly between the finite rows, with NaN beyond them."""
     known = np.isfinite(along) & np.isfinite(values)
     return np.asarray(np.interp(at, along[known], values[known], np.nan, np.nan)) if known.any() else at * np.nan
 
@@ -220,7 +220,7 @@ def decades(logs: ArrayLike) -> Floats:
 
 
 def line(role: str, x: ArrayLike, y: ArrayLike, label: str = "", *, size: float = 2.25) -> Series:
-    """In the class's colour and line style."""
+    """A line in the class's colour and line style."""
     return Series("line", floats(x), floats(y), role, label, DASHES.get(role, "solid"), size)
 
 
@@ -259,7 +259,7 @@ def round_step(most: float) -> float:
 
 
 def linear_axis(label: str, *values: ArrayLike, headroom: float = 0.0, parts: int = 12) -> Axis:
-    """Limits rounded outwards, so that the axis holds still through small moves."""
+    """An axis that holds `values`, with limits rounded outwards so that it holds still through small changes."""
     low, high = _extent(values) or (0.0, 1.0)
     if high - low <= 1e-12 * abs(high):
         low, high = low - 0.1 * (abs(low) or 1), high + 0.1 * (abs(high) or 1)
@@ -289,7 +289,7 @@ def with_pins(charts: dict[str, Chart], pins: list[tuple[str, dict[str, Chart]]]
 
 
 def chosen(charts: Mapping[str, Chart], names: Sequence[str]) -> dict[str, Chart]:
-    """Those that are named, in that order."""
+    """The named charts, in that order."""
     if unknown := [name for name in names if name not in charts]:
         raise PsdError(f'There is no plot called "{unknown[0]}". Choose from: {", ".join(charts)}.')
     return {name: charts[name] for name in names}

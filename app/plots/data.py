@@ -16,7 +16,7 @@ _WIDEST_OUTLINED = 0.09
 
 
 def _colours(fit: BandFit) -> list[str]:
-    """A main band has its class's colour. Further ones may be many of one class, so they take other hues."""
+    """A colour for each population: its class's for a main band, and other hues for the rest, which may be many."""
     return [
         each.role if each.key == each.role else f"pin{(index - 2) % 4 + 1}"
         for index, each in enumerate(fit.populations)
@@ -125,5 +125,5 @@ def slice_charts(piece: FitSlice, fit: BandFit, scenario: Scenario) -> dict[str,
 
 
 def log10(values: Floats) -> Floats:
-    """NaN, and so not drawn, where there are none."""
+    """The log10 of the values, with NaN, which is not drawn, where they are not positive."""
     return np.log10(np.where(values > 0, values, np.nan))

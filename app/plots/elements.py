@@ -31,13 +31,13 @@ class Layer(NamedTuple):
 
 
 def drawable(values: Floats, axis: Axis) -> Floats:
-    """log 0, and anything else far outside the frame, is drawn as leaving it."""
+    """Clip log 0 and other values far outside the frame, so that a curve is drawn as leaving it."""
     reach = 50 * (axis.high - axis.low)
     return np.minimum(np.maximum(values, axis.low - reach), axis.high + reach)
 
 
 def literal(text: str, backend: Backend) -> str:
-    """Both libraries would typeset parts of a user's text as mathematics."""
+    """Escape a user's text, parts of which Bokeh and Matplotlib would typeset as mathematics."""
     if backend == "matplotlib":
         return text.replace("$", r"\$")
     return text.replace("$", "$\N{ZERO WIDTH SPACE}").replace("\\", "\\\N{ZERO WIDTH SPACE}")
@@ -83,7 +83,7 @@ def _series(series: Series, chart: Chart, backend: Backend, theme: Theme) -> Lay
 
 
 def printed_style(series: Series) -> dict[str, Any]:
-    """For Matplotlib. What the screen tells apart by colour alone also differs here in its dashes or its marker."""
+    """A series' Matplotlib style. Those that differ on the screen only in colour also get other dashes or markers."""
     colour, role = colour_of(series.colour), series.colour.rstrip("1234")
     shade = int(series.colour.removeprefix(role) or 0)
     if series.mark == "area":
@@ -94,7 +94,7 @@ def printed_style(series: Series) -> dict[str, Any]:
         return {"color": colour, "s": 0.25 * series.size**2, "marker": marker} | rim
     dashes: Any = series.dash
     if shade:
-        # The stroke gives the class or the pin's class, and the number of dots the population or the pin.
+        # The dash's length shows the class, and the number of dots shows the population or the pin.
         stroke = 3 if series.dash == "dashed" or role == "background" else 9
         dashes = 0, (stroke, 1.2, *(0.8, 1.2) * shade)
     elif series.dash == "dotted" and role in ("background", "muted"):

@@ -64,27 +64,27 @@ def explore_charts(
 
 
 def _prompt_grid(scenario: Scenario, result: Evaluation) -> Floats:
-    """Both classes, and the cut too unless it is very far from them."""
+    """Prompt integrals that span both classes, and the cut too unless it is very far from them."""
     grid = psdcore.default_thresholds(scenario, points=_POINTS)
     step, span = grid[1] - grid[0], grid[-1] - grid[0]
     if not grid[0] <= result.threshold <= grid[-1]:
         cut = np.clip(result.threshold, grid[0] - 2 * span, grid[-1] + 2 * span)
         low, high = min(grid[0], cut - span / 10), max(grid[-1], cut + span / 10)
-        if scenario.noise.whole:
+        if scenario.noise.is_discrete:
             return np.arange(np.floor(low), high + step, np.ceil((high - low) / _POINTS))
         grid = np.linspace(low, high, _POINTS)
-    if not scenario.noise.whole and grid[0] <= result.threshold <= grid[-1]:
+    if not scenario.noise.is_discrete and grid[0] <= result.threshold <= grid[-1]:
         # So that the read-out gives the working point exactly.
         grid[np.abs(grid - result.threshold).argmin()] = result.threshold
     return grid
 
 
 def _finer_grid(scenario: Scenario, curve: psdcore.Roc, zooms: Mapping[str, Zoom]) -> Floats:
-    """With more thresholds wherever a plot is zoomed in."""
+    """The curve's thresholds, with more wherever a plot is zoomed in."""
     drawn_at = {"distributions": None, "threshold": None, "roc": decades(curve.log_background)}
     spans = [zooms[name].span_of(curve.threshold, along) for name, along in drawn_at.items() if name in zooms]
     added = np.ravel([np.linspace(*span, _POINTS // 2) for span in spans if span])
-    return np.union1d(curve.threshold, np.round(added) if scenario.noise.whole else added)
+    return np.union1d(curve.threshold, np.round(added) if scenario.noise.is_discrete else added)
 
 
 def _prompt_axis(name: str, scenario: Scenario, grid: Floats) -> Axis:
@@ -92,8 +92,8 @@ def _prompt_axis(name: str, scenario: Scenario, grid: Floats) -> Axis:
 
 
 def _outline(scenario: Scenario, x: Floats, y: Floats, offset: float = -0.5) -> tuple[Floats, Floats]:
-    """Counts are drawn as steps."""
-    if not scenario.noise.whole:
+    """The curve to draw: steps for counts, and otherwise x and y as they are."""
+    if not scenario.noise.is_discrete:
         return x, y
     widths = np.diff(x, prepend=2 * x[0] - x[1], append=2 * x[-1] - x[-2])
     return steps(np.append(x, x[-1] + widths[-1]) + offset * widths, y)
@@ -102,7 +102,7 @@ def _outline(scenario: Scenario, x: Floats, y: Floats, offset: float = -0.5) -> 
 def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: bool) -> Chart:
     density = psdcore.distribution(scenario, grid)
     logs = decades([density.log_signal, density.log_background])
-    heights, label = (logs if log else 10**logs, "Probability" if scenario.noise.whole else "Probability density")
+    heights, label = (logs if log else 10**logs, "Probability" if scenario.noise.is_discrete else "Probability density")
     parts = np.vstack([density.log_signal_contributions, density.log_background_contributions])
     # On a linear scale a rare population would be invisible at its true height.
     own = np.exp(parts - np.maximum([[each.log_share] for each in result.populations], -1e9))
@@ -115,7 +115,7 @@ def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: 
     edges = np.maximum.accumulate(
         [sign * result.threshold, np.inf if result.far_edge is None else sign * result.far_edge]
     )
-    edges = sign * (np.floor(edges + 1e-9) + 0.5 if scenario.noise.whole else edges)
+    edges = sign * (np.floor(edges + 1e-9) + 0.5 if scenario.noise.is_discrete else edges)
     fills, lines = [], []
     for role, height in zip(ROLES, heights, strict=True):
         along, up = _outline(scenario, grid, np.maximum(height, y.low - 1) if log else height)
@@ -161,7 +161,7 @@ def _energy_axis(scenario: Scenario, posteriors: psdcore.Posteriors) -> Axis:
 
 
 def _energy_columns(scenario: Scenario, x: Axis, posteriors: psdcore.Posteriors, name: str) -> tuple[Column, ...]:
-    """The classes have their own energies; a row holds those that have a value there."""
+    """Read-out columns on the union of both classes' energies, with NaN outside a class's own range."""
     classes = posteriors.signal, posteriors.background
     energy = np.union1d(*(events.energy for events in classes))
     logs = np.array([
@@ -255,7 +255,7 @@ def roc(scenario: Scenario, result: Evaluation, curve: psdcore.Roc, *, log: bool
     x, name = log_axis("Leakage", 0, leakage, here_x), f"Acceptance of {scenario.label('signal')}"
     y = log_axis(name, 0, kept, here_y) if log else Axis(name, 0, 1.04)
     height = kept if log else 10**kept
-    whole, limits = scenario.noise.whole, curve.log_background_limit
+    whole, limits = scenario.noise.is_discrete, curve.log_background_limit
     limit, of_limit = run_limit(height, None if limits is None else limits[order])
     limit = [replace(each, x=each.y, y=each.x) for each in limit]
     return Chart(

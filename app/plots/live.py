@@ -32,7 +32,7 @@ _UNUSED = frozenset(("name", "tags", "reset_start", "reset_end"))
 
 
 class _InlineArray(np.ndarray[Any, Any], Serializable):
-    """Travels inside its update. A plain array is two messages of its own, which costs more than its numbers do."""
+    """An array that is sent inside its update. A plain one takes two more messages, which cost more than its data."""
 
     def to_serializable(self, serializer: Serializer) -> Any:
         return Serializer(deferred=False).encode(np.asarray(self))
@@ -41,7 +41,7 @@ class _InlineArray(np.ndarray[Any, Any], Serializable):
 class LivePlot:
     def __init__(self) -> None:
         self.plot: Any = None
-        """Another one after a chart with other elements."""
+        """The Bokeh plot. It is replaced when a chart has another sequence of elements."""
         self._shape: object = None
         self._shown: dict[tuple[Model, str], object] = {}
 
@@ -99,7 +99,7 @@ class LivePlot:
         self._set(axis, major_label_text_color=colour_of("muted", theme), **words)
 
     def _set(self, model: Model, **values: Any) -> None:
-        """Bokeh would validate each value before it found it unchanged."""
+        """Set only the properties that changed, since Bokeh would validate each value before it found it unchanged."""
         model.update(**{name: value for name, value in values.items() if self._is_new((model, name), value)})
 
     def _is_new(self, key: tuple[Model, str], value: object) -> bool:
@@ -108,12 +108,12 @@ class LivePlot:
 
 
 def shape_of(drawn: list[Layer]) -> object:
-    """Charts of one shape fit the same plot."""
+    """A key that is equal for charts whose layers fit the same Bokeh plot."""
     return tuple((layer.kind, str(layer.style.get("cmap"))) for layer in drawn)
 
 
 def _rendered(chart: Chart, theme: Theme) -> Any:
-    """In the page's style, without Bokeh's tools."""
+    """Render a Bokeh plot in the page's style, without Bokeh's tools."""
     plot = hv.render(overlay(chart, "bokeh", theme).opts(backend="bokeh", responsive=True), backend="bokeh")
     no_overlap = NoOverlap()
     for scale in [*plot.axis, *plot.right]:

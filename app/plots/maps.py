@@ -16,7 +16,7 @@ _SMOOTHING_CELLS, _MARGIN, _MOST_PIECES = (0, 1, 2), 8, 3
 
 
 def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Series] = ()) -> Chart:
-    """`x` and `y` are evenly spaced, and `z` has a row for each y."""
+    """A colour map of `z` with contours. `x` and `y` are evenly spaced, and `z` has a row for each y."""
     finite = z.values[np.isfinite(z.values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
     # Less than a decade has no power of ten to label.
@@ -51,7 +51,7 @@ def map_chart(title: str, x: Column, y: Column, z: Column, marks: Sequence[Serie
 
 
 def _contours(x: Column, y: Column, z: Column, levels: Floats) -> tuple[dict[float, list[Floats]], str]:
-    """Each level's paths, and a caption. Whole counts make a map jump from cell to cell, which tangles its contours."""
+    """Each level's contour paths, and a caption. A map that jumps from cell to cell, as with counts, is smoothed."""
     known = np.isfinite(z.values)
     for cells in _SMOOTHING_CELLS:
         # An odd reflection keeps a slope straight up to the map's edge.

@@ -46,7 +46,7 @@ def photons(scenario: Scenario, times: Mapping[str, Floats], shown: float = 1.0)
 
 
 def tally(scenario: Scenario, counts: Mapping[str, Floats]) -> Chart:
-    """`counts` holds each thrown event's number of prompt photons."""
+    """The thrown events' prompt fractions under the prediction. `counts` holds each event's prompt photons."""
     total = int(scenario.total)
     predicted = psdcore.distribution(scenario, np.arange(total + 1))
     edges, thrown = (np.arange(total + 2) - 0.5) / total, len(counts.get("signal", ()))

@@ -17,7 +17,7 @@ class Style:
     label: str
     colour: str
     is_alone: bool
-    """In its class."""
+    """Whether it is the only population of its class."""
 
     def line(self, x: Floats, y: Floats, *, size: float = 2.25) -> Series:
         return Series("line", floats(x), floats(y), self.colour, self.label, DASHES[self.role], size)
@@ -38,7 +38,7 @@ def class_label(scenario: Scenario, role: str) -> str:
 
 
 def thin_lines(scenario: Scenario, curves: Iterable[tuple[Floats, Floats]], role: str | None = None) -> list[Series]:
-    """From a curve for every population: lines for those that share their class, to go with the class's own."""
+    """A thin line for each population in a class of several. `curves` has one for every population."""
     return [
         Series("line", *curve, style.colour, style.label, size=_THIN)
         for style, curve in zip(styles(scenario, role), curves, strict=True)
@@ -53,7 +53,7 @@ def log_columns(scenario: Scenario, values: Iterable[Floats], role: str | None =
 
 
 def pileup_lines(curves: Iterable[tuple[Floats, Floats] | None]) -> list[Series]:
-    """From a curve for each class, or None where there is no pile-up."""
+    """A dotted line for each class's piled-up events. A curve is None where there is no pile-up."""
     pairs = zip(ROLES, curves, strict=True)
     return [Series("line", *curve, f"{role}2", f"Piled-up {role}", "dotted", 1.75) for role, curve in pairs if curve]
 

@@ -36,7 +36,7 @@ def pulses(scenario: Scenario) -> Chart:
 
 
 def with_gates(chart: Chart, prompt_gate: float, total_gate: float) -> Chart:
-    """On a log axis of time: both windows shaded, and their ends to drag."""
+    """Shade the prompt and late windows on a chart against log time, and add handles to drag both gates."""
     (prompt, total), x, y = np.log10([prompt_gate, total_gate]), chart.x, chart.y
     return replace(
         chart,

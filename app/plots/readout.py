@@ -1,4 +1,4 @@
-"""A chart's numbers in words, for a pointer to pick from."""
+"""A chart's numbers as text, for the read-out under the pointer."""
 
 import math
 
@@ -11,7 +11,7 @@ from .chart import Chart, Column
 _ROWS_ALONG, _ROWS_ON_MAP = 2000, 60
 
 Row = tuple[float | None, float | None, str]
-"""Its place across and up the frame, from 0 to 1, and its text. None means anywhere along that axis."""
+"""A row's x and y position in the frame, from 0 to 1, and its text. None means anywhere along that axis."""
 
 
 def readings(chart: Chart) -> list[Row]:

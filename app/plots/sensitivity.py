@@ -19,7 +19,7 @@ def _drawn(logs: Floats) -> Floats:
 
 
 def mass_chart(curve: MassCurve, name: str, others: Sequence[tuple[str, str, MassCurve]], caption: str) -> Chart:
-    """`others` each have a name and a colour."""
+    """The limit against the WIMP's mass. `others` are further curves, as (name, colour, curve)."""
     x, y = np.log10(curve.mass), _drawn(curve.log_cross_section)
     series, columns = [line("signal", x, y, name)], [Column("WIMP mass (GeV)", x, True), Column(name, y, True)]
     if curve.log_band is not None:
@@ -99,7 +99,7 @@ def spillover_charts(scenario: Scenario, result: Spillover, limit_name: str) -> 
 
 
 def costs_chart(title: str, names: Sequence[str], costs: Floats) -> Chart:
-    """`costs` are in decades."""
+    """A bar for each source of noise. `costs` are in decades of leakage."""
     labels = [f"{capitalised(name)}: {cost:.2f}" for name, cost in zip(names, costs, strict=True)]
     x = linear_axis("Decades of leakage", 0, 0.1, costs, headroom=0.05)
     return bar_chart(title, x, labels, Bars("Decades", costs))

@@ -1,4 +1,4 @@
-"""Where an axis is marked, and with what. The page, notebooks and files share these."""
+"""The positions and labels of an axis's ticks, shared by the page, notebooks and files."""
 
 import math
 from functools import lru_cache
@@ -13,7 +13,7 @@ _FEWEST_STEPS = 3.2
 
 @lru_cache(maxsize=1024)
 def ticks(axis: Axis) -> dict[float, str]:
-    """Each tick's label, by its place."""
+    """Each tick's label, by its position."""
     span = axis.high - axis.low
     if axis.log and span < 2.2:
         return {place: decade(place, 7) for place in _within_decades(axis)}
@@ -28,7 +28,7 @@ def multiples(step: float, low: float, high: float) -> list[float]:
 
 
 def _within_decades(axis: Axis) -> list[float]:
-    """For a log axis too short to be marked at whole decades: the places of round numbers."""
+    """Tick positions at round numbers, for a log axis too short to be marked at whole decades."""
     span, first = axis.high - axis.low, math.floor(axis.low)
     if span >= 0.5:
         values = np.outer(10.0 ** np.arange(4), [1, 2, 5] if span >= 1 else [1, 1.5, 2, 3, 5, 7]).ravel()

@@ -10,20 +10,20 @@ from psdcore import Floats
 
 from .chart import Axis, Chart
 
-_DEEPEST = 1e4
+_MAX_MAGNIFICATION = 1e4
 """The greatest magnification. Past it the ticks' labels would not fit."""
 
 
 @dataclass(frozen=True)
 class Zoom:
-    """An axis that is None shows all of the chart, however that changes."""
+    """The zoomed range of each axis. None shows the chart's full range, whatever that becomes."""
 
     x: Axis | None
     y: Axis | None
 
     @classmethod
     def into(cls, chart: Chart, limits: Sequence[float]) -> "Zoom | None":
-        """From the limits of x and then y, kept inside the chart. None if that is all of it."""
+        """The zoom to (left, right, bottom, top), kept inside the chart. None if that shows the whole chart."""
         left, right, bottom, top = map(float, limits)
         if not math.isfinite(left + right + bottom + top):
             return None
@@ -39,7 +39,7 @@ class Zoom:
         return replace(chart, view=(self.x or chart.x, self.y or chart.y))
 
     def span_of(self, samples: Floats, along: Floats | None = None) -> tuple[float, float] | None:
-        """The range of the samples whose curve is in view. `along` is where each is drawn, if not at itself."""
+        """The range of `samples` that is in view. `along` gives their x positions, if those are not the samples."""
         if self.x is None:
             return None
         x, left, right = samples if along is None else along, self.x.low, self.x.high
@@ -55,7 +55,7 @@ class Zoom:
 
 def _inside(axis: Axis, low: float, high: float) -> Axis | None:
     whole = axis.high - axis.low
-    span = max(abs(high - low), whole / _DEEPEST)
+    span = max(abs(high - low), whole / _MAX_MAGNIFICATION)
     if span >= whole * (1 - 1e-9):
         return None
     start = min(max((low + high - span) / 2, axis.low), axis.high - span)

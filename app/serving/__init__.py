@@ -88,7 +88,7 @@ def _page(catalogue: Catalogue) -> Any:
 
 
 class _Unwanted(Matcher):
-    """Bokeh lets a link name a session, which would put two visitors in one, and lets other sites embed the page."""
+    """Matches requests to refuse: for a named session, which two visitors could share, or to embed the page."""
 
     def __init__(self, prefix: str) -> None:
         self._paths = f"{prefix}/autoload.js", f"{prefix}/metadata"
@@ -99,14 +99,14 @@ class _Unwanted(Matcher):
 
 
 class _Liveness(RequestHandler):
-    """Needs no login, and answers with or without the prefix."""
+    """The liveness probe. It needs no login, and answers with or without the prefix."""
 
     def get(self) -> None:
         self.write({"alive": True})
 
 
 def _unless_visitor_left(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """A tab that closes in the middle of a redraw is no fault."""
+    """Report an exception, unless it comes from a tab that closed in the middle of a redraw."""
     if not isinstance(context.get("exception"), WebSocketClosedError):
         loop.default_exception_handler(context)
 

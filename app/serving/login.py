@@ -19,7 +19,7 @@ _WRONG_A_MINUTE = 60
 
 
 def cookie_secret(password: str) -> str:
-    """Derived from the password, so that replicas and restarts agree, and a new password ends old logins."""
+    """A secret derived from the password, so that replicas and restarts agree and a new password ends old logins."""
     return hashlib.scrypt(password.encode(), salt=b"psdcore login cookie", n=1 << 14, r=8, p=1).hex()
 
 

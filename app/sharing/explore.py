@@ -6,7 +6,7 @@ import psdcore
 from psdcore import Progress, PsdError
 
 from ..state import State
-from ..views.explore import Explore, exploring
+from ..views.explore import Explore, explore_computation
 from ..views.headline import cut_fields, sentence
 from . import page
 from .grid import Value, Varied, varied
@@ -26,7 +26,7 @@ def shared_page(
     limit_mb: float = DEFAULT_LIMIT_MB,
     progress: Progress = lambda share: None,
 ) -> bytes:
-    """`vary` gives each slider's path and values. By default the total and the cut have as many as fit."""
+    """The page's HTML. `vary` gives each slider's path and values; by default the total's and the cut's."""
     scenario, scripts = state.scenario, f"<script>{page.bokeh_script()}</script><script>{page.player_script()}</script>"
     origin = page.origin(scenario)
     fixed_bytes = len(scripts) + len(origin) + _STYLES_AND_PLOTS_BYTES
@@ -61,5 +61,5 @@ def _default_grids(state: State) -> Iterator[list[Varied]]:
 
 def _scene(state: State) -> Scene:
     lead, caveats = sentence(state.scenario, state.result)
-    charts = exploring(state, {})(lambda share: None)
+    charts = explore_computation(state, {})(lambda share: None)
     return Scene({"sentence": lead, "caveats": caveats}, [charts[name] for name in Explore.chart_names])

@@ -27,7 +27,7 @@ class Varied:
     values: tuple[Value, ...]
     texts: tuple[str, ...]
     start: int
-    """The place of the scenario's own value, or of the nearest."""
+    """The index of the scenario's own value, or of the nearest."""
 
     @property
     def is_choice(self) -> bool:
@@ -35,11 +35,11 @@ class Varied:
 
 
 def varied(scenario: Scenario, path: str, values: Sequence[Value] | None = None, steps: int = 9) -> Varied:
-    """Without `values`: every kind of a choice, or for a number its own value and about `steps` typical ones."""
+    """One control's values. By default every option of a choice, or a number and about `steps` typical values."""
     nodes = {node.path: node for node in psdcore.fields_of(scenario) if node.form == "number" or node.options}
     kinds = {f"{node.path}.kind": node for node in nodes.values() if node.form == "group" and node.options}
     if (node := kinds.get(path) or nodes.get(path)) is None:
-        # For its advice on a misspelt path.
+        # This raises with a suggestion if the path is misspelt.
         scenario.with_changes({path: (values or [1.0])[0]})
         raise PsdError(f"{path} is not a number or a choice of this scenario.")
     if node.options:
@@ -74,7 +74,7 @@ def _typical(scenario: Scenario, node: FieldNode, steps: int) -> list[float]:
     else:
         rounded = multiples(round_step(2 * (high - low) / steps), low, high)
         rounded += [low, high] * ((low, high) == node.slider and node.path != "total")
-    if node.path == "total" and scenario.noise.whole:
+    if node.path == "total" and scenario.noise.is_discrete:
         rounded = [float(round(each)) for each in rounded]
     own = [] if node.value is None else [node.value]
     return _valid(scenario, node.path, rounded) + own
@@ -85,8 +85,8 @@ def _valid(scenario: Scenario, path: str, values: Iterable[_V]) -> list[_V]:
     return [each for each in values if state.snapshot().edit({path: each})]
 
 
-def at(start: State, grid: Sequence[Varied], place: Sequence[int]) -> State:
-    """The state at this place of the grid, as the page's own controls would reach it. See its `problems`."""
+def state_at(start: State, grid: Sequence[Varied], place: Sequence[int]) -> State:
+    """The state at this grid point, as the page's own controls would reach it. Its `problems` say if it is invalid."""
     state = start.snapshot()
     chosen = [(axis, axis.values[index]) for axis, index in zip(grid, place, strict=True)]
     # Numbers go first, so that a change of kind can carry them over, and counting can round the total.
@@ -96,6 +96,6 @@ def at(start: State, grid: Sequence[Varied], place: Sequence[int]) -> State:
 
 
 def draggable(grid: Sequence[Varied]) -> dict[str, int]:
-    """The axis that each handle of a plot moves, by the handle's key."""
+    """The index of the grid's axis that each plot handle moves, by the handle's key."""
     keys = ("threshold" if axis.path.startswith("cut.") and "far_edge" not in axis.path else axis.path for axis in grid)
     return {key: index for index, key in enumerate(keys) if not grid[index].is_choice}

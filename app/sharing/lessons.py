@@ -19,7 +19,7 @@ from ..state import State
 from ..text.markup import alert, card, text
 from ..views.throwing import Throws
 from . import page
-from .grid import Varied, at, varied
+from .grid import Varied, state_at, varied
 from .recording import Recording, Scene
 
 _MOST_PLACES, _MOST_STEPS, _FEWEST_STEPS = 500, 60, 5
@@ -28,12 +28,12 @@ _SCRIPTS = '<script src="bokeh.js"></script><script src="player.js"></script>'
 
 
 def lesson_site(lessons: Sequence[Lesson], progress: Progress) -> tuple[dict[str, bytes], list[str]]:
-    """The files by name, and what does not work as it does in the served page."""
+    """The site's files by name, and notes on what works only in the served page."""
     files = {"bokeh.js": page.bokeh_script().encode(), "player.js": page.player_script().encode()}
     tiles, shortfalls = [], []
     for place, lesson in enumerate(lessons):
-        stage = psdcore.stage(progress, place / len(lessons), (place + 1) / len(lessons))
-        files[_file_of(lesson)], notes = _lesson_page(lesson, lessons, stage)
+        subprogress = psdcore.subprogress(progress, place / len(lessons), (place + 1) / len(lessons))
+        files[_file_of(lesson)], notes = _lesson_page(lesson, lessons, subprogress)
         shortfalls += [f"Lesson {place + 1}: {note}" for note in notes]
         remarks = "".join(f'<p class="small">{text(note)}</p>' for note in notes)
         tiles.append(card(f"<h3>{text(lesson.heading)}</h3>", remarks, _link(f"Start lesson {place + 1}", lesson)))
@@ -50,14 +50,14 @@ def _link(label: str, lesson: Lesson | None) -> str:
 
 
 def _grid(lesson: Lesson, paths: list[str], steps: int) -> list[Varied]:
-    """With the values of a place that meets the challenge, if a finer grid has one."""
+    """The lesson's grid, with a point added that meets its challenge, if this or a finer grid has one."""
     start = State(lesson.scenario)
     grid, fine = ([varied(lesson.scenario, path, steps=count) for path in paths] for count in (steps, 4 * steps))
     rng = np.random.default_rng(0)
     for axes in (grid, fine) * bool(lesson.settings.challenge):
         places = list(product(*(range(len(axis.values)) for axis in axes)))
         for place in rng.permutation(places)[: 4 * _MOST_PLACES]:
-            state = at(start, axes, place)
+            state = state_at(start, axes, place)
             with suppress(PsdError):
                 if not state.problems and pages.CHALLENGE_MET in pages.challenge(lesson, Quantities(state.scenario)):
                     added = (axis.values[index] for axis, index in zip(axes, place, strict=True))

@@ -32,7 +32,7 @@ def bokeh_script() -> str:
 
 @cache
 def player_script() -> str:
-    """The served page's own cards and gestures, and what stands in for its server."""
+    """The script of a shared page: the served page's plot cards and gestures, and a player in place of the server."""
     constants = {
         "figureStyle": asset("base.css", "figure.css", "cover.css"),
         "gridStyle": asset("grid.css"),
@@ -49,7 +49,7 @@ def player_script() -> str:
 
 
 def document(title: str, body: str, scripts: str = "") -> bytes:
-    """`body` and `scripts` are HTML."""
+    """A whole page. `body` and `scripts` are HTML, and are not escaped."""
     style = asset("base.css", "markup.css", "entry.css", "shell.css", "shared.css") + THEMES
     return (
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'
@@ -66,12 +66,12 @@ def recording_tag(packed: str) -> str:
 
 
 def laid_out(style: str, *parts: str) -> str:
-    """In a layout of grid.css, which the script applies."""
+    """The parts in one of grid.css's layouts, which the script applies."""
     return f'<div data-grid="{style}">{"".join(parts)}</div>'
 
 
 def place_for(name: str, style: str = "") -> str:
-    """Where the scene's text of that name goes."""
+    """A placeholder for the scene's text of that name."""
     return f'<div class="markup {style}" data-text="{name}"></div>'
 
 

@@ -1,4 +1,4 @@
-"""What a page shows at every place of a grid, packed for its script to play back."""
+"""What a page shows at every point of a grid, packed for its script to play back."""
 
 import base64
 import gzip
@@ -24,7 +24,7 @@ from ..text.labels import message_in_words, problem_in_words
 from ..text.markup import alert
 from ..widgets.cover import view_of
 from ..widgets.figure import heading_of
-from .grid import Varied, at, draggable
+from .grid import Varied, draggable, state_at
 
 _SAMPLED_PLACES = 8
 
@@ -36,12 +36,12 @@ class Scene:
     charts: Sequence[Chart]
 
 
-Staging = Callable[[State], Scene]
+SceneMaker = Callable[[State], Scene]
 
 
 class Recording:
-    def __init__(self, start: State, grid: Sequence[Varied], stage: Staging) -> None:
-        self._start, self.grid, self._stage = start, grid, stage
+    def __init__(self, start: State, grid: Sequence[Varied], make_scene: SceneMaker) -> None:
+        self._start, self.grid, self._make_scene = start, grid, make_scene
         self._pieces: dict[str, int] = {}
         """Each distinct piece of JSON, with its number."""
         self._plots: dict[tuple[int, object], LivePlot] = {}
@@ -53,16 +53,16 @@ class Recording:
         return math.prod(len(axis.values) for axis in self.grid)
 
     def check_values(self) -> None:
-        """A value that cannot be had even at the opening place is most likely a slip."""
+        """Raise if a value is invalid even with the other controls at their start, since that is likely a mistake."""
         opening = [axis.start for axis in self.grid]
         for number, axis in enumerate(self.grid):
             for index, text in enumerate(axis.texts):
-                state = at(self._start, self.grid, [*opening[:number], index, *opening[number + 1 :]])
+                state = state_at(self._start, self.grid, [*opening[:number], index, *opening[number + 1 :]])
                 if state.problems:
                     raise PsdError(f"{axis.path} = {text}: {problem_in_words(state.scenario, state.problems[0])}")
 
     def estimated_bytes(self) -> float:
-        """From places spread over the grid. It errs high, since neighbours share more than they do."""
+        """The packed size, from a few points across the grid. It errs high, since neighbouring points share more."""
         shares = (np.arange(_SAMPLED_PLACES) + 0.5) / _SAMPLED_PLACES
         for place in {tuple(int(share * len(axis.values)) for axis in self.grid) for share in shares}:
             self._record(place)
@@ -88,11 +88,11 @@ class Recording:
     def _record(self, place: tuple[int, ...]) -> None:
         if place in self._frames:
             return
-        state = at(self._start, self.grid, place)
+        state = state_at(self._start, self.grid, place)
         try:
             if state.problems:
                 raise PsdError(str(state.problems[0]))
-            scene = self._stage(state)
+            scene = self._make_scene(state)
         except PsdError as error:
             self.refusals.append(message_in_words(state.scenario, str(error)))
             self._frames[place] = {
@@ -131,7 +131,7 @@ class Recording:
 
 
 def _column(values: Any) -> Any:
-    """Single precision is enough to draw with. The read-out has its own digits."""
+    """A data column as JSON, with numbers as base64 float32. That suffices to draw; the read-out has its own text."""
     is_text = len(values) and isinstance(values[0], str)
     return list(values) if is_text else base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
 

@@ -44,7 +44,7 @@ def _number(path: str) -> Any:
 
 
 class _Evaluated:
-    """A thread waits only for an evaluation of the same scenario, never for a slower one that it has left behind."""
+    """A scenario's lazy evaluation, with its own lock so that no thread waits for that of an earlier scenario."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self._lock = scenario, threading.Lock()
@@ -136,14 +136,14 @@ class State(param.Parameterized):
         return self._fields, self._described
 
     def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
-        """Lets the views, which may lag behind `scenario`, share one evaluation."""
+        """Evaluate a scenario, keeping the last result so that the views, which may lag behind the state, share it."""
         known = self._evaluated
         if known.scenario is not scenario:
             known = self._evaluated = _Evaluated(scenario)
         return known.result()
 
     def cost_class(self) -> object:
-        """States that share this take about as long to compute: they differ by a small move of the total or the cut."""
+        """A key for states that take about as long to compute: they differ by a small move of the total or the cut."""
         scenario = self.scenario
         detector = scenario.noise, scenario.signal, scenario.background, scenario.light_yield, scenario.gates
         return detector, scenario.pileup, scenario.cut.kind, round(math.log2(abs(scenario.total) + 1))
@@ -156,7 +156,7 @@ class State(param.Parameterized):
         return not self.problems
 
     def edit(self, changes: Mapping[str, Any]) -> bool:
-        """`change`, with what a person who picks another kind of model expects to go with it."""
+        """Like `change`, plus the further changes that a user expects on picking another kind of model."""
         with self.refusing():
             if changes.get("cut.far_edge") == "on":
                 changes = {**changes, "cut.far_edge": starting_far_edge(self.scenario)}
@@ -164,11 +164,14 @@ class State(param.Parameterized):
         return False
 
     def _companions(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """A kind gets its earlier values back, counting rounds the total, and a fixed cut starts at the present one."""
+        """The changes that go with a change of kind.
+
+        A kind gets its earlier values back, counting noise rounds the total, and a fixed cut starts at the present one.
+        """
         scenario = self.scenario
         more = self._present_lineage().remembered(changes)
         whole = {"total": float(max(round(scenario.total), 0))}
-        if "noise.kind" in changes and scenario.with_changes({**whole, **changes}).noise.whole:
+        if "noise.kind" in changes and scenario.with_changes({**whole, **changes}).noise.is_discrete:
             more |= whole
         more = in_place_of_pulse(scenario, changes) | more
         kind = changes.get("cut.kind")
@@ -184,17 +187,17 @@ class State(param.Parameterized):
         if key == "threshold":
             return self._drag_cut(position)
         value = float(f"{position:.3g}")
-        if key in ("total", "region.low", "region.high") and self.scenario.noise.whole:
+        if key in ("total", "region.low", "region.high") and self.scenario.noise.is_discrete:
             value = round(value)
         low, high = self.scenario.region.edges()
         if key == "region.low" and value >= high:
-            value = math.ceil(high) - 1 if self.scenario.noise.whole else float(f"{0.99 * high:.3g}")
+            value = math.ceil(high) - 1 if self.scenario.noise.is_discrete else float(f"{0.99 * high:.3g}")
         elif key == "region.high" and value <= low:
-            value = math.floor(low) + 1 if self.scenario.noise.whole else float(f"{1.01 * low:.3g}")
+            value = math.floor(low) + 1 if self.scenario.noise.is_discrete else float(f"{1.01 * low:.3g}")
         return self.change({key: value})
 
     def _drag_cut(self, threshold: float) -> bool:
-        """The cut becomes a share of the total, which still means something at other totals."""
+        """Move the cut, as a prompt fraction to suit other totals too, unless it is a threshold or out of range."""
         total = self.scenario.total
         # Finer than a pixel on any plot, since the bands narrow as the root of the total.
         digits = 4 + (total > 1e4)
@@ -203,7 +206,7 @@ class State(param.Parameterized):
         return self.change({"cut.kind": "fraction", "cut.fraction": round(threshold / total, digits)})
 
     def open(self, scenario: Scenario, preset: str | None = None, **more: Any) -> None:
-        """The studies' inputs were for another detector, and start afresh. Links build on the nearest preset."""
+        """Open a scenario, and clear the studies' inputs, which were for another. Links build on the nearest preset."""
         preset = preset or self.catalogue.nearest_preset(scenario, self.preset)
         self._adopt(preset, scenario, **{"inputs": {}, "own": None, "openings": self.openings + 1, **more})
 
@@ -213,7 +216,7 @@ class State(param.Parameterized):
         return not self.problems
 
     def open_lesson(self, key: str) -> None:
-        """With its scenario, while the visitor's own is put aside. Any other key shows the index."""
+        """Open a lesson with its scenario, and put the visitor's own aside. An unknown key shows the index."""
         with param.parameterized.batch_call_watchers(self):
             if lesson := self.catalogue.lessons.get(key):
                 own = self.own or (self.preset, self.scenario)
@@ -254,11 +257,11 @@ class State(param.Parameterized):
         return State(self.scenario, catalogue=self.catalogue, **kept)
 
     def drawn_scenarios(self) -> dict[str, Scenario]:
-        """The present one with no name, and the pins by letter, at the totals where they are drawn."""
+        """The present scenario under "", and the pins by letter, at the totals where they are drawn."""
         return {"": self.scenario, **self.pinned, **{name[0]: each for name, each in self.pins_alongside()}}
 
-    def forget(self) -> None:
-        """Make the present scenario the first."""
+    def clear_history(self) -> None:
+        """Clear the undo and redo history."""
         self._history = History()
         self.param.update(can_undo=False, can_redo=False)
 
@@ -270,7 +273,7 @@ class State(param.Parameterized):
 
     def _move(self, *, back: bool) -> None:
         if step := self._history.move(self._step(), back=back):
-            # What was typed into a study since an edit of the scenario is no part of that edit.
+            # Keep what has been typed into the studies, unless this step opens another scenario.
             if step["openings"] == self.openings:
                 step = step | {"inputs": self.inputs}
             self.param.update(**step, problems=(), marked=(), **self._history_flags())

@@ -44,7 +44,7 @@ def _pin_text(scenario: Scenario, preset: str, catalogue: Catalogue) -> str:
 
 
 def open_link(state: State, query: str) -> bool:
-    """Whether the link was valid. If not, only the state's `problems` change."""
+    """Open a link's query, and say whether it was valid. If not, only the state's `problems` change."""
     with state.refusing():
         own = state.catalogue.presets
         pairs = dict(parse_qsl(query.removeprefix("?"), keep_blank_values=True))

@@ -12,7 +12,7 @@ from ..learn.lesson import Lesson, built_in_lessons, read_lessons
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """The first preset opens first."""
+    """The presets and lessons on offer. The page starts with the first preset."""
 
     presets: Mapping[str, Scenario] = field(
         default_factory=lambda: {name: psdcore.preset(name) for name in psdcore.presets()}
@@ -20,12 +20,12 @@ class Catalogue:
     lessons: Mapping[str, Lesson] = field(default_factory=lambda: {lesson.key: lesson for lesson in built_in_lessons()})
 
     def nearest_preset(self, scenario: Scenario, usual: str) -> str:
-        """The one from which its link is shortest."""
+        """The preset from which the scenario's link is shortest. `usual` wins a tie."""
         return min((usual, *self.presets), key=lambda name: len(psdcore.to_query(scenario, name, self.presets)))
 
     @classmethod
     def with_own(cls, scenario_files: Sequence[Path] = (), lesson_folder: Path | None = None) -> "Catalogue":
-        """Own presets come before the built-in ones, and own lessons after."""
+        """The built-in catalogue, with a server's own presets before its presets and own lessons after its lessons."""
         built_in, presets = cls(), {}
         for path in scenario_files:
             if path.stem in presets or path.stem in built_in.presets:

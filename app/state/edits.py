@@ -15,7 +15,7 @@ _FAR_EDGE_SD = 3.0
 
 
 def new_population(scenario: Scenario, role: str) -> dict[str, Any]:
-    """Rare, flat in energy, and halfway between the classes, so that it shows in the plots at once."""
+    """Changes that add a population: rare, flat in energy and between the classes, so that it shows in the plots."""
     low, high = psdcore.total_range(scenario)
     fractions = psdcore.prompt_fractions(scenario, scenario.total, scenario.total).fractions
     halfway = (fractions[0, 0] + fractions[len(scenario.signal), 0]) / 2
@@ -36,14 +36,14 @@ def duplicated_population(scenario: Scenario, role: str, index: int) -> dict[str
 
 
 def without_population(scenario: Scenario, role: str, index: int) -> dict[str, Any]:
-    """The automatic side follows the first populations. If it would flip, it is fixed as it was."""
+    """Changes that remove a population. If that would flip the automatic signal side, they fix it as it was."""
     changes, total = {f"{role}.{index}": None}, np.array([scenario.total])
     before, after = (each.passing_side(total).sign[0] for each in (scenario, scenario.with_changes(changes)))
     return changes | ({} if before == after else {"signal_side": "above" if before > 0 else "below"})
 
 
 def _appended(scenario: Scenario, role: str, population: object, label: str) -> dict[str, Any]:
-    """Populations are weighed by their rates, so a first one that has none gets a rate of 1."""
+    """Changes that append a population. Populations are weighed by rate, so a first one with none gets a rate of 1."""
     path, taken = f"{role}.{len(scenario.members(role))}", {member.name for member in scenario.members()}
     name = next(name for number in count(1) if (name := label + f" {number}" * (number > 1)) not in taken)
     return {path: population, f"{path}.label": name} | ({} if scenario.expected_events(role) else {f"{role}.rate": 1.0})
@@ -58,7 +58,10 @@ def starting_far_edge(scenario: Scenario) -> float:
 
 
 def in_place_of_pulse(scenario: Scenario, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A pulse that becomes a curve keeps its fractions. The last one leaves the gates' baseline noise behind."""
+    """Changes that keep a pulse's prompt fractions when it becomes a curve.
+
+    When the last pulse goes, the gates' baseline noise moves into the noise model.
+    """
     pulsed = [each for each in scenario.members() if each.population.has_pulse]
     kinds = {each: changes.get(each.path("prompt_fraction.kind"), "pulse") for each in pulsed}
     leaving, more = [each for each in pulsed if kinds[each] not in psdcore.PULSE_KINDS], {}
@@ -68,7 +71,7 @@ def in_place_of_pulse(scenario: Scenario, changes: Mapping[str, Any]) -> dict[st
             psdcore.prompt_fractions(scenario, *psdcore.total_range(scenario)),
         )
         rows = np.geomspace(curves.scaled_energy[0], curves.scaled_energy[-1], _TABLE_ROWS)
-        # A constant is right at the present total, and a curve at all of them.
+        # A constant matches the pulse at the present total, and a curve at all totals.
         rows = np.array([psdcore.scaled_energy(scenario)]) if kinds[member] == "constant" else rows
         energies = np.unique([float(f"{each:.3g}") for each in rows])
         fractions = np.interp(energies, curves.scaled_energy, curves.fractions[scenario.members().index(member)])

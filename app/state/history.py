@@ -15,14 +15,14 @@ class History(Generic[_Step]):
         self._gesture: tuple[object, float] = (None, 0.0)
 
     def leave(self, step: _Step, gesture: object = None) -> None:
-        """The many small changes of one drag share a `gesture`, and are undone together."""
+        """Record the step that an edit leaves. The changes of one drag share a `gesture`, and are undone as one."""
         last, then = self._gesture
         if gesture is None or gesture != last or time.monotonic() - then > _GESTURE_SECONDS:
             self.before = [*self.before[-_DEPTH:], step]
         self.after, self._gesture = [], (gesture, time.monotonic())
 
     def move(self, present: _Step, *, back: bool) -> _Step | None:
-        """The neighbouring step, if there is one."""
+        """Undo or redo: return the neighbouring step, or None, and keep `present` for the way back."""
         source, target = (self.before, self.after) if back else (self.after, self.before)
         if not source:
             return None

@@ -1,4 +1,4 @@
-"""What a run of edits has displaced, so that changing a field back loses nothing."""
+"""Remembers the values that edits replaced, so that changing a field back loses nothing."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,13 +14,13 @@ class Lineage:
         self._as_chosen: dict[str, Any] = {}
 
     def changed(self, changes: Mapping[str, Any]) -> Scenario:
-        """`latest` after these changes. A field that has its first value again has its source again."""
+        """Apply changes to `latest`, and return it. A field that regains its first value regains its source too."""
         before, after = self.latest, self.latest.with_changes(changes)
         for owner in _owners(changes):
             if kind := value_at(before, f"{owner}.kind"):
                 self._displaced[owner, kind] = value_at(before, owner)
                 self._as_chosen[owner] = value_at(after, owner)
-        # Removing an item of a list renumbers the rest, so what was known by path no longer holds.
+        # Removing an item of a list renumbers the rest, so the remembered paths no longer hold.
         renumbered = any(
             path[-1:].isdecimal() and isinstance(value, str | None) and value in (None, "none")
             for path, value in changes.items()
@@ -37,11 +37,13 @@ class Lineage:
         return self.latest
 
     def remembered(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """For each change of kind: the values that the kind had last, or for noise those of its nearest match."""
+        """Changes that restore each new kind's last values, or for a noise model those of its closest equivalent."""
         more: dict[str, Any] = {}
         for owner in _owners(changes):
             kind, present = changes[f"{owner}.kind"], value_at(self.latest, owner)
-            matches = {("noise", value_at(rival, "kind")): rival for rival in self.latest.noise.rivals().values()}
+            matches = {
+                ("noise", value_at(rival, "kind")): rival for rival in self.latest.noise.approximations().values()
+            }
             earlier = (matches | self._displaced).get((owner, kind)) if isinstance(kind, str) else None
             if earlier is None or present is None:
                 continue

@@ -14,7 +14,7 @@ from ..text.words import axis_label
 
 Edit = Callable[[Mapping[str, Any]], object]
 _VARYING: dict[str, Any] = {"path": "", "value": None, "children": (), "unit": "", "help": "", "derived": False}
-"""What may change without making a group another."""
+"""Blanks for the attributes of a node that may change without changing its group's layout."""
 _Layout = tuple[tuple[str, FieldNode], ...]
 """Each field's name, and its node without values. Groups of one layout share a class."""
 
@@ -27,7 +27,7 @@ class Description:
     nodes: Mapping[str, FieldNode] = field(default_factory=dict)
 
     def after(self, scenario: Scenario) -> "Description":
-        """The total and the cut move most, and no other field's description depends on them."""
+        """The description of `scenario`. If only the total or the cut moved, as is usual, the rest is reused."""
         moving = {"total": scenario.total, "cut": scenario.cut}
         if self.scenario and self.scenario.model_copy(update=moving) == scenario:
             return Description(scenario, {**self.nodes, **psdcore.describe(scenario, *moving)})
@@ -99,7 +99,7 @@ def fields_for(node: FieldNode, edit: Edit, old: Fields | None = None) -> Fields
 
 
 def root_of(nodes: Sequence[FieldNode]) -> FieldNode:
-    """It always has the same layout, so the gates are there even if they are empty."""
+    """The root group. It always holds the gates, even if empty, so that its layout never changes."""
     gates = next((node for node in nodes if node.path == "gates"), FieldNode("gates", "group", "Gates"))
     return FieldNode("", "group", "Scenario", children=(*(node for node in nodes if node is not gates), gates))
 

@@ -17,13 +17,13 @@ def _labels(scenario: Scenario) -> dict[str, str]:
 
 
 def in_sentence(label: str) -> str:
-    """Without its capital, unless that belongs to an abbreviation or a name such as Ar-39."""
+    """The label without its capital, unless that belongs to an abbreviation or a name such as Ar-39."""
     word = label.partition(" ")[0].removesuffix(":")
     return label[:1].lower() + label[1:] if word.isalpha() and word[1:].islower() else label
 
 
 def field_name(scenario: Scenario, path: str) -> str:
-    """Such as "Background: prior: highest energy"."""
+    """A field's full name, such as "Background: prior: highest energy"."""
     labels = _labels(scenario)
     keys = path.split(".")
     steps = [labels.get(".".join(keys[:end]), "") for end in range(1, len(keys) + 1)]
@@ -45,7 +45,7 @@ def problem_in_words(scenario: Scenario, problem: Problem) -> str:
 
 
 def message_in_words(scenario: Scenario, message: str) -> str:
-    """For an error's text, each line of which may start with a path."""
+    """An error's text, with the path that may start each line replaced by the field's name."""
 
     def line_in_words(line: str) -> str:
         path, colon, rest = line.partition(": ")

@@ -1,4 +1,4 @@
-"""What a fitted scenario's run can vouch for, in words and columns, to stand beside any leakage."""
+"""The upper limits from a fitted scenario's run, as words and columns to stand beside any leakage."""
 
 import math
 from typing import Any
@@ -15,7 +15,7 @@ _CHANGED = "The detector is no longer the one that was fitted, so any leakage is
 
 
 def log_events_limit(scenario: Scenario) -> float | None:
-    """On the background events that pass in the region; on their share, if there is no rate."""
+    """The log of the run's limit on the background events that pass in the region, or on their share with no rate."""
     if (logs := psdcore.log_spectrum_limit(scenario)) is None:
         return None
     return float(logs[0]) + math.log(scenario.expected_events("background") or 1)
@@ -30,12 +30,12 @@ def limit_columns(
 
 
 def changed_caution(scenario: Scenario) -> str:
-    return _CHANGED * bool(scenario.run and not scenario.vouching_run())
+    return _CHANGED * bool(scenario.run and not scenario.matching_run())
 
 
 def limit_in_words(scenario: Scenario, result: Evaluation) -> str:
     """Where the limit at the scenario's total comes from. Empty for a scenario that was not fitted."""
-    if (run := scenario.vouching_run()) is None:
+    if (run := scenario.matching_run()) is None:
         return changed_caution(scenario)
     if (piece := run.slice_at(result.total)) is None:
         return "The run has no events at this total, so it sets no limit."
@@ -48,8 +48,8 @@ def limit_in_words(scenario: Scenario, result: Evaluation) -> str:
 
 
 def sweep_limits(scenario: Scenario, sweep: Sweep) -> Floats | None:
-    """At each point of a sweep that leaves the detector as it was fitted. A far edge could only lower them."""
-    run = scenario.vouching_run()
+    """The run's log limit at each point, or None if the sweep changes the detector. A far edge could only lower it."""
+    run = scenario.matching_run()
     if run is None or not all(path.startswith(("total", "energy", "cut.", "region.")) for path in sweep.fields):
         return None
     sign = scenario.passing_side(np.nan_to_num(sweep.total).ravel()).sign.reshape(sweep.total.shape)
@@ -57,8 +57,8 @@ def sweep_limits(scenario: Scenario, sweep: Sweep) -> Floats | None:
 
 
 def limit_caution(scenario: Scenario) -> str:
-    """For a study whose leakages have no limits of their own."""
-    if not scenario.vouching_run():
+    """A caution that gives the run's limit, for a study whose leakages have no limits of their own."""
+    if not scenario.matching_run():
         return changed_caution(scenario)
     limit = psdcore.evaluate(scenario).log_background_limit
     assert limit is not None

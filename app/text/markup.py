@@ -18,12 +18,12 @@ def data_url(media_type: str, content: bytes) -> str:
 
 
 def swatch(colour: str) -> str:
-    """`colour` is one of the charts' own."""
+    """A small patch of colour. `colour` is a key of the charts' `COLOURS`."""
     return f'<i class="swatch" style="background: var(--{colour})"></i>'
 
 
 def card(*parts: str) -> str:
-    """The parts are HTML."""
+    """A card around the parts, which are HTML."""
     return f'<section class="card">{"".join(parts)}</section>'
 
 

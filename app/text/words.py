@@ -11,20 +11,20 @@ from psdcore import Evaluation, MainLeak, Scenario
 _Value = TypeVar("_Value", float, psdcore.Floats)
 
 LN10 = math.log(10)
-# A limit lies above even a well-counted leakage. One this far above, in the log, rests on next to no events.
-_UNTESTED = math.log(2)
+# A limit lies above even a well-counted leakage. This far above it, in the log, the leakage counts as extrapolated.
+_LOG_EXTRAPOLATION_GAP = math.log(2)
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def _split(log_value: float, digits: int = 3) -> tuple[str, int]:
-    """The leading digits and the power of ten, for values that no float can hold too."""
+    """The leading digits and the power of ten, even of a value that no float can hold."""
     exponent = math.floor(log_value / LN10)
     mantissa, _, carry = f"{10 ** (log_value / LN10 - exponent):.{digits - 1}e}".partition("e")
     return mantissa, exponent + int(carry)
 
 
 def from_log(log_value: float, *, ascii_only: bool = False, places: int = 3) -> str:
-    """0.500, 0.0123 or 3.40×10⁻⁶."""
+    """Write a number from its natural log, as in 0.500, 0.0123 or 3.40×10⁻⁶."""
     if not math.isfinite(log_value):
         return "0" if log_value < 0 else "–"
     digits, exponent = _split(log_value, places)
@@ -42,14 +42,14 @@ def decade(exponent: float, digits: int = 3) -> str:
 
 
 def plain_number(value: float, digits: int) -> str:
-    """With no trailing zeros, and a power of ten where it is very large or small."""
+    """A number with no trailing zeros, and with a power of ten if it is very large or small."""
     if not math.isfinite(value):
         return "–"
     return "−" * (value < 0) + decade(math.log10(abs(value)), digits) if value else "0"
 
 
 def share(log_value: float) -> str:
-    """A probability: as a percentage where that is easier to read, and never rounded up to all."""
+    """A probability from its log: as a percentage from 1% up, and never rounded up to 100%."""
     if log_value < math.log(0.01):
         return from_log(log_value)
     lost = -math.expm1(log_value)
@@ -59,14 +59,14 @@ def share(log_value: float) -> str:
 
 
 def part_of_whole(log_value: float) -> str:
-    """Always a percentage, since it stands beside others."""
+    """A share from its log, always as a percentage, so that it can be compared with those beside it."""
     if not math.isfinite(log_value):
         return "–" if math.isnan(log_value) else "0%"
     return f"{from_log(log_value + 2 * LN10)}%"
 
 
 def one_in(log_value: float) -> str:
-    """1 in 294,000. Empty where that would say nothing new."""
+    """A probability from its log as odds, such as "1 in 294,000". Empty outside 1e-15 to 0.1."""
     if not -15 * LN10 < log_value < -LN10:
         return ""
     for power, name in ((12, "trillion"), (9, "billion"), (6, "million")):
@@ -104,7 +104,7 @@ def fraction_name(scenario: Scenario) -> str:
 
 
 def cut_in_words(scenario: Scenario, result: Evaluation) -> str:
-    """Which events pass."""
+    """Which events pass, such as "prompt integral above 133 (prompt fraction above 0.665)"."""
     text = f"prompt integral {result.signal_side} {with_unit(result.threshold, scenario.units.total)}"
     if scenario.total <= 0:
         return text
@@ -120,7 +120,7 @@ def file_name(title: str, extension: str) -> str:
 
 
 def events_name(scenario: Scenario, role: str) -> str:
-    """What to count a class in: "neutrons", or without a label "signal events"."""
+    """The name for a class's events: its label, such as "neutrons", or else "signal events"."""
     return f"{role} events" if scenario.label(role) == role else scenario.label(role)
 
 
@@ -137,7 +137,7 @@ def region_in_words(scenario: Scenario, low: float, high: float) -> str:
 
 
 def edges_in_words(low: float, high: float) -> tuple[str, str]:
-    """The lower is rounded up, so that a printed energy threshold meets its budget too."""
+    """A region's edges as text. The lower is rounded up, so that a printed energy threshold meets its budget too."""
     digits = edge_digits(low, high)
     if 0 < low < math.inf:
         step = 10.0 ** min(math.floor(math.log10(low)) + 1 - digits, 0)
@@ -146,7 +146,7 @@ def edges_in_words(low: float, high: float) -> tuple[str, str]:
 
 
 def edge_digits(low: float, high: float) -> int:
-    """Enough to tell the edges of a narrow region apart."""
+    """The digits that tell a region's edges apart, and at least 4."""
     return 4 if math.isinf(high - low) else max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))))
 
 
@@ -179,12 +179,12 @@ def leakage_shares(result: Evaluation) -> list[tuple[int, str]]:
 
 
 def is_extrapolated(log_value: Any, log_limit: Any) -> Any:
-    """For numbers or arrays."""
-    return log_value < log_limit - _UNTESTED
+    """Whether a leakage lies too far under the run's limit for the run to test it. Takes numbers or arrays."""
+    return log_value < log_limit - _LOG_EXTRAPOLATION_GAP
 
 
 def limit_mark(log_value: float, log_limit: float | None, write: Callable[[float], str] = from_log) -> str:
-    """To follow a fitted scenario's leakage or leaked events, with the space before it. Empty with no limit."""
+    """The run's limit in brackets, with a leading space, to follow a leakage or a count. Empty with no limit."""
     if log_limit is None:
         return ""
     return (
@@ -199,14 +199,14 @@ def result_mark(scenario: Scenario, result: Evaluation, write: Callable[[float],
 
 
 def floor_in_words(leak: MainLeak) -> str:
-    """What keeps a study from its target."""
+    """A sentence that names the background which keeps a study from its target."""
     return f"The floor is set by {leak}" + f", with {leak.share:.0%} of the leakage" * (not leak.is_alone) + "."
 
 
 def result_in_words(
     scenario: Scenario, result: Evaluation, stress: Callable[[str, str], str], quote: Callable[[str], str]
 ) -> str:
-    """The headline. `stress` marks a number with its role, and `quote` passes the user's own words."""
+    """The headline sentence. `stress` highlights a number by its role, and `quote` escapes the user's own words."""
 
     def part(role: str) -> str:
         log_share = getattr(result, f"log_{role}")
@@ -229,7 +229,7 @@ def facts_in_words(scenario: Scenario, result: Evaluation) -> str:
 
 
 def yields_in_words(scenario: Scenario) -> str:
-    """For photoelectron noise."""
+    """A sentence on the light yields and the excess noise factor. It needs photoelectron noise."""
     yields = psdcore.sensor_yields(scenario)
     assert yields is not None
     unit = scenario.units.names()["scaled_energy"]
@@ -244,7 +244,7 @@ def has_outliers(scenario: Scenario) -> bool:
 
 
 def caveats_in_words(scenario: Scenario, result: Evaluation) -> str:
-    """What the number rests on."""
+    """The assumptions behind the leakage, and what other noise models would give."""
     rivals = psdcore.rival_results(scenario, result)
     caveats = []
     if has_outliers(scenario):

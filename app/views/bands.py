@@ -54,13 +54,13 @@ class Bands(ChartTab):
 
         return compute
 
-    def likeness(self) -> object:
-        """A move of the total reuses the curves, and so says nothing of what a move of the cut costs."""
+    def cost_class(self) -> object:
+        """Also tell apart moves of the cut, which are slow, from those of the total, which reuse the curves."""
         cut_moved, self._cut = self._cut != self.state.scenario.cut, self.state.scenario.cut
-        return super().likeness(), cut_moved
+        return super().cost_class(), cut_moved
 
     def _charts(self, scenario: Scenario, totals: Floats, known: dict[object, dict[str, Chart]]) -> dict[str, Chart]:
-        """Moving the total or the region changes none of the curves."""
+        """The scenario's charts, reused from `known` if only the total or the region has moved."""
         key = scenario.model_copy(update={"total": 0.0, "sources": (), "region": None}), totals.tobytes()
         charts = self._known[key] = known.get(key) or band_charts(
             scenario, psdcore.scan(psdcore.rough(scenario), totals)

@@ -39,7 +39,7 @@ class Dashboard(Viewer):
         self._banner = Markup()
         if link:
             self._open_link(link)
-            self.state.forget()
+            self.state.clear_history()
         self._shell = Shell(self._on_edit, embedded=embedded)
         self.nudge = self._shell.nudge
         self._headline = Headline(self.state)
@@ -84,7 +84,7 @@ class Dashboard(Viewer):
             self.state.redo()
         elif key == "restore" and isinstance(value, str):
             self._open_link(value)
-            self.state.forget()
+            self.state.clear_history()
         elif key == "own" and isinstance(value, str):
             with suppress(PsdError):
                 self.state.own = psdcore.from_query(value, own=self.state.catalogue.presets)

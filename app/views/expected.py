@@ -14,7 +14,7 @@ from ..text.words import capitalised, exposure_in_words, from_log, part_of_whole
 from ..widgets.markup import Markup
 from ..widgets.worker import Worker
 
-# Where the table is costly it waits this long, in case the hand is still moving.
+# A slow table waits this long before it is computed, in case a slider is still moving.
 _PAUSE_SECONDS = 0.3
 
 

@@ -26,11 +26,11 @@ class Explore(ChartTab):
     }
 
     def computation(self) -> Callable[[Progress], dict[str, Chart]]:
-        return exploring(self.state, self.zooms())
+        return explore_computation(self.state, self.zooms())
 
 
-def exploring(state: State, zooms: dict[str, Zoom]) -> Callable[[Progress], dict[str, Chart]]:
-    """The work of drawing the state as it is now."""
+def explore_computation(state: State, zooms: dict[str, Zoom]) -> Callable[[Progress], dict[str, Chart]]:
+    """A function that computes the charts of the state as it is now, and can run on another thread."""
     scenario, scales = state.scenario, {"roc_scale": state.roc_scale, "density_scale": state.density_scale}
     pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
     is_preset = not zooms and scenario == state.catalogue.presets[state.preset]
@@ -48,5 +48,5 @@ def exploring(state: State, zooms: dict[str, Zoom]) -> Callable[[Progress], dict
 
 @lru_cache(maxsize=32)
 def _preset_charts(scenario: Scenario, roc_scale: str, density_scale: str) -> dict[str, Chart]:
-    """A whole class opens the same preset."""
+    """A preset's charts, cached since a whole classroom opens the same one."""
     return explore_charts(scenario, psdcore.evaluate(scenario), roc_scale=roc_scale, density_scale=density_scale)

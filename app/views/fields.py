@@ -40,7 +40,7 @@ def _highest_total(scenario: Scenario) -> float:
 
 
 def total_field(scenario: Scenario, node: FieldNode) -> FieldNode:
-    """The total's slider spans what the priors give."""
+    """The total's node, with a slider that spans the totals which the priors give."""
     high = _highest_total(scenario.model_copy(update={"total": 0.0}))
     wide = high > 5000
     return replace(node, slider=(10.0 if wide else 0.0, high), log=wide)
@@ -74,14 +74,14 @@ class FieldForm:
         return Bound(written, tuple(map(self.state.fields.parameter_at, paths)))
 
     def controls(self, nodes: Iterable[FieldNode], owner: str = "") -> list[Control]:
-        """`owner` goes before each label for screen readers, since many labels repeat."""
+        """The controls of these fields. `owner` goes before each label for screen readers, since many labels repeat."""
         nodes = list(nodes)
         columns = [node for node in nodes if node.form == "column"]
         made = [self._table(*columns, owner=owner)] if columns else []
         return made + [self._control(node, owner) for node in nodes if node.form != "column"]
 
     def folded(self, nodes: Iterable[FieldNode], key: str, owner: str = "") -> list[Control]:
-        """With the rarely used fields under "More"."""
+        """The controls of these fields, with the rarely used ones under "More"."""
         nodes = list(nodes)
         made = self.controls((node for node in nodes if not node.rare), owner)
         rare = self.controls((node for node in nodes if node.rare), owner)
@@ -92,7 +92,7 @@ class FieldForm:
         name = f"{owner}: {node.label}" if owner else node.label
         shared = {"name": name, "help": node.help, "unit": node.unit}
         if node.form == "number":
-            whole = node.path == "total" and self.state.scenario.noise.whole
+            whole = node.path == "total" and self.state.scenario.noise.is_discrete
             slider = node.value is not None and node.slider and list(node.slider)
             if node.derived:
                 shared["help"] = "Follows from the prior. A rate typed here takes its place."
@@ -157,7 +157,7 @@ class FieldForm:
                     raise
                 self._ask_which(key, value, error)
                 return
-            # A low of 2000 that was refused goes through with the high of 5000 that makes room for it.
+            # Retry refused inputs with this edit: a low of 2000 becomes valid once the high is raised to 5000.
             for other, text in self.form.refused().items():
                 with suppress(PsdError):
                     before.with_changes(together := _changes(other, text) | changes)

@@ -26,14 +26,14 @@ def _energy_text(scenario: Scenario) -> str:
 
 
 def cut_fields(cut: FieldNode) -> list[FieldNode]:
-    """The cut's number, if one number sets it."""
+    """The field that sets the cut, as a list that is empty unless just one number does."""
     numbers = [node for node in cut.walk() if node.form == "number" and not node.path.startswith("cut.far_edge")]
     return numbers[: len(numbers) == 1]
 
 
 class _Sliders(FieldForm):
     def energy_box(self) -> list[Control]:
-        """To type an energy in place of a total, where the two differ."""
+        """A box for typing an energy in place of a total, if the two differ."""
         scenario = self.state.scenario
         if scenario.light_yield == 1 and scenario.gates is None:
             return []
@@ -46,7 +46,7 @@ class _Sliders(FieldForm):
             return
         with self.state.refusing():
             total = psdcore.at_energy(self.state.scenario, typed_number(key, value)).total
-            self.state.change({"total": total if self.state.scenario.noise.whole else f"{total:.6g}"})
+            self.state.change({"total": total if self.state.scenario.noise.is_discrete else f"{total:.6g}"})
         self.refuse(key, typed=value) if self.state.problems else self.form.withdraw(key)
 
 
@@ -80,12 +80,12 @@ class Headline(Viewer):
 
 
 def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
-    """The result, and what to bear in mind."""
+    """The HTML of the headline, and of the caveats beneath it."""
 
     lead = words.result_in_words(scenario, result, lambda role, phrase: f'<b class="{role}">{phrase}</b>', text)
     facts, caveats = words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)
     caveats = f"{limit_in_words(scenario, result)} {caveats}".strip()
-    # The first note on a total outside the region says what the sentence does, and would make the page jump.
+    # Outside the region, skip the first note: it repeats the sentence, and would make the page jump.
     notes = "".join(alert(note, "caution") for note in result.notes[not result.in_region :])
     colours = [style.colour for style in styles(scenario, "background")]
     shares = "".join(

@@ -1,4 +1,4 @@
-"""Tells which items of a list are those that it had before."""
+"""Gives each item of a list a number that it keeps when other items come and go."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -8,7 +8,7 @@ from psdcore import FieldNode
 
 
 class Identities:
-    """An edit that was on its way while an earlier item was removed must still reach the item that it was typed for."""
+    """Stable numbers for list items, so that an edit reaches its item even if an earlier one has just been removed."""
 
     def __init__(self) -> None:
         self._numbers = count(1)

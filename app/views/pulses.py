@@ -55,7 +55,7 @@ class GateStudy(Study):
         def search(progress: Progress) -> Answer:
             finding, best = gates_finding(scenario, energy, acceptance, progress)
             changes = {path: psdcore.value_at(best, path) for path in ("gates.prompt", "gates.total", "cut", "pileup")}
-            changes["total"] = best.total if best.noise.whole else f"{best.total:.5g}"
+            changes["total"] = best.total if best.noise.is_discrete else f"{best.total:.5g}"
             remark = "Using these gates also sets the total to this energy, and the cut to this acceptance."
             finding = replace(finding, remarks=(*finding.remarks, remark))
             return Answer(finding, {"Use these gates": lambda: self.state.change(changes)})

@@ -34,7 +34,7 @@ class Sidebar(FieldForm):
         state, scenario = self.state, self.state.scenario
         original = state.catalogue.presets[state.preset]
         edited = scenario.model_copy(update={"total": original.total}) != original
-        # The total is not here, and it moves most.
+        # The total changes most often, and is not in the sidebar, so it must not cause a redraw.
         shown = scenario.model_copy(update={"total": 0.0}), state.preset, tuple(state.pinned)
         if shown == self._shown:
             self.form.errors = {}
@@ -86,7 +86,7 @@ class Sidebar(FieldForm):
             _row(*(_population_button(verb, member) for verb in (_DUPLICATE, _DROP))),
             *self.folded(rest, node.path, name),
         ]
-        # The last is most likely the one that was just added.
+        # Open the last population, which is most likely the one that was just added.
         is_last = member.index == len(self.state.scenario.members(member.role)) - 1
         return control(
             "section", f"population {node.path}", name, style="population", open=is_last, nested=True, children=controls

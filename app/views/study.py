@@ -37,7 +37,7 @@ class Answer:
     rest: "Callable[[Progress], Answer] | None" = None
     """The work for a fuller answer, which starts once this one is shown."""
     status: str = ""
-    """What stands beside the buttons."""
+    """A line of status, shown above the buttons."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Study(Viewer):
         self._answer: Answer | None = None
         self._question: Question | None = None
         self._answered: Scenario | None = None
-        """The one that was asked about. Taking up an answer changes the question's."""
+        """The scenario that the answer was computed for. That of `_question` moves on when an answer is applied."""
         self._running = False
         self._waiting: list[tuple[str, Any]] = []
         """Buttons that were pressed while the answer was being renewed."""
@@ -94,7 +94,7 @@ class Study(Viewer):
         raise NotImplementedError
 
     def buttons(self) -> list[Control]:
-        """What follows the inputs."""
+        """The controls that follow the inputs."""
         return [control("button", "run", self.verb, style="primary")]
 
     def opens_tables(self) -> bool:
@@ -136,7 +136,7 @@ class Study(Viewer):
             self.refresh()
 
     def change_scenario(self, key: str, changes: Mapping[str, Any], typed: str | None = None) -> None:
-        """For an input that is a field of the scenario."""
+        """Apply an input that is a field of the scenario, or show why it was refused."""
         if self.state.change(changes):
             self.form.withdraw(key)
         else:
@@ -156,7 +156,7 @@ class Study(Viewer):
             self.start(work, partial(self.present, question=self.question()))
 
     def start(self, work: Callable[[Progress], _T], show: Callable[[_T], None]) -> None:
-        """In place of any work that is under way. `show` must end in `present`."""
+        """Start `work`, and cancel any that is under way. `show` must end by calling `present`."""
         self._running = True
         self._worker.cancel()
         self._worker.request(work, show)
@@ -184,10 +184,10 @@ class Study(Viewer):
             self._on_button(key, label)
 
     def stopped(self) -> None:
-        """The work has failed or was cancelled."""
+        """Called when the work has failed or was cancelled."""
 
     def fail(self, message: str) -> None:
-        """Beside the input that the message names, if it names one."""
+        """Show an error: beside the input that the message names, or else above the answer."""
         self._stop()
         key, _, rest = message.partition(": ")
         if key and key in self.form.value:
@@ -204,7 +204,7 @@ class Study(Viewer):
         return Question(self.state.scenario, self.form.value, frozenset(self.typed))
 
     def _what_changed(self) -> str:
-        """Since the answer was asked for. Empty if it still holds."""
+        """The start of a sentence on what changed since the answer was asked for. Empty if nothing did."""
         if self._question is None:
             return ""
         if self.uses_scenario and self._question.scenario != self.state.scenario:
@@ -254,7 +254,7 @@ class Study(Viewer):
             if answer.actions[label]() is False:
                 self.fail("\n".join(map(str, self.state.problems)))
             else:
-                # Taking up an answer does not make it out of date.
+                # Applying an answer to the scenario does not make it out of date.
                 self._question = self.question()
                 self._show_text()
 

@@ -46,7 +46,7 @@ class Tab(Viewer):
         """Bring the tab up to date with the state."""
 
     def close(self) -> None:
-        """The visitor has left."""
+        """Called when the visitor has left."""
 
     def __panel__(self) -> Any:
         return self.layout
@@ -86,8 +86,8 @@ class ChartTab(Tab):
         """The work for the present state. It runs on another thread, so it must not read the state itself."""
         raise NotImplementedError
 
-    def likeness(self) -> object:
-        """Equal for states that take about as long to draw."""
+    def cost_class(self) -> object:
+        """A key that is equal for states that take about as long to draw."""
         return self.state.cost_class(), self.state.pinned
 
     def zooms(self) -> dict[str, Zoom]:
@@ -98,7 +98,7 @@ class ChartTab(Tab):
 
     def refresh(self) -> None:
         show = partial(self.draw, scenarios=self.state.drawn_scenarios())
-        self._worker.request(self.computation(), show, self.likeness())
+        self._worker.request(self.computation(), show, self.cost_class())
 
     def draw(self, charts: dict[str, Chart], scenarios: Scenarios) -> None:
         self._problem.html = ""

@@ -33,7 +33,7 @@ class Throws:
             times = psdcore.throw(scenario, role, count, rng=self._rng)
             self._latest[role] = times[-1]
             counts = np.append(self._counts.get(role, ()), (times <= scenario.gates.prompt).sum(axis=1))
-            self._counts[role] = counts[-_MAX_KEPT:]
+            self._counts[role] = counts[-_MAX_KEPT:].astype(float)
         self.stop()
         if pn.state.curdoc and pn.state.curdoc.session_context:
             self._fresh, self._frame = count, 0
@@ -47,7 +47,7 @@ class Throws:
             self._timer = None
 
     def drawing(self, scenario: Scenario) -> Callable[[], dict[str, Chart]]:
-        """The work of drawing what is revealed so far."""
+        """A function that computes the charts of the events revealed so far."""
         self._follow(scenario)
         shown = self._frame / _FRAMES
         hidden = int(np.ceil(self._fresh * (1 - shown**2)))
@@ -66,7 +66,7 @@ class Throws:
         self._on_frame()
 
     def _follow(self, scenario: Scenario) -> None:
-        """A new gate recounts the same photons; any other change needs new events."""
+        """Clear the tally if the scenario changed. The latest photons are kept if only the gates did."""
         before = self._scenario
         if scenario != before:
             if before is None or before.model_copy(update={"gates": scenario.gates}) != scenario:

@@ -9,11 +9,11 @@ from .base import Component
 
 # Proxies commonly refuse a request line or header of 8 kB, and the query travels in both.
 MAX_LINK = 3000
-_BULKY = 400
+_LONG_PAIR_CHARS = 400
 
 
 class Address(Component):
-    """Edits are "restore" and "own", each with a query that the browser kept."""
+    """Keeps the link in the address bar. Its edits are "restore" and "own", each with a query that the browser kept."""
 
     template = param.String(default=asset("address.html"), constant=True)
     query = param.String()
@@ -27,6 +27,6 @@ class Address(Component):
     def follow(self, query: str) -> None:
         pairs = query.split("&")
         self.param.update(
-            query="&".join(pair for pair in pairs if len(pair) <= _BULKY),
-            query_bulk="".join(f"&{pair}" for pair in pairs if len(pair) > _BULKY),
+            query="&".join(pair for pair in pairs if len(pair) <= _LONG_PAIR_CHARS),
+            query_bulk="".join(f"&{pair}" for pair in pairs if len(pair) > _LONG_PAIR_CHARS),
         )

@@ -21,9 +21,9 @@ OnEdit = Callable[[str, Any], object]
 
 
 class Component(JSComponent):
-    """Edits arrive as messages, which Panel does not debounce as it does parameters, and each is answered.
+    """A component whose edits arrive as messages, which Panel does not debounce as it does parameters.
 
-    A drag sends its next position only after that answer, so it is paced by what the server and browser can do.
+    Each is answered, and a drag sends its next position only then, so it is paced by what server and browser can do.
     """
 
     __abstract = True
@@ -37,22 +37,22 @@ class Component(JSComponent):
         self._send_msg({"download": name, "content": base64.b64encode(content).decode()})
 
     def say(self, message: str) -> None:
-        """For a few seconds, wherever the page is scrolled to."""
+        """Show a notice for a few seconds, wherever the page is scrolled to."""
         self._send_msg({"say": message})
 
     def copy(self, name: str, text: str) -> None:
-        """To the clipboard; where the browser forbids that, to a file of this name."""
+        """Copy text to the clipboard, or where the browser forbids that, save it as a file of this name."""
         self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": text})
 
     def nudge(self) -> None:
-        """On a busy server Panel 1.9 can leave an update unsent until the next one. This is a next one."""
+        """Send an empty update, since on a busy server Panel 1.9 can leave one unsent until the next."""
         # Before the browser has the page, any message would carry all of it.
         if pn.state.loaded:
             self._send_msg({"nudge": True})
 
     @contextmanager
     def editing(self) -> Iterator[None]:
-        """All that follows from one edit reaches the browser together, and a fault is reported there."""
+        """Send all the changes from one edit to the browser together, and report any fault there."""
         try:
             with pn.io.hold():
                 yield
@@ -77,7 +77,7 @@ def stack(*parts: Any, gap: int = 12, **params: Any) -> pn.Column:
 
 
 def grid(*parts: Any, style: str, **params: Any) -> pn.Column:
-    """`style` names layouts in grid.css."""
+    """A column of the parts, in the layouts of grid.css that `style` names."""
     return pn.Column(
         *parts, sizing_mode="stretch_width", margin=0, css_classes=style.split(), stylesheets=[_GRID], **params
     )

@@ -12,7 +12,7 @@ from .upload import Upload, refusal_of
 
 
 class FileChooser(Component, WidgetBase):
-    """Tells `on_edit` of "files", which last until the next upload or until the visitor leaves, or of a "refusal"."""
+    """Its edits are "files", which last until the next upload or until the visitor leaves, and "refusal"."""
 
     html = param.String()
     notes = param.String()
@@ -34,7 +34,7 @@ class FileChooser(Component, WidgetBase):
         )
 
     def edited(self, key: str, value: Any) -> None:
-        """First "start" with the files' sizes, which spares an upload that is too large, then each "chunk"."""
+        """Take "start" with the files' sizes, so that too large an upload is refused at once, and then each "chunk"."""
         if key == "start":
             refusal = refusal_of(len(value), sum(value), self._limit)
             self.upload = None if refusal else Upload(self._limit)

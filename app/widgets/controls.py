@@ -17,7 +17,7 @@ class Bound(NamedTuple):
 
 
 def control(kind: str, key: str, label: str, **options: Any) -> Control:
-    """`kind` is number, text, choice, table, button, file, group, section or note.
+    """Declare a control. `kind` is number, text, choice, table, button, file, group, section or note.
 
     Among the options, `name` is a fuller label for screen readers, `bound` is a `Bound`, and
     `identity` tells an item of a list from the others, wherever it stands.
@@ -26,7 +26,7 @@ def control(kind: str, key: str, label: str, **options: Any) -> Control:
 
 
 def group(*controls: Control, style: str = "") -> Control:
-    """Controls that come and go need one, unless they are last: Bokeh takes the focus from all that follow a change."""
+    """Group controls. Any that come and go need a group, or to be last: Bokeh unfocuses all that follow a change."""
     return control("group", "", "", style=style, children=list(controls))
 
 

@@ -11,7 +11,7 @@ from .base import Component
 
 
 class Cover(Component):
-    """Edits are "zoom" with the axes' limits, "read", and a handle's key with its position.
+    """Its edits are "zoom" with the axes' limits, "read" for the read-out, and a handle's key with its position.
 
     It is apart from its `Figure` because Panel walks all that a component holds at each change of its parameters.
     """

@@ -19,7 +19,7 @@ from .slider import Track
 
 
 class Entry(Component, WidgetBase):
-    """`value` is text, so that the library can say what is wrong with it."""
+    """An input box. Its `value` is text, so that the library can say what is wrong with it."""
 
     value = param.String(default="")
     html = param.String(doc="The label and the inputs.")
@@ -37,7 +37,7 @@ class Entry(Component, WidgetBase):
         self._place = 0.0
 
     def describe(self, kind: str, label: str, name: str, unit: str, placeholder: str, track: Track | None) -> None:
-        """`name` is the label for screen readers."""
+        """Set the box's label, unit and slider. `name` is the label for screen readers."""
         shared = (
             f'id="box" aria-label="{text(name)}{", typed" * bool(track)}" aria-describedby="fault help" '
             f'placeholder="{text(placeholder)}" spellcheck="false" autocomplete="off"'
@@ -62,9 +62,9 @@ class Entry(Component, WidgetBase):
             self.value = str(value)
 
     def slide_to(self, in_use: str) -> None:
-        """The slider shows the value that is in use, which is not the box's if that was refused."""
+        """Move the slider to the value that is in use, which is not the box's if that was refused."""
         with suppress(ValueError, OverflowError):
-            # A drag keeps its track, and a key's step is not undone by rounding the value that it gave.
+            # Leave a slider that gave this value, so that a drag keeps its range and rounding cannot undo a key's step.
             if self._typical and not (self._track and self._track.value_at(self._place) == float(in_use)):
                 self._track = self._typical.holding(float(in_use))
                 self._place = self._track.place_of(float(in_use))

@@ -61,7 +61,7 @@ _DIALOG = asset("figure.html").format(sizes=_SIZE_BOXES)
 
 
 class Figure(Component):
-    """An edit is a handle's key with its position."""
+    """A plot's card. `on_edit` gets a dragged handle's key and position."""
 
     heading = param.String(doc="The title, tools and legend, as HTML.")
     description = param.String(doc="For screen readers.")
@@ -85,14 +85,14 @@ class Figure(Component):
         self.chart: Chart | None = None
         self.zoom: Zoom | None = None
         self.companions: Callable[[], Iterable[Figure]] = lambda: [self]
-        """The figures of a lettered picture."""
+        """Gives the figures that are saved with this one in a lettered picture."""
         self._scenarios: Scenarios = {}
         self._state, self._on_zoom, self._switch, self._live = state, on_zoom, switch, LivePlot()
         self._exporter = Worker(self.say)
         state.param.watch(lambda _: self.zoom_to(self.zoom), "theme")
 
     def draw(self, chart: Chart, scenarios: Scenarios | None = None) -> None:
-        """`scenarios` made the chart, if they are not the state's present ones."""
+        """Show a chart. Give the `scenarios` that made it, if they are not the state's present ones."""
         self._scenarios = self._state.drawn_scenarios() if scenarios is None else scenarios
         if chart is not self.chart:
             self.chart = chart
@@ -127,7 +127,7 @@ class Figure(Component):
             self._save(chart, *_SAVED_AS[value])
 
     def _save_as_asked(self, chart: Chart, asked: dict[str, str]) -> None:
-        """The browser has held each number to its bounds."""
+        """Save with the dialog's size and title. The browser has already checked each number's bounds."""
         sizes: dict[str, Any] = {name: float(asked[name]) for name in ("width", "height", "font_size") if asked[name]}
         self._save(chart, _SAVED_AS[asked["format"]][0], Style(title=asked["title"], **sizes), "lettered" in asked)
 
@@ -154,7 +154,7 @@ class Figure(Component):
 
 
 def heading_of(chart: Chart, tools: str = "") -> dict[str, str]:
-    """The parameters of a figure that are words."""
+    """A figure's `heading` and `description`."""
     keys = "".join(_legend_entry(series) for series in chart.series if series.label and series.x.size)
     caption = f"{chart.caption} {chart.hint * bool(chart.handles)}".strip()
     return {

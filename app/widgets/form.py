@@ -22,7 +22,7 @@ class _Refused(NamedTuple):
     typed: str
     message: str
     over: str | None
-    """The field's value when it was typed."""
+    """The field's value at the time when the refused text was typed."""
 
 
 class Form(Viewer):
@@ -53,23 +53,23 @@ class Form(Viewer):
         return self.layout
 
     def refuse(self, key: str, message: str, typed: Any = None) -> None:
-        """Text that was typed stays in its box with the message, until it is corrected or its field changes."""
+        """Show a refusal. The typed text stays in its box until it is corrected or its field changes."""
         if typed is not None and self._controls.get(key, {}).get("type") in ("number", "text", "table"):
             self._refused[key] = _Refused(typed, message, self._text_of(key))
         self.errors = {key: message}
 
     def withdraw(self, *keys: str) -> None:
-        """The refusals of these keys, or with none all of them."""
+        """Clear the refusals of these keys, or with no keys all of them."""
         self._refused = {key: each for key, each in self._refused.items() if keys and key not in keys}
         self.param.update(errors={})
         self._fill_all()
 
     def refused(self) -> dict[str, str]:
-        """The texts that still stand in their boxes."""
+        """The refused texts that are still in their boxes, by key."""
         return {key: each.typed for key, each in self._refused.items()}
 
     def upload_of(self, key: str) -> Upload:
-        """The latest. Its files last for as long as it is kept."""
+        """The control's latest upload. Its files last for as long as something refers to it."""
         return self._uploads[key]
 
     def discard_uploads(self) -> None:
@@ -103,7 +103,7 @@ class Form(Viewer):
         moves = []
         views, seen = list(lead), Counter[object]()
         for control in controls:
-            # Without the places in lists, so that a widget stays with its item when an earlier one is removed.
+            # Drop list indices from the key, so that a widget stays with its item when an earlier one is removed.
             kind = control["type"], control.get("style"), control.get("identity") or _INDEX.sub("", control["key"])
             seen[kind] += 1
             place = parent, kind, seen[kind]
@@ -119,7 +119,7 @@ class Form(Viewer):
         return moves + [(column, views)] * (views != column.objects)
 
     def _new_part(self, control: Control) -> Part:
-        part: Part = PARTS[control["type"]](control, lambda news, value: self._hear(part, news, value))
+        part: Part = PARTS[control["type"]](control, lambda news, value: self._on_report(part, news, value))
         return part
 
     def _bind(self, part: Part, bound: Bound | None) -> None:
@@ -153,7 +153,7 @@ class Form(Viewer):
             self._filled[part] = shown
             part.fill(value, typed, fault, _notes(fault, part.control.get("help", ""), self.marks.get(key)))
 
-    def _hear(self, part: Part, news: str, value: Any) -> None:
+    def _on_report(self, part: Part, news: str, value: Any) -> None:
         if part not in self._parts.values():
             return
         key = part.control["key"]

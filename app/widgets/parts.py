@@ -18,7 +18,7 @@ from .slider import Track
 
 _STOCK: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0, "stylesheets": [asset("stock.css")]}
 Report = Callable[[str, Any], None]
-"""Takes "edit", "files", "refusal" or "wanted", and its value."""
+"""A part's callback to its form: "edit", "files", "refusal" or "wanted", and a value."""
 
 
 class Part:
@@ -34,11 +34,11 @@ class Part:
         """Take the control's label and options."""
 
     def fill(self, value: str | None, typed: str | None, fault: str, notes: str) -> None:
-        """`typed` is text that was refused in place of the value. `notes` is the HTML that stands under the control."""
+        """Show the value, or `typed` if that text was refused. `notes` is the HTML that stands under the control."""
 
 
 class _Input(Part):
-    """Reports the changes of its widget's value, other than its own."""
+    """A part that reports the visitor's changes to its widget's value, but not those that it makes itself."""
 
     widget: Any
     _is_filling = False
@@ -153,7 +153,7 @@ class Group(Part):
 
 
 class Folder(Group):
-    """Its widgets are made once they are "wanted": when it is opened, or if it is `late`, after the first screen."""
+    """A folding section. Its widgets are made when it is opened, or if it is `late`, after the first screen."""
 
     def __init__(self, control: Control, report: Report) -> None:
         super().__init__(control | {"style": "nested" * ("nested" in control)}, report)

@@ -20,7 +20,7 @@ THEMES = f".app{{--font:{FONT};{_palette(0)}}}.app.dark{{{_palette(1)}}}"
 
 
 class Island(JSComponent):
-    """As a child of the shell, it keeps each change in its content from laying out every plot again."""
+    """A wrapper for the shell's children, which keeps a change in one from laying out every plot again."""
 
     content = Child()
 
@@ -28,7 +28,7 @@ class Island(JSComponent):
 
 
 class Shell(Component):
-    """Edits are "tab", "theme", "undo" and "redo".
+    """The page's frame. Its edits are "tab", "theme", "undo" and "redo".
 
     Panel walks all that a component holds at each change of its parameters, so none of these changes with a slider.
     """
@@ -49,7 +49,7 @@ class Shell(Component):
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "icon.css", "shell.css") + THEMES]
 
     def show_tabs(self, tabs: list[tuple[str, str, str]], chosen: str) -> None:
-        """Each has a key, a label, and the address of its page of the manual."""
+        """Show the tabs' buttons. Each tab has a key, a label, and the address of its page of the manual."""
         self.tabs = "".join(
             f'<button type="button" role="tab" data-edit="tab" data-value="{key}" data-manual="{manual}" '
             f'aria-controls="panel" aria-selected="{str(key == chosen).lower()}" tabindex="{-(key != chosen)}">'

@@ -25,7 +25,7 @@ class Track:
         return self
 
     def limits(self) -> dict[str, float]:
-        """As a range input's attributes."""
+        """The slider's min, max and step, as a range input's attributes."""
         if self.log:
             return {"min": 0, "max": _LOG_STEPS, "step": 1}
         span = self.high - self.low

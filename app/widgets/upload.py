@@ -31,10 +31,10 @@ class Upload:
         self.files: list[File] = []
 
     def append(self, chunk: dict[str, Any]) -> str | None:
-        """Gives the reason if the chunk is refused."""
+        """Append a chunk to the current file, or start a new one. Returns the reason if it is refused."""
         try:
             content = base64.b64decode(chunk["data"], validate=True)
-        except (binascii.Error, TypeError):
+        except binascii.Error, TypeError:
             return _DAMAGED
         self._size += len(content)
         if chunk.get("name") is not None:

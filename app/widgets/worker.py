@@ -18,7 +18,7 @@ from psdcore import Progress, PsdError
 _T = TypeVar("_T")
 _LOG = logging.getLogger(__name__)
 
-# A result this quick is shown in the same breath as the edit that asked for it.
+# A result this quick is waited for, and sent together with the edit that asked for it.
 _QUICK_SECONDS = 0.06
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.02
@@ -35,7 +35,7 @@ class _Cancelled(Exception):
 class _Job:
     compute: Callable[[Progress], Any]
     show: Callable[[Any], None]
-    like: object
+    cost_class: object
     document: Any = field(default_factory=lambda: pn.state.curdoc)
     cancelled: bool = False
     reported: float = field(default_factory=time.monotonic)
@@ -46,7 +46,7 @@ class _Job:
         return getattr(self.document, "session_context", None) is not None
 
     def later(self, callback: Callable[[], None]) -> None:
-        """On the server's thread, unless the visitor has left."""
+        """Run a callback on the server's thread, unless the visitor has left."""
 
         def in_document() -> None:
             with set_curdoc(self.document), pn.io.hold(self.document):
@@ -66,7 +66,7 @@ class _Job:
 
 
 def _is_starting(document: Any) -> bool:
-    """A browser drops the changes that reach it while it builds the page. Other clients never report back."""
+    """Whether the browser is still building the page, and would drop changes. Other clients never say, so time out."""
     with set_curdoc(document):
         if pn.state.loaded or not getattr(document.session_context.session, "connection_count", 0):
             return False
@@ -85,16 +85,16 @@ class Worker:
         self._on_failure, self._on_slow, self._on_progress = on_error, on_slow, on_progress
         self._next: _Job | None = None
         self._running: _Job | None = None
-        self._last_like: object = None
+        self._last_cost_class: object = None
         self._was_quick = True
 
-    def request(self, compute: Callable[[Progress], _T], show: Callable[[_T], None], like: object = None) -> None:
-        """If the last request was quick and had the same `like`, this one is spared the cost of a thread."""
-        self._next = _Job(compute, show, like)
+    def request(self, compute: Callable[[Progress], _T], show: Callable[[_T], None], cost_class: object = None) -> None:
+        """Compute, and then show the result. If the last was quick and of the same `cost_class`, no thread is used."""
+        self._next = _Job(compute, show, cost_class)
         self._start_next()
 
     def expect_slow(self) -> None:
-        """The next request is not waited for, however little work the last one was."""
+        """Do not wait for the next request's result, however quick the last one was."""
         self._was_quick = False
 
     def cancel(self) -> None:
@@ -107,7 +107,9 @@ class Worker:
             return
         job = self._running = self._next
         self._next = None
-        if not job.is_served() or (self._was_quick and job.like is not None and job.like == self._last_like):
+        if not job.is_served() or (
+            self._was_quick and job.cost_class is not None and job.cost_class == self._last_cost_class
+        ):
             self._compute(job)
             self._finish(job)
             return
@@ -150,7 +152,7 @@ class Worker:
         job.seconds = time.thread_time() - started
 
     def _finish(self, job: _Job) -> None:
-        self._running, self._last_like, self._was_quick = None, job.like, job.seconds < _QUICK_SECONDS
+        self._running, self._last_cost_class, self._was_quick = None, job.cost_class, job.seconds < _QUICK_SECONDS
         if job.outcome and not job.cancelled:
             job.outcome()
         self._start_next()

@@ -33,9 +33,9 @@ def rival_results(scenario: Scenario, result: Evaluation | None = None) -> dict[
     # The simpler models have no gain, so at the same total they would be other detectors.
     if scenario.effective_noise.amplification() != Amplification():
         return results
-    for name, noise in scenario.noise.rivals().items():
+    for name, noise in scenario.noise.approximations().items():
         result = result or evaluate(scenario)
-        total = max(round(scenario.total), 0) if noise.whole else scenario.total
+        total = max(round(scenario.total), 0) if noise.is_discrete else scenario.total
         threshold = result.threshold * (total / scenario.total if scenario.total else 1)
         cut = {"cut.kind": "threshold", "cut.threshold": threshold}
         changes = {"noise": noise, "total": total, "signal_side": result.signal_side, **cut}

@@ -19,8 +19,8 @@ class Fractions:
 
 
 def prompt_fractions(scenario: Scenario, low: float, high: float) -> Fractions:
-    """Over the scaled energies that give mean totals from `low` to `high`."""
-    first, last = scenario.first_response().estimate(np.array([low, high], dtype=float))
+    """Each population's mean prompt fraction, over the energies that give mean totals from `low` to `high`."""
+    first, last = scenario.first_response().estimated_energy(np.array([low, high], dtype=float))
     responses = [member.response for member in scenario.members()]
     knots = np.concatenate([response.prompt_fraction.knots()[:200] for response in responses])
     energy = np.union1d(np.linspace(first, last, 160), knots[(knots > first) & (knots < last)])

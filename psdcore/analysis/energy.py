@@ -1,4 +1,4 @@
-"""Between a scenario's total and the energy that it stands for."""
+"""Conversions between a scenario's total and its scaled energy."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def scaled_energy(scenario: Scenario) -> float:
     >>> psdcore.scaled_energy(psdcore.load("paper-gaussian").with_changes({"light_yield": 4, "total": 200}))
     50.0
     """
-    return float(scenario.first_response().estimate(np.array([scenario.total]))[0])
+    return float(scenario.first_response().estimated_energy(np.array([scenario.total]))[0])
 
 
 def at_energy(scenario: Scenario, energy: float) -> Scenario:
@@ -51,7 +51,7 @@ def at_energy(scenario: Scenario, energy: float) -> Scenario:
     120.0
     """
     mean = float(scenario.first_response().scaled_total(np.array([checked_number("energy", energy, least=0)]))[0])
-    total = float(round(mean)) if scenario.noise.whole else mean
+    total = float(round(mean)) if scenario.noise.is_discrete else mean
     if problem := scenario.noise.total_problem(total):
         raise invalid("total", problem)
     return scenario.model_copy(update={"total": total})

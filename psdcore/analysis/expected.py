@@ -10,11 +10,11 @@ from ..numerics.arrays import Floats, log, log_sum
 from ..results import Result
 from ..scenario.scenario import Scenario
 from .notes import notes_on_rates
-from .progress import Progress, silent, stage
+from .progress import Progress, silent, subprogress
 from .spectrum import log_densities
 from .totals import checked_edges, over_totals
 
-# An open edge starts this many sd past the priors, and moves out until what lies beyond it cannot matter.
+# An open edge of the region starts this many sd past the priors, and moves out until the rest is negligible.
 _FIRST_REACH_SD = 8.0
 _WIDENINGS = 5
 _NEGLIGIBLE = math.log(1e-8)
@@ -110,8 +110,8 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
             f"Totals above {most:,.0f}, the noise model's limit, are not counted, though {' and '.join(bright)} "
             "reach past it."
         )
-    passing, span = _log_passing(scenario, stage(progress, 0, 0.8))
-    uncut = np.maximum(_log_uncut(scenario, high, span, stage(progress, 0.8, 1)), passing)
+    passing, span = _log_passing(scenario, subprogress(progress, 0, 0.8))
+    uncut = np.maximum(_log_uncut(scenario, high, span, subprogress(progress, 0.8, 1)), passing)
 
     counts = []
     for member, *logs in zip(members, passing.tolist(), uncut.tolist(), strict=True):
@@ -124,8 +124,13 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
     return Expected(low, high, signal_events, background_events, shares[0], shares[1], tuple(counts), tuple(notes))
 
 
-def reach(scenario: Scenario, distance_sd: float = _FIRST_REACH_SD, role: str | None = None) -> tuple[float, float]:
-    """The region, with its edges brought in to this far past every prior (or one class's), or past the other edge."""
+def integration_range(
+    scenario: Scenario, distance_sd: float = _FIRST_REACH_SD, role: str | None = None
+) -> tuple[float, float]:
+    """The totals to integrate over: the region, cut off `distance_sd` beyond the priors (or those of one class).
+
+    If the region lies outside the priors, the distance is measured from its nearer edge.
+    """
     noise, (low, high), lows, highs = scenario.effective_noise, scenario.region.edges(), [], []
     for member in scenario.members(role):
         means = np.clip(np.linspace(*member.mean_range(), 9), max(low, 0.0), max(high, 0.0))
@@ -133,16 +138,16 @@ def reach(scenario: Scenario, distance_sd: float = _FIRST_REACH_SD, role: str | 
         lows.append((np.minimum(means, high) - offsets).min())
         # Counts have a longer tail upwards.
         highs.append((means + offsets + offsets**2 / (4 * np.maximum(means, offsets / distance_sd))).max())
-    least = 0.0 if noise.whole else -noise.max_total
+    least = 0.0 if noise.is_discrete else -noise.max_total
     first, last = np.clip([max(min(lows), low), min(max(highs), high)], least, noise.max_total)
     return float(first), float(last)
 
 
 def _log_passing(scenario: Scenario, progress: Progress) -> tuple[Floats, tuple[float, float]]:
-    """Each population's share that lands in the region and passes, and the totals that this took."""
+    """The log share of each population that lands in the region and passes, and the range of totals integrated."""
     members, noise = scenario.members(), scenario.effective_noise
     log_shares = np.array([member.log_share for member in members])[:, None]
-    limits = reach(scenario, 1e6)
+    limits = integration_range(scenario, 1e6)
 
     def between(low: float, high: float, within: Progress = silent) -> Floats:
         if low >= high:
@@ -153,19 +158,19 @@ def _log_passing(scenario: Scenario, progress: Progress) -> tuple[Floats, tuple[
         )
         return np.asarray((passing - log_shares)[:, 0])
 
-    low, high = reach(scenario)
+    low, high = integration_range(scenario)
     logs = between(low, high, progress)
-    # A cut may pass only the events whose totals have strayed far.
+    # Widen the range, since the cut may pass only events whose totals lie far out in a tail.
     for widening in range(1, _WIDENINGS + 1):
         if (logs == -np.inf).all() and widening > 2:
             break
         matters = [
-            end != limit and _matters_beyond(scenario, float(np.floor(end)) if noise.whole else end, logs)
+            end != limit and _matters_beyond(scenario, float(np.floor(end)) if noise.is_discrete else end, logs)
             for end, limit in zip((low, high), limits, strict=True)
         ]
         if not any(matters):
             break
-        wider = reach(scenario, _FIRST_REACH_SD * 2**widening)
+        wider = integration_range(scenario, _FIRST_REACH_SD * 2**widening)
         if matters[0]:
             logs, low = np.logaddexp(logs, between(wider[0], low)), wider[0]
         if matters[1]:
@@ -174,7 +179,7 @@ def _log_passing(scenario: Scenario, progress: Progress) -> tuple[Floats, tuple[
 
 
 def _matters_beyond(scenario: Scenario, end: float, logs: Floats) -> bool:
-    """Whether some population's tail of totals past `end`, cut as it is there, rivals what has passed so far."""
+    """Whether any population's passing events beyond the total `end` could add noticeably to `logs`."""
     members, total = scenario.members(), np.array([end])
     sd = np.array([scenario.effective_noise.total_sd(total, each.response.yield_spread)[0] for each in members])
     passing = log_densities(scenario, ROLES, total)[0, :, 0] - [member.log_share for member in members]
@@ -194,9 +199,9 @@ def _log_uncut(scenario: Scenario, high: float, span: tuple[float, float], progr
 
     if scenario.region.low is None and high == np.inf:
         return np.full(len(members), log_kept)
-    # High totals are the costly ones, so what lies above an edge is found from what lies below it.
+    # High totals are slow to compute, so take the share above the lower edge as the complement of that below it.
     if noise.costly and high == np.inf:
-        above = -np.expm1(between(reach(everywhere)[0], span[0]) - log_kept)
+        above = -np.expm1(between(integration_range(everywhere)[0], span[0]) - log_kept)
         if (above > 0.02).all():
             return log(above) + log_kept
     return between(*span)

@@ -15,7 +15,7 @@ def checked_numbers(name: str, values: ArrayLike) -> Floats:
     """`values` as a new, flat array of finite numbers."""
     try:
         array = np.array(values, dtype=float, ndmin=1)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise invalid(name, "must be a list of numbers.") from None
     if array.ndim != 1 or not 1 <= array.size <= MAX_POINTS:
         raise invalid(name, f"must be a flat list of 1 to {MAX_POINTS:,} numbers, but has shape {array.shape}.")

@@ -40,7 +40,7 @@ class MainLeak(Result):
 
 
 def main_leak(scenario: Scenario, edges: tuple[float, float] | None = None) -> MainLeak:
-    """At the scenario's total, or among the totals between `edges`."""
+    """The background component that leaks most at the scenario's total, or over the totals between `edges`."""
     members = scenario.members("background")
     laws = scenario.context(np.array([scenario.total])).background.parts
     names = [(member.name, name) for member, law in zip(members, laws, strict=True) for name in law.names]

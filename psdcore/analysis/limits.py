@@ -1,11 +1,11 @@
-"""What a fitted scenario's run can vouch for, over ranges of the total."""
+"""Upper limits on the leaked background in bins of the total, from the fitted run's events alone."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..numerics.arrays import Floats, log
 from ..scenario.scenario import Scenario
-from .expected import reach
+from .expected import integration_range
 from .inputs import checked_numbers
 from .scan import scan_at
 
@@ -34,11 +34,11 @@ def log_spectrum_limit(scenario: Scenario, edges: ArrayLike | None = None) -> Fl
     >>> print(psdcore.log_spectrum_limit(fitted, edges) > psdcore.spectrum(fitted, edges).log_background)
     [ True]
     """
-    if (run := scenario.vouching_run()) is None:
+    if (run := scenario.matching_run()) is None:
         return None
-    ends = reach(scenario, 4)
+    ends = integration_range(scenario, 4)
     bounds = np.clip(ends if edges is None else checked_numbers("edges", edges), *ends)
-    # The limit steps at each slice's end.
+    # The limit jumps at the edges of the run's slices, so the grid includes them.
     steps = [np.linspace(each.low, each.high, _STEPS_IN_SLICE + 1) for each in run.slices]
     fine = np.unique(np.clip(np.concatenate([bounds, np.linspace(*ends, 20), *steps]), bounds[0], bounds[-1]))
     logs = np.full(bounds.size - 1, -np.inf)

@@ -18,7 +18,7 @@ _TONNE_YEAR = re.compile(r"(t|tons?|tonnes?)\W*(y|yrs?|years?|a)", re.IGNORECASE
 
 
 def notes_on(scenario: Scenario, result: Scan) -> tuple[str, ...]:
-    """`result` is the scan at the scenario's total alone."""
+    """The caveats on `result`, which must be a scan at the scenario's total alone."""
     notes = [] if scenario.region.holds(scenario.total) else [_outside_region(scenario)]
     for role in ROLES:
         notes += _far_from_priors(scenario, role)

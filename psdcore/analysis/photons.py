@@ -14,12 +14,12 @@ MAX_PHOTONS = 2000
 
 
 def check_throwable(scenario: Scenario) -> None:
-    """Raise unless each event is just its photons' arrival times."""
+    """Raise unless the scenario is simple enough for an event to be just its photons' arrival times."""
     for role in ROLES:
         member, *others = scenario.members(role)
         pulse, spread = member.response.prompt_fraction, member.response.light(np.ones(1)).fraction_spread
         plain = isinstance(pulse, Pulse) and not (pulse.offset or pulse.rise_time or member.population.outliers)
-        if others or scenario.pileup or spread is not None or not (plain and scenario.noise.whole):
+        if others or scenario.pileup or spread is not None or not (plain and scenario.noise.is_discrete):
             raise invalid(
                 role,
                 "needs one population with decays and Poisson noise, and no rise time, fraction spread, outliers or "
@@ -30,7 +30,7 @@ def check_throwable(scenario: Scenario) -> None:
 
 
 def throw(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Floats:
-    """Shape (count, total): the arrival times, in ns, of the photons of events that have the scenario's total."""
+    """Photon arrival times in ns, shape (count, total), for random events with the scenario's total."""
     check_throwable(scenario)
     response, found = scenario.first_response(role), getattr(posterior(scenario), role)
     pulse = response.prompt_fraction

@@ -22,7 +22,7 @@ from .inputs import checked_count, checked_numbers
 
 _Cut = tuple[float, PassingSide]
 
-# The default energies cover the posterior, and its product with the acceptance, down to this log.
+# The default energies cover the posterior, and its product with the acceptance, to this many e-folds below the peak.
 _DEPTH = 8.0
 
 
@@ -143,7 +143,7 @@ def _own(response: Response, events: PopulationLaw, at: _AtDeposits, energy: Flo
 
 
 def _mixed(populations: list[Posterior], log_shares: Floats) -> Posterior:
-    """At each energy the populations count by their densities. Where none has one, they count by their shares."""
+    """A class's posterior. Acceptances are weighted by the populations' densities, or their shares if all are 0."""
     densities = log_shares + [each.log_density for each in populations]
     weights = np.maximum(np.where(densities.max(axis=0) > -np.inf, densities, log_shares), LOG_ZERO)
     weights -= weights.max(axis=0)
@@ -161,7 +161,7 @@ def _mixed(populations: list[Posterior], log_shares: Floats) -> Posterior:
 def _class_energies(
     scenario: Scenario, context: CutContext, role: str, at: list[_AtDeposits], cut: _Cut, points: int
 ) -> Floats:
-    """Those of the populations that have a share of the class, before the cut or after it."""
+    """The default energies of a class, covering each population that matters before or after the cut."""
     law, members = context.law(role), context.members[role]
     shown = np.zeros(1, dtype=np.intp)
     if len(members) > 1:

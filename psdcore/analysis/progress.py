@@ -1,4 +1,4 @@
-"""How long work reports its progress, and is stopped."""
+"""Progress reports from slow calculations, which also let the caller cancel them."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,9 @@ Progress = Callable[[float], None]
 
 
 def silent(share: float) -> None:
-    """Reports to no one."""
+    """Ignore the progress report."""
 
 
-def stage(progress: Progress, start: float, end: float) -> Progress:
-    """For a step that takes the whole from `start` to `end`."""
+def subprogress(progress: Progress, start: float, end: float) -> Progress:
+    """Map a sub-task's progress onto [start, end]."""
     return lambda share: progress(start + (end - start) * min(share, 1.0))

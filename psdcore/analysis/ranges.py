@@ -1,4 +1,4 @@
-"""The ranges of totals that results cover unless they are given others."""
+"""Default ranges and grids of totals."""
 
 from collections.abc import Sequence
 
@@ -14,14 +14,14 @@ _AROUND_PEAK_SD = np.linspace(-4, 4, 9)
 
 
 def total_range(scenario: Scenario) -> tuple[float, float]:
-    """The totals that both classes give, as far as the noise model reaches; if there are none, either's."""
+    """The range of totals that both classes give, or either if they barely overlap, up to the noise model's limit."""
     noise, ranges = scenario.effective_noise, []
     for role in ROLES:
         ends = np.array([_ends(scenario, member) for member in scenario.members(role)])
         ranges.append([ends[:, 0].min(), ends[:, 1].max()])
     lows, highs = np.transpose(ranges)
     low, high = (lows.max(), highs.min()) if highs.min() > 1.2 * lows.max() else (lows.min(), highs.max())
-    high = min(max(high, 4.0 * noise.whole), noise.max_total)
+    high = min(max(high, 4.0 * noise.is_discrete), noise.max_total)
     return float(np.clip(low, high / 200, high / 1.2)), float(high)
 
 
@@ -29,13 +29,13 @@ def _ends(scenario: Scenario, member: Member) -> Floats:
     response = member.response
     means = response.mean_total(np.linspace(*response.prior.support(), 33))
     ends = np.array([means.min(), means.max()])
-    # Lines are seen through their noise, which a range of energies hardly needs.
+    # A line has no width of its own, so leave room for the noise around it.
     margin = 3 * scenario.effective_noise.total_sd(ends, response.yield_spread) * (response.prior.lines().x.size > 0)
     return np.asarray(ends + margin * [-1, 1])
 
 
 def counted_range(scenario: Scenario) -> tuple[float, float]:
-    """The region's edges, and `total_range` where they are open."""
+    """The region's edges, with an open edge taken from `total_range`."""
     (first, last), region, most = total_range(scenario), scenario.region, scenario.noise.max_total
     low = first if region.low is None else max(region.low, 0.0)
     if region.high is None:
@@ -55,7 +55,7 @@ def default_totals(scenario: Scenario, low: float | None = None, high: float | N
     mixed = [member for member in scenario.members() if len(scenario.members(member.role)) > 1]
     if (peaks := around_peaks(scenario, mixed)).size:
         totals = np.union1d(totals, peaks[(peaks > totals[0]) & (peaks < totals[-1])])
-    return np.unique(np.maximum(np.round(totals), 1.0)) if scenario.noise.whole else totals
+    return np.unique(np.maximum(np.round(totals), 1.0)) if scenario.noise.is_discrete else totals
 
 
 def around_peaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
@@ -73,6 +73,6 @@ def around_peaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
 def default_edges(scenario: Scenario, bins: int = 20) -> Floats:
     """Round, evenly spaced edges across `counted_range`."""
     low, high = counted_range(scenario)
-    step = max(float(f"{(high - low) / bins:.1g}"), 1.0 * scenario.noise.whole)
+    step = max(float(f"{(high - low) / bins:.1g}"), 1.0 * scenario.noise.is_discrete)
     edges = np.round(np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step, 12)
     return np.unique(np.clip(np.minimum(edges, scenario.noise.max_total), *scenario.region.edges()))

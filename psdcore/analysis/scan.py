@@ -67,7 +67,7 @@ class PopulationScan(Band):
 
     @property
     def log_contribution(self) -> Floats:
-        """What it adds to its class's acceptance."""
+        """The log of this population's contribution to its class's acceptance."""
         return self.log_share + self.log_acceptance
 
 
@@ -102,7 +102,7 @@ class Scan(Result):
     log_background_limit: Floats | None
 
     def log_contribution(self, role: str, wanted: Callable[[str], bool]) -> Floats:
-        """What the components with such names add to a class's acceptance."""
+        """The log contribution to a class's acceptance from the components whose names satisfy `wanted`."""
         own = (each for each in self.populations if each.role == role)
         logs = [each.log_share + part for each in own for name, part in each.log_components.items() if wanted(name)]
         return log_sum(np.array(logs))
@@ -150,7 +150,7 @@ def scan_at(scenario: Scenario, totals: Floats) -> Scan:
         for role, found in zip(ROLES, classes, strict=True)
     )
     merit = figure_of_merit((signal.mean, signal.sd), (background.mean, background.sd))
-    run = scenario.vouching_run()
+    run = scenario.matching_run()
     return Scan(
         totals, threshold, side.far_edge, side.sign > 0, logs[0], logs[1], merit, signal, background,
         (*classes[0], *classes[1]), run.log_limits(totals, threshold, side.sign, side.far_edge) if run else None,

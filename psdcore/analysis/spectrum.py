@@ -85,7 +85,7 @@ def spectrum(scenario: Scenario, edges: ArrayLike, *, progress: Progress = silen
 
 
 def log_passing(scenario: Scenario, role: str, edges: Floats, progress: Progress = silent) -> Floats:
-    """One class's passing spectrum alone."""
+    """The log probability that an event of one class lands in each bin and passes."""
 
     def passing(totals: Floats) -> Floats:
         return log_sum(log_densities(scenario, (role,), totals)[0])[None]
@@ -94,7 +94,7 @@ def log_passing(scenario: Scenario, role: str, edges: Floats, progress: Progress
 
 
 def log_densities(scenario: Scenario, roles: Sequence[str], totals: Floats) -> Floats:
-    """Shape (2, populations, totals): what each adds to its class's Eq. 24, and to the same before the cut."""
+    """Each population's log term in Eq. 24, after and before the cut. Shape (2, populations, totals)."""
     context = scenario.context(totals)
     threshold, rows = scenario.cut.thresholds(context)[None], []
     for role in roles:

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from ..laws.base import Component
 from ..numerics.arrays import Floats, log_sum
-from ..numerics.chebyshev import through_few_points
+from ..numerics.chebyshev import chebyshev_interpolated
 from ..results import Result
 from ..scenario.context import ClassLaw, CutContext
 from ..scenario.scenario import Scenario
 from .acceptance import Side
 from .inputs import checked_count, checked_numbers
 
-# The default thresholds span the bands of the populations that have more than this share of their class, in the log.
+# The default thresholds span the band of every population whose log share of its class exceeds this.
 _SHOWN_LOG_SHARE = -60.0
 _MARGIN_SD = 4.5
 
@@ -105,7 +105,7 @@ def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int 
 
     parts = [law.contributions(logs_of)[..., 0] for law in (context.signal, context.background)]
     signal, background = (np.minimum(log_sum(each), 0.0) for each in parts)
-    side, run = context.side, scenario.vouching_run()
+    side, run = context.side, scenario.matching_run()
     limit = run.log_limits(context.totals, grid, side.sign, side.far_edge) if run else None
     return Roc(grid, signal, background, "above" if side.sign[0] > 0 else "below", parts[0], parts[1], limit)
 
@@ -164,10 +164,13 @@ def _along(
     grid: Floats,
     narrowest: Callable[[], float] | None = None,
 ) -> Floats:
-    """Shape (grid, 1). Each component is interpolated alone: in a mixture, a narrow one could fall between nodes."""
-    if component.whole:
+    """Evaluate `logs_at` on the grid, shape (grid, 1), by interpolation unless the prompt integral is a count.
+
+    Each component is interpolated alone: in a mixture, a narrow one could fall between nodes.
+    """
+    if component.is_discrete:
         return logs_at(grid[:, None])
-    return through_few_points(lambda values: logs_at(values[:, None])[:, 0], grid, narrowest)[:, None]
+    return chebyshev_interpolated(lambda values: logs_at(values[:, None])[:, 0], grid, narrowest)[:, None]
 
 
 def _grid(context: CutContext, name: str, given: ArrayLike | None, points: int) -> Floats:
@@ -181,7 +184,7 @@ def _grid(context: CutContext, name: str, given: ArrayLike | None, points: int) 
         if log_share > _SHOWN_LOG_SHARE
     ])[0]  # fmt: skip
     low, high = (means - _MARGIN_SD * sds).min(), (means + _MARGIN_SD * sds).max()
-    if not context.noise.whole:
+    if not context.noise.is_discrete:
         return np.linspace(low, high, points)
     # One step past the counts on the loose side lets every event pass.
     above, total = context.side.sign[0] > 0, context.totals[0]

@@ -22,7 +22,7 @@ from .progress import Progress, silent
 
 MAX_BINS = 10_000
 MAX_WHOLE_TOTALS = 200_000
-# Where totals are costly, a panel is left out if its ends and middle lie this far, in the log, under another's.
+# For slow noise models, skip a panel whose ends and middle all lie this many e-folds below the highest sample.
 _SCREEN_DEPTH = 36.0
 _PANELS_WORTH_SCREENING = 8
 _MOST_SERIES_POINTS = 65
@@ -30,7 +30,7 @@ _MOST_SERIES_POINTS = 65
 _PILEUP_TOLERANCE = 5e-4
 
 LogDensities = Callable[[Floats], Floats]
-"""From R totals to shape (count, R)."""
+"""Maps R totals to log densities of shape (count, R)."""
 
 
 def checked_edges(scenario: Scenario, edges: ArrayLike, name: str = "edges") -> Floats:
@@ -41,7 +41,7 @@ def checked_edges(scenario: Scenario, edges: ArrayLike, name: str = "edges") -> 
     if problem := scenario.noise.total_problem(float(np.ceil(np.abs(counted).max()))):
         raise invalid(name, f"one {problem}")
     span = np.ptp(np.ceil(np.maximum(counted, 0)))
-    if scenario.noise.whole and span > MAX_WHOLE_TOTALS:
+    if scenario.noise.is_discrete and span > MAX_WHOLE_TOTALS:
         advice = "Narrow the range, or use Gaussian noise."
         raise invalid(name, f"{span:,.0f} whole totals are spanned, and the limit is {MAX_WHOLE_TOTALS:,}. {advice}")
     return bounds
@@ -63,7 +63,7 @@ def over_totals(
     """
     edges = np.clip(edges, *scenario.region.edges())
     tolerance = max(tolerance, _PILEUP_TOLERANCE if scenario.pileup else scenario.noise.roughness)
-    edges = np.ceil(np.maximum(edges, 0.0)) if scenario.noise.whole else edges
+    edges = np.ceil(np.maximum(edges, 0.0)) if scenario.noise.is_discrete else edges
     logs, filled = np.full((count, edges.size - 1), -np.inf), np.diff(edges) > 0
     if not filled.any():
         return logs
@@ -72,14 +72,14 @@ def over_totals(
     def in_batches(totals: Floats) -> Floats:
         nonlocal done
         values = np.empty((count, totals.size))
-        # The highest come first, since what is set up for them serves the others.
+        # Start with the highest totals, since the lower ones can reuse their tables.
         for part in slices(totals.size, 32 if scenario.noise.costly else 4096)[::-1]:
             progress(min(done / expected, 0.98))
             values[:, part] = log_densities(totals[part])
             done += totals[part].size
         return values
 
-    if scenario.noise.whole:
+    if scenario.noise.is_discrete:
         expected, starts = int(edges[-1] - edges[0]), (edges[:-1] - edges[0]).astype(int)
         logs[:, filled] = np.logaddexp.reduceat(in_batches(np.arange(edges[0], edges[-1])), starts, axis=1)
         return logs
@@ -97,21 +97,21 @@ def over_totals(
         highest = np.lib.stride_tricks.sliding_window_view(in_batches(samples), 3, axis=1)[:, ::2].max(axis=2)
         panels = panels[(highest >= highest.max(axis=1, keepdims=True) - _SCREEN_DEPTH).any(axis=0)]
 
-    # Bins that share a smooth stretch can share its few totals.
-    stand_ins = {}
+    # Where several bins lie in one smooth stretch, one Chebyshev interpolant replaces the integrand in all of them.
+    interpolants = {}
     for low, high in pairwise(smooth_between.tolist()) if scenario.noise.costly else ():
         if (bins := int(np.count_nonzero((edges > low) & (edges < high)))) > 1:
             most = min(bins * rule.nodes.size // 2, _MOST_SERIES_POINTS)
-            stand_ins[low, high] = series_between(in_batches, low, high, most, tolerance / 2)
+            interpolants[low, high] = series_between(in_batches, low, high, most, tolerance / 2)
 
     def integrand(_: Panels, totals: Floats) -> tuple[Floats, Floats]:
-        # In order, so that neighbouring totals share their set-up.
+        # Keep the totals in order, so that neighbours fall in one batch and share their set-up.
         flat = totals[:, 0].T.ravel()
         values, left = np.empty((count, flat.size)), np.ones(flat.size, dtype=bool)
-        for (low, high), stand_in in stand_ins.items():
-            if stand_in:
+        for (low, high), interpolant in interpolants.items():
+            if interpolant:
                 inside = (flat > low) & (flat < high)
-                values[:, inside], left[inside] = stand_in(flat[inside]), False
+                values[:, inside], left[inside] = interpolant(flat[inside]), False
         values[:, left] = in_batches(flat[left])
         return np.zeros_like(totals), values.reshape(count, -1, len(totals)).transpose(2, 0, 1)
 
@@ -121,7 +121,7 @@ def over_totals(
 
 
 def population_breaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
-    """Around each line and knot of their priors, and at the kinks of their shapes and outliers."""
+    """Break points in the total, around the priors' lines and knots and at the kinks of the shapes and outliers."""
     parts = [member.population.total_knots() for member in members]
     for response in (member.response for member in members):
         parts.append(breaks_around(scenario, response, np.append(response.knots, response.prior.lines().x)))
@@ -129,7 +129,7 @@ def population_breaks(scenario: Scenario, members: Sequence[Member]) -> Floats:
 
 
 def breaks_around(scenario: Scenario, response: Response, deposits: Floats) -> Floats:
-    """A few sd apart around the totals that these deposits give, so that no narrow peak falls between nodes."""
+    """Break points a few sd apart around these deposits' mean totals, so that no narrow peak falls between nodes."""
     means = response.mean_total(deposits)
     # Snapping to a lattice of powers of two merges the breaks of neighbouring knots.
     cell = 2 ** np.ceil(np.log2(5 * scenario.effective_noise.total_sd(means, response.yield_spread)))
@@ -145,8 +145,8 @@ def cut_kinks(scenario: Scenario, low: float, high: float) -> Floats:
     totals = np.union1d(np.linspace(low, high, 1024), np.clip(marks, low, high))
     if scenario.signal_side == "auto":
         kinks = np.append(kinks, sign_changes(lambda at: -scenario.separation(at), totals))
-    if not cut.far_edge or scenario.noise.whole:
+    if not cut.far_edge or scenario.noise.is_discrete:
         return kinks
-    # Where it takes the laws to tell, fewer totals are tried. The quadrature finds any crossing that they miss.
+    # A solved cut is slow to evaluate, so fewer totals are tried. The quadrature finds any crossing that they miss.
     tried = low + (high - low) * np.linspace(0, 1, 25) ** 2 if cut.solved else totals
     return np.append(kinks, sign_changes(lambda at: cut.opening(scenario.context(at)), tried))

@@ -12,7 +12,7 @@ _PER_BOARD = 65536.0
 
 
 def in_channel(boards: Array | None, channels: Array | None, wanted: int | str | None, among: Mask) -> Mask:
-    """`wanted` is a number or "board:channel". It may be left out if there is only one."""
+    """A mask of the events in the channel `wanted`: a number, "board:channel", or None if the file has only one."""
     if channels is None:
         if wanted is not None:
             raise DataError("channel: the file has no column of channels. Leave the channel out.")
@@ -39,7 +39,7 @@ def in_channel(boards: Array | None, channels: Array | None, wanted: int | str |
 
 
 def is_channel(boards: Array | float | None, channels: Array | float, wanted: int | str) -> Mask:
-    """Which of these `wanted` names. It checks nothing."""
+    """A mask of the entries that match `wanted`. A malformed or absent channel matches nothing, with no error."""
     asked = re.fullmatch(r"\s*(?:(\d+)\s*:\s*)?(-?\d+(?:\.\d+)?)\s*", str(wanted))
     if asked is None:
         return np.zeros(np.shape(channels), dtype=bool)

@@ -1,4 +1,4 @@
-"""Which column is which."""
+"""Recognises which columns of a file hold the integrals, the channel and the flags."""
 
 import re
 from collections.abc import Mapping
@@ -27,12 +27,12 @@ _RAW = re.compile(r"(?<![a-z])(adc|lsb|raw)(?![a-z])|[(\[](ch|channels?|counts)[
 
 
 def plain_name(name: str) -> str:
-    """Without case, punctuation or a unit in brackets."""
+    """The name in lower case, without punctuation or a unit in brackets."""
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
 
 
 def leaf_name(name: str) -> str:
-    """The plain name without the objects that hold it, as in a ROOT tree's pulse.total."""
+    """The plain name without its dotted prefix: "total" for a ROOT tree's pulse.total."""
     return plain_name(re.sub(r"^(\w+\.)+", "", name))
 
 
@@ -50,7 +50,7 @@ def recognised(table: Table, role: str) -> int | None:
 
 
 def _last_word(name: str) -> str:
-    """Nothing if an earlier word names an integral: tail_fraction is no prompt fraction, and tail_total no total."""
+    """The name's last word, or "" if an earlier one names another integral, as in tail_fraction and tail_total."""
     *earlier, last = map(plain_name, name.split("_"))
     others = {word for role in (*SIZES, "prompt") if last not in _KNOWN[role].split() for word in _KNOWN[role].split()}
     return "" if (others - {"energy"}) & set(earlier) else last
@@ -67,14 +67,14 @@ def in_other_units(table: Table, roles: Mapping[str, int]) -> bool:
 
 
 def suggested_columns(table: Table) -> dict[str, int]:
-    """The pair of columns that the names point to, or as much of it as they do."""
+    """The indices, by role, of up to two columns whose names are well known."""
     found = {role: index for role in SIZES + SHAPES if (index := recognised(table, role)) is not None}
     size, shape = (next((role for role in roles if role in found), None) for roles in (SIZES, SHAPES))
     return {role: found[role] for role in (size, shape or "late") if role in found}
 
 
 def resolved(table: Table, given: Mapping[str, ColumnChoice]) -> dict[str, int]:
-    """Two roles with their columns, from those given and the well-known names."""
+    """The indices of the two columns to read, by role. Well-known names fill in for any that are not given."""
     chosen = {role: _index(table, role, choice) for role, choice in given.items() if choice is not None}
     if len(chosen) > 2 or len(chosen.keys() & set(SHAPES)) > 1:
         raise DataError("Give two columns: total, or late, with one of prompt, fraction and tail_fraction.")

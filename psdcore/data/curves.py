@@ -16,7 +16,7 @@ from ..numerics.arrays import Floats
 from ..results import Result
 from ..storage.links import number_text
 from .columns import plain_name, preview_text
-from .readers import File, Source, blaming, guarded, open_table
+from .readers import File, Source, errors_naming, open_table, with_named_errors
 from .readers.blocks import MOST_LINES, read_block
 from .readers.table import Table
 
@@ -113,9 +113,9 @@ def parse_curve(text: str, table: str | int | None = None) -> Tabulated:
     {'kind': 'histogram', 'edges': [0.0, 10.0, 30.0], 'counts': [4.0, 6.0]}
     """
     opener = partial(io.BytesIO, text.encode(errors="replace") + b"\n")
-    with blaming("The table"):
+    with errors_naming("The table"):
         opened = read_block(opener, None if table is None else str(table))
-    return _tabulated(guarded(opened, "The table"), "The table")
+    return _tabulated(with_named_errors(opened, "The table"), "The table")
 
 
 def format_curve(x: tuple[float, ...], y: tuple[float, ...]) -> str:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..analysis.inputs import checked_number
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..errors import DataError
 from ..numerics.arrays import Floats, Mask
 from ..results import Result
 from .channels import in_channel
-from .clipping import full_scale, onset
+from .clipping import clipping_onset, full_scale
 from .columns import ColumnChoice, in_other_units, leaf_name, plain_name, recognised, resolved
 from .integrals import integrals, rounded_parts, turn_upright
 from .readers import File, Source, open_table
@@ -63,7 +63,7 @@ class Events(Result):
 
 
 def open_run(sources: Source | Sequence[Source], table: str | None = None) -> list[Table]:
-    """The parts of a run. Files of one column each make a single part, side by side."""
+    """Open a run as one table for each file. Files of one column each are joined side by side into a single table."""
     files = [sources] if isinstance(sources, File | str | os.PathLike) else list(sources)
     if not files:
         raise DataError("No file was given.")
@@ -162,7 +162,7 @@ def read_events(
 
     loaded = []
     for number, part in enumerate(parts):
-        within = stage(progress, number / len(parts), (number + 1) / len(parts))
+        within = subprogress(progress, number / len(parts), (number + 1) / len(parts))
         loaded.append(part.load([_same_column(first, part, index) for index in roles.values()], within))
     columns = {
         role: np.concatenate(each) if len(each) > 1 else each[0] for role, *each in zip(roles, *loaded, strict=True)
@@ -180,7 +180,7 @@ def _check_size(rows: int, limit: int) -> None:
 
 
 def _same_column(first: Table, part: Table, index: int) -> int:
-    """A later part may order its columns differently, or have no headings."""
+    """The index in `part` of a column of `first`. A later file may order its columns differently, or lack headings."""
     names, wanted = list(map(plain_name, part.names)), plain_name(first.names[index])
     if wanted and names.count(wanted) == 1:
         return names.index(wanted)
@@ -231,7 +231,7 @@ def _events(
 def calibrated_events(
     tally: Tally, prompt: Array, total: Array, gain: float, offset: float, clipping_from: float = math.inf
 ) -> Events:
-    """Those that `tally` keeps and that have a total above 0, with gain · total + offset in its place."""
+    """The events that `tally` keeps and whose total is above 0, calibrated to gain · total + offset."""
     tally.drop("non-positive total", total <= 0)
     tally.drop("missing or infinite", ~(np.isfinite(prompt) & np.isfinite(total)))
     if (gain, offset) != (1, 0):
@@ -263,7 +263,7 @@ def drop_flagged(tally: Tally, flags: Array) -> None:
 
 
 def _drop_clipped(tally: Tally, total: Array, parts: dict[str, Array], among: Mask) -> float:
-    """Gives the total from which a part of it clips."""
+    """Drop saturated and clipped events, and return the total from which the prompt or late integral clips."""
     lowest, unsaturated = math.inf, among
     if (scale := full_scale(total, among)) < math.inf:
         tally.drop("saturated", (total >= scale) & np.isfinite(total))
@@ -272,5 +272,5 @@ def _drop_clipped(tally: Tally, total: Array, parts: dict[str, Array], among: Ma
         if (scale := full_scale(part, among)) < math.inf:
             clipped = (part >= scale) & np.isfinite(part)
             tally.drop(f"clipped {name} integral", clipped)
-            lowest = min(lowest, onset(total, clipped, unsaturated, scale))
+            lowest = min(lowest, clipping_onset(total, clipped, unsaturated, scale))
     return lowest

@@ -9,7 +9,7 @@ _CHARGES = "total", "late", "prompt"
 
 
 def turn_upright(columns: dict[str, Array]) -> None:
-    """Changes the sign of integrals of negative pulses."""
+    """If the pulses are negative, change the sign of their integrals, in place."""
     size = _sample(columns["total" if "total" in columns else "late"])
     if not size.size:
         return
@@ -43,9 +43,9 @@ def integrals(columns: dict[str, Array]) -> tuple[Array, Array]:
 
 
 def rounded_parts(prompt: Array, total: Array) -> dict[str, Array]:
-    """The prompt and late integrals. Worked out from a fraction, they meet a full scale only once rounded."""
+    """The prompt and late integrals, rounded, since those derived from a fraction would just miss a full scale."""
     parts = {"prompt": prompt.astype(np.float32), "late": (total - prompt).astype(np.float32)}
-    # Where they are whole numbers, that also undoes a fraction's having been saved with few digits.
+    # Rounding to whole numbers, where they were such, also repairs a fraction that was saved with few digits.
     whole = bool((abs((_sample(prompt) + 0.5) % 1 - 0.5) < 0.1).all() and not (_sample(total) % 1).any())
     return {name: np.rint(part, out=part) if whole else part for name, part in parts.items()}
 

@@ -1,4 +1,4 @@
-"""Work on the blocks of a long run, side by side. numpy and Arrow release the interpreter's lock for it."""
+"""Processes the blocks of a long run on threads, which helps because numpy and Arrow release the GIL."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +13,6 @@ _THREADS = min(os.cpu_count() or 1, 4)
 
 
 def in_parallel(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> Iterator[_Result]:
-    """The results in order. If the caller stops early, blocks that have not started are dropped."""
+    """Yield `work` of each block, in order. If the caller stops early, blocks that have not started are dropped."""
     with ThreadPoolExecutor(_THREADS) as pool:
         yield from pool.map(work, blocks)

@@ -1,4 +1,4 @@
-"""A spreadsheet's rows of sums, told by their values, since they may have no label."""
+"""Finds a spreadsheet's rows of sums by their values, since they may have no label."""
 
 import math
 

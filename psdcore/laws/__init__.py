@@ -1,1 +1,1 @@
-"""What follows from the declarations: the law of the prompt integral given the total."""
+"""Probability distributions, called laws, of the prompt integral given the total."""

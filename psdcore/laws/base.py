@@ -25,7 +25,7 @@ _MAX_PANELS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class PassingSide:
-    """All of a cut but its thresholds."""
+    """The side of the threshold that passes at each total, and the far edge if the cut has one."""
 
     sign: Floats
     far_edge: Floats | None = None
@@ -36,15 +36,15 @@ class PassingSide:
 
 
 class Law(ABC):
-    """Events at R totals, mixed over the posterior of their energy."""
+    """The distribution of the prompt integral at each of R totals, averaged over the posterior of the energy."""
 
-    whole: bool = False
+    is_discrete: bool = False
     """Whether the integrals are whole numbers. Densities are then probabilities."""
 
     @property
     @abstractmethod
     def log_evidence(self) -> Floats:
-        """Shape (R,): the density of the total over the whole prior."""
+        """Shape (R,): the log density of the total, averaged over the prior."""
 
     @abstractmethod
     def moments(self) -> tuple[Floats, Floats]:
@@ -52,21 +52,21 @@ class Law(ABC):
 
     @abstractmethod
     def select(self, rows: Indices) -> Self:
-        """The same events at some of the totals."""
+        """This law at a subset of its totals."""
 
     @abstractmethod
     def mixed(self, logs_of: Callable[["Component"], Floats]) -> Floats:
-        """Any log probability or density, of shape (…, R), from that of each component alone."""
+        """Average any probability or density over the components. `logs_of` gives its log, of shape (…, R), for one."""
 
     def log_pass(self, thresholds: Floats, side: PassingSide) -> Floats:
         """Shape (K, R), as `thresholds`: the posterior mean acceptance (Eqs. 15, 16)."""
         return np.minimum(self.mixed(lambda component: component.log_pass(thresholds, side)), 0.0)
 
     def log_fail(self, thresholds: Floats, side: PassingSide) -> Floats:
-        """The complement of `log_pass`, which keeps its digits where nearly all pass."""
+        """The log probability to fail the cut. Unlike 1 − acceptance, it stays accurate where nearly all pass."""
 
         def logs_of(component: Component) -> Floats:
-            logs = component.log_tail(component.including(thresholds, side.sign), -side.sign)
+            logs = component.log_tail(component.complement_threshold(thresholds, side.sign), -side.sign)
             if side.far_edge is None:
                 return logs
             return np.logaddexp(logs, component.log_tail(side.far_edge[None], side.sign))
@@ -75,31 +75,31 @@ class Law(ABC):
 
 
 class Component(Law):
-    """A law that is no mixture of others. It gives tails and a density, and a cut's far edge follows from those."""
+    """A law that is not a mixture. It gives tail probabilities and a density, and handles a far edge with those."""
 
     @abstractmethod
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
-        """Shape (K, R), as `thresholds`: the chance to lie strictly beyond them."""
+        """Shape (K, R), as `thresholds`: the log probability to lie strictly beyond them, on the side `sign`."""
 
     @abstractmethod
     def log_density(self, prompt: Floats) -> Floats:
-        """Shape (K, R), as `prompt`."""
+        """Shape (K, R), as `prompt`: the log density of the prompt integral, given the total."""
 
     @abstractmethod
     def log_likelihood_at(self, energy: Floats) -> Floats:
-        """For a single total: its density at each deposit."""
+        """For a law of one total: the log density of that total, given each deposited energy."""
 
     @abstractmethod
     def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
-        """For a single total: the tail at each deposit."""
+        """For a law of one total: the log tail probability, given each deposited energy."""
 
     def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
-        """Shapes (R,): the tail, and the share of it from energies beyond the ends of a table."""
+        """Shapes (R,): the log tail probability, and its share from energies beyond the ends of tabulated curves."""
         return self.log_tail(threshold[None], sign)[0], np.zeros_like(threshold)
 
     @classmethod
     def log_tail_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
-        """`log_tail` for laws of one total each, from different scenarios."""
+        """`log_tail` for several laws from different scenarios, each with one total and one threshold."""
         return np.array([one.log_tail(thresholds[None, [row]], sign[[row]])[0, 0] for row, one in enumerate(each)])
 
     def narrowest_sd(self) -> Floats:
@@ -109,9 +109,9 @@ class Component(Law):
     def mixed(self, logs_of: Callable[["Component"], Floats]) -> Floats:
         return logs_of(self)
 
-    def including(self, edge: Floats, sign: Floats) -> Floats:
-        """The threshold whose tail against `sign` holds the events that are not beyond `edge`."""
-        return sign * (np.floor(sign * snapped(edge)) + 1) if self.whole else edge
+    def complement_threshold(self, edge: Floats, sign: Floats) -> Floats:
+        """The threshold whose tail on the side −`sign` is the complement of the tail beyond `edge`, ties included."""
+        return sign * (np.floor(sign * snapped(edge)) + 1) if self.is_discrete else edge
 
     def log_pass(self, thresholds: Floats, side: PassingSide) -> Floats:
         return self._up_to_far_edge(self.log_tail(thresholds, side.sign), thresholds, side)
@@ -122,7 +122,7 @@ class Component(Law):
         return self._up_to_far_edge(tail[None], threshold[None], side)[0], beyond
 
     def log_pass_at(self, energy: Floats, threshold: float, side: PassingSide) -> Floats:
-        """For a single total: the acceptance at each deposit."""
+        """For a law of one total: the log acceptance, given each deposited energy."""
         sign = float(side.sign[0])
         near = self.log_tail_at(energy, threshold, sign)
         if side.far_edge is None:
@@ -130,16 +130,19 @@ class Component(Law):
         far = self.log_tail_at(energy, float(side.far_edge[0]), sign)
         logs = log_difference(near, far)
         if (past := far > np.log(0.5)).any():
-            edges = self.including(np.array([side.far_edge[0], threshold]), side.sign)
+            edges = self.complement_threshold(np.array([side.far_edge[0], threshold]), side.sign)
             logs[past] = log_difference(*(self.log_tail_at(energy[past], edge, -sign) for edge in edges))
         return logs if sign * threshold < sign * side.far_edge[0] else np.full_like(logs, -np.inf)
 
     def _up_to_far_edge(self, near: Floats, thresholds: Floats, side: PassingSide) -> Floats:
-        """From the tails beyond the thresholds: their difference from the far edge's, taken where that is exact."""
+        """The log probability between each threshold and the far edge. `near` holds the thresholds' log tails.
+
+        It is a difference of tails, or an integral of the density where that difference would cancel.
+        """
         if side.far_edge is None:
             return near
         sign, edge = side.sign, side.far_edge[None]
-        start, end = self.including(thresholds, sign), self.including(edge, sign)
+        start, end = self.complement_threshold(thresholds, sign), self.complement_threshold(edge, sign)
         empty = sign * start >= sign * end
         far = self.log_tail(edge, sign)
         logs, lost = log_difference(near, far), (far > near + _LOG_CANCELLING) & ~empty
@@ -149,8 +152,8 @@ class Component(Law):
             within, short = some.log_tail(end[:, rows], -sign[rows]), some.log_tail(start[:, rows], -sign[rows])
             logs[:, rows] = np.where(lost[:, rows], log_difference(within, short), logs[:, rows])
             lost[:, rows] &= short > within + _LOG_CANCELLING
-        if lost.any() and not self.whole:
-            # A narrow gap needs only one short rule, which serves all totals at once.
+        if lost.any() and not self.is_discrete:
+            # A narrow gap needs only one low-order quadrature panel, which serves all totals at once.
             cuts, rows = np.flatnonzero(lost.any(axis=1)), np.flatnonzero(lost.any(axis=0))
             block = np.ix_(cuts, rows)
             quick = self.select(rows)._log_across(np.where(lost[block], start[block], end[:, rows]), end[:, rows])
@@ -162,17 +165,17 @@ class Component(Law):
         return np.where(empty, -np.inf, logs)
 
     def _log_across(self, starts: Floats, end: Floats) -> Floats:
-        """Shape (K, R), as `starts`: the density's integral up to `end`, or NaN where one panel is not enough."""
+        """Shape (K, R): the log probability from `starts` to `end`, or NaN where one quadrature panel is not enough."""
         rule, width = lobatto_kronrod(4), np.abs(end - starts)
         prompt = starts + (end - starts) * rule.nodes[:, None, None]
         logs = self.log_density(prompt.reshape(-1, end.size)).reshape(prompt.shape)
         peak = logs.max(axis=0, initial=LOG_ZERO)
-        value, error = np.tensordot(rule.readings, np.exp(logs - peak), axes=1)
+        value, error = np.tensordot(rule.value_and_error, np.exp(logs - peak), axes=1)
         settled = (np.abs(error) <= TOLERANCE * value) & (width < 4 * self.narrowest_sd())
         return np.where(settled, log(value * width) + peak, np.nan)
 
     def _log_between(self, starts: Floats, end: float) -> Floats:
-        """For a single total: the density, added up from each start. For counts, `end` itself is left out."""
+        """For a law of one total: the log probability from each start to `end`. For counts, `end` is excluded."""
 
         def log_density(prompt: Floats) -> Floats:
             flat = prompt.reshape(-1, 1)
@@ -180,7 +183,7 @@ class Component(Law):
                 prompt.shape
             )
 
-        if self.whole:
+        if self.is_discrete:
             counts = (np.arange(start, end, np.sign(end - start)) for start in starts)
             return np.array([log_sum(log_density(each)) for each in counts])
         pieces = int(np.abs(starts - end).max() / (4 * self.narrowest_sd()[0])) + 1

@@ -1,4 +1,4 @@
-"""The law of a noise model that has a closed form at each energy."""
+"""The law for a noise model with a closed form at each energy, by adaptive quadrature over the energy."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -34,46 +34,48 @@ class Conditional(Protocol):
     def log_density(self, prompt: Floats) -> Floats: ...
 
     def moments(self) -> tuple[Floats, Floats]:
-        """The mean and the variance."""
+        """The mean and the variance of the prompt integral."""
 
     def mixed_pass(self, weights: Floats, thresholds: Floats, sign: float) -> Floats:
-        """Shape (W, K): W weighted sums over M energies at one total, for K thresholds.
+        """Shape (W, K): acceptances at K thresholds and one total, summed over M energies with W sets of weights.
 
-        This shortcut is linear. Its value may be NaN where underflow would spoil it.
+        This shortcut does not work in logs. It may return NaN where underflow would spoil the result.
         """
 
 
-_Given = Callable[[Light, Floats], Conditional]
+_ConditionalFactory = Callable[[Light, Floats], Conditional]
 
 
 @dataclass(eq=False)
-class _Band:
-    """What a core and its shape parts share: the last tails that one was asked for, with an error bound for each."""
+class _SharedIntegrals:
+    """Integrals shared by a band's core and shape parts: the tails last computed, each with its own error bound."""
 
-    laws: list[_Given]
+    laws: list[_ConditionalFactory]
     asked: bytes = b""
     batches: list[tuple[slice, Integrals]] = field(default_factory=list)
     first: list[tuple[slice, Integrals]] = field(default_factory=list)
-    """Of any of them, since they have one posterior."""
-    _selected: "tuple[bytes, _Band] | None" = None
+    """The first integrals that any of the laws computed. All have the same posterior, so these serve for all."""
+    _selected: "tuple[bytes, _SharedIntegrals] | None" = None
 
-    def at(self, rows: Indices) -> "_Band":
+    def at(self, rows: Indices) -> "_SharedIntegrals":
         if self._selected is None or self._selected[0] != rows.tobytes():
-            self._selected = rows.tobytes(), _Band(self.laws)
+            self._selected = rows.tobytes(), _SharedIntegrals(self.laws)
         return self._selected[1]
 
 
 class EnergyLaw(Component):
     """One adaptive integral over energy for each total."""
 
-    def __init__(self, law: _Given, response: Response, totals: Floats, sd: Floats, *, whole: bool = False) -> None:
+    def __init__(
+        self, law: _ConditionalFactory, response: Response, totals: Floats, sd: Floats, *, is_discrete: bool = False
+    ) -> None:
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
-        self.whole = whole
+        self.is_discrete = is_discrete
         self._rule = rule_for(response, sd)
-        self._band = _Band([law])
+        self._band = _SharedIntegrals([law])
 
-    def reshaped(self, law: _Given) -> "EnergyLaw":
-        """The same events with another law of the prompt integral. Tails that both are asked for share one integral."""
+    def reshaped(self, law: _ConditionalFactory) -> "EnergyLaw":
+        """A copy with another conditional law of the prompt integral. At the same cut, both share one quadrature."""
         other = copy(self)
         other._law = law
         self._band.laws.append(law)
@@ -81,7 +83,7 @@ class EnergyLaw(Component):
 
     @property
     def conditional(self) -> Callable[[Light, Floats], Conditional]:
-        """The closed form, at any light and total."""
+        """The function that gives the conditional law for any light and total."""
         return self._law
 
     @property
@@ -91,7 +93,7 @@ class EnergyLaw(Component):
     def select(self, rows: Indices) -> "EnergyLaw":
         if rows.size == self._totals.size:
             return self
-        some = EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], whole=self.whole)
+        some = EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], is_discrete=self.is_discrete)
         some._band = self._band.at(rows)
         return some
 
@@ -102,7 +104,7 @@ class EnergyLaw(Component):
 
     @classmethod
     def log_tail_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
-        """One integration with a row for each, since a lone integral's time is mostly bookkeeping."""
+        """Integrate all the laws together, a row for each, since a single integral's time is mostly overhead."""
         if any(one._response.cells or one._rule is not lobatto_kronrod(11) for one in each):
             return super().log_tail_of_each(each, thresholds, sign)
         means = means_around(
@@ -183,7 +185,7 @@ class EnergyLaw(Component):
 
     def _passing(self, thresholds: Floats, sign: Floats) -> list[tuple[slice, Integrals]]:
         band, count = self._band, len(thresholds)
-        # With more thresholds the nodes cost more than the bookkeeping, and each part is best left its own.
+        # With several thresholds the nodes cost more than the overhead, so each shape part is integrated alone.
         if len(band.laws) == 1 or count > 1:
             return self._integrate(lambda law, row: law.log_pass(thresholds[:, row], sign[row]), count)
         if band.asked != (asked := thresholds.tobytes() + sign.tobytes()):
@@ -200,11 +202,11 @@ class EnergyLaw(Component):
         return np.asarray(np.minimum(np.concatenate([integrals.log_means for _, integrals in batches], axis=1), 0.0))
 
     def _any_integrals(self) -> list[tuple[slice, Integrals]]:
-        """Every integral resolves the posterior too, so the first one serves."""
+        """Integrals whose panels resolve the posterior. All do, so the first that were computed are reused."""
         return self._band.first or self._integrate(lambda _, row: np.empty((0, row.size)), 0)
 
     def _integrate(
-        self, factor: Callable[[Conditional, Indices], Floats], count: int, laws: Sequence[_Given] = ()
+        self, factor: Callable[[Conditional, Indices], Floats], count: int, laws: Sequence[_ConditionalFactory] = ()
     ) -> list[tuple[slice, Integrals]]:
         """The posterior means of `count` factors, under each of `laws`, in batches of totals that bound the memory."""
         response, batches, laws = self._response, [], laws or [self._law]
@@ -231,7 +233,7 @@ class EnergyLaw(Component):
         return batches
 
     def _log_pass_at_many(self, thresholds: Floats, sign: Floats) -> Floats:
-        """Find the nodes with a few of the thresholds, then apply them to all and check each result."""
+        """Log tails at many thresholds. A few of them, the probes, set the quadrature nodes; each result is checked."""
         order = np.argsort(sign[0] * thresholds)
         ordered = thresholds[order]
         probes = np.arange(_PROBES) * (ordered.size - 1) // (_PROBES - 1)

@@ -9,7 +9,7 @@ from .base import Component
 
 
 def joined(first: Component, second: Component, is_second: Mask) -> Component:
-    """Each law holds its own totals alone, in their order."""
+    """A law that uses `second` where `is_second`, and `first` elsewhere. Each holds only its own totals."""
     return second if is_second.all() else _Joined(first, second, is_second) if is_second.any() else first
 
 

@@ -1,4 +1,4 @@
-"""Where to start an integral over deposited energy."""
+"""The starting panels, rule and weights for an integral over deposited energy."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from ..numerics.arrays import Floats, Indices
 from ..numerics.panels import Panels
 from ..numerics.rules import Rule, lobatto_kronrod
 
-# In standard deviations of the total: close around the posterior's peak, then ever wider, so that a
+# Break points, in sd of the total: close around the posterior's peak, then ever wider, so that a
 # second peak, or one far out where the leakage is highest, lies in a panel of about its own scale.
 _OUTWARD = np.array([3.4, 6.8, 13, 40, 160, 1e3, 1e4, 1e5])
 _STEPS = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
@@ -26,7 +26,7 @@ def means_around(total: Floats, sd: Floats) -> Floats:
 
 
 def energy_panels(response: Response, means: Floats) -> Panels:
-    """A row of panels for each row of `means`: split there and at every kink, and one for each line."""
+    """Energy panels for each row of `means`, split at those mean totals and at every kink, plus one for each line."""
     if response.cells:
         return response.cells.cover(response.deposits_giving(means))
     rows, knots, lines = len(means), response.knots, response.prior.lines().x
@@ -48,7 +48,7 @@ def log_prior(response: Response, panels: Panels, energy: Floats) -> Floats:
     lines = prior.lines()
     density = prior.log_density(energy)
     if response.cells:
-        density = response.cells.levelled(panels, density)
+        density = response.cells.with_cell_means(panels, density)
     if not lines.x.size:
         return density
     index = np.minimum(lines.x.searchsorted(panels.low), lines.x.size - 1)
@@ -65,7 +65,7 @@ def node_weights(response: Response, panels: Panels, rule: Rule) -> Floats:
 def log_ceilings(
     response: Response, panels: Panels, log_likelihood: Callable[[Light, Indices], Floats], factors: int
 ) -> Floats | None:
-    """A bound on each panel's posterior weight, where there are enough panels to be worth bounding.
+    """A log upper bound on each panel's posterior weight, or None if there are too few panels to be worth it.
 
     The mesh is split at the peaks of the likelihood and the prior, so neither hides one inside a panel.
     """
@@ -78,7 +78,7 @@ def log_ceilings(
 
 
 def rule_for(response: Response, sd: Floats, order: int = 11) -> Rule:
-    """Few nodes are enough for lines, and where a long table cuts the energy axis finer than the noise does."""
+    """The quadrature rule. A low order is enough for lines, and for a table whose rows are finer than the noise."""
     if response.cells:
         return lobatto_kronrod(order)
     if not (knots := response.knots).size:

@@ -13,10 +13,10 @@ _Part = TypeVar("_Part", bound=Law)
 
 
 class Mixture(Law, Generic[_Part]):
-    """`log_weights`, of shape (parts, R), are the parts' shares of the events before their totals are known."""
+    """A weighted mixture. `log_weights`, of shape (parts, R), are the parts' shares before the total is known."""
 
     def __init__(self, parts: Sequence[_Part], log_weights: Floats) -> None:
-        self.parts, self.log_weights, self.whole = tuple(parts), log_weights, parts[0].whole
+        self.parts, self.log_weights, self.is_discrete = tuple(parts), log_weights, parts[0].is_discrete
 
     @property
     def log_evidence(self) -> Floats:
@@ -55,7 +55,7 @@ class Mixture(Law, Generic[_Part]):
 
 
 def mixed_moments(parts: Sequence[Law], log_weights: Floats) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of some laws together. Their weights need not add up to 1."""
+    """The mean and standard deviation of a mixture of laws. The weights need not add up to 1."""
     means, sds = np.transpose([part.moments() for part in parts], (1, 0, 2))
     weights = np.exp(log_weights - log_weights.max(axis=0))
     mean = np.average(means, axis=0, weights=weights)

@@ -10,10 +10,10 @@ from .base import Component
 
 
 class OutlierLaw(Component):
-    """They keep the totals that `core` gives. Counts are rounded, and kept between 0 and the total."""
+    """Outliers have the same distribution of totals as `core`. Prompt counts are rounded, and clipped to [0, total]."""
 
     def __init__(self, core: Component, outliers: Outliers, totals: Floats) -> None:
-        self._core, self._outliers, self._totals, self.whole = core, outliers, totals, core.whole
+        self._core, self._outliers, self._totals, self.is_discrete = core, outliers, totals, core.is_discrete
         self._mean = outliers.centre(totals) * totals
         self._sd = outliers.width(totals) * np.maximum(np.abs(totals), 1e-12)
 
@@ -29,13 +29,13 @@ class OutlierLaw(Component):
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
         edge = thresholds
-        if self.whole:
+        if self.is_discrete:
             edge = sign * (np.floor(sign * snapped(thresholds)) + 0.5)
             edge = np.where(edge < 0, -np.inf, np.where(edge > self._totals, np.inf, edge))
         return np.asarray(log_ndtr(sign * (self._mean - edge) / self._sd))
 
     def log_density(self, prompt: Floats) -> Floats:
-        if not self.whole:
+        if not self.is_discrete:
             return log_normal(prompt - self._mean, self._sd**2)
         away = np.where(prompt >= self._mean, 1.0, -1.0)
         logs = log_difference(self.log_tail(prompt - away, away), self.log_tail(prompt, away))

@@ -21,7 +21,10 @@ PILEUP = "pile-up"
 
 
 class PopulationLaw(Mixture[Component]):
-    """`names` calls each of its components. All but pile-up have the same totals, so their weights are their shares."""
+    """The mixture of a population's components, which `names` labels.
+
+    All but pile-up have the same distribution of totals, so without pile-up their weights are their shares.
+    """
 
     def __init__(
         self,
@@ -29,15 +32,15 @@ class PopulationLaw(Mixture[Component]):
         population: Population,
         response: Response,
         totals: Floats,
-        seconds: SecondEvents | None = None,
+        second_events: SecondEvents | None = None,
     ) -> None:
-        self._shape, self._totals, self._seconds = population.shape, totals, seconds
+        self._shape, self._totals, self._second_events = population.shape, totals, second_events
         core = noise.law(response, totals)
         parts = [core, *(noise.shaped_law(core, part) for part in self._shape)]
         self.names = ["core", *(f"shape part {number}" for number in range(1, len(parts)))]
         log_weights = log(shape_weights(self._shape, totals)) if self._shape else np.zeros((1, totals.size))
-        if seconds:
-            parts.append(pileup_law(parts, log_weights, response, seconds, totals))
+        if second_events:
+            parts.append(pileup_law(parts, log_weights, response, second_events, totals))
             self.names.append(PILEUP)
             log_weights = np.vstack([log_weights, np.zeros(totals.size)])
         if population.outliers:
@@ -49,7 +52,7 @@ class PopulationLaw(Mixture[Component]):
 
     @property
     def log_evidence(self) -> Floats:
-        """Events that the digitizer rejects are missing from it."""
+        """The log density of the total. It leaves out the events that the digitizer rejects."""
         return log_sum(self._alone_and_piled(lambda part: part.log_evidence))
 
     @property
@@ -57,18 +60,20 @@ class PopulationLaw(Mixture[Component]):
         return self._shares_given(lambda part: part.log_evidence)
 
     def _alone_and_piled(self, log_density: Callable[[Component], Floats]) -> Floats:
-        """A density of the total, for the events that are alone and for any that are not, each times its chance."""
-        if self._seconds is None or self.pileup is None:
+        """The total's log density for single events and, in a second row, any piled-up ones, each times its chance."""
+        if self._second_events is None or self.pileup is None:
             return log_density(self.parts[0])[None]
-        return np.asarray(self._seconds.log_chances[:, None] + [log_density(self.parts[0]), log_density(self.pileup)])
+        return np.asarray(
+            self._second_events.log_chances[:, None] + [log_density(self.parts[0]), log_density(self.pileup)]
+        )
 
     def _shares_given(self, log_density: Callable[[Component], Floats]) -> Floats:
-        if self._seconds is None:
+        if self._second_events is None:
             return self.log_weights
         joint = np.maximum(self._alone_and_piled(log_density), LOG_ZERO)
         joint -= joint.max(axis=0)
         alone, piled = joint - log_sum(joint)
-        # Outliers are the same share of both.
+        # Outliers are the same share of single and of piled-up events.
         given = [{PILEUP: piled, OUTLIERS: np.zeros_like(alone)}.get(name, alone) for name in self.names]
         return np.asarray(self.log_weights + given)
 
@@ -79,10 +84,10 @@ class PopulationLaw(Mixture[Component]):
 
     @property
     def pileup(self) -> Component | None:
-        return self.parts[1 + len(self._shape)] if self._seconds else None
+        return self.parts[1 + len(self._shape)] if self._second_events else None
 
     def band_moments(self) -> tuple[Floats, Floats]:
-        """Of the core with the shape parts that overlap it, as the figure of merit and the drawn bands use them."""
+        """The mean and sd of the core with the shape parts that overlap it, for the figure of merit and drawn bands."""
         if not self._shape:
             return self.parts[0].moments()
         overlaps = np.array([np.ones(self._totals.size), *(each.overlap(self._totals) for each in self._shape)])
@@ -90,11 +95,11 @@ class PopulationLaw(Mixture[Component]):
         return mixed_moments(self.parts[: len(overlaps)], log_weights)
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
-        """For a single total: its density at each deposit."""
+        """For a law of one total: the log density of that total, given each deposited energy."""
         return log_sum(self._alone_and_piled(lambda part: part.log_likelihood_at(energy)))
 
     def log_pass_at(self, energy: Floats, threshold: float, side: PassingSide) -> Floats:
-        """For a single total: the acceptance at each deposit."""
+        """For a law of one total: the log acceptance, given each deposited energy."""
         logs = np.array([part.log_pass_at(energy, threshold, side) for part in self.parts])
         return np.minimum(log_sum(logs + self._shares_given(lambda part: part.log_likelihood_at(energy))), 0.0)
 
@@ -102,7 +107,7 @@ class PopulationLaw(Mixture[Component]):
 def log_pass_of_each(
     laws: Sequence[Mixture[PopulationLaw]], thresholds: Floats, sides: Sequence[PassingSide]
 ) -> Floats:
-    """The acceptances of classes at one total each, from different scenarios. Plain bands are integrated together."""
+    """Log acceptances of classes from different scenarios, at one total each. Bare cores are integrated together."""
     components = [part for law in laws for population in law.parts for part in population.parts]
     if len(components) == len(laws) and all(side.far_edge is None for side in sides):
         return type(components[0]).log_tail_of_each(
@@ -117,13 +122,13 @@ def sample_population(
     noise: NoiseModel,
     population: Population,
     response: Response,
-    seconds: SecondEvents | None,
+    second_events: SecondEvents | None,
     count: int,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats, Floats]:
     """The deposited energies, prompt integrals and totals of `count` events that the digitizer keeps."""
     energy = response.prior.sample(rng, count)
-    light = seconds.added_to(response.light(energy), rng) if seconds else response.light(energy)
+    light = second_events.added_to(response.light(energy), rng) if second_events else response.light(energy)
     prompt, late = noise.sample(light, rng)
     total = prompt + late
     if shape := population.shape:
@@ -132,5 +137,5 @@ def sample_population(
         scale = np.choose(chosen, [1.0, *(part.scale(total) for part in shape)])
         prompt = noise.reshaped(light, prompt, total, shift, scale)
     if population.outliers:
-        prompt = population.outliers.replacing(prompt, total, rng, whole=noise.whole)
+        prompt = population.outliers.replacing(prompt, total, rng, is_discrete=noise.is_discrete)
     return energy, prompt, total

@@ -13,7 +13,7 @@ from .priors import STRENGTH_KEYS
 from .problems import unknown_key, unknown_kind
 from .toml import MAX_ENTRIES, parse_toml
 
-# Each change copies its list, so a longer one would cost time as its square before it was refused.
+# Each change copies its list, so the time to refuse a longer one would grow as the square of its length.
 _MAX_ITEMS = 1000
 _POPULATION_PATH = re.compile(r"(signal|background)\.\d+")
 
@@ -30,15 +30,15 @@ class _Draft(dict[str, Any]):
 def changed(original: Model | type[Model], changes: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The unvalidated fields of `original`, or a model's starting values, after `changes`.
 
-    Also gives the paths of the list items that were removed, in order.
+    Also returns the paths of the list items that were removed, in order.
     """
     if not isinstance(changes, Mapping) or not all(isinstance(path, str) for path in changes):
         raise invalid("", 'Changes must map dotted paths to values, such as {"total": 300}.')
     if len(changes) > MAX_ENTRIES:
         raise invalid("", f"There are {len(changes):,} changes, and the limit is {MAX_ENTRIES:,}.")
-    draft = _opened(original) if isinstance(original, Model) else _started(original, None)
+    draft = _draft_of(original) if isinstance(original, Model) else _new_draft(original, None)
     removed = []
-    for path, value in sorted(((indexed_path(path), value) for path, value in changes.items()), key=_whole_first):
+    for path, value in sorted(((indexed_path(path), value) for path, value in changes.items()), key=_parents_first):
         if path == "format":
             draft[path] = value
             continue
@@ -56,8 +56,8 @@ def changed(original: Model | type[Model], changes: Mapping[str, Any]) -> tuple[
     return draft, removed
 
 
-def _whole_first(change: tuple[str, Any]) -> float:
-    """A whole or its kind is set before its parts, whatever order they were given in."""
+def _parents_first(change: tuple[str, Any]) -> float:
+    """A sort key that sets a group, and then its kind, before its fields, in whatever order they were given."""
     return change[0].removesuffix(".kind").count(".") + change[0].endswith(".kind") / 2
 
 
@@ -72,7 +72,7 @@ def _population_to_copy(draft: _Draft, path: str) -> Any:
 
 
 def _settle_rate(population: _Draft) -> None:
-    """A rate is given or follows from the prior, never both: the one that was just set replaces the other."""
+    """Keep either a population's rate or its prior's strength, such as an activity: whichever was just set."""
     key = next((key for key in STRENGTH_KEYS if value_at(population, f"prior.{key}") is not None), None)
     before = population.original
     if "rate" in population.assigned:
@@ -84,16 +84,17 @@ def _settle_rate(population: _Draft) -> None:
         population["rate"] = before.effective_rate
 
 
-def _opened(model: Model) -> _Draft:
+def _draft_of(model: Model) -> _Draft:
     return _Draft(type(model), {key: getattr(model, key) for key in field_names(type(model))}, model)
 
 
-def _started(model: type[Model], old: Any) -> _Draft:
+def _new_draft(model: type[Model], old: Any) -> _Draft:
+    """A draft of `model` with its starting values, kept close to `old`, the value that it replaces."""
     fields = {key: spec.start for key, spec in specs(model).items() if spec.start is not None and not spec.optional}
-    fields |= model.resembling(old)
+    fields |= model.starting_values_like(old)
     if isinstance(old, Model):
         kept = {key: getattr(old, key) for key in specs(model).keys() & specs(type(old)).keys()}
-        fields |= model.adopting(kept)
+        fields |= model.kept_values(kept)
     if "kind" in model.model_fields:
         fields["kind"] = model.model_fields["kind"].default
     return _Draft(model, fields)
@@ -103,12 +104,12 @@ def _as_draft(value: Any, options: dict[str, type[Model]], path: str) -> _Draft:
     if isinstance(value, _Draft):
         return value
     if isinstance(value, Model):
-        return _opened(value)
+        return _draft_of(value)
     if isinstance(value, Mapping):
         return _Draft(_variant(options, value.get("kind", ""), path), value)
     if "constant" in options:
         return _Draft(options["constant"], {"kind": "constant", "value": value})
-    return _started(_variant(options, "", path), None)
+    return _new_draft(_variant(options, "", path), None)
 
 
 def _variant(options: dict[str, type[Model]], kind: object, path: str) -> type[Model]:
@@ -134,7 +135,7 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
     if not rest and isinstance(value, str) and value in options and "" not in options:
         rest = ["kind"]
     if not rest and (spec.optional or is_group) and _is_word(value, "on", "none", ""):
-        start = _started(options[""], None) if is_group else spec.start
+        start = _new_draft(options[""], None) if is_group else spec.start
         draft[key] = (draft.get(key) or start) if value == "on" else None
     elif not rest:
         is_text = (options or is_list) and isinstance(value, str)
@@ -146,7 +147,7 @@ def _set(draft: _Draft, keys: list[str], value: Any, parent: str) -> None:
     elif rest == ["kind"] and "" not in options:
         model, old = _variant(options, value, path), draft.get(key)
         if value_at(old, "kind") != value:
-            draft[key] = _started(model, old)
+            draft[key] = _new_draft(model, old)
     else:
         draft[key] = _as_draft(draft.get(key), options, path)
         _set(draft[key], rest, value, path)
@@ -161,7 +162,7 @@ def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value
     if index == len(items):
         if index >= _MAX_ITEMS:
             raise invalid(path, f"is past the {_MAX_ITEMS:,} items that can be added one by one. Give the whole list.")
-        items.append(_started(options[""], None) if options else None)
+        items.append(_new_draft(options[""], None) if options else None)
     if len(keys) > 1:
         items[index] = _as_draft(items[index], options, path)
         _set(items[index], keys[1:], value, path)
@@ -173,7 +174,7 @@ def _with_item(old: Any, options: dict[str, type[Model]], keys: list[str], value
 
 
 def _parsed(text: str, path: str, *, listed: bool) -> Any:
-    """Lists and inline tables are written as in TOML. A list of numbers may leave out its brackets."""
+    """Parse a list or an inline table, written as in TOML. A list of numbers may leave out its brackets."""
     text = text.strip()
     if listed:
         inner = text.removeprefix("[").removesuffix("]").strip().removesuffix(",")

@@ -28,7 +28,7 @@ class BaseCurve(Model):
         return np.empty(0)
 
     def ends(self) -> tuple[float, float]:
-        """The range beyond which the curve is only a continuation."""
+        """The range of x that a table covers, beyond which it is continued flat. Infinite for a formula."""
         return -np.inf, np.inf
 
     def at(self, x: float) -> float:
@@ -53,7 +53,7 @@ class Constant(BaseCurve):
         domain.check(key, self.value)
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         knots = old.knots() if isinstance(old, BaseCurve) else np.empty(0)
         return {"value": _typical(old, float(np.median(knots)) if knots.size else 0.0)}
 
@@ -87,7 +87,7 @@ class Saturating(BaseCurve):
             raise
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         start = _typical(old, 0.0)
         last = old.ends()[1] if isinstance(old, BaseCurve) else np.inf
         if not 0 < last < np.inf:
@@ -123,7 +123,7 @@ class TableCurve(BaseCurve):
         domain.check_column(f"{key}.y", self.y)
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         scale = old.scale if isinstance(old, Saturating) else 200.0
         x = [rounded(scale * step) for step in (0, 0.25, 0.5, 1, 2, 5)]
         return {"x": x, "y": [_typical(old, point) for point in x]}

@@ -17,7 +17,7 @@ from ..errors import ScenarioError
 
 MAX_ROWS = 100_000
 MAX_NUMBERS = 1_500_000
-"""In all the tables of a scenario together."""
+"""The most numbers that all the tables of a scenario may hold together."""
 MAX_TEXT = 600
 HUGE = 1e12
 """No number in a scenario is larger, so that squares and products stay far from overflow."""
@@ -85,7 +85,7 @@ class Spec:
     """Whether it may be absent. Then "none" removes it, and "on" adds it with its starting value."""
 
     def described(self) -> str:
-        """Its label, help, unit and bounds, for docstrings and the schema."""
+        """The field's label, help, unit and bounds as sentences, for docstrings and the schema."""
         sentences = [f"{self.label}. {self.help}".strip()]
         if self.unit not in ("", "{y}"):
             sentences.append(f"Unit: {self.unit.format_map({key: f'[{name}]' for key, name in _QUANTITIES.items()})}.")
@@ -135,7 +135,7 @@ else:
 
 
 class _PlainErrors(ModelMetaclass):
-    """Calling a class raises `ScenarioError`. An `__init__` would do that too, but slow every nested validation."""
+    """Makes constructors raise `ScenarioError`. Doing so in `__init__` would slow every nested validation."""
 
     if not TYPE_CHECKING:
 
@@ -165,10 +165,10 @@ class Model(BaseModel, metaclass=_PlainErrors):
     @classmethod
     def summary(cls) -> str:
         """The docstring without its list of fields."""
-        return cleandoc(cls.__doc__ or getattr(cls, "story", "") or cls.name).partition("\n\nParameters\n")[0]
+        return cleandoc(cls.__doc__ or getattr(cls, "description", "") or cls.name).partition("\n\nParameters\n")[0]
 
     def model_post_init(self, _: Any) -> None:
-        """Unlike a validator, this does not run again for a part that a changed scenario reuses."""
+        """Check the fields. Unlike a validator, this does not run again for a part that a changed scenario reuses."""
         values = vars(self)
         for key, spec in specs(type(self)).items():
             value = values[key]
@@ -183,21 +183,21 @@ class Model(BaseModel, metaclass=_PlainErrors):
         self.check()
 
     def __getstate__(self) -> dict[Any, Any]:
-        """Without cached set-up, so that a scenario can be sent to another process."""
+        """Pickle the fields without cached properties, so that a scenario can be sent to another process."""
         return super().__getstate__() | {"__dict__": {key: getattr(self, key) for key in type(self).model_fields}}
 
     def check(self) -> None:
         """Raise `FieldError` if the fields do not fit together."""
 
     def check_within(self, key: str, domain: Domain) -> None:
-        """Raise `FieldError` if this, as the field `key`, takes values outside `domain`."""
+        """Raise `FieldError` if this model, held in the field `key`, takes values outside `domain`."""
 
     def derived_value(self, key: str) -> float | None:
         """The value of a field that now follows from others, and so is not stored. None for any other."""
         return None
 
     def table_size(self) -> int:
-        """How many numbers its tables hold, at every depth."""
+        """How many numbers this model's tables hold, nested models included."""
         size = 0
         for value in (getattr(self, key) for key in specs(type(self))):
             if isinstance(value, tuple):
@@ -209,13 +209,13 @@ class Model(BaseModel, metaclass=_PlainErrors):
         return size
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         """Starting values that keep a change of kind close to `old`, the model it replaces."""
         return {}
 
     @classmethod
-    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
-        """What a change of kind keeps, given the old values of the keys that both kinds have."""
+    def kept_values(cls, shared: dict[str, Any]) -> dict[str, Any]:
+        """The values to keep after a change to this kind, given the old values of the keys that both kinds have."""
         return shared
 
 
@@ -270,7 +270,7 @@ def kind_of(model: type[Model]) -> str:
 
 
 def plain(value: Any) -> Any:
-    """As a file holds it, without the keys that have their defaults."""
+    """A value as the dicts, lists and numbers that a file holds, without the keys that have their defaults."""
     if isinstance(value, tuple):
         return [plain(item) for item in value] if value and isinstance(value[0], Model) else list(value)
     if not isinstance(value, Model):
@@ -287,7 +287,7 @@ def digest(content: Any) -> str:
 
 
 def rounded(value: float, digits: int = 4) -> float:
-    """To a few significant digits, for values that people will read and edit."""
+    """Round to a few significant digits, for values that people will read and edit."""
     return float(f"{value:.{digits}g}") if math.isfinite(value) else value
 
 

@@ -29,10 +29,10 @@ class Outliers(Model):
     def knots(self) -> Floats:
         return np.concatenate([curve.knots() for curve in (self.probability, self.centre, self.width)])
 
-    def replacing(self, prompt: Floats, total: Floats, rng: np.random.Generator, *, whole: bool) -> Floats:
-        """Simulated prompt integrals, with the outliers' drawn again."""
+    def replacing(self, prompt: Floats, total: Floats, rng: np.random.Generator, *, is_discrete: bool) -> Floats:
+        """A copy of the simulated prompt integrals, in which randomly chosen events are drawn again as outliers."""
         chosen = np.flatnonzero(rng.random(total.size) < self.probability(total))
         result, their = prompt.copy(), total[chosen]
         drawn = their * rng.normal(self.centre(their), self.width(their))
-        result[chosen] = np.clip(np.round(drawn), 0, their) if whole else drawn
+        result[chosen] = np.clip(np.round(drawn), 0, their) if is_discrete else drawn
         return result

@@ -1,4 +1,4 @@
-"""Dotted paths. One with no index after its class, such as `background.rate`, means the first population."""
+"""Dotted paths. A path with no index after its class, such as `background.rate`, means the first population."""
 
 import re
 from typing import Any

@@ -24,10 +24,10 @@ class Pileup(Model):
     ] = None  # fmt: skip
 
     def per_gate(self, gates: Gates) -> float:
-        """R T."""
+        """R T: the mean number of further events in a total gate."""
         return self.rate * 1e-9 * gates.total
 
-    def unresolved(self, gates: Gates) -> float:
+    def unresolved_ns(self, gates: Gates) -> float:
         """The time, in ns, within which a second event is kept."""
         return gates.total if self.resolving_time is None else min(self.resolving_time, gates.total)
 
@@ -35,9 +35,9 @@ class Pileup(Model):
         return -self.per_gate(gates)
 
     def piled_share(self, gates: Gates) -> float:
-        """Of all events, those that are kept though they have a second."""
-        return -math.expm1(-self.rate * 1e-9 * self.unresolved(gates))
+        """The share of all events that have a second event and are still kept."""
+        return -math.expm1(-self.rate * 1e-9 * self.unresolved_ns(gates))
 
     def rejected_share(self, gates: Gates) -> float:
-        resolved = gates.total - self.unresolved(gates)
+        resolved = gates.total - self.unresolved_ns(gates)
         return (1 - self.piled_share(gates)) * -math.expm1(-self.rate * 1e-9 * resolved)

@@ -111,7 +111,7 @@ class Population(Model):
 
 
 def as_class(value: Any) -> Any:
-    """A class of one population may be written as that population."""
+    """Wrap a single population in a list, since a class of one may be written without it."""
     return [value] if isinstance(value, Mapping | Model) else value
 
 

@@ -129,19 +129,19 @@ class BasePulse(Model):
         return parts
 
     def arrived(self, time: Floats) -> Floats:
-        """The share of each part's light that has come by each time, along a new last axis."""
+        """The share of each part's light that has arrived by each time, with the parts along a new last axis."""
         raise NotImplementedError
 
     def flux(self, time: Floats) -> Floats:
-        """The slope of `arrived`."""
+        """The time derivative of `arrived`."""
         raise NotImplementedError
 
     def time_scales(self) -> tuple[float, float]:
-        """Of its fastest light and its slowest."""
+        """The time scales of the fastest and the slowest light, in ns."""
         raise NotImplementedError
 
     def duration(self) -> float:
-        """A longer gate collects nothing more."""
+        """The gate length, in ns, beyond which practically no more light is collected."""
         raise NotImplementedError
 
     def offset_curve(self) -> BaseCurve:
@@ -171,7 +171,7 @@ class BasePulse(Model):
         return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
     def gated(self, energy: Floats, gates: Gates) -> tuple[Floats, Floats]:
-        """L(total gate) and L(prompt gate) / L(total gate), where L(t) is the share of light come by t."""
+        """L(total gate) and L(prompt gate) / L(total gate), where L(t) is the share of light that arrives by t."""
         shares, (prompt, total) = self.shares(energy), self.arrived(np.array([gates.prompt, gates.total]))
         collected = shares @ total
         fraction = shares @ prompt / collected + self._curves[0](energy)
@@ -221,7 +221,7 @@ class Pulse(BasePulse):
         return Constant(value=self.offset)
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         if isinstance(old, BasePulse):
             return {"decays": [{"time": rounded(time, 2), "weight": weight} for time, weight in
                                zip(old.time_scales(), (0.8, 0.2), strict=True)]}  # fmt: skip
@@ -229,8 +229,8 @@ class Pulse(BasePulse):
         return {"decays": [{"time": 6, "weight": fast}, {"time": 1500, "weight": round(1 - fast, 3)}]}
 
     @classmethod
-    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
-        """A table's offset corrects that table alone."""
+    def kept_values(cls, shared: dict[str, Any]) -> dict[str, Any]:
+        """Keep nothing: a tabulated pulse's offset corrects that table alone."""
         return {}
 
 
@@ -262,8 +262,8 @@ class TabulatedPulse(BasePulse):
         return self.offset
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
-        pulse = old if isinstance(old, Pulse) else Pulse.model_validate(Pulse.resembling(old))
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
+        pulse = old if isinstance(old, Pulse) else Pulse.model_validate(Pulse.starting_values_like(old))
         traces = []
         for index, decay in enumerate(pulse.decays):
             scale = max(decay.time, pulse.rise_time)

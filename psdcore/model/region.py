@@ -27,7 +27,7 @@ class Region(Model):
             raise FieldError("low", f"must be below high ({high:g}), but is {low:g}. Lower it, or raise high.")
 
     def edges(self) -> tuple[float, float]:
-        """Infinite where they are open."""
+        """The lowest and the highest total, with infinities for open edges."""
         return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
     def is_open(self) -> bool:

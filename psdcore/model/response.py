@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..numerics.arrays import Floats, Indices, Mask
-from ..numerics.cells import Cells
+from ..numerics.cells import CellTree
 from ..numerics.inverse import Inverse
 from ..numerics.panels import Panels
 from ..numerics.roots import falling_roots
@@ -49,9 +49,9 @@ class Light:
     fraction: Floats
     """r, the mean prompt fraction."""
     fraction_spread: Floats | None
-    """s, or None where the population has none at any energy."""
+    """s, the sd of r from event to event, or None if that is 0 at every energy."""
     yield_spread: float
-    """y."""
+    """y, the relative sd of the light from event to event."""
 
     def __getitem__(self, index: slice) -> "Light":
         return self.rearranged(lambda values: values[index])
@@ -77,7 +77,7 @@ class Response:
         return np.concatenate([self.prompt_fraction.knots(), self.fraction_spread.knots()])
 
     def scaled(self, deposit: Floats) -> Floats:
-        """Eq. 2."""
+        """The scaled energy of each deposit (Eq. 2)."""
         factor = self.yield_factor
         return deposit * (factor.value if isinstance(factor, Constant) else factor(deposit))
 
@@ -118,10 +118,10 @@ class Response:
         return self.amplification.total(self.scaled_light(scaled).mean)
 
     def unamplified(self) -> "Response":
-        """Of the primary photoelectrons, which all sensors share."""
+        """The response in primary photoelectrons, before the sensor's gain and dark counts. All sensors share it."""
         return self._with(self.light_yield)
 
-    def estimate(self, total: Floats) -> Floats:
+    def estimated_energy(self, total: Floats) -> Floats:
         """ê: the scaled energy at which the mean total is `total`."""
         total = self.amplification.light(total)
         energy = np.maximum(total, 0.0) / self.light_yield
@@ -166,7 +166,7 @@ class Response:
         return self.mean_total(self.knots), self.mean_total(self.prior.lines().x)
 
     def deposits_giving(self, mean: Floats) -> Floats:
-        """Roughly where the mean total is `mean`. The last axis repeats for each monotone branch."""
+        """The approximate deposits whose mean total is `mean`. The last axis repeats for each monotone branch."""
         mean = self.amplification.light(mean)
         if self._gain is not None:
             return mean / self._gain
@@ -181,8 +181,8 @@ class Response:
         return np.union1d(own, self._light_knots) if own.size else own
 
     @cached_property
-    def cells(self) -> Cells | None:
-        """For a prior or a curve with many rows: groups of them that integrate as one panel."""
+    def cells(self) -> CellTree | None:
+        """For a prior or a curve with many rows, the tree that groups them into quadrature panels; otherwise None."""
         if self.light_yield != 1 or self.amplification != Amplification():
             return self._at_unit_yield.cells
         prior, many_lines = self.prior, self.prior.lines().x.size > _MANY_LINES
@@ -197,7 +197,7 @@ class Response:
 
     @cached_property
     def _at_unit_yield(self) -> "Response":
-        """Kinks do not move with the light yield, so all yields share those of this one."""
+        """This response at a light yield of 1. Knots do not move with the yield, so all yields share its knots."""
         return self._with(1.0)
 
     def _with(self, light_yield: float) -> "Response":
@@ -205,7 +205,7 @@ class Response:
         return _shared_response(*curves, light_yield, self.gates, Amplification())
 
     def beyond_tables(self, deposit: Floats) -> Mask:
-        """Where some tabulated curve is only continued flat."""
+        """Which deposits lie beyond the ends of some tabulated curve, where it is continued flat."""
         scaled = self.scaled(deposit)
         beyond = np.zeros(deposit.shape, dtype=bool)
         for curve, x in ((self.yield_factor, deposit), (self.prompt_fraction, scaled), (self.fraction_spread, scaled)):
@@ -221,7 +221,7 @@ class Response:
 
     @cached_property
     def _mean_against_scaled(self) -> tuple[Floats, Floats]:
-        """A grid that reaches past the last knot. Where the mean falls back, its first passage counts."""
+        """Scaled energies to past the last knot, and their mean light. Where that dips, only new maxima are kept."""
         knots = np.union1d(np.maximum(self.prompt_fraction.knots(), 0.0), [0.0, 1.0])
         steps = max(4096 // knots.size, 2)
         grid = np.interp(np.arange(knots.size * steps + 1) / steps, np.arange(knots.size + 1), [*knots, 2 * knots[-1]])
@@ -242,7 +242,7 @@ class Response:
 
     @cached_property
     def _light_knots(self) -> Floats:
-        """Where the light has a kink, or its mean turns back."""
+        """The deposits at which the light has a kink, or its mean has a turning point."""
         turns = np.empty(0) if self._gain is not None else self._mean_inverse.turning_points
         return np.union1d(self._curve_knots, turns)
 
@@ -253,7 +253,7 @@ class Response:
 
 @lru_cache(maxsize=32)
 def _deposits_at_knots(support: tuple[float, float], factor: BaseCurve, scaled_knots: tuple[float, ...]) -> Floats:
-    """With the yield factor's own knots. They do not move with the gates."""
+    """The deposits at `scaled_knots`, with the yield factor's own knots. They do not depend on the gates."""
     knots, scaled = np.unique(np.clip(np.append(factor.knots(), support), *support)), np.array(scaled_knots)
     if isinstance(factor, Constant):
         mapped = np.clip(scaled / factor.value, *support)
@@ -264,19 +264,19 @@ def _deposits_at_knots(support: tuple[float, float], factor: BaseCurve, scaled_k
 
 def _cells(
     prior: BasePrior, light_knots: Floats, fixed: Floats, curves: Callable[[Floats], Floats] | None = None
-) -> Cells | None:
+) -> CellTree | None:
     """None if too few of the rows can be grouped."""
     lines = prior.lines()
     knots = np.unique(np.concatenate([prior.knots(), lines.x, light_knots]))
     log_masses = np.full(knots.size, -np.inf)
     log_masses[knots.searchsorted(lines.x)] = lines.y
-    cells = Cells(prior.log_density, knots, log_masses, fixed, curves)
+    cells = CellTree(prior.log_density, knots, log_masses, fixed, curves)
     rows = lines.x.size + (knots.size if prior.knots().size else 0)
     return cells if cells.fewest_panels * _LEAST_GROUPING < rows else None
 
 
 @lru_cache(maxsize=16)
-def _cells_between(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells | None:
+def _cells_between(prior: BasePrior, light_knots: tuple[float, ...]) -> CellTree | None:
     """They hold nothing of the light but its kinks, so a change that keeps those repeats no set-up."""
     return _cells(prior, np.array(light_knots), np.array(light_knots))
 
@@ -284,7 +284,7 @@ def _cells_between(prior: BasePrior, light_knots: tuple[float, ...]) -> Cells | 
 def response_of(
     population: Population, light_yield: float, gates: Gates | None, amplification: Amplification | None = None
 ) -> Response:
-    """Shared between scenarios, so that a change of the total, the cut, a rate or a band's shape repeats no set-up."""
+    """A population's response. It is cached, so a change of the total, cut, rate or band shape repeats no set-up."""
     return _shared_response(
         population.prompt_fraction, population.prior.without_strength(), population.yield_factor,
         population.yield_spread, population.fraction_spread, light_yield, gates, amplification or Amplification(),

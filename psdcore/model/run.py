@@ -37,7 +37,10 @@ class RunSlice(Model):
             raise FieldError("beyond", "must not rise from row to row.")
 
     def limits(self, distances: Column, cut: Floats, far_edge: Floats, end: Floats) -> Floats:
-        """On the share of the background between `cut` and `far_edge`. Fractions run out at the distance `end`."""
+        """Upper limits on the share of the background between the distances `cut` and `far_edge`.
+
+        `end` is the distance at which the prompt fraction reaches 0 or 1.
+        """
 
         def seen(start: Floats | float, stop: Floats | float) -> Floats:
             more, fewer = (np.interp(each, distances, self.beyond) for each in (start, stop))
@@ -84,7 +87,7 @@ class Run(Model):
         return next((each for each in reversed(self.slices) if each.low <= total <= each.high), None)
 
     def log_limits(self, totals: Floats, thresholds: Floats, sign: Floats, far_edges: Floats | None) -> Floats:
-        """For cuts on the prompt integral; the arrays broadcast. Where the run has no events the limit is 1."""
+        """Log upper limits on the leakage of these cuts. Arrays broadcast. With no events the limit is 1."""
         towards = 1 if self.signal_side == "above" else -1
         totals, thresholds, ends = np.broadcast_arrays(
             totals, thresholds, towards * np.inf if far_edges is None else far_edges

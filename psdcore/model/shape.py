@@ -40,12 +40,12 @@ class ShapePart(Model):
 
 
 def overlap_with_core(shift: Floats, scale: Floats) -> Floats:
-    """How far a slice of data shows a part as within the core's peak (1), and not as a shoulder or a floor (0)."""
+    """How much a shape part looks like part of the core's peak (1) rather than a shoulder or a floor (0)."""
     return np.asarray(np.interp(np.abs(shift), _FADING_SHIFTS, [1, 0]) * np.interp(scale, _FADING_SCALES, [1, 0]))
 
 
 def shape_weights(shape: Sequence[ShapePart], totals: Floats) -> Floats:
-    """Shape (1 + parts, totals), with the core first."""
+    """Shape (1 + parts, totals): the weights of the core and then of each shape part."""
     weights = np.array([part.weight(totals) for part in shape]).reshape(len(shape), totals.size)
     return np.vstack([np.maximum(1 - weights.sum(axis=0), 0.0), weights])
 

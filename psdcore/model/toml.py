@@ -1,4 +1,4 @@
-"""TOML text as a mapping, within limits that keep the parser's time and memory in proportion."""
+"""TOML parsing, with limits that keep the parser's time and memory proportional to the size of the text."""
 
 import re
 import tomllib
@@ -8,7 +8,7 @@ from .fields import MAX_NUMBERS
 
 MAX_KEY_PARTS = 16
 MAX_ENTRIES = 100_000
-"""Keys, tables and lists together."""
+"""The most keys, tables and lists that a text may hold together."""
 
 _STRING_OR_COMMENT = re.compile(
     r'''"""(?:[^"\\]|\\.|"(?!""))*+(?:"{3,5})?|"(?:[^"\\\n]|\\.)*+"?|'{3}.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*+''',

@@ -1,4 +1,4 @@
-"""What is not known exactly about a scenario's numbers. Only the study of systematics uses it."""
+"""Uncertainties of a scenario's numbers. Only the study of systematics uses them."""
 
 from typing import Annotated, Any, Literal
 

@@ -43,12 +43,12 @@ def log_normal(offset: Floats, variance: Floats) -> Floats:
 
 
 def figure_of_merit(one: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> Floats:
-    """The distance between two peaks, each a mean and an sd, over the sum of their FWHM; 0 if they have no width."""
+    """The distance between two peaks, each (mean, sd), over the sum of their FWHMs; 0 if both have no width."""
     width = FWHM_PER_SD * (one[1] + other[1])
     return np.asarray(np.divide(np.abs(one[0] - other[0]), width, out=np.zeros_like(width), where=width > 0))
 
 
 def slices(count: int, size: int) -> list[slice]:
-    """Cover range(count) with slices of at most `size`, to bound the memory of a step."""
+    """Split range(count) into slices of at most `size`, to bound the memory of a step."""
     size = max(size, 1)
     return [slice(start, start + size) for start in range(0, count, size)]

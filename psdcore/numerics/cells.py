@@ -22,7 +22,7 @@ _CURVE_DEGREE = _DEGREE // 2
 _MANY_PIECES = 2048
 # A piece whose own mass is less sure than this stays out of every cell.
 _RESOLVED = 1e-10
-# An uneven density makes some weights negative. Past this sum of their sizes, too much would cancel.
+# An uneven density makes some weights negative. If their absolute values add up to more, too much would cancel.
 _MOST_WEIGHT = 1.3
 # A cell whose mass lies at a few points still has a fit.
 _RIDGE = 1e-14 * np.eye(_CURVE_DEGREE + 1)
@@ -36,7 +36,7 @@ class _NudgedPanels(Panels):
     """Shape (curves, P): added to the cells' polynomials."""
 
 
-class Cells:
+class CellTree:
     """`log_density` is smooth between `knots`, and `log_masses` lie on them. No cell spans one that is `fixed`.
 
     `curves` stacks functions along a new first axis, in units in which 1 is a large change.
@@ -96,7 +96,7 @@ class Cells:
                 misses = np.abs(values - np.einsum("npk,ckp->cnp", basis, series.T.take(parent, axis=2))).max(axis=1)
                 residuals = np.maximum.reduceat(residuals + misses, starts, axis=1)
                 self._series[index], self._residuals[:, index] = series, residuals
-                values = np.asarray(at_nodes @ series).T
+                values = np.asarray(at_nodes @ series, float).T
 
             resolved, widest_piece = (
                 np.logical_and.reduceat(resolved, starts),
@@ -128,7 +128,7 @@ class Cells:
         return (Panels(panels.row[parts.row], parts.low, parts.high) + points).ordered()
 
     def split(self, panels: Panels, pieces: int) -> Panels:
-        """Cells into the cells within them, and plain panels into equal pieces."""
+        """Split each cell into its child cells, and each plain panel into `pieces` equal parts."""
         index = self._index(panels)
         cells, middle = panels[index > 0], index[index > 0]
         first, last = self._ends(cells)
@@ -136,11 +136,11 @@ class Cells:
         return halves + points + panels[index == 0].split(pieces)
 
     def weights(self, panels: Panels, rule: Rule) -> Floats:
-        """Shape (2, N, P): the fine and coarse weights, which hold a cell's density relative to its mean."""
+        """Shape (2, N, P): the fine and coarse rules' weights, which include a cell's density over its mean."""
         return np.asarray(rule.from_moments @ self._moments[self._index(panels), : rule.nodes.size].T)
 
-    def levelled(self, panels: Panels, log_density: Floats) -> Floats:
-        """The log density at the panels' nodes, with each cell's mean in place of its own."""
+    def with_cell_means(self, panels: Panels, log_density: Floats) -> Floats:
+        """The log density at the panels' nodes, replaced within each cell by the log of the cell's mean density."""
         index = self._index(panels)
         return np.where(index > 0, self._log_mean[index], log_density)
 
@@ -199,7 +199,7 @@ def _sampled(log_density: Callable[[Floats], Floats], knots: Floats, rule: Rule)
     logs = log_density(x)
     scale = logs.max(axis=0, initial=LOG_ZERO)
     values = np.exp(logs - scale)
-    mass, error = rule.readings @ values
+    mass, error = rule.value_and_error @ values
     return x, values * rule.weights[0][:, None], scale + pieces.log_widths(), np.abs(error) <= _RESOLVED * mass
 
 

@@ -1,4 +1,4 @@
-"""A costly smooth function at many points, from few of them."""
+"""Chebyshev interpolation, to evaluate a costly smooth function at many points."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -21,7 +21,7 @@ _MAX_KEPT_POINTS = 4096
 _FIRST_DEGREE = 8
 
 
-def through_few_points(
+def chebyshev_interpolated(
     function: Callable[[Floats], Floats], x: Floats, narrowest: Callable[[], float] | None = None
 ) -> Floats:
     """`function(x)`: from its Chebyshev series if that has converged, and otherwise point by point.
@@ -53,9 +53,9 @@ def _weights_for(points: bytes) -> Floats:
 def series_between(
     function: Callable[[Floats], Floats], low: float, high: float, most_points: int, tolerance: float
 ) -> Callable[[Floats], Floats] | None:
-    """A stand-in for a function from P points to shape (count, P), or None if it takes more points than that.
+    """A Chebyshev approximation of `function` on [low, high], or None if it needs over `most_points` points.
 
-    The degree doubles, so that each round reuses the points of the one before.
+    `function` maps P points to shape (count, P). The degree doubles, so that each round reuses the earlier points.
     """
     degree, values = _FIRST_DEGREE, None
     while degree < most_points:

@@ -1,4 +1,4 @@
-"""Log tails of the binomial and the beta-binomial, right at any depth."""
+"""Log tail probabilities of the binomial and the beta-binomial, accurate however small they are."""
 
 import numpy as np
 from scipy.special import betainc, gammaln, log_expit
@@ -11,7 +11,7 @@ from .quadrature import log_integrals
 from .rules import lobatto_kronrod
 
 # Below this scipy's incomplete beta function starts to lose digits to underflow.
-_SHALLOW = 1e-200
+_MIN_LINEAR_TAIL = 1e-200
 # Up to this many terms, adding up a beta-binomial tail is quicker than integrating it.
 _SHORT_SUM = 3000
 _MANY_NODES, _CUBIC_TOLERANCE = 15, 2e-9
@@ -21,7 +21,7 @@ _FALL = 26.0
 
 
 def _gregory_weights() -> Floats:
-    """Of the first terms: whole before the integral starts, and from there the end correction of Gregory's formula."""
+    """Weights of a tail's first terms: 1 before the integral starts, and then Gregory's end correction."""
     orders = _FIRST_TERMS - _INTEGRAL_FROM + 1
     # The coefficients of x / log(1 + x), each of which multiplies a forward difference.
     series, weights, difference = [1.0], np.zeros(orders), np.ones(1)
@@ -42,7 +42,7 @@ def log_binomial_tail(least: Floats, trials: Floats, chance: Floats, concentrati
     if concentration is None:
         tail = log_beta_cdf(inside, trials_or_one - inside + 1, chance)
     else:
-        tail = _along_nodes(inside, trials_or_one, chance, concentration)
+        tail = _interpolated_tail(inside, trials_or_one, chance, concentration)
     return np.where(least > trials, -np.inf, np.where(least < 1, 0.0, tail))
 
 
@@ -50,7 +50,7 @@ def log_beta_cdf(a: Floats, b: Floats, x: Floats) -> Floats:
     """log of the regularised incomplete beta function."""
     linear = np.asarray(betainc(a, b, x), dtype=float)
     result = log(linear)
-    deep = linear < _SHALLOW
+    deep = linear < _MIN_LINEAR_TAIL
     if deep.any():
         a, b, x = (np.broadcast_to(part, deep.shape)[deep] for part in (a, b, x))
         front = a * log(x) + b * np.log1p(-x) + gammaln(a + b) - gammaln(a + 1) - gammaln(b)
@@ -74,8 +74,8 @@ def _beta_continued_fraction(a: Floats, b: Floats, x: Floats) -> Floats:
     raise AccuracyError("A binomial tail did not converge. Check for a prompt fraction very near 0 or 1.")
 
 
-def _along_nodes(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
-    """The beta-binomial tail. Across the nodes of one panel it is nearly a cubic in the chance, which a few show."""
+def _interpolated_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
+    """The log beta-binomial tail. Across a panel's nodes it is interpolated as a cubic in `chance`, where that fits."""
     arrays = np.broadcast_arrays(least, trials, chance, concentration)
     if arrays[0].ndim < 3 or len(arrays[0]) < _MANY_NODES or max(np.ndim(least), np.ndim(trials)) > 2:
         return _log_beta_binomial_tail(*arrays)
@@ -111,7 +111,7 @@ def _log_beta_binomial_tail(least: Floats, trials: Floats, chance: Floats, conce
 
 
 def _ratios(count: Floats, trials: Floats, a: Floats, b: Floats) -> Floats:
-    """The chance of one more over that of `count`, for a beta with the shapes a and b."""
+    """P(count + 1) / P(count), for a beta-binomial with the shapes a and b."""
     rest = np.maximum(trials - count, 0.0)
     return np.asarray(rest * (count + a) / ((count + 1) * (np.maximum(rest - 1, 0.0) + b)))
 
@@ -123,9 +123,9 @@ def _summed_tail(least: Floats, trials: Floats, chance: Floats, concentration: F
 
 
 def _smooth_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
-    """In a time that does not grow with the trials: the first terms, and Gregory's formula for the rest.
+    """The log tail from its first terms and Gregory's formula for the rest, at a cost independent of `trials`.
 
-    It takes the side on which the terms fall. NaN where they do not die out smoothly before the last count.
+    It sums the side on which the terms fall. NaN where they do not die out smoothly before the last count.
     """
     flipped = least < trials * chance
     least, chance = np.where(flipped, trials - least + 1, least), np.where(flipped, 1 - chance, chance)
@@ -144,7 +144,7 @@ def _smooth_tail(least: Floats, trials: Floats, chance: Floats, concentration: F
 
 
 def _falling_integral(start: Floats, trials: Floats, a: Floats, b: Floats) -> Floats:
-    """Of the beta-binomial's chance, as a smooth function of the count, over its value at `start`; or NaN."""
+    """The integral of P(count) / P(start) from `start` up, for a continuous count; NaN if it does not converge."""
     room = np.maximum(trials - start, 1.0)
     rise = log_rising_excess if (a + b).max() > 1e6 else _plain_rising_excess
 
@@ -161,18 +161,18 @@ def _falling_integral(start: Floats, trials: Floats, a: Floats, b: Floats) -> Fl
         bend = 2 * (first - log_fall(reach) - slope * reach) / reach**2
     rule = lobatto_kronrod(12)
     values = np.exp(np.minimum(log_fall(reach * rule.nodes[:, None]) - first, 50.0))
-    value, error = rule.readings @ values
+    value, error = rule.value_and_error @ values
     settled = (np.abs(error) < 1e-5 * value) & (values[-1] < 1e-9) & (trials - start > _FIRST_TERMS)
     return np.where(settled, value * reach, np.nan)
 
 
 def _plain_rising_excess(base: Floats, steps: Floats) -> Floats:
-    """`log_rising_excess` but for a term of the base alone."""
+    """`log_rising_excess`, up to a term that depends only on `base`."""
     return np.asarray(gammaln(base + steps) - steps * np.log(base))
 
 
 def _integrated_tail(least: Floats, trials: Floats, chance: Floats, concentration: Floats) -> Floats:
-    """P(V < U), where U is the chance and V the `least`-th smallest of the trials' uniform draws.
+    """The log tail as P(V < U), where U is the chance and V the `least`-th smallest of the trials' uniform draws.
 
     Both are beta variables. Integrate the narrower one's density, in its logit, against the other's tail.
     """

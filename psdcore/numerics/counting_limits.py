@@ -11,9 +11,9 @@ from .roots import falling_roots
 
 CONFIDENCE = 0.9
 _ONE_SIDED_95 = float(ndtri(0.95))
-# Past this background the limit grows as its root, to better than a part in a thousand.
+# Past this background the limit grows as its square root, to better than a part in a thousand.
 _GAUSSIAN_FROM = 1e7
-# The belt is ragged, so this many more counts are tried past the first that closes it.
+# The confidence belt's edge is ragged, so this many more counts are tried past the first that closes it.
 _RAGGED_COUNTS = 8
 
 
@@ -37,28 +37,31 @@ def mean_upper_limit(background: float) -> float:
 
 
 def upper_limits(seen: Floats, background: float) -> Floats:
-    """For each count that is seen. As in the authors' tables, no limit is lower than it is for a larger background.
+    """The Feldman–Cousins upper limit on the signal for each observed count.
+
+    As in the authors' tables, no limit is lower than it is for a larger background.
 
     Counts enter the belt in the order of their likelihood ratios. Near the upper limit, those that enter before the
-    count seen run from the next one to some last. So it is in the belt while they hold less than the confidence.
+    count seen run from the next one to some last. The count seen is in the belt while their total
+    probability is below `CONFIDENCE`.
     """
     start = np.maximum(seen, math.floor(background))
 
     def room(rows: Indices, last: Floats) -> Floats:
-        return CONFIDENCE - _held(seen[rows], last, _overtaking(seen[rows], last + 1, background))
+        return CONFIDENCE - _chance_between(seen[rows], last, _crossing_mean(seen[rows], last + 1, background))
 
     sd, never = np.sqrt(start + 1), np.full_like(seen, np.inf)
     closing = falling_roots(room, start + 2 * sd, 5 * sd, bracket=(start - 1, never), whole=True)
     last = closing + np.arange(-1.0, _RAGGED_COUNTS)[:, None]
-    low, high = _overtaking(seen, np.maximum(last, seen + 1), background), _overtaking(seen, last + 1, background)
-    limits = np.where(_held(seen, last, high) < CONFIDENCE, high, 0.0)
-    crossed = (limits == 0) & (_held(seen, last, low) < CONFIDENCE)
+    low, high = _crossing_mean(seen, np.maximum(last, seen + 1), background), _crossing_mean(seen, last + 1, background)
+    limits = np.where(_chance_between(seen, last, high) < CONFIDENCE, high, 0.0)
+    crossed = (limits == 0) & (_chance_between(seen, last, low) < CONFIDENCE)
     counts = np.broadcast_to(seen, last.shape)
     limits[crossed] = _mean_holding(counts[crossed], last[crossed], low[crossed], high[crossed], rising=True)
     limits = limits.max(axis=0) - background
 
     # With more background, the count seen comes back into the belt each time that a stretch's end reaches it.
-    opens = (counts < background + _RAGGED_COUNTS) & (_held(seen, last, high) >= CONFIDENCE)
+    opens = (counts < background + _RAGGED_COUNTS) & (_chance_between(seen, last, high) >= CONFIDENCE)
     counts, last, high = counts[opens], last[opens], high[opens]
     mean = _mean_holding(counts, last, high, last + 1, rising=False)
     jumps = np.zeros(opens.shape)
@@ -67,34 +70,35 @@ def upper_limits(seen: Floats, background: float) -> Floats:
 
 
 def _best_log(count: Floats, background: Floats | float) -> Floats:
-    """The log likelihood of a count at its best allowed mean, but for its factorial."""
+    """The Poisson log likelihood of a count at its best allowed mean, without the factorial term."""
     mean = np.maximum(count, background)
     return np.asarray(xlogy(count, mean) - mean)
 
 
-def _overtaking(seen: Floats, other: Floats, background: Floats | float) -> Floats:
-    """The mean from which a larger count has the higher likelihood ratio."""
+def _crossing_mean(seen: Floats, other: Floats, background: Floats | float) -> Floats:
+    """The mean above which the larger count `other` has a higher likelihood ratio than `seen`."""
     return np.asarray(np.exp((_best_log(other, background) - _best_log(seen, background)) / (other - seen)))
 
 
-def _held(seen: Floats, last: Floats, mean: Floats) -> Floats:
+def _chance_between(seen: Floats, last: Floats, mean: Floats) -> Floats:
+    """P(seen < count ≤ last), for a Poisson count of this mean."""
     return np.asarray(pdtr(last, mean) - pdtr(seen, mean))
 
 
 def _mean_holding(seen: Floats, last: Floats, low: Floats, high: Floats, *, rising: bool) -> Floats:
-    """Where the counts after `seen` up to `last` hold exactly the confidence."""
+    """The mean, between `low` and `high`, at which P(seen < count ≤ last) equals `CONFIDENCE`."""
 
     def excess(rows: Indices, mean: Floats) -> Floats:
-        return np.asarray((_held(seen[rows], last[rows], mean) - CONFIDENCE) * (-1 if rising else 1))
+        return np.asarray((_chance_between(seen[rows], last[rows], mean) - CONFIDENCE) * (-1 if rising else 1))
 
     return falling_roots(excess, low + 0.1, 6 * np.sqrt(high), bracket=(low, high), close=1e-9)
 
 
 def _background_for(seen: Floats, other: Floats, mean: Floats, least: float) -> Floats:
-    """The background, from `least` up, for which `other` overtakes `seen` at this mean."""
+    """The background, from `least` up, at which `other` and `seen` have the same likelihood ratio at this mean."""
 
     def excess(rows: Indices, background: Floats) -> Floats:
-        return np.asarray(mean[rows] - _overtaking(seen[rows], other[rows], background))
+        return np.asarray(mean[rows] - _crossing_mean(seen[rows], other[rows], background))
 
     low = np.maximum(seen, least)
     return falling_roots(excess, (low + mean) / 2, np.ones_like(low), bracket=(low, other), close=1e-6, resolution=1e-6)

@@ -1,4 +1,4 @@
-"""Log probabilities of counting distributions, right at any depth."""
+"""Log probabilities of counting distributions, accurate however small they are."""
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -9,7 +9,7 @@ _STIRLING_FROM = 40.0
 
 
 def snapped(threshold: Floats) -> Floats:
-    """A threshold within rounding error of a whole number is that number: 100 · 0.57 is 57."""
+    """Round a threshold that is within rounding error of a whole number, so that 100 · 0.57 is 57."""
     whole = np.round(threshold)
     return np.where(np.abs(threshold - whole) <= 1e-13 * np.maximum(np.abs(whole), 10.0), whole, threshold)
 
@@ -40,7 +40,7 @@ def log_rising_excess(base: Floats, steps: Floats) -> Floats:
 
 
 def log_poisson(count: Floats, mean: Floats) -> Floats:
-    """Written around mean = count, so that large counts add no rounding noise that varies with the mean."""
+    """log P(count), expanded about mean = count so that large counts add no rounding noise varying with the mean."""
     centre = np.maximum(count, 1.0)
     return np.asarray(
         count * log(mean / centre) + (centre - mean) + (xlogy(count, centre) - centre - gammaln(count + 1))
@@ -48,7 +48,7 @@ def log_poisson(count: Floats, mean: Floats) -> Floats:
 
 
 def log_negative_binomial(count: Floats, mean: Floats, shape: Floats) -> Floats:
-    """A Poisson count whose mean is gamma-distributed: the variance is mean + mean² / shape."""
+    """log P(count) for a Poisson count whose mean is gamma-distributed. The variance is mean + mean² / shape."""
     centre = np.maximum(count, 1.0)
     varying = count * log(mean / centre) - (count + shape) * np.log1p((mean - centre) / (shape + centre))
     fixed = xlogy(count, centre) - gammaln(count + 1) - (count + shape) * np.log1p(centre / shape)
@@ -60,7 +60,7 @@ def log_choose(trials: Floats, count: Floats) -> Floats:
 
 
 def log_binomial(count: Floats, trials: Floats, chance: Floats, concentration: Floats | None = None) -> Floats:
-    """Binomial, or beta-binomial if the chance is the mean of a beta whose shapes add to `concentration`."""
+    """log P(count): binomial, or beta-binomial if `chance` is the mean of a beta with a + b = `concentration`."""
     rest = trials - count
     result = log_choose(trials, count) + count * np.log(chance) + rest * np.log1p(-chance)
     if concentration is not None:

@@ -26,7 +26,7 @@ class Inverse:
             self._branches.append((y[first : last + 1][::direction], x[first : last + 1][::direction]))
 
     def near(self, y: Floats) -> Floats:
-        """Rough solutions, one from each monotone branch along the last axis; a branch's end if it has none."""
+        """Approximate solutions along the last axis: one for each monotone branch, or its end if it has none."""
         return np.concatenate([np.interp(y, *branch) for branch in self._branches], axis=-1)
 
     def exact(self, y: Floats) -> Floats:

@@ -11,7 +11,7 @@ from .rules import Rule
 
 @dataclass(frozen=True, eq=False)
 class Panels:
-    """P intervals, ordered by the row they belong to. One of zero width is a point mass."""
+    """P intervals, ordered by `row`, the integral that each belongs to. An interval of zero width is a point mass."""
 
     row: Indices
     low: Floats
@@ -30,7 +30,7 @@ class Panels:
         return Panels(self.row[index], self.low[index], self.high[index])
 
     def __add__(self, other: "Panels") -> "Panels":
-        """Both sets, one after the other and so no longer ordered."""
+        """Concatenate the panels. The result is no longer ordered by row."""
         return Panels(np.append(self.row, other.row), np.append(self.low, other.low), np.append(self.high, other.high))
 
     def ordered(self) -> "Panels":
@@ -41,7 +41,7 @@ class Panels:
         return self.row.searchsorted(np.arange(self.row[-1] + 1))
 
     def nodes(self, rule: Rule) -> Floats:
-        """Shape (N, 1, P), strictly inside the panels."""
+        """Shape (N, 1, P): the rule's nodes, strictly inside the panels."""
         low = np.nextafter(self.low, self.high)
         return np.asarray(low + (np.nextafter(self.high, self.low) - low) * rule.nodes[:, None, None])
 

@@ -16,7 +16,7 @@ _NODES = -np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
 # A piece that stays this far below a result, in the log, cannot matter to it.
 _NEGLIGIBLE = 24.0
-# One that stays this far below needs a digit less for each further decade, but keeps the tolerance times e¹².
+# A piece this far below a result has its tolerance relaxed in proportion to any further drop, by at most e¹².
 _SLIGHT, _MOST_SLACK = 5.0, 12.0
 _MAX_ROUNDS = 60
 _MAX_ADDED = 200
@@ -78,7 +78,7 @@ class PiecewiseDensities:
         return query[reaches], piece[reaches]
 
     def _refined(self, row: Indices, threshold: Floats, sign: Floats) -> tuple[Indices, Indices]:
-        """The pairs of a query and a piece that matter, once all those pieces have settled."""
+        """Refine the pieces until all that matter have converged, and return the (query, piece) pairs that matter."""
         for _ in range(_MAX_ROUNDS):
             pieces, (query, piece) = self._pieces, self._overlaps(row, threshold, sign)
             beyond = sign[query] * (_nodes(pieces)[:, piece] - threshold[query]) > 0
@@ -97,7 +97,7 @@ class PiecewiseDensities:
         raise AccuracyError("A density did not settle. Check for a cut that is very far from the total.")
 
     def _extensions(self, row: Indices, threshold: Floats, sign: Floats, level: Floats) -> Panels:
-        """Pieces past the ends at which some query's density has not yet died out."""
+        """New pieces that extend a row past an end at which some query's density is not yet negligible."""
         pieces = self._pieces
         first = pieces.starts()
         last, added = np.append(first[1:], len(pieces)) - 1, pieces[:0]
@@ -116,11 +116,11 @@ class PiecewiseDensities:
         return added
 
     def _outer_level(self, row: Indices, threshold: Floats, side: int, level: Floats) -> Floats:
-        """`level`, raised where a settled piece shows the density at the threshold itself."""
+        """`level`, the negligible log density, raised where a converged piece shows the density at the threshold."""
         pieces, (query, piece) = self._pieces, self._overlaps(row, threshold, np.full(row.size, float(side)))
         holds = (pieces.low[piece] <= threshold[query]) & (threshold[query] <= pieces.high[piece])
         query, piece, raised = query[holds], piece[holds], level.copy()
-        # Until the piece has settled, the question is left open.
+        # Until the piece has converged, an infinite level puts off the extension.
         settled = self._log_excess[piece] < _MOST_SLACK
         at = np.where(settled, self._interpolated(piece, threshold[query]) - _NEGLIGIBLE, np.inf)
         raised[query] = np.maximum(level[query], at)

@@ -5,7 +5,7 @@ import numpy as np
 from .arrays import LOG_ZERO, SAFE_LINEAR, Floats, Mask, log, slices
 
 _LOG_SAFE = float(np.log(SAFE_LINEAR))
-# An exponential that underflows is slow. Terms are raised to this log, which no safe sum can feel.
+# An exponential that underflows is slow. Logs are clipped to this floor, which changes no sum above `SAFE_LINEAR`.
 _LOG_FLOOR = -650.0
 _SHORTEST_PART = 4
 _BLOCK_SIZE = 96
@@ -17,7 +17,7 @@ def floored_exp(logs: Floats) -> Floats:
 
 
 def log_product(left: Floats, right: Floats, wanted: Mask | bool = True) -> Floats:
-    """log (exp left @ exp right), right at any depth for the `wanted` entries.
+    """log (exp left @ exp right). The `wanted` entries are accurate however small they are.
 
     Where one scale for each row and column is not enough, the sum is taken in ever shorter parts, each with its own.
     """
@@ -44,7 +44,7 @@ def _scaled_product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
 
 
 def log_running_sums(logs: Floats) -> Floats:
-    """Along each row: the log of the sum of the entries before each, with one more column for the whole."""
+    """Exclusive cumulative sums along each row, in logs, with one more column for the row's total."""
     peak, sums = logs.max(axis=1, keepdims=True, initial=LOG_ZERO), np.empty((len(logs), logs.shape[1] + 1))
     sums[:, 1:] = np.log(floored_exp(logs - peak).cumsum(axis=1))
     sums[:, 0] = -np.inf
@@ -57,7 +57,7 @@ def log_running_sums(logs: Floats) -> Floats:
 
 
 class Banded:
-    """A matrix of plain numbers whose products skip, for some rows at a time, the columns with none above `least`."""
+    """A banded matrix, not in logs. Products skip, in each block of rows, outer columns with no entry over `least`."""
 
     def __init__(self, matrix: Floats, least: float = 0.0) -> None:
         self._rows, self._blocks = len(matrix), []

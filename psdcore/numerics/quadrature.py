@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import AccuracyError
 from .arrays import LOG_ZERO, Floats, log, slices
-from .cells import Cells
+from .cells import CellTree
 from .panels import Panels
 from .rules import Rule, lobatto_kronrod
 
@@ -24,9 +24,9 @@ _MAX_ADDED_SUMS = 8_000_000
 _CHUNK = 1 << 16
 # A log may rise this far between nodes in a panel that the rule resolves.
 _RESOLVED_RISE = 1.0
-# Panels whose ceiling is within this log of their row's highest are evaluated from the start.
-_AWAKE_DEPTH = 36.0
-# On a cell the fine rule gains less over the coarse one.
+# A panel whose upper bound is this far below its row's highest, in the log, is evaluated only when it could matter.
+_DEFERRED_LOG_DEPTH = 36.0
+# On a cell the fine rule gains less over the coarse one, so the error estimate is multiplied by this.
 _CELL_MARGIN = 16.0
 
 
@@ -62,13 +62,13 @@ def integrate(
     *,
     rule: Rule | None = None,
     log_ceilings: Floats | None = None,
-    cells: Cells | None = None,
+    cells: CellTree | None = None,
     tolerance: float = TOLERANCE,
 ) -> Integrals:
-    """Refine `panels`, inside which the integrand is smooth, until every integral has settled.
+    """Refine `panels`, inside which the integrand is smooth, until every integral has converged.
 
     `log_ceilings` bounds each panel's ∫ w and ∫ w g from above. A panel that has one is evaluated
-    only if it could matter. With `cells`, panels may be those, and their weights hold part of w.
+    only if it could matter. With `cells`, a panel may be a cell, whose quadrature weights hold part of w.
     Raises `AccuracyError` where the tolerance is out of reach.
     """
     rule = rule or lobatto_kronrod(11)
@@ -76,7 +76,7 @@ def integrate(
     asleep, ceilings = panels[:0], np.empty(0)
     if log_ceilings is not None:
         ceilings = np.maximum(log_ceilings, LOG_ZERO)
-        deep = ceilings < np.maximum.reduceat(ceilings, panels.starts())[panels.row] - _AWAKE_DEPTH
+        deep = ceilings < np.maximum.reduceat(ceilings, panels.starts())[panels.row] - _DEFERRED_LOG_DEPTH
         panels, asleep, ceilings = panels[~deep], panels[deep], ceilings[deep]
     sums = _measure(integrand, panels, factors, rule, cells)
 
@@ -128,7 +128,7 @@ def integrate(
     )
 
 
-def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cells: Cells | None) -> Floats:
+def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cells: CellTree | None) -> Floats:
     """Shape (3, 1 + K, P): a panel's log scale, then its log integrals and log errors on that scale."""
     count = rule.nodes.size
     sums = np.empty((3, 1 + factors, len(panels)))
@@ -154,7 +154,7 @@ def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cel
             if cells.rough_curves.size:
                 error += value * _smoothing_error(integrand, some, cells)
         else:
-            value, error = np.abs(rule.readings @ np.exp(flat)).reshape(2, *peak.shape)
+            value, error = np.abs(rule.value_and_error @ np.exp(flat)).reshape(2, *peak.shape)
         error *= error > value * (_ROUNDING * np.abs(scale) + _ROUNDING * np.abs(peak))
 
         peak += some.log_widths()
@@ -164,7 +164,7 @@ def _measure(integrand: Integrand, panels: Panels, factors: int, rule: Rule, cel
     return sums
 
 
-def _smoothing_error(integrand: Integrand, panels: Panels, cells: Cells) -> Floats:
+def _smoothing_error(integrand: Integrand, panels: Panels, cells: CellTree) -> Floats:
     """Shape (1 + K, P): the relative second-order change if each curve missed by its largest residual throughout."""
     nudged = cells.nudged(panels)
     log_weight, log_factors = integrand(nudged, nudged.nodes(lobatto_kronrod(2)))

@@ -1,4 +1,4 @@
-"""The one root search: for many costly, falling functions at once."""
+"""The library's only root search. It solves many costly, decreasing functions at once."""
 
 from collections.abc import Callable
 
@@ -23,10 +23,10 @@ def falling_roots(
     """Where each row's function falls through zero, by secant steps kept inside a bracket.
 
     `function(rows, x)` evaluates the rows still unsolved. It should be roughly straight, falling by 1 over
-    `scale`, and may be infinite. `bracket` holds places known to be above zero and not, so they need no evaluation.
+    `scale`, and may be infinite. `bracket` is (low, high), with f(low) > 0 ≥ f(high). Neither needs evaluating.
 
     A row is solved when its function is within `close` of zero. Where it jumps through zero, the answer is at
-    most `resolution` past the jump. With `whole`, the answer is the first whole number that is not above zero.
+    most `resolution` past the jump. With `whole`, the answer is the first whole number at which f ≤ 0.
     Raises `AccuracyError` if a row does not settle.
     """
     roots = np.empty_like(guess)
@@ -65,7 +65,7 @@ def falling_roots(
 
 
 def sign_changes(function: Callable[[Floats], Floats], x: Floats) -> Floats:
-    """Where a function passes from above zero to not, or back, between neighbours of the sorted `x`."""
+    """The points at which `function` changes sign between neighbours of the sorted `x`. Zero counts as negative."""
     y = function(x)
     cells = np.flatnonzero(np.diff(y > 0))
     if not cells.size:

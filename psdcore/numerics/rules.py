@@ -23,12 +23,12 @@ class Rule:
     nodes: Floats
     weights: Floats
     """Shape (2, N): fine, then coarse."""
-    readings: Floats
-    """Shape (2, N): the fine weights, then fine minus coarse."""
+    value_and_error: Floats
+    """Shape (2, N): the fine weights, which give the integral, then fine minus coarse, which give its error."""
     from_moments: Floats
     """Shape (2, N, N): turns a density's Legendre moments into the fine and coarse weights for it."""
     extensions: Floats
-    """Shape (2(N − 1), N): continues a sampled function into each gap from its left, then its right."""
+    """Shape (2(N − 1), N): extrapolates samples linearly across each gap, from the left and then the right."""
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A costly smooth function at many scattered points, from few of them."""
+"""Polynomial interpolation in several dimensions, to evaluate a costly smooth function at many scattered points."""
 
 from collections.abc import Callable
 from itertools import combinations_with_replacement, count
@@ -8,15 +8,15 @@ import numpy as np
 
 from .arrays import Floats
 
-# A model is tried only while it needs less than this share of the points.
+# A polynomial is tried only while it needs the function at less than this share of the points.
 _MOST_COMPUTED = 0.6
 
 
-def through_few_draws(function: Callable[[int], Floats], points: Floats, tolerance: float) -> Floats:
+def polynomial_interpolated(function: Callable[[int], Floats], points: Floats, tolerance: float) -> Floats:
     """Shape (P, C): `function` of each index into `points` (P, D), computed or else interpolated.
 
-    A polynomial grows by a degree at a time, through the points at which the one before is least sure. It is used
-    once that one has foreseen those points to `tolerance`, which grows in proportion for values beyond 20.
+    The polynomial grows by a degree at a time, through the points at which the last one is least constrained. It is
+    used once the last one predicts those points to `tolerance`, which grows in proportion for values beyond 20.
     """
     size, dimensions = points.shape
     if not dimensions:

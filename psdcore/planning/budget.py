@@ -7,7 +7,7 @@ import numpy as np
 
 from ..analysis.inputs import checked_number
 from ..analysis.leaks import MainLeak, main_leak
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import counted_range
 from ..analysis.spectrum import log_passing
 from ..analysis.totals import checked_edges
@@ -19,9 +19,9 @@ from ..results import Result
 from ..scenario.scenario import Scenario
 
 _BINS = 12
-# In the log. Aiming this far inside the budget keeps another integration's rounding from breaking it.
+# Aim this far inside the budget, in the log, so that another integration's rounding cannot exceed it.
 BUDGET_MARGIN = 4e-7
-# As a share of its top. A narrower region would be lost in the rounding of its edges.
+# The least width of a region, relative to its upper edge. A narrower one would be lost in the rounding of its edges.
 _NARROWEST_REGION = 1e-8
 
 
@@ -95,25 +95,27 @@ def budget(
     goal = log_goal(scenario, events) - BUDGET_MARGIN
     bottom, top = search_range(scenario, low, high)
     scenario, edges = in_region(scenario, bottom, top), np.linspace(bottom, top, _BINS + 1)
-    if scenario.noise.whole:
+    if scenario.noise.is_discrete:
         edges = np.unique(np.append(np.minimum(np.ceil(edges[:-1]), np.ceil(top) - 1), top))
-    # Only the bins down to the one that breaks the budget are needed.
+    # Add up the bins from the top, and stop at the one that exceeds the budget.
     above, index = -np.inf, edges.size - 1
     while index > 0:
         first = max(index - 4, 0)
-        within = stage(progress, 0.6 - 0.05 * index, 0.6 - 0.05 * first)
+        within = subprogress(progress, 0.6 - 0.05 * index, 0.6 - 0.05 * first)
         for each in log_passing(scenario, "background", edges[first : index + 1], within)[::-1]:
             if np.logaddexp(above, each) > goal:
                 threshold, leaked = _within_bin(scenario, goal, edges[index - 1 : index + 1], above, each, progress)
-                return outcome(in_region(scenario, threshold, top), events, leaked, stage(progress, 0.75, 1))
+                return budget_result(
+                    in_region(scenario, threshold, top), events, leaked, subprogress(progress, 0.75, 1)
+                )
             above, index = np.logaddexp(above, each), index - 1
-    return outcome(scenario, events, above, stage(progress, 0.6, 1))
+    return budget_result(scenario, events, above, subprogress(progress, 0.6, 1))
 
 
 def _within_bin(
     scenario: Scenario, goal: float, edges: Floats, above: float, in_bin: float, progress: Progress
 ) -> tuple[float, float]:
-    """The energy threshold in the bin that breaks the budget, and the share of the background that then leaks."""
+    """The energy threshold inside the bin that exceeds the budget, and the log share of the background above it."""
     (bottom, top), end = edges, scenario.region.edges()[1]
 
     def leaked(threshold: float) -> float:
@@ -123,7 +125,7 @@ def _within_bin(
     def excess(threshold: float) -> Floats:
         return np.array([max(leaked(threshold) - goal, -50.0)])
 
-    whole = scenario.noise.whole
+    whole = scenario.noise.is_discrete
     highest = min(top, np.ceil(end) - 1 if whole else end * (1 - _NARROWEST_REGION))
     if highest < top and (least := leaked(highest)) > goal:
         return float(highest), least
@@ -154,8 +156,8 @@ def _within_bin(
     return threshold, leaked(threshold)
 
 
-def outcome(scenario: Scenario, events: float, log_leaked: float, progress: Progress) -> Budget:
-    """For a scenario with both edges of its region. `log_leaked` is the share of the background that passes there."""
+def budget_result(scenario: Scenario, events: float, log_leaked: float, progress: Progress) -> Budget:
+    """The `Budget` for a region with both edges. `log_leaked` is the share of the background that passes in it."""
     low, high = scenario.region.edges()
     kept = float(log_passing(scenario, "signal", np.array([low, high]), progress)[0])
     leaked = float(log_leaked + math.log(scenario.expected_events("background")))
@@ -169,7 +171,7 @@ def in_region(scenario: Scenario, low: float, high: float) -> Scenario:
 
 
 def log_goal(scenario: Scenario, events: float) -> float:
-    """The share of the background that the budget allows."""
+    """The log share of the background that the budget allows to pass."""
     if not scenario.expected_events("background"):
         raise invalid("background.rate", "is needed for a budget. Give the background's events per unit of exposure.")
     return math.log(checked_number("events", events, least=1e-300)) - math.log(scenario.expected_events("background"))
@@ -180,12 +182,12 @@ def search_range(scenario: Scenario, low: float | None, high: float | None) -> t
     top = None if high is None else checked_number("high", high, least=1e-300)
     bottom = None if low is None else checked_number("low", low, least=0)
     first, last = counted_range(scenario)
-    # An edge that comes from the priors is stored in the answer, so it is made readable.
+    # An edge that comes from the priors is stored in the result, so it is rounded.
     if top is None:
         top = last if region.high == last else rounded(last, 6)
     if bottom is None:
         bottom = first if region.low is not None else min(rounded(first, 6), top / 2)
-    if bottom >= top or (scenario.noise.whole and math.ceil(bottom) >= top):
+    if bottom >= top or (scenario.noise.is_discrete and math.ceil(bottom) >= top):
         raise invalid("low", f"must leave some total below high ({top:g}), but is {bottom:g}.")
     checked_edges(in_region(scenario, bottom, top), [bottom, top], "high")
     return bottom, top

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.inputs import checked_number, checked_numbers
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import counted_range
 from ..analysis.totals import checked_edges, cut_kinks, over_totals, population_breaks
 from ..errors import invalid
@@ -23,7 +23,8 @@ from .fixed_cut import FixedCut
 MAX_RATES = 1000
 _MOST_PER_GATE = 1.0
 _DEFAULT_PER_GATE = 1e-5, 0.5
-# What becomes of a piled-up event depends on the rate only through its second's start, and so slowly.
+# A piled-up event's chance to pass depends on the rate only weakly, through the second pulse's start time.
+# So it is computed at these fractions of the highest rate, and interpolated.
 _ANCHORS = np.array([0.07, 0.5, 0.93])
 _SEARCHED = np.geomspace(1e-250, 1, 20_001)
 
@@ -140,13 +141,13 @@ def against_count_rate(
     anchored = []
     for index, share in enumerate([0, *_ANCHORS]):
         varied = alone.with_changes({"pileup": {"rate": share * top, "resolving_time": resolving_time}})
-        anchored.append(shares(varied, stage(progress, index / 4, (index + 1) / 4)))
+        anchored.append(shares(varied, subprogress(progress, index / 4, (index + 1) / 4)))
     if (unpiled := anchored[0])[:, 1].min() == -np.inf:
         raise invalid("low", f"gives totals from {first:g} to {last:g}, which one class never has. Choose others.")
 
     def chances(rate: Floats) -> tuple[Floats, Floats]:
-        """The logs, to be alone and to be kept with a second event."""
-        unresolved = Pileup(rate=0, resolving_time=resolving_time).unresolved(gates)
+        """The log probabilities that an event is alone, and that it is piled up but not rejected."""
+        unresolved = Pileup(rate=0, resolving_time=resolving_time).unresolved_ns(gates)
         return -rate / one_per_gate, log(-np.expm1(-rate * 1e-9 * unresolved))
 
     given_piled = np.array([
@@ -157,7 +158,7 @@ def against_count_rate(
     series = np.polynomial.polynomial.polyfit(_ANCHORS, np.exp(given_piled - peak).reshape(_ANCHORS.size, -1), 2)
 
     def at(rate: Floats) -> Floats:
-        """Shape (2, 2, rates): for each class, the shares that pass and that land."""
+        """Each class's log shares that pass and that land in the region. Shape (2, 2, rates)."""
         log_alone, log_piled = chances(rate)
         scaled = np.polynomial.polynomial.polyval(rate / top, series).reshape(2, 2, -1)
         piled = log(scaled.clip(0)) + peak[..., None] + log_piled
@@ -177,14 +178,14 @@ def against_count_rate(
 
 
 def _default_rates(one_per_gate: float) -> Floats:
-    """1, 2, 5, 10 and so on."""
+    """The rates in the series 1, 2, 5, 10, … that lie within `_DEFAULT_PER_GATE`."""
     least, most = (share * one_per_gate for share in _DEFAULT_PER_GATE)
     rates = np.outer(10.0 ** np.arange(-6, 13), [1, 2, 5]).ravel()
     return np.array([rounded(rate) for rate in rates[(rates >= least) & (rates <= most)]])
 
 
 def _shares_counter(alone: Scenario, edges: Floats) -> Callable[[Scenario, Progress], Floats]:
-    """Gives shape (2, 2): of each class's events, the log shares that pass the cut of `alone`, and that land."""
+    """A function for each class's log shares that pass the cut of `alone` and that land in the region: (2, 2)."""
     cut = FixedCut(alone, *edges)
     breaks = np.append(population_breaks(alone, alone.members()), cut_kinks(alone, *edges))
 

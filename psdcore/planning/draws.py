@@ -1,26 +1,30 @@
-"""A scenario's results in many variations of it, with the cut and the region left where it put them."""
+"""Results for many variations of a scenario, with the cut and the region fixed at the central scenario's."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..analysis.progress import Progress, stage
+from ..analysis.progress import Progress, subprogress
 from ..analysis.ranges import default_totals, total_range
 from ..model.paths import ROLES
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
-from ..numerics.scattered import through_few_draws
+from ..numerics.scattered import polynomial_interpolated
 from ..scenario.context import Member
 from ..scenario.scenario import Scenario
 from .varied_counts import VariedCounts, can_count
 
 _CURVE_POINTS = 14
-# In the log: the check on an interpolation between costly draws. Their average is good to a percent at best.
+# The tolerance, in the log, for interpolating between slow draws. Their average is good to a percent at best.
 _INTERPOLATION_TOLERANCE = 1e-3
 
 
 class Draws:
-    """The curves run along `thresholds` at the scenario's total, and along `totals`, whose last is that total."""
+    """Evaluates variations of a scenario with its cut held fixed.
+
+    There are two acceptance curves: against `thresholds` at the scenario's total, and against `totals`, which end with
+    the scenario's total.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         (low, high), here = total_range(scenario), scenario.total
@@ -32,7 +36,7 @@ class Draws:
         means = [context.law(role).parts[0].select(self._last).band_moments() for role in ROLES]
         reach = np.concatenate([self.cuts[-1:], *(mean + step * sd for mean, sd in means for step in (-2, 2))])
         thresholds = np.linspace(reach.min(), reach.max(), _CURVE_POINTS)
-        self.thresholds: Floats = np.unique(np.round(thresholds)) if scenario.noise.whole else thresholds
+        self.thresholds: Floats = np.unique(np.round(thresholds)) if scenario.noise.is_discrete else thresholds
         self._central, self._counts = scenario, VariedCounts(scenario) if can_count(scenario) else None
 
     def log_leakage(self, varied: Scenario | None) -> float:
@@ -56,7 +60,7 @@ class Draws:
     ) -> tuple[Floats, Floats]:
         """`quantities` of each draw, and for the first `with_curves` each class's acceptance along both curves.
 
-        `along_axes` has the variations along each unit normal. They show which of those each population feels.
+        `along_axes` has the variations at ±1 sd of each unit normal, which show the ones that affect each population.
         """
         valid = [(index, varied) for index, varied in enumerate(drawn) if varied]
         rows, members = [index for index, _ in valid], self._central.members()
@@ -66,12 +70,12 @@ class Draws:
         )
         own = []
         for place, member in enumerate(members):
-            central = _shaping(self._central, member)
+            central = _law_inputs(self._central, member)
             felt = [
-                any(not each or _shaping(each, each.members()[place]) != central for each in pair)
+                any(not each or _law_inputs(each, each.members()[place]) != central for each in pair)
                 for pair in along_axes
             ]
-            during = stage(progress, place / len(members), (place + 1) / len(members))
+            during = subprogress(progress, place / len(members), (place + 1) / len(members))
             own.append(self._population(place, valid, sigmas[rows][:, felt], with_curves, during))
         shares = np.array([[member.log_share for member in varied.members()] for _, varied in valid]).T[..., None]
         split = [len(self._central.signal)]
@@ -92,7 +96,7 @@ class Draws:
     def _population(
         self, place: int, valid: list[tuple[int, Scenario]], sigmas: Floats, with_curves: int, progress: Progress
     ) -> Floats:
-        """For each draw: its share that passes, its density at each total, and its acceptance along both curves."""
+        """One population's logs in each draw: the share that passes, the density at each total, and both curves."""
         is_costly, done = self._central.noise.costly, 0
 
         def logs_at(index: int) -> Floats:
@@ -113,11 +117,11 @@ class Draws:
             )
             return np.maximum([passing, *evidence, *along, *across], LOG_ZERO)
 
-        return through_few_draws(logs_at, sigmas, _INTERPOLATION_TOLERANCE * is_costly)
+        return polynomial_interpolated(logs_at, sigmas, _INTERPOLATION_TOLERANCE * is_costly)
 
 
-def _shaping(scenario: Scenario, member: Member) -> object:
-    """All that a population's law depends on."""
+def _law_inputs(scenario: Scenario, member: Member) -> object:
+    """Everything that a population's law depends on, for comparing variations."""
     population = member.population
     own = population.model_copy(update={"rate": 0.0, "prior": population.prior.without_strength()})
     return own, scenario.light_yield, scenario.gates, scenario.noise

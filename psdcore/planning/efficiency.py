@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.inputs import checked_count, checked_numbers
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import counted_range
 from ..analysis.totals import breaks_around, checked_edges, cut_kinks, over_totals
 from ..errors import invalid
@@ -19,7 +19,7 @@ from ..scenario.context import Member
 from ..scenario.scenario import Scenario
 
 MAX_ENERGIES = 2000
-# An energy is skipped at totals that it gives this much less often, in the log, than it passes at its own total.
+# Skip the totals where an energy's likelihood is this many e-folds below its passing density at its likeliest total.
 _SKIPPED_DEPTH = 32.0
 # In sd of the total: the widest panel of a fixed rule, those at the region's edges, and how far an energy reaches.
 _PANEL_SD, _EDGE_LAYERS_SD, _REACH_SD = 3.0, np.array([0.1, 0.3, 0.8]), 12.0
@@ -97,7 +97,7 @@ def efficiency(
     logs = _in_one_sum(scenario, member, energy, np.clip(edges, *scenario.region.edges()), kinks, progress)
     if (left := np.isnan(logs)).any():
         logs[left] = _total_by_total(
-            scenario, member, energy[left], edges, kinks, progress if left.all() else stage(progress, 0.5, 1)
+            scenario, member, energy[left], edges, kinks, progress if left.all() else subprogress(progress, 0.5, 1)
         )
     return Efficiency(energy, np.minimum(logs, 0.0))
 
@@ -155,17 +155,17 @@ def _total_by_total(
                 logs[near, index] = likelihood[near] + law.log_pass_at(energy[near], threshold, context.side[[index]])
         return logs
 
-    # Each energy is first tried alone, at the total that it most often gives.
+    # First evaluate each energy only at its likeliest total, to set its floor.
     start, end = np.clip(edges, *scenario.region.edges())
     likeliest = np.clip(response.mean_total(energy), start, end)
-    if noise.whole:
+    if noise.is_discrete:
         likeliest = np.maximum(np.clip(np.round(likeliest), np.ceil(start), np.ceil(end) - 1), 0.0)
     totals, own = np.unique(likeliest, return_inverse=True)
     peaks = log_densities(totals, np.where(own[:, None] == np.arange(totals.size), -np.inf, np.inf)).max(axis=1)
     floors = peaks[:, None] - _SKIPPED_DEPTH
 
     def floored(at: Floats) -> Floats:
-        # A flat floor spares the quadrature the steps that skipping would leave.
+        # Adding a constant floor hides the steps left by skipping, which would slow the quadrature.
         return np.asarray(np.logaddexp(log_densities(at, floors.repeat(at.size, axis=1)), floors))
 
     breaks = np.append(breaks_around(scenario, response, energy), kinks)

@@ -15,7 +15,7 @@ _TOLERANCE_SD = 5e-4
 
 
 class FixedCut:
-    """For totals from `low` to `high`. A solved cut is tabulated; for counts, at every whole total."""
+    """The cut at totals from `low` to `high`. A solved cut is tabulated; for counts, at every whole total."""
 
     def __init__(self, scenario: Scenario, low: float, high: float) -> None:
         signs = scenario.passing_side(np.linspace(low, high, 4096)).sign
@@ -29,19 +29,19 @@ class FixedCut:
         context = self._scenario.context(totals)
         if self._table is None:
             return self._scenario.cut.thresholds(context), context.side
-        return np.interp(totals, *self._table) + _origin(context.side, whole=context.noise.whole), context.side
+        return np.interp(totals, *self._table) + _origin(context.side, whole=context.noise.is_discrete), context.side
 
     def passes(self, prompt: Floats, total: Floats) -> Mask:
         """Which events lie in the region and pass."""
         threshold, side = self.at(total)
-        exact = snapped if self._scenario.noise.whole else np.asarray
+        exact = snapped if self._scenario.noise.is_discrete else np.asarray
         passing = (side.sign * (prompt - exact(threshold)) > 0) & self._scenario.region.holds(total)
         return np.asarray(
             passing if side.far_edge is None else passing & (side.sign * (prompt - exact(side.far_edge)) <= 0)
         )
 
     def _tabulated(self, low: float, high: float) -> tuple[Floats, Floats]:
-        if self._scenario.noise.whole:
+        if self._scenario.noise.is_discrete:
             totals = np.arange(max(np.floor(low), 0), max(np.ceil(high), 0) + 1)
             return totals, self._solved(totals)[0]
         peaks = np.clip(around_peaks(self._scenario, self._scenario.members()), low, high)
@@ -52,7 +52,7 @@ class FixedCut:
             if not middles.size:
                 break
             solved, width = self._solved(middles)
-            # With its middle added, a cell's error is a quarter of what the middle showed.
+            # Adding the midpoint leaves an interval with a quarter of the interpolation error measured there.
             missed = np.abs(solved - np.interp(middles, totals, thresholds)) > 4 * _TOLERANCE_SD * width
             order = np.append(totals, middles).argsort()
             fresh = np.append(np.zeros(totals.size, dtype=bool), missed)[order]
@@ -60,11 +60,11 @@ class FixedCut:
         return totals, thresholds
 
     def _solved(self, totals: Floats) -> Floats:
-        """Shape (2, totals): the thresholds from their origin, and the width against which their errors count."""
+        """Two rows: the thresholds relative to `_origin`, and the width that scales their tolerance."""
         scenario, columns = self._scenario, []
         for part in slices(totals.size, 32 if scenario.noise.costly else 4096):
             context = scenario.context(totals[part])
-            offsets = scenario.cut.thresholds(context) - _origin(context.side, whole=scenario.noise.whole)
+            offsets = scenario.cut.thresholds(context) - _origin(context.side, whole=scenario.noise.is_discrete)
             sd = context.signal.parts[0].band_moments()[1]
             columns.append([offsets, sd if scenario.cut.far_edge is None else np.minimum(sd, 4 * np.abs(offsets))])
         return np.hstack(columns)

@@ -25,7 +25,7 @@ _PRECISION = 0.01
 _LEAST_GAIN = 1e-6
 # The map reaches this factor to each side of the best gates.
 _MAP_REACH = 4.0
-# Where populations that look like the signal leave all gates nearly alike, the first population's leakage decides.
+# A tie-break on the first population's leakage, for when signal-like populations make all gates nearly alike.
 _FIRST_POPULATION_WEIGHT = 1e-3
 
 
@@ -71,7 +71,7 @@ class GateSearch(Result):
 
 
 def _pulses(scenario: Scenario) -> list[BasePulse]:
-    """Of the populations that have one. The first of each class must."""
+    """The pulses of the populations that have one. Raises unless the first population of each class does."""
     for role in ROLES:
         if not scenario.members(role)[0].population.has_pulse:
             raise invalid(
@@ -200,11 +200,11 @@ def best_gates(
     before, odds_before, _ = _at_acceptance(start, acceptance)
 
     def leakage_of(detector: Scenario) -> tuple[float, float]:
-        """And what the search lowers."""
+        """The log leakage, and the cost that the search minimises."""
         log_leakage, log_odds, log_first = _at_acceptance(detector, acceptance)
         if len(scenario.background) == 1:
             return log_leakage, log_leakage
-        # Gates that only crowd more of a rejected population into the total lower the leakage, but let as much pass.
+        # Gates that only bring more of a rejected population to this total lower the leakage, though as many pass.
         log_leakage += log_odds - odds_before
         return log_leakage, log_leakage + _FIRST_POPULATION_WEIGHT * log_first
 
@@ -213,7 +213,7 @@ def best_gates(
         progress(min(leakage.cache_info().currsize / (50 + size * size), 0.99))
         try:
             return leakage_of(rough(gated(prompt, total)))
-        except (ScenarioError, AccuracyError):
+        except ScenarioError, AccuracyError:
             return np.inf, np.inf
 
     def at(logs: Floats) -> tuple[float, float]:
@@ -225,7 +225,7 @@ def best_gates(
         for total in decays.max() * np.array([0.3, 1.5, 6])
     ]
     seeds.append(np.log([scenario.gates.prompt, scenario.gates.total]))
-    best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds, smooth=not scenario.noise.whole))
+    best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds, smooth=not scenario.noise.is_discrete))
     chosen = gated(*best)
     # The search is right to only three digits, so the gates that it started from may still be better.
     if (found := leakage_of(chosen)[0]) > before:
@@ -243,17 +243,19 @@ def best_gates(
 
 
 def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float, float]:
-    """Logs of the leakage, of the background's density of totals over the signal's, and of the first's leakage.
+    """Logs of the leakage, of the ratio f_B / f_S of densities of totals, and of the first population's leakage.
 
     Whole-number cuts overshoot the acceptance unevenly, so for counts the two nearest are mixed to meet it.
     """
     context = scenario.context(np.array([scenario.total]))
-    thresholds = scenario.cut.thresholds(context) + context.side.sign * np.arange(1 + scenario.noise.whole)[:, None]
+    thresholds = (
+        scenario.cut.thresholds(context) + context.side.sign * np.arange(1 + scenario.noise.is_discrete)[:, None]
+    )
     kept = context.signal.log_pass(thresholds, context.side)[:, 0]
     if kept[0] < np.log(acceptance) - 1e-6:
         raise invalid("cut.far_edge", f"leaves less than the acceptance of {acceptance:g} to hold. Move it outwards.")
     log_weights = np.zeros(1)
-    if scenario.noise.whole:
+    if scenario.noise.is_discrete:
         loose, tight = np.exp(kept)
         share = np.clip((acceptance - tight) / (loose - tight), 1e-300, 1 - 1e-16)
         log_weights = np.array([np.log(share), np.log1p(-share)])

@@ -14,7 +14,7 @@ from ..results import Result
 from ..scenario.scenario import Scenario
 from .gates import acceptance_to_hold
 
-# The model needs some baseline noise. This much is a hundredth of a photoelectron.
+# The model needs some baseline noise. This variance is an sd of 0.01 photoelectrons.
 _QUIET_BASELINE = 1e-4
 _QUIET = {
     "cross-talk": {"noise.crosstalk": 0.0},
@@ -155,7 +155,7 @@ def noise_costs(scenario: Scenario, *, progress: Progress = silent) -> NoiseCost
 
 
 def _removals(scenario: Scenario) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The sources that the scenario has, with the changes that take each away."""
+    """Yield each source of noise in the scenario, with the changes that remove it."""
     for source, changes in _QUIET.items():
         if present := {path: value for path, value in changes.items() if value_at(scenario, path)}:
             yield source, present

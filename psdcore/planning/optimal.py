@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..analysis.inputs import checked_count
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import around_peaks
 from ..analysis.spectrum import log_passing
 from ..laws.base import Component, PassingSide
@@ -19,7 +19,7 @@ from ..numerics.arrays import LOG_ZERO, Floats, Indices, log_sum
 from ..numerics.roots import falling_roots
 from ..scenario.context import CutContext
 from ..scenario.scenario import Scenario
-from .budget import BUDGET_MARGIN, Budget, budget, in_region, log_goal, outcome, search_range
+from .budget import BUDGET_MARGIN, Budget, budget, budget_result, in_region, log_goal, search_range
 
 MAX_CUT_POINTS = 2000
 _SURVEY_TOTALS = 22
@@ -35,7 +35,11 @@ _LEVELS = np.array([-200.0]), np.array([800.0])
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """Shapes (thresholds, totals), from the tightest threshold to the loosest."""
+    """Candidate thresholds at each total, and what passes them. Shapes are (thresholds, totals), tightest first.
+
+    `log_kept` is the signal acceptance, and `log_signal` and `log_background` are the passing densities of totals.
+    The methods' `log_level` is log λ.
+    """
 
     totals: Floats
     fraction: Floats
@@ -74,7 +78,7 @@ class Choices:
         return log_sum(np.logaddexp(logs[1:], logs[:-1]) + np.log(np.diff(self.totals) / 2)[:, None])
 
     def level_for(self, log_share: float, *, trimmed: bool = False) -> float:
-        """The lowest level at which about this share of the background passes, at all totals or the worthwhile ones."""
+        """The lowest log λ that passes about this share of the background; if `trimmed`, at `worthwhile` totals."""
 
         def excess(_: Indices, level: Floats) -> Floats:
             some = self[self.worthwhile(level[0])] if trimmed else self
@@ -130,28 +134,28 @@ def optimal_cut(
     goal = log_goal(scenario, events) - BUDGET_MARGIN
     bottom, top = search_range(scenario, low, high)
     points = None if points is None else checked_count("points", points, 2, MAX_CUT_POINTS)
-    plans = [plain or budget(scenario, events, low=bottom, high=top, progress=stage(progress, 0, 0.2))]
+    plans = [plain or budget(scenario, events, low=bottom, high=top, progress=subprogress(progress, 0, 0.2))]
     scenario = in_region(scenario, bottom, top)
     bottom = max(bottom, top / 1000)
-    if not scenario.noise.whole or np.ceil(top) - np.ceil(bottom) > 1:
-        choices = survey(scenario, bottom, top, goal, stage(progress, 0.2, 0.4 if points else 0.55))
+    if not scenario.noise.is_discrete or np.ceil(top) - np.ceil(bottom) > 1:
+        choices = survey(scenario, bottom, top, goal, subprogress(progress, 0.2, 0.4 if points else 0.55))
         if points:
             places = np.linspace(0, choices.totals.size - 1, points)
             totals = _readable(scenario, np.interp(places, np.arange(choices.totals.size), choices.totals))
-            choices = _choices(scenario, totals, goal, stage(progress, 0.4, 0.55))
-        plans += _plans(scenario, choices, events, goal, stage(progress, 0.55, 1))
+            choices = _choices(scenario, totals, goal, subprogress(progress, 0.4, 0.55))
+        plans += _plans(scenario, choices, events, goal, subprogress(progress, 0.55, 1))
     return max(reversed(plans), key=_merit)
 
 
 def _merit(plan: Budget) -> tuple[bool, bool, float]:
-    """The most signal within the budget; failing that, the least background with any signal at all."""
+    """A sort key: the most signal within the budget; failing that, the least background with any signal at all."""
     return plan.reached, plan.log_signal > -np.inf, plan.log_signal if plan.reached else -plan.log_background_events
 
 
 def _plans(scenario: Scenario, choices: Choices, events: float, goal: float, progress: Progress) -> list[Budget]:
-    """The rough sum over totals picks a first level, and the exact integral corrects it."""
+    """Candidate cuts near the budget. A rough sum over totals gives a first λ, and exact integrals correct it."""
     totals, tried = choices.totals, dict[bytes, tuple[float, Scenario]]()
-    end = min(totals[-1] + scenario.noise.whole, scenario.region.edges()[1])
+    end = min(totals[-1] + scenario.noise.is_discrete, scenario.region.edges()[1])
     scenario = in_region(scenario, totals[0], end)
 
     def excess(_: Indices, aim: Floats) -> Floats:
@@ -159,7 +163,7 @@ def _plans(scenario: Scenario, choices: Choices, events: float, goal: float, pro
         if best.tobytes() not in tried:
             table = {"kind": "table", "x": totals, "y": np.round(choices.fraction[best, np.arange(totals.size)], 6)}
             designed = scenario.with_changes({"cut.kind": "fraction", "cut.fraction": table})
-            within = stage(progress, 0.7 - 0.7 / (len(tried) + 1), 0.7 - 0.7 / (len(tried) + 2))
+            within = subprogress(progress, 0.7 - 0.7 / (len(tried) + 1), 0.7 - 0.7 / (len(tried) + 2))
             tried[best.tobytes()] = log_passing(designed, "background", np.array([totals[0], end]), within)[0], designed
         return np.array([tried[best.tobytes()][0] - goal + _SLACK / 2])
 
@@ -168,24 +172,29 @@ def _plans(scenario: Scenario, choices: Choices, events: float, goal: float, pro
     plans = []
     if met := [each for each in tried.values() if each[0] <= goal]:
         leaked, designed = max(met, key=lambda each: each[0])
-        plans.append(outcome(designed, events, leaked, stage(progress, 0.7, 0.85)))
+        plans.append(budget_result(designed, events, leaked, subprogress(progress, 0.7, 0.85)))
         if leaked > goal - 3 * _SLACK:
             return plans
     # Where the leakage jumps past the budget, a curve that overspends it may do better in a narrower region.
     if overspent := [each for each in tried.values() if each[0] > goal]:
-        plans.append(budget(min(overspent, key=lambda each: each[0])[1], events, progress=stage(progress, 0.85, 1)))
+        plans.append(
+            budget(min(overspent, key=lambda each: each[0])[1], events, progress=subprogress(progress, 0.85, 1))
+        )
     return plans
 
 
 def survey(
     scenario: Scenario, low: float, high: float, goal: float, progress: Progress, *, trimmed: bool = True
 ) -> Choices:
-    """The choices at the totals that are worth keeping, or at all. Over a floor of outliers few may be worth it."""
-    whole, peaks = scenario.noise.whole, around_peaks(scenario, scenario.members())
+    """The `Choices` from `low` to `high`; if `trimmed`, only at the totals that are worth keeping.
+
+    Over a floor of outliers there may be few of those, so it zooms in on them.
+    """
+    whole, peaks = scenario.noise.is_discrete, around_peaks(scenario, scenario.members())
     for zoom in range(_ZOOMS):
         totals = np.linspace(np.sqrt(low), np.sqrt(high), _SURVEY_TOTALS * (3 if whole else 1)) ** 2
         totals = _readable(scenario, np.union1d([low, *totals[1:-1], high], peaks[(peaks > low) & (peaks < high)]))
-        choices = _choices(scenario, totals, goal, stage(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
+        choices = _choices(scenario, totals, goal, subprogress(progress, 1 - 0.3**zoom, 1 - 0.3 ** (zoom + 1)))
         if not trimmed:
             return choices
         kept = choices.worthwhile(choices.level_for(goal, trimmed=True) - _SLACK)
@@ -196,9 +205,9 @@ def survey(
 
 
 def _readable(scenario: Scenario, totals: Floats) -> Floats:
-    """Rounded, which keeps a link short, and within the region."""
+    """The totals, rounded to keep links short, and clipped to the region."""
     low, high = scenario.region.edges()
-    if scenario.noise.whole:
+    if scenario.noise.is_discrete:
         return np.unique(np.clip(np.round(totals), max(np.ceil(low), 1), np.ceil(high) - 1))
     digits = 2 + int(np.ceil(np.log10(totals[-1] * totals.size / np.ptp(totals))))
     inner = np.clip([rounded(total, digits) for total in totals], low, high)
@@ -210,7 +219,7 @@ def _choices(scenario: Scenario, totals: Floats, goal: float, progress: Progress
     for index, total in enumerate(totals):
         progress(index / totals.size)
         context = scenario.context(np.array([total]))
-        coarse = _tightnesses(context, goal)
+        coarse = _signed_thresholds(context, goal)
         fine = np.linspace(coarse[-1], coarse[0], _INTERPOLATED_THRESHOLDS)
         laws = context.signal, context.background
         kept, leaked = (law.mixed(partial(_log_pass_through, coarse, fine, context.side))[:, 0] for law in laws)
@@ -219,9 +228,9 @@ def _choices(scenario: Scenario, totals: Floats, goal: float, progress: Progress
     return Choices(totals, *np.transpose(columns, (1, 2, 0)))
 
 
-def _tightnesses(context: CutContext, goal: float) -> Floats:
-    """Thresholds times the sign, from one that keeps all the signal to one that keeps nothing of either class."""
-    sign, total, whole, reaches = context.side.sign[0], context.totals[0], context.noise.whole, []
+def _signed_thresholds(context: CutContext, goal: float) -> Floats:
+    """Thresholds times the passing side's sign, from keeping all the signal to keeping nothing of either class."""
+    sign, total, whole, reaches = context.side.sign[0], context.totals[0], context.noise.is_discrete, []
     for law, distance in ((context.signal, 4), (context.background, np.sqrt(2 * max(-goal, 0)))):
         present = [
             each for each, share in zip(law.parts, law.log_shares[:, 0], strict=True) if share > min(goal, 0) - 20
@@ -240,7 +249,7 @@ def _tightnesses(context: CutContext, goal: float) -> Floats:
 
 
 def _log_pass_through(coarse: Floats, fine: Floats, side: PassingSide, component: Component) -> Floats:
-    """Shape (fine, 1), from the coarse thresholds alone."""
+    """The log acceptance at the `fine` thresholds, interpolated from the `coarse` ones. Shape (fine, 1)."""
     from scipy.interpolate import PchipInterpolator, make_interp_spline  # Slow to import, and needed only here.
 
     logs = component.log_pass(side.sign * coarse[:, None], side)[:, 0]

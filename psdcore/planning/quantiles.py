@@ -11,10 +11,10 @@ _DRAWS_FOR_A_TERM = 3
 
 
 def log_quantiles(sigmas: Floats, logs: Floats, central: float, down: Floats, up: Floats, seed: int) -> Floats:
-    """`logs` is the quantity at the unit normals `sigmas`, and `down` and `up` along each axis at −1 and 1.
+    """The `QUANTILES` of a log quantity, known at the draws `sigmas` and at −1 and +1 sd along each axis.
 
     A few dozen draws place a quantile only roughly. They are enough to fit a smooth model, which is then drawn many
-    times, with what it misses added back. Where some draws were invalid or gave zero, the draws stand as they are.
+    times, with the residuals added back. If some draws were invalid or gave zero, the plain quantiles are returned.
     """
     from scipy.stats import qmc  # Slow to import, and needed only here.
 
@@ -38,6 +38,6 @@ def log_quantiles(sigmas: Floats, logs: Floats, central: float, down: Floats, up
         return np.asarray(np.quantile(logs, QUANTILES))
     uniform = qmc.Sobol(sigmas.shape[1], seed=seed).random_base2(_LOG2_MODEL_DRAWS).clip(1e-12, 1 - 1e-12)
     drawn, order = terms(ndtri(uniform)) @ coefficients, np.argsort(fitted)
-    # Each takes the miss of the real draw that it is most like, so that the model's bias goes as draws are added.
+    # Each model draw takes the residual of the nearest real draw, so that the bias vanishes as draws are added.
     nearest = order[np.searchsorted((fitted[order][1:] + fitted[order][:-1]) / 2, drawn)]
     return np.asarray(np.quantile(drawn + misses[nearest], QUANTILES))

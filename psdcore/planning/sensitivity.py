@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ..analysis.expected import expected
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import counted_range, total_range
 from ..errors import invalid
 from ..model.fields import rounded
@@ -23,7 +23,7 @@ from .optimal import Choices, optimal_cut, survey
 Limit = Literal["feldman-cousins", "currie", "currie-known"]
 LIMITS: tuple[Limit, ...] = get_args(Limit)
 
-# The first survey looks for cuts around one that leaks this many events, and the least that is ever aimed at.
+# The leaked background events that the first survey aims at, and the fewest that any aims at.
 _FIRST_EVENTS, _LEAST_EVENTS = 0.1, 1e-6
 _LEVELS = 400
 
@@ -121,7 +121,7 @@ def check_countable(scenario: Scenario, limit: Limit) -> None:
 
 
 def cross_section_of(scenario: Scenario) -> float | None:
-    """The one that all the signal's populations share, if they do."""
+    """The cross-section that all the signal's populations share, or None."""
     first, *others = (value_at(population, "prior.cross_section") for population in scenario.signal)
     return first if first and all(each == first for each in others) else None
 
@@ -209,7 +209,7 @@ def best_sensitivity(
     >>> psdcore.best_sensitivity(scenario).log_rate < psdcore.sensitivity(scenario).log_rate
     True
     """
-    own = own or sensitivity(scenario, limit, progress=stage(progress, 0, 0.1))
+    own = own or sensitivity(scenario, limit, progress=subprogress(progress, 0, 0.1))
     # A fitted scenario is known only within its region.
     ends = np.array([counted_range(scenario), counted_range(scenario) if scenario.run else total_range(scenario)])
     bottom, top = search_range(
@@ -224,12 +224,12 @@ def best_sensitivity(
     # For any leaked background the best cut is `optimal_cut`'s, so only that number is left to choose.
     log_events = min(math.log(_FIRST_EVENTS), log_all - 1)
     for attempt in range(3):
-        during, aim = stage(progress, 0.1 + 0.15 * attempt, 0.25 + 0.15 * attempt), log_events
+        during, aim = subprogress(progress, 0.1 + 0.15 * attempt, 0.25 + 0.15 * attempt), log_events
         choices = survey(within, max(bottom, top / 1000), top, aim - log_all, during, trimmed=False)
         log_events = _best_log_events(choices, log_all, limit)
         if abs(log_events - aim) < 5:
             break
-    plan = optimal_cut(within, math.exp(log_events), progress=stage(progress, 0.55, 1))
+    plan = optimal_cut(within, math.exp(log_events), progress=subprogress(progress, 0.55, 1))
     best = _from_counts(plan.scenario, limit, plan.log_background_events, plan.log_signal, own.notes)
     first, last = scenario.region.edges()
     is_allowed = (low is None or first >= low) and (high is None or last <= high)
@@ -237,8 +237,8 @@ def best_sensitivity(
 
 
 def _best_log_events(choices: Choices, log_all: float, limit: Limit) -> float:
-    """The leaked background at which the limit over the signal that is kept is least, by rough sums."""
-    # At the best level, one more background event costs as much as the signal that comes with it gains.
+    """The log number of leaked events that minimises the limit over the signal's efficiency, by rough sums."""
+    # The levels are log λ. At the best one, more background costs as much as the signal that comes with it gains.
     levels = np.linspace(min(log_all, 0.0) - 20, log_all + 8, _LEVELS)
     kept, leaked = np.transpose([choices[choices.worthwhile(level)].log_shares(level) for level in levels])
     log_events = np.maximum(leaked + log_all, math.log(_LEAST_EVENTS))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.inputs import checked_count
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import default_edges
 from ..analysis.simulate import sample
 from ..analysis.spectrum import Spectrum, spectrum
@@ -101,7 +101,7 @@ def simulate(
     events = checked_count("events", events, 1, MAX_EVENTS)
     bounds = default_edges(scenario) if edges is None else checked_edges(scenario, edges)
     rng = np.random.default_rng(checked_count("seed", seed, 0, 2**63))
-    predicted = spectrum(scenario, bounds, progress=stage(progress, 0, 0.1))
+    predicted = spectrum(scenario, bounds, progress=subprogress(progress, 0, 0.1))
     counted = np.clip(bounds, *scenario.region.edges())
     cut, tallies = FixedCut(scenario, counted[0], counted[-1]), []
     for index, role in enumerate(ROLES):
@@ -116,12 +116,12 @@ def simulate(
         expected = getattr(predicted, f"log_{role}")
         tallies.append(Tally(counts[0], counts[1], low, high, (low <= expected) & (expected <= high)))
 
-    runs_out_at = last_reach(bounds, predicted.log_background + np.log(events))
+    runs_out_at = last_testable_edge(bounds, predicted.log_background + np.log(events))
     return Simulation(events, predicted, tallies[0], tallies[1], runs_out_at, np.log(100) - predicted.log_background)
 
 
-def last_reach(edges: Floats, log_events: Floats) -> float | None:
-    """The edge from which no bin expects even one event, if there is one."""
+def last_testable_edge(edges: Floats, log_events: Floats) -> float | None:
+    """The bin edge above which no bin expects even one event, or None."""
     seen = np.flatnonzero(log_events >= 0)
     end = seen[-1] + 1 if seen.size else 0
     return float(edges[end]) if end < edges.size - 1 else None

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis.expected import reach
+from ..analysis.expected import integration_range
 from ..analysis.inputs import checked_numbers
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import counted_range, default_totals
 from ..analysis.totals import checked_edges, over_totals
 from ..errors import invalid
@@ -84,7 +84,7 @@ def spillover(
         Its cut is replaced, but a far edge stays as it is.
     fractions : array_like, shape (K,), optional
         Up to 400 prompt fractions from −1 to 2, which are sorted. By default 33 span both bands.
-    limit : {"currie", "feldman-cousins"}, optional
+    limit : {"currie", "currie-known", "feldman-cousins"}, optional
         The limit on the signal's rate that the best cut lowers.
     progress : callable, optional
         Called with the share of the work that is done.
@@ -107,7 +107,7 @@ def spillover(
     fraction = _default_fractions(scenario) if fractions is None else np.unique(checked_numbers("fractions", fractions))
     if fraction.size > MAX_FRACTIONS or fraction.min() < -1 or fraction.max() > 2:
         raise invalid("fractions", f"must lie between −1 and 2, and number at most {MAX_FRACTIONS}.")
-    logs = _spillovers(scenario, fraction, stage(progress, 0, 0.6))
+    logs = _spillovers(scenario, fraction, subprogress(progress, 0, 0.6))
 
     def imbalance(found: Floats) -> Floats:
         return np.asarray(np.abs(np.subtract(*np.maximum(found[:2], LOG_ZERO))))
@@ -128,8 +128,8 @@ def spillover(
         return SpilloverPoint(cut, place, float(found[0, 0]), float(found[1, 0]), None if rate is None else rate[0])
 
     crosses, rates = np.ptp(np.sign(np.subtract(*np.maximum(logs[:2], LOG_ZERO)))) > 0, exact_limit(logs)
-    crossover = least(imbalance, stage(progress, 0.6, 0.8)) if crosses else None
-    best = None if rates is None else least(rough_limit, stage(progress, 0.8, 1))
+    crossover = least(imbalance, subprogress(progress, 0.6, 0.8)) if crosses else None
+    best = None if rates is None else least(rough_limit, subprogress(progress, 0.8, 1))
     return Spillover(fraction, logs[0], logs[1], rates, crossover, best)
 
 
@@ -139,7 +139,7 @@ def _spillovers(scenario: Scenario, fraction: Floats, progress: Progress) -> Flo
     plain = scenario.with_changes({"cut.kind": "fraction", "cut.fraction": float(fraction[fraction.size // 2])})
 
     def integrated(role: str, during: Progress) -> Floats:
-        """The shares that pass, and then for the signal those that fail, and for the background the whole."""
+        """The log shares that pass each cut, then the signal's that fail each, or the background's before the cut."""
 
         def densities(totals: Floats) -> Floats:
             context, thresholds = plain.context(totals), fraction[:, None] * totals
@@ -147,7 +147,7 @@ def _spillovers(scenario: Scenario, fraction: Floats, progress: Progress) -> Flo
             others = law.log_fail(thresholds, context.side) if role == "signal" else np.zeros((1, totals.size))
             return np.asarray(np.vstack([law.log_pass(thresholds, context.side), others]) + law.log_evidence)
 
-        low, high = reach(scenario, _REACH_SD, role)
+        low, high = integration_range(scenario, _REACH_SD, role)
         if low >= high:
             raise invalid("region", f"holds none of the totals that the {role} can give. Move it.")
         edges, count = (
@@ -156,15 +156,15 @@ def _spillovers(scenario: Scenario, fraction: Floats, progress: Progress) -> Flo
         )
         return over_totals(plain, edges, densities, count, tolerance=1e-4, progress=during)[:, 0]
 
-    kept, lost = integrated("signal", stage(progress, 0, 0.5)).reshape(2, -1)
-    leaked, whole = np.split(integrated("background", stage(progress, 0.5, 1)), [-1])
+    kept, lost = integrated("signal", subprogress(progress, 0, 0.5)).reshape(2, -1)
+    leaked, whole = np.split(integrated("background", subprogress(progress, 0.5, 1)), [-1])
     events = leaked + math.log(scenario.expected_events("background") or 1.0)
     shares = np.minimum([lost - np.logaddexp(kept, lost), leaked - whole], 0.0)
     return np.array([*shares, kept + math.log(scenario.exposure), events])
 
 
 def _refined(scenario: Scenario, ends: Floats, cost: Callable[[Floats], Floats], progress: Progress) -> float:
-    """The fraction between the ends with the least cost, to a few more digits than tell those apart."""
+    """The fraction between `ends` with the least cost, rounded to three digits finer than their difference."""
     from scipy.interpolate import PchipInterpolator  # Slow to import, and needed only here.
 
     if ends[0] == ends[1]:
@@ -176,7 +176,7 @@ def _refined(scenario: Scenario, ends: Floats, cost: Callable[[Floats], Floats],
 
 
 def _default_fractions(scenario: Scenario) -> Floats:
-    """From past the middle of one band to past that of the other, each at its median total."""
+    """Fractions that span both bands to 2 sd beyond their means, each band taken at its median total."""
     first, last = counted_range(scenario)
     totals = default_totals(scenario, max(first, last / 1000), last, 9)
     context, ends = scenario.context(totals), []

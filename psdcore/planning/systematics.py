@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..analysis.inputs import checked_count
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..errors import invalid
 from ..model.uncertainties import Uncertainty
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
@@ -22,8 +22,8 @@ from .variations import Variations, slopes_of
 
 MAX_DRAWS = 20_000
 _ROUNDS = 256, 1024, 4096
-# In the log: how far leaving out half of the draws may move a result that is quoted to two digits.
-_STEADY = 0.03
+# How far leaving out half of the draws may move a log result, which is quoted to two digits.
+_STEADY_LOG_CHANGE = 0.03
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ def systematics(
     for count in rounds:
         # Each round has two thirds of what is left of the bar, since it may not be the last.
         end = 1.0 if count == rounds[-1] else (2 + start) / 3
-        found, start = _drawn(variations, results, count // 2, seed, stage(progress, start, end)), end
+        found, start = _drawn(variations, results, count // 2, seed, subprogress(progress, start, end)), end
         if all(each.is_steady for each in (found, found.signal_events, found.background_events) if each):
             break
     progress(1.0)
@@ -182,7 +182,7 @@ def _drawn(variations: Variations, results: Draws, half: int, seed: int, progres
         ends[:, index] = [results.quantities(varied) for varied in pair]
     down, up = ends
     slopes = slopes_of(central, ends)
-    # The mean's integrand peaks somewhere along the slope.
+    # For importance sampling, find the peak of leakage × normal density along the leakage's gradient.
     steepness = float(np.linalg.norm(slopes[:, 0]))
     trials = slopes[:, 0] / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
     aim = trials[np.nanargmax([results.log_leakage(variations.at(trial)) - trial @ trial / 2 for trial in trials])]
@@ -197,7 +197,7 @@ def _drawn(variations: Variations, results: Draws, half: int, seed: int, progres
     valid = np.array([varied is not None for varied in drawn])
     if valid[:half].mean() < 0.4:
         raise invalid("uncertainties", "are so large that most draws leave a field's bounds. Make them smaller.")
-    logs, plain = results.at_many(sigmas, drawn, along_axes, half, stage(progress, 0.25, 1))
+    logs, plain = results.at_many(sigmas, drawn, along_axes, half, subprogress(progress, 0.25, 1))
 
     log_weights = -np.logaddexp(0, sigmas @ aim - aim @ aim / 2)
 
@@ -210,7 +210,7 @@ def _drawn(variations: Variations, results: Draws, half: int, seed: int, progres
 
     def spread(column: int) -> Spread:
         (found, error), (rough, _) = estimates(column, half), estimates(column, half // 2)
-        is_steady = np.allclose(found, rough, rtol=0, atol=_STEADY)
+        is_steady = np.allclose(found, rough, rtol=0, atol=_STEADY_LOG_CHANGE)
         return Spread(float(_with_zeros(central)[column]), float(found[0]), error, found[1:], is_steady)
 
     leaked, signal_events, background_events = (None if np.isnan(central[each]) else spread(each) for each in range(3))
@@ -231,14 +231,14 @@ def _with_zeros(logs: Floats) -> Floats:
 
 
 def _mean(logs: Floats, log_weights: Floats) -> tuple[float, float]:
-    """Its log, and its relative standard error."""
+    """The log of the weighted mean, and its relative standard error."""
     log_weights = log_weights - log_sum(log_weights)
     log_mean = float(log_sum(log_weights + logs))
     return log_mean, float(np.linalg.norm(np.exp(log_weights + logs - log_mean) - np.exp(log_weights)))
 
 
 def _effects(central: Floats, named: list[tuple[str, Floats]]) -> tuple[Effect, ...]:
-    """The arrays have a row for the leakage and one for each class's events."""
+    """Each field's `Effect`, largest first. The arrays have a row for the leakage and one for each class's events."""
     names, pairs = [name for name, _ in named], np.array([pair for _, pair in named])
     swings = np.nanmax(np.ptp(np.where(np.isnan(pairs), central[:, None], pairs), axis=2), axis=1)
     effects = []

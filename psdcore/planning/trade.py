@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..analysis.energy import at_energy, scaled_energy
 from ..analysis.inputs import checked_number, checked_numbers
 from ..analysis.leaks import MainLeak, main_leak
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..errors import PsdError, invalid
 from ..laws.population import log_pass_of_each
 from ..model.fields import rounded
@@ -104,7 +104,7 @@ def numeric_fields(scenario: Scenario) -> dict[str, FieldNode]:
 
 
 def _moves_acceptances(scenario: Scenario, path: str) -> bool:
-    """A rate does so only by weighing its population against others."""
+    """Whether a field affects the acceptances. A rate does so only in a class of several populations."""
     keys = path.split(".")
     if keys[0] in ROLES and keys[-1] in ("rate", *STRENGTH_KEYS):
         return len(scenario.members(keys[0])) > 1
@@ -181,7 +181,7 @@ def sweep(
         try:
             results[:, list(valid)] = _results(list(valid.values()))
         except PsdError:
-            # One point that cannot be computed must not take its batch with it.
+            # Retry one by one, so that a point that cannot be computed does not fail its whole batch.
             for index, varied in valid.items():
                 try:
                     results[:, [index]] = _results([varied])
@@ -211,7 +211,7 @@ def _held_energy(scenario: Scenario, paths: tuple[str, ...], hold: Hold, energy:
 
 def _varied(scenario: Scenario, point: Mapping[str, float], held: float | None) -> Scenario:
     changes = {path: value for path, value in point.items() if path != ENERGY}
-    if "total" in changes and scenario.noise.whole:
+    if "total" in changes and scenario.noise.is_discrete:
         changes["total"] = round(changes["total"])
     varied, energy = scenario.with_changes(changes), point.get(ENERGY, held)
     return varied if energy is None else at_energy(varied, energy)
@@ -292,7 +292,7 @@ def solve(
         progress(0.8)
         return float(max(across([value]).log_background[0] - goal, -1e4))
 
-    closest = survey = across(spaced(low, high, _SURVEY_POINTS), stage(progress, 0, 0.6))
+    closest = survey = across(spaced(low, high, _SURVEY_POINTS), subprogress(progress, 0, 0.6))
     for zoom in range(_ZOOMS + 1):
         grid, miss = closest.values[0], np.maximum(closest.log_background - goal, -1e4)
         crossings = np.flatnonzero(((miss[:-1] > 0) != (miss[1:] > 0)) & ~np.isnan(miss[:-1] + miss[1:]))
@@ -318,7 +318,7 @@ def solve(
 
 
 def _crossing(miss_at: Callable[[float], float], ends: Floats, misses: Floats) -> float:
-    """A value just on the side that meets the target, with few digits if rounding leaves it there."""
+    """The value at which the target is just met, rounded to 8 digits if it then still is."""
     towards = 1.0 if misses[0] > 0 else -1.0
     low, high = np.sort(towards * ends)[:, None]
     scale = (high - low) / np.ptp(misses)
@@ -367,7 +367,7 @@ def alongside(other: Scenario, present: Scenario, hold: Hold = "energy") -> Scen
     """
     if hold == "energy" and present.total > 0:
         return at_energy(other, scaled_energy(present))
-    return other.with_changes({"total": max(round(present.total), 0) if other.noise.whole else present.total})
+    return other.with_changes({"total": max(round(present.total), 0) if other.noise.is_discrete else present.total})
 
 
 def differences(scenarios: Sequence[Scenario]) -> dict[str, tuple[Any, ...]]:

@@ -38,7 +38,7 @@ class Variations:
         return varied
 
     def by_field(self, central: Floats, ends: Floats) -> list[tuple[str, Floats]]:
-        """From C quantities with each unit normal at −1 and 1, of shape (2, normals, C), to (C, 2) for each field.
+        """Each field's name and its C quantities at −1 and +1 sd, shape (C, 2). `ends` has shape (2, normals, C).
 
         The numbers of a covariance count as one field.
         """
@@ -67,6 +67,6 @@ def _number(value: Any) -> float:
 
 
 def slopes_of(central: Floats, ends: Floats) -> Floats:
-    """Along each unit normal. An end that is no valid scenario counts as no change."""
+    """The quantities' slopes along each unit normal. An end that is no valid scenario counts as no change."""
     down, up = np.where(np.isnan(ends), central, ends)
     return np.asarray(np.clip((up - down) / 2, -1e6, 1e6))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.inputs import checked_numbers
-from ..analysis.progress import Progress, silent, stage
+from ..analysis.progress import Progress, silent, subprogress
 from ..errors import ScenarioError, invalid
 from ..model.fields import rounded
 from ..model.priors.physical import Wimp
@@ -162,7 +162,7 @@ def mass_curve(
     # The effects change fastest at the light end, where only the highest recoils reach the region.
     anchors, reaches = np.unique(finite[(np.linspace(0, 1, _BAND_MASSES) ** 2 * (finite.size - 1)).astype(int)]), []
     for number, index in enumerate(anchors):
-        during = stage(progress, 0.3 + 0.7 * number / anchors.size, 0.3 + 0.7 * (number + 1) / anchors.size)
+        during = subprogress(progress, 0.3 + 0.7 * number / anchors.size, 0.3 + 0.7 * (number + 1) / anchors.size)
         one = each[index]
         assert one is not None
         shifts = np.clip(np.nan_to_num(limits.shifts(one, during)), -1e3, 1e3)
@@ -173,7 +173,7 @@ def mass_curve(
 
 
 class _Limits:
-    """The limit for variations of a scenario, as a multiple of its signal where a cross-section sets that."""
+    """Limits for variations of a scenario: on the signal's rate, or for a WIMP as a multiple of its cross-section."""
 
     def __init__(self, scenario: Scenario, limit: Limit, extremes: list[Scenario]) -> None:
         check_countable(scenario, limit)
@@ -189,7 +189,7 @@ class _Limits:
         return math.log(self._events[background]) - self._counts.log_share(varied, "signal") - log_scale
 
     def shifts(self, scenario: Scenario, progress: Progress) -> Floats:
-        """Shape (2, unit normals): the change of the log limit with each of them at −1 and at 1."""
+        """The change of the log limit with each unit normal at −1 and at +1. Shape (2, unit normals)."""
         variations, central = Variations(scenario), self.log_limit(scenario)
         shifts = np.full((2, variations.size), np.nan)
         for index, axis in enumerate(np.eye(variations.size)):
@@ -201,14 +201,14 @@ class _Limits:
 
 
 def _with_mass(scenario: Scenario, mass: float) -> Scenario | None:
-    """None for a WIMP too light to give any of the prior's energies."""
+    """The scenario with this WIMP mass, or None if that is too light to give any of the prior's energies."""
     with suppress(ScenarioError):
         return scenario.with_changes({member.path("prior.mass"): float(mass) for member in scenario.members("signal")})
     return None
 
 
 def _default_masses(scenario: Scenario) -> Floats:
-    """From about the lightest whose highest recoil reaches the region, and crowded at that end."""
+    """Masses from about the lightest whose highest recoil reaches the region, spaced more closely at the light end."""
     member, tried = scenario.members("signal")[0], np.geomspace(0.1, _HEAVIEST_GEV / 10, 240)
     prior = member.population.prior
     assert isinstance(prior, Wimp)

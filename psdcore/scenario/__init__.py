@@ -1,1 +1,1 @@
-"""The whole scenario and its cut, which join the declarations to their laws."""
+"""The scenario and its cut rules, which join what the user declares to the probability laws."""

@@ -1,4 +1,4 @@
-"""What a population needs in order to fit into its class and its detector."""
+"""Checks that each population is consistent with its class, the noise model, the gates and pile-up."""
 
 from collections.abc import Sequence
 from functools import lru_cache

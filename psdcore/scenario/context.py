@@ -20,34 +20,34 @@ ClassLaw = Mixture[PopulationLaw]
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A population in its place in a scenario."""
+    """A population with its role, name and response in one scenario."""
 
     role: str
     index: int
     name: str
-    """Its label, or else its class's name. No two in a scenario have the same."""
+    """The population's label, or else its class's name. It is unique within a scenario."""
     population: Population
     response: Response
     log_share: float
-    """Of its class's events."""
-    seconds: SecondEvents | None = None
-    """What piles up on it."""
+    """The log of the population's share of its class's events."""
+    second_events: SecondEvents | None = None
+    """The second events that pile up on this population's events, if the scenario has pile-up."""
 
     def path(self, key: str) -> str:
         """The dotted path of one of its fields."""
         return f"{self.role}.{self.index}.{key}" if self.index else f"{self.role}.{key}"
 
     def law(self, noise: NoiseModel, totals: Floats) -> PopulationLaw:
-        return PopulationLaw(noise, self.population, self.response, totals, self.seconds)
+        return PopulationLaw(noise, self.population, self.response, totals, self.second_events)
 
     def sample(self, noise: NoiseModel, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-        return sample_population(noise, self.population, self.response, self.seconds, count, rng)
+        return sample_population(noise, self.population, self.response, self.second_events, count, rng)
 
     def mean_range(self) -> tuple[float, float]:
-        """The least and the greatest mean total, with that of a second event."""
+        """The least and the greatest mean total. The greatest includes the brightest second event, with pile-up."""
         low, high = self.response.mean_range
         return low, high + (
-            float(self.seconds.added.total[-1]) * self.response.amplification.gain if self.seconds else 0.0
+            float(self.second_events.added.total[-1]) * self.response.amplification.gain if self.second_events else 0.0
         )
 
 
@@ -60,7 +60,7 @@ def log_shares_of(populations: tuple[Population, ...]) -> list[float]:
 
 @dataclass(frozen=True, eq=False)
 class CutContext:
-    """All that a rule may use to place its thresholds at R totals."""
+    """All that a cut rule may use to place its thresholds at R totals."""
 
     totals: Floats
     side: PassingSide

@@ -23,7 +23,7 @@ _LEAST_GAP_SD = 1e-6
 
 
 class BaseCut(Model):
-    story: ClassVar[str] = ""
+    description: ClassVar[str] = ""
     solved: ClassVar[bool] = False
     """Whether each threshold takes a search."""
     far_edge: Annotated[
@@ -36,7 +36,7 @@ class BaseCut(Model):
         raise NotImplementedError
 
     def opening(self, context: CutContext) -> Floats:
-        """For a cut with a far edge: a smooth measure that is above 0 where anything can pass."""
+        """For a cut with a far edge: a smooth function of the total that is above 0 where any event can pass."""
         assert context.side.far_edge is not None
         return context.side.sign * (context.side.far_edge - self.thresholds(context))
 
@@ -52,13 +52,13 @@ Acceptance = Annotated[
 
 class NominalCut(BaseCut):
     name: ClassVar[str] = "Nominal acceptance (the paper's)"
-    story: ClassVar[str] = "Aims at this acceptance as if the total gave the energy exactly."
+    description: ClassVar[str] = "Aims at this acceptance as if the total gave the energy exactly."
     kind: Literal["nominal"] = "nominal"
     acceptance: Acceptance
 
     def thresholds(self, context: CutContext) -> Floats:
         response, totals = context.members["signal"][0].response, context.totals
-        light = response.scaled_light(response.estimate(totals))
+        light = response.scaled_light(response.estimated_energy(totals))
         centre = totals * context.noise.prompt_share(light)
         if self.acceptance == 0.5:
             return centre
@@ -70,7 +70,7 @@ class NominalCut(BaseCut):
 
 class AcceptanceCut(BaseCut):
     name: ClassVar[str] = "Exact acceptance"
-    story: ClassVar[str] = "Solved so that the signal's posterior mean acceptance is this."
+    description: ClassVar[str] = "Solved so that the signal's posterior mean acceptance is this."
     solved: ClassVar[bool] = True
     kind: Literal["acceptance"] = "acceptance"
     acceptance: Acceptance
@@ -84,7 +84,7 @@ class AcceptanceCut(BaseCut):
 
 class LeakageCut(BaseCut):
     name: ClassVar[str] = "Leakage target"
-    story: ClassVar[str] = "Solved so that the background's posterior mean acceptance is this."
+    description: ClassVar[str] = "Solved so that the background's posterior mean acceptance is this."
     solved: ClassVar[bool] = True
     kind: Literal["leakage"] = "leakage"
     leakage: Annotated[
@@ -101,7 +101,7 @@ class LeakageCut(BaseCut):
 
 class FractionCut(BaseCut):
     name: ClassVar[str] = "Prompt fraction"
-    story: ClassVar[str] = "Cuts at this share of the total, which may vary with the total."
+    description: ClassVar[str] = "Cuts at this share of the total, which may vary with the total."
     kind: Literal["fraction"] = "fraction"
     fraction: Annotated[
         Curve,
@@ -117,7 +117,7 @@ class FractionCut(BaseCut):
 
 class ThresholdCut(BaseCut):
     name: ClassVar[str] = "Fixed threshold"
-    story: ClassVar[str] = "Cuts at this prompt integral, whatever the total."
+    description: ClassVar[str] = "Cuts at this prompt integral, whatever the total."
     kind: Literal["threshold"] = "threshold"
     threshold: Annotated[
         Number, Spec("Threshold", "The prompt integral at which to cut.", slider=(0, 200), unit="{total}", start=100)
@@ -138,8 +138,10 @@ def _solved(context: CutContext, events: ClassLaw, target: float, *, at_least: b
         return _search(events, side, target, at_least=at_least)
     within = events.log_fail(side.far_edge[None], PassingSide(side.sign))[0]
     sought = within > np.log(target) + 1e-7 * min(1 - target, 0.5)
-    thresholds = side.far_edge.copy() if sought.all() else np.where(sought, side.far_edge, _wide_open(context))
-    if not events.whole:
+    thresholds = (
+        side.far_edge.copy() if sought.all() else np.where(sought, side.far_edge, _thresholds_passing_all(context))
+    )
+    if not events.is_discrete:
         sought &= _log_opening(events, side, target) > 0
     if (rows := np.flatnonzero(sought)).size:
         thresholds[rows] = _search(events.select(rows), side[rows], target, at_least=at_least)
@@ -147,16 +149,17 @@ def _solved(context: CutContext, events: ClassLaw, target: float, *, at_least: b
 
 
 def _log_opening(events: Law, side: PassingSide, target: float) -> Floats:
-    """The gap before the far edge that the target needs, if that is narrow, over the least gap that is kept."""
+    """The log of the gap before the far edge that the target needs, if narrow, over the least gap that is kept open."""
     assert side.far_edge is not None
     edge = side.far_edge[None]
     log_density = events.mixed(lambda component: component.log_density(edge))[0]
     return np.asarray(np.minimum(np.log(target / _LEAST_GAP_SD) - np.log(events.moments()[1]) - log_density, 50.0))
 
 
-def _wide_open(context: CutContext) -> Floats:
+def _thresholds_passing_all(context: CutContext) -> Floats:
+    """Thresholds that let all events of both classes pass, but for the far edge."""
     sign = context.side.sign
-    if context.noise.whole:
+    if context.noise.is_discrete:
         return np.where(sign > 0, -1.0, context.totals + 1)
     parts = (part for law in (context.signal, context.background) for each in law.parts for part in each.parts)
     return np.asarray(
@@ -165,14 +168,17 @@ def _wide_open(context: CutContext) -> Floats:
 
 
 def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: bool) -> Floats:
-    """For counts: the tightest whole number that reaches the target, or the loosest that stays within it."""
-    sign, whole, goal = side.sign, events.whole, float(ndtri(target))
+    """Search for the thresholds that `events` pass with probability `target`.
+
+    For counts, each is the tightest whole number that reaches the target if `at_least`, or else the loosest within it.
+    """
+    sign, whole, goal = side.sign, events.is_discrete, float(ndtri(target))
     slack = (-_TIE if at_least else _TIE) * whole
 
     mean, sd = events.moments()
     guess, scale = sign * mean - goal * sd, np.maximum(sd, 0.1 * whole)
     if not whole and side.far_edge is None and any(len(each.parts) > 1 for each in events.parts):
-        guess, scale = _among_normals(events, sign, goal, guess, scale)
+        guess, scale = _normal_mixture_guess(events, sign, goal, guess, scale)
     end = None if side.far_edge is None or whole else sign * side.far_edge
 
     def tightness(rows: Indices, x: Floats) -> Floats:
@@ -181,7 +187,7 @@ def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: boo
 
     def excess(rows: Indices, x: Floats) -> Floats:
         threshold, some = (sign[rows] * tightness(rows, x))[None], events.select(rows)
-        # Near 1 the digits are in the chance to fail, so that is the one computed.
+        # Near 1 the chance to pass loses its digits, so compute the chance to fail.
         if target > 0.5:
             return np.asarray(-ndtri_exp(some.log_fail(threshold, side[rows])[0]) - goal - slack)
         return np.asarray(ndtri_exp(some.log_pass(threshold, side[rows])[0]) - goal - slack)
@@ -197,8 +203,10 @@ def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: boo
     return sign * (tightness(np.arange(roots.size), roots) - (whole and at_least)) + 0.0
 
 
-def _among_normals(events: Law, sign: Floats, goal: float, guess: Floats, scale: Floats) -> tuple[Floats, Floats]:
-    """A better start for a shaped band: Newton's steps with each component taken as normal, which needs no integral."""
+def _normal_mixture_guess(
+    events: Law, sign: Floats, goal: float, guess: Floats, scale: Floats
+) -> tuple[Floats, Floats]:
+    """A better first guess and scale for a shaped band: Newton steps with each component taken as normal."""
 
     def quantiles(x: Floats) -> Floats:
         logs = events.mixed(lambda part: log_ndtr((sign * part.moments()[0] - x) / part.moments()[1]))

@@ -30,7 +30,7 @@ class FieldNode:
     optional: bool = False
     """Whether it may be absent. A group or a list then has no children, and a number no value."""
     derived: bool = False
-    """For a number that now follows from other fields. Setting it ends that."""
+    """Whether this number now follows from other fields. Setting it makes it independent again."""
     domain: Domain | None = None
     children: tuple["FieldNode", ...] = ()
 
@@ -51,7 +51,7 @@ def fields_of(scenario: Scenario) -> list[FieldNode]:
 
 
 def _unit(template: str, names: Mapping[str, str]) -> str:
-    """A unit that names one which the scenario leaves empty is empty too, and so is one that cancels."""
+    """Fill in a unit's template. It is empty if the scenario leaves one of its units empty, or if they cancel."""
     unit = template.format_map(names) if all(names.get(key) for key in re.findall(r"{(\w+)}", template)) else ""
     above, _, below = unit.partition(" / ")
     return "" if above == below else unit
@@ -81,7 +81,7 @@ def _children(
                 node,
                 form="group",
                 optional=spec.optional,
-                help=getattr(value, "story", "") or spec.help,
+                help=getattr(value, "description", "") or spec.help,
                 value=getattr(value, "kind", None),
                 options=tuple((kind, option.name) for kind, option in kinds.items() if kind),
                 children=tuple(_children(value, path, inner, spec if isinstance(value, BaseCurve) else None)),

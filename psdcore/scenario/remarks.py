@@ -12,7 +12,10 @@ REMARKS = ("sources", "uncertainties", "covariance")
 
 
 def carried_over(key: str, before: Model, after: Model, removed: Sequence[str] = ()) -> Any:
-    """What still holds of `before`'s remarks under `key`. `removed` are the paths of the list items that went."""
+    """The sources, uncertainties or covariance of `before`, as `key` says, that still apply to `after`.
+
+    `removed` holds the paths of the list items that were removed.
+    """
 
     def moved(path: str | None) -> str | None:
         for item in removed:
@@ -40,12 +43,12 @@ def carried_over(key: str, before: Model, after: Model, removed: Sequence[str] =
 
 
 def sourced_values(root: Model, path: str) -> tuple[Any, Any]:
-    """What a source vouches for. A rate counts the events in its prior, so it holds only for that prior."""
+    """The values that a source for `path` depends on: the field's own, and for a rate also the prior that it counts."""
     prior = value_at(root, path.removesuffix("rate") + "prior") if path.endswith(".rate") else None
     return value_at(root, path), prior
 
 
 def _table_rows(root: Model, path: str) -> Any:
-    """The covariance of a table's values holds only while its rows stay where they were."""
+    """The x column of the table that `path` is in, or None. A covariance of its y holds only while x is unchanged."""
     table, found, _ = path.rpartition(".y.")
     return value_at(root, f"{table}.x") if found else None

@@ -212,7 +212,7 @@ class Scenario(Model):
         return self.noise if self.gates is None else self.noise.gated(self.gates)
 
     def detector_digest(self) -> str:
-        """Of all that shapes the bands. Stored files hold it, so what goes into it must never change."""
+        """A hash of all that shapes the bands. Stored files hold it, so what goes into it must never change."""
         mixed = len(self.background) > 1
         bands = [each.band_digest for each in self.signal + self.background]
         rates = [each.effective_rate for each in self.background if mixed]
@@ -220,10 +220,10 @@ class Scenario(Model):
         return digest(detector + ([plain(self.pileup)] if self.pileup else []))
 
     def rejected_share(self) -> float:
-        """Of all events, those that the digitizer rejects for pile-up."""
+        """The share of all events that the digitizer rejects for pile-up."""
         return self.pileup.rejected_share(self.gates) if self.pileup and self.gates else 0.0
 
-    def vouching_run(self) -> Run | None:
+    def matching_run(self) -> Run | None:
         """The run that this scenario was fitted to, unless its detector has since been changed."""
         return self.run if self.run and self.run.detector == self.detector_digest() else None
 
@@ -235,7 +235,7 @@ class Scenario(Model):
     def _members(self) -> dict[str, tuple[Member, ...]]:
         members: dict[str, tuple[Member, ...]] = {}
         seen: dict[str, int] = {}
-        seconds = self._second_events()
+        second_events = self._second_events()
         for role in ROLES:
             populations, found = getattr(self, role), []
             for index, (population, log_share) in enumerate(zip(populations, log_shares_of(populations), strict=True)):
@@ -245,7 +245,7 @@ class Scenario(Model):
                     name = f"{label} ({seen[label]})"
                 seen[name] = 1
                 response = response_of(population, self.light_yield, self.gates, self.effective_noise.amplification())
-                found.append(Member(role, index, name, population, response, log_share, seconds))
+                found.append(Member(role, index, name, population, response, log_share, second_events))
             members[role] = tuple(found)
         return members
 
@@ -259,30 +259,33 @@ class Scenario(Model):
         return shared_second_events(self.pileup, self.gates, self.effective_noise, *classes, shares)
 
     def first_response(self, role: str = "signal") -> Response:
-        """Of the population that sets ê, the automatic side, the nominal cut and the figure of merit."""
+        """The first population's response. It sets ê, the automatic side, the nominal cut and the figure of merit."""
         return self._members[role][0].response
 
     def label(self, role: str) -> str:
-        """What to call a class as a whole. A rare background may be most of the leakage, so several have no name."""
+        """A class's name: its first population's if that is alone or 99% of the signal, and otherwise the role.
+
+        Several backgrounds always take the role, since a rare one may be most of the leakage.
+        """
         first, *others = self._members[role]
         return role if others and (role == "background" or first.log_share < math.log(0.99)) else first.name
 
     def expected_events(self, role: str) -> float:
-        """Over the whole priors, before the region and the cut; 0 if the class has no rate."""
+        """A class's expected events over its whole priors, before the region and the cut; 0 if it has no rate."""
         return sum(member.population.effective_rate for member in self._members[role]) * self.exposure
 
     def has_any_rate(self) -> bool:
         return any(map(self.expected_events, ROLES))
 
     def log_events(self, role: str, log_share: _Logs) -> _Logs | None:
-        """The expected number in this share of all the class's events; None if it has no rate."""
+        """The log of the expected number of events in this share of a class; None if the class has no rate."""
         events = self.expected_events(role)
         return log_share + math.log(events) if events else None
 
     def separation(self, totals: Floats) -> Floats:
         """The signal's prompt fraction less the background's, at ê."""
         signal, background = map(self.first_response, ROLES)
-        energy = signal.estimate(totals)
+        energy = signal.estimated_energy(totals)
         return signal.scaled_light(energy).fraction - background.scaled_light(energy).fraction
 
     def passing_side(self, totals: Floats) -> PassingSide:
@@ -298,7 +301,7 @@ class Scenario(Model):
 
 
 def checked_format(version: object) -> int:
-    """Each format only adds optional keys to the one before, so one reader takes them all."""
+    """The format number, if this release can read it. Formats only add optional keys, so one reader takes them all."""
     text = str(version)[:20].removesuffix(".0")
     if text not in map(str, range(1, FORMAT + 1)):
         advice = "Upgrade psdcore to open it" if text.isdecimal() and int(text) > FORMAT else f"Write format = {FORMAT}"
@@ -307,7 +310,7 @@ def checked_format(version: object) -> int:
 
 
 def _gates_if_needed(fields: dict[str, Any], *, asked: bool) -> Any:
-    """Gates come with the first pulse and go with the last."""
+    """The gates after a change: added with the first pulse, and removed with the last."""
     classes = (fields[role] for role in ROLES if isinstance(fields[role], list | tuple))
     pulsed = any(
         value_at(each, "prompt_fraction.kind") in PULSE_KINDS for populations in classes for each in populations

@@ -1,1 +1,1 @@
-"""Scenarios as people store and share them: files, links and pasted tables."""
+"""Scenarios as people store and share them: files, links and the JSON Schema."""

@@ -12,7 +12,7 @@ from ..model.toml import parse_toml
 from ..scenario.scenario import FORMAT, Scenario
 
 MAX_FILE_BYTES = 50_000_000
-"""Above what `dumps` writes for the largest valid scenario."""
+"""More than `dumps` writes for the largest valid scenario."""
 _PRESET_FOLDER = Path(__file__).parent.parent / "presets"
 
 
@@ -61,7 +61,7 @@ def preset(name: str) -> Scenario:
 
 @cache
 def preset_in_format(name: str, version: int) -> Scenario:
-    """The preset that links of this format count their changes from. A format's folder has those since changed."""
+    """The preset as it was in this format, for old links. `presets/format_N` holds those that have since changed."""
     present = preset(name)
     paths = (_PRESET_FOLDER / f"format_{each}" / f"{name}.toml" for each in range(version, FORMAT))
     return next((loads(path.read_bytes()) for path in paths if path.exists()), present)

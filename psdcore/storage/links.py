@@ -147,7 +147,7 @@ def _list_differences(old: Any, new: tuple[Any, ...], path: str, base: Scenario 
     if old is None or not new:
         yield path, "[]"
         old = ()
-    # Sources go from anywhere in their list, and other items are taken off its end.
+    # Sources may be removed from anywhere in their list, and other items only from the end.
     sourced = {item.field for item in new if isinstance(item, Source) and len(new) < len(old)}
     kept = [index for index, item in enumerate(old) if not sourced or item.field in sourced][: len(new)]
     yield from ((f"{path}.{index}", "none") for index in reversed(range(len(old))) if index not in kept)

@@ -11,7 +11,7 @@ import psdcore
 from psdcore import ROLES, Scenario, ScenarioError
 from psdcore.laws.pileup.bright import SaddlepointLaw
 from psdcore.laws.pileup.dim import CellLaw
-from psdcore.laws.pileup.sums import shared_sums
+from psdcore.laws.pileup.sums import shared_summed_light
 
 from ..helpers import assert_logs, logs_of
 from .generate import NOISES
@@ -50,7 +50,11 @@ def test_the_far_tail_of_photoelectrons_is_that_of_their_generating_function(tot
 def test_the_sums_and_the_saddlepoint_meet_on_a_physical_spectrum(changes):
     scenario = psdcore.preset("liquid-argon").with_changes({"pileup.rate": 1e4, **changes})
     events, total = scenario.members("background")[0], np.array([710.0])
-    arguments = events.seconds.noise, shared_sums(events.response.unamplified(), events.seconds.anchor), events.seconds
+    arguments = (
+        events.second_events.noise,
+        shared_summed_light(events.response.unamplified(), events.second_events.anchor),
+        events.second_events,
+    )
     cuts = total * np.array([[0.2], [0.3], [0.4], [0.6], [0.8]])
     sums, saddlepoint = (
         [law.log_evidence, *law.log_tail(cuts, np.ones(1)), *law.log_density(cuts)]
@@ -70,7 +74,11 @@ def test_many_thresholds_at_once_are_those_taken_alone(seed):
 
 def test_a_nearby_rate_only_reweights_and_nothing_jumps_between_anchors():
     one, other, past = (ORGANIC.with_changes({"pileup.rate": rate}) for rate in (1e3, 2.5e5 - 1, 2.5e5 + 1))
-    assert one.members()[0].seconds.added is other.members()[0].seconds.added is not past.members()[0].seconds.added
+    assert (
+        one.members()[0].second_events.added
+        is other.members()[0].second_events.added
+        is not past.members()[0].second_events.added
+    )
     assert_logs(logs_of(psdcore.evaluate(other)), logs_of(psdcore.evaluate(past)), 3e-3)
 
 

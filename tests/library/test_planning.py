@@ -45,7 +45,7 @@ def test_the_budget_is_met_at_the_lowest_threshold_and_the_best_cut_keeps_more(s
         assert psdcore.expected(reopened(each.scenario)).log_background_events <= math.log(0.1)
         assert each.scenario.cut.far_edge == scenario.cut.far_edge
         assert_logs(psdcore.spectrum(each.scenario, [each.low, each.high]).log_signal[0], each.log_signal)
-    assert leaked(plan, plan.low - (1 if scenario.noise.whole else 1e-3)) > math.log(0.1)
+    assert leaked(plan, plan.low - (1 if scenario.noise.is_discrete else 1e-3)) > math.log(0.1)
     assert best.log_signal > plan.log_signal
 
 

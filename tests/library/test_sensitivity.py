@@ -8,7 +8,7 @@ from scipy import stats
 
 import psdcore
 from psdcore.numerics.counting_limits import upper_limits
-from psdcore.numerics.scattered import through_few_draws
+from psdcore.numerics.scattered import polynomial_interpolated
 
 from ..helpers import assert_logs
 
@@ -130,7 +130,7 @@ def test_bad_questions_name_their_cause(call, words):
 def test_draws_are_interpolated_only_where_that_is_right():
     points, calls = np.random.default_rng(0).normal(size=(256, 2)), []
     smooth = np.column_stack([np.exp(points[:, 0] / 4) * points[:, 1], np.sin(points.sum(axis=1) / 5)])
-    assert_logs(through_few_draws(lambda index: calls.append(index) or smooth[index], points, 1e-3), smooth, 1e-3)
+    assert_logs(polynomial_interpolated(lambda index: calls.append(index) or smooth[index], points, 1e-3), smooth, 1e-3)
     assert len(calls) < 64
     kinked = np.abs(points)
-    assert (through_few_draws(lambda index: kinked[index], points, 1e-3) == kinked).all()
+    assert (polynomial_interpolated(lambda index: kinked[index], points, 1e-3) == kinked).all()

@@ -109,7 +109,7 @@ def test_the_scenario_keeps_the_fitted_bands_and_their_uncertainties(waveforms):
         np.testing.assert_allclose(getattr(scan, role).sd / totals, sd, rtol=0.04)
     # Pulses below the fitted range still pile up.
     assert sum(map(scenario.expected_events, psdcore.ROLES)) == pytest.approx(40_000, rel=0.04)
-    assert scenario.vouching_run() and psdcore.loads(psdcore.dumps(scenario)) == scenario
+    assert scenario.matching_run() and psdcore.loads(psdcore.dumps(scenario)) == scenario
     assert "signal.prompt_fraction.offset.y.3" in scenario.covariance.fields
     assert fit.with_populations(names={"signal": "neutrons"}).scenario.gates == scenario.gates
 

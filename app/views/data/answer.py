@@ -10,7 +10,7 @@ from psdcore import Fit, Progress, Scenario
 
 from ...findings import Finding
 from ...findings.events import events_csv
-from ...findings.fit import Checks, band_finding, fit_finding, named, unfitted_finding
+from ...findings.fit import Checks, band_finding, fit_finding, unfitted_finding, with_total_unit
 from ...findings.waveforms import preview_finding, with_waveforms
 from ..study import Answer
 from .calibration import Calibration, Fitted
@@ -27,12 +27,12 @@ _SIMULATED_WAVEFORMS = (
 )
 
 Use = Callable[..., None]
-"""Takes a scenario, and any of the state's parameters to set with it."""
+"""A callback that opens a scenario in the page, with any of the state's parameters to set with it."""
 
 
 @dataclass(frozen=True)
 class View:
-    """All that can change with no new fit."""
+    """The choices that change what is shown of a fit, without needing a new one."""
 
     unit: str
     roles: Mapping[str, str]
@@ -56,7 +56,7 @@ def is_same_fit(one: Scenario, other: Scenario) -> bool:
 
 
 def choices_in(present: Scenario, fitted: Scenario) -> dict[str, Any]:
-    """Where the visitor has departed from a fit's scenario, in what is chosen and not measured."""
+    """The visitor's changes to a fit's scenario, among the fields that are chosen rather than measured."""
     keys = ("cut", "region", "total", "display", "exposure") if is_same_fit(present, fitted) else ()
     return {key: getattr(present, key) for key in keys if getattr(present, key) != getattr(fitted, key)}
 
@@ -90,7 +90,9 @@ def _of_events(calibration: Calibration, fitted: Fitted, view: View, use: Use) -
         return FitAnswer(band_finding(runs[0], fit, view.unit, view.checks, fitted.refusal))
 
     fit, simulated = calibration.assigned(fit, view.roles, view.names), not calibration.files
-    own = named(fit.scenario, view.unit).with_changes({"title": "Fitted to simulated events"} if simulated else {})
+    own = with_total_unit(fit.scenario, view.unit).with_changes(
+        {"title": "Fitted to simulated events"} if simulated else {}
+    )
     in_use = view.present is not None and is_same_fit(view.present, own)
     scenario = view.present if view.present and in_use else own.with_changes(view.carried)
     finding = fit_finding(runs, fit, scenario, view.checks)

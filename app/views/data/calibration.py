@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import psdcore
-from psdcore import BandFit, Events, File, Fit, FitError, OneBandError, Progress, Waveforms, stage
+from psdcore import BandFit, Events, File, Fit, FitError, OneBandError, Progress, Waveforms, subprogress
 
 from ...findings.waveforms import Mapped, mapped
 from .waveforms import Gating
@@ -30,32 +30,32 @@ class Fitted:
 
 class Calibration:
     def __init__(self, files: list[list[File]]) -> None:
-        """The run's files, then any background run's. With none, the events are simulated."""
+        """`files` holds the run's files, then any background run's. With none, the events are simulated."""
         self.files = files
         self.mapped: Mapped | None = None
-        """The latest, if the run is one of waveforms."""
+        """The latest map of gates, if the run is one of waveforms."""
         self._kept: dict[str, tuple[object, Any]] = {}
 
     def fitted(self, reading: Mapping[str, Any], fitting: Mapping[str, Any], progress: Progress) -> Fitted:
-        """With options for `read_events` and for `fit`."""
-        runs = self._step("read", reading, lambda: self._read(reading, stage(progress, 0, 0.5)))
-        return self._fitted(runs, fitting, stage(progress, 0.5, 1))
+        """Read and fit the run, with options for `read_events` and for `fit`."""
+        runs = self._step("read", reading, lambda: self._read(reading, subprogress(progress, 0, 0.5)))
+        return self._fitted(runs, fitting, subprogress(progress, 0.5, 1))
 
     def gated(
         self, reading: Mapping[str, Any], gating: Gating, progress: Progress
     ) -> tuple[Mapped, tuple[float, float]]:
-        """With options for `read_waveforms`: the run's map, and the gates that are asked for."""
-        run, ends = self._waveforms(reading, stage(progress, 0, 0.5))[0], (gating.low, gating.high)
-        found = self.mapped = self._step("map", (run, ends), lambda: mapped(run, *ends, stage(progress, 0.5, 1)))
+        """The run's map of gates, and the gates to use. `reading` holds options for `read_waveforms`."""
+        run, ends = self._waveforms(reading, subprogress(progress, 0, 0.5))[0], (gating.low, gating.high)
+        found = self.mapped = self._step("map", (run, ends), lambda: mapped(run, *ends, subprogress(progress, 0.5, 1)))
         return found, found.gates(gating.prompt, gating.total)
 
     def fitted_waveforms(
         self, reading: Mapping[str, Any], gating: Gating, fitting: Mapping[str, Any], progress: Progress
     ) -> Fitted:
-        found, gates = self.gated(reading, gating, stage(progress, 0, 0.4))
-        opened, within = self._waveforms(reading, progress), stage(progress, 0.4, 0.7)
+        found, gates = self.gated(reading, gating, subprogress(progress, 0, 0.4))
+        opened, within = self._waveforms(reading, progress), subprogress(progress, 0.4, 0.7)
         runs = self._step("read", (opened, gates), lambda: [each.integrate(*gates, progress=within) for each in opened])
-        return replace(self._fitted(runs, fitting, stage(progress, 0.7, 1)), gated=(found, gates))
+        return replace(self._fitted(runs, fitting, subprogress(progress, 0.7, 1)), gated=(found, gates))
 
     def _fitted(self, runs: list[Events], fitting: Mapping[str, Any], progress: Progress) -> Fitted:
         return self._step("fit", (runs, fitting), lambda: Fitted(runs, *_fit(runs, {**fitting, "progress": progress})))

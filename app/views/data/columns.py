@@ -27,8 +27,8 @@ def preview_finding(table: Table) -> Finding:
     return Finding("Which columns should be used?", (advice,), tables={"The first rows": rows})
 
 
-def _told_apart(names: list[str]) -> list[str]:
-    """Without a long start that all share, since a narrow list would show nothing else."""
+def _without_shared_prefix(names: list[str]) -> list[str]:
+    """The names without any long prefix that all share, since a narrow list would show nothing else."""
     alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
     shared = len(re.sub(r"[^\W_]*$", "", "".join(letters[0] for letters in alike)))
     return (
@@ -39,7 +39,7 @@ def _told_apart(names: list[str]) -> list[str]:
 
 
 def column_controls(table: Table | None) -> list[Control]:
-    names = _told_apart(table.headings() if table else [])
+    names = _without_shared_prefix(table.headings() if table else [])
     columns = {"": "Choose…"} | {str(index): f"{index}: {name}" for index, name in enumerate(names)}
     found = psdcore.suggested_columns(table) if table else {}
     size = next((role for role in _SIZES if role in found), "total")
@@ -56,7 +56,7 @@ def column_controls(table: Table | None) -> list[Control]:
 
 
 def common_controls() -> list[Control]:
-    """For waveforms too."""
+    """The controls that integrals and waveforms share."""
     return [
         halves(
             entry("channel", "Channel", "", placeholder="if several"),
@@ -68,7 +68,7 @@ def common_controls() -> list[Control]:
 
 
 def reading_options(study: Study) -> dict[str, Any]:
-    """For `read_events`, from what the controls now hold."""
+    """The options for `read_events` that the controls now hold."""
     for key in ("size column", "shape column", "shape"):
         if not study.text_of(key):
             raise refusal(key, "needs a choice.")

@@ -10,7 +10,7 @@ from ...widgets.upload import Upload
 
 @dataclass(frozen=True)
 class RunFiles:
-    """It keeps its uploads, which are deleted once nothing does."""
+    """A run's uploaded files. They are deleted once nothing refers to their uploads."""
 
     uploads: tuple[Upload, ...]
     is_one_column: bool = False
@@ -24,9 +24,9 @@ class RunFiles:
         return ", ".join(file.name for file in self.files)[:300]
 
     def opened(self, before: "RunFiles | None", part: str | None) -> tuple["RunFiles", Table | None]:
-        """With its table of integrals, which a file of waveforms may lack.
+        """Open the files. Returns the run, and its table of integrals, which a file of waveforms may lack.
 
-        One column is no run, so a file of one column joins such a file `before` it, unless it is that file again.
+        A run needs two columns, so a one-column file joins a one-column file `before` it, unless it has the same name.
         """
         try:
             table = _first_table(self.files, part)

@@ -48,17 +48,17 @@ class FitStudy(Study):
         self._fit_question: Question | None = None
         self._shown: FitAnswer | None = None
         self._view: View | None = None
-        """The one that is shown, or on its way."""
+        """The view that is shown, or being computed."""
         self._is_fitting = False
         self._calibrated: tuple[float, float, dict[str, str]] | None = None
         """The gain and offset of the last fit that was asked for, and what had been typed then."""
         self._used: Scenario | None = None
-        """The last fit that was in use, while its totals have today's unit."""
+        """The last fitted scenario that was in use. None once its totals are in another unit or from another source."""
         super().__init__(*args)
         self._figures["pulses"] = Figure(self.state, self._drag_gate)
 
     def new_inputs(self) -> dict[str, str]:
-        """They go with the files, which no link holds."""
+        """Keep the typed inputs out of the link, since they belong to files that no link holds."""
         return {}
 
     def controls(self) -> list[Control]:
@@ -123,7 +123,7 @@ class FitStudy(Study):
                 self._take(self._files)
                 self._open(_RUN, None)
             elif key == "source":
-                # Totals of one source mean nothing for the other.
+                # Totals typed for the file's own integrals mean nothing for its waveforms, and the other way round.
                 self.typed = {key: text for key, text in self.typed.items() if key not in TOTAL_KEYS}
                 self._calibrated, self._used = None, None
                 self._take(self._files)
@@ -134,7 +134,7 @@ class FitStudy(Study):
                 self.follow()
 
     def _drag_gate(self, path: str, time: Any) -> None:
-        """A gate stops short of the other one, and of the records' end."""
+        """Follow a dragged gate. It stops short of the other gate, and of the records' end."""
         if (shown := self._figures["pulses"].chart) is None or (run := self._calibration.mapped) is None:
             return
         prompt, total = (10**handle.x for handle in shown.handles)
@@ -147,7 +147,7 @@ class FitStudy(Study):
         self._preview()
 
     def _preview(self) -> None:
-        """The fit was of other gates, and goes."""
+        """Show the bands at the new gates, and drop the fit, which was for the old ones."""
         self._fitted, self._is_fitting = None, False
         self.refresh()
         try:
@@ -159,7 +159,7 @@ class FitStudy(Study):
         self.start(work, partial(self.present, question=self.question()))
 
     def _take(self, files: dict[str, RunFiles]) -> None:
-        """Whatever was fitted goes at once, so that nothing of it stands under another file's name."""
+        """Switch to these files, and drop the fit at once so that it is never shown under another file's name."""
         self._files, self._calibration = files, Calibration([run.files for run in files.values()])
         self._fitted, self.form.errors = None, {}
         self.present(None)
@@ -174,7 +174,7 @@ class FitStudy(Study):
         self.start(lambda _: files.opened(before, part), show)
 
     def _fit_if_ready(self) -> None:
-        """Well-known columns need no question."""
+        """Fit at once if the columns are known, and otherwise ask for what is missing."""
         if self._uses_waveforms():
             self.run()
         elif self._table is None:
@@ -220,7 +220,7 @@ class FitStudy(Study):
         self.start(partial(fit, fitting), show)
 
     def _convert_totals(self, reading: Mapping[str, Any]) -> None:
-        """Totals that were typed for the last fit follow a new calibration."""
+        """Convert the totals that were typed for the last fit to a new gain and offset."""
         before, gain, offset = self._calibrated, reading.get("gain", 1), reading.get("offset", 0)
         if before and before[:2] != (gain, offset) and min(gain, before[0]) > 0:
             self._used = None
@@ -261,7 +261,7 @@ class FitStudy(Study):
             self._follow_edit(before.own, shown.own)
 
     def _follow_edit(self, before: Scenario, after: Scenario) -> None:
-        """New names and roles reach the scenario that is in use."""
+        """Carry new names and roles of populations into the scenario that is in use."""
         present = self.state.scenario
         if not is_same_fit(before, after):
             self._use(after.with_changes(choices_in(present, before)))
@@ -273,6 +273,6 @@ class FitStudy(Study):
 
     def _use(self, scenario: Scenario, **more: Any) -> None:
         is_refit = self._used is not None and is_same_fit(self.state.scenario, self._used)
-        # At once, since a new fit may be asked for before the checks have caught up.
+        # Set this now, since a new fit may be asked for before the checks have caught up.
         self._used = self._shown.own if self._shown else None
         self.state.open(scenario, self.state.preset, inputs=self.state.inputs if is_refit else {}, **more)

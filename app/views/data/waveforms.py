@@ -15,7 +15,7 @@ _PILEUP = {"drop": "Leave them out", "keep": "Keep them"}
 
 @dataclass(frozen=True)
 class Gating:
-    """None leaves each to the map of gates."""
+    """The typed gates, and the range of totals for the map of gates. None takes the map's own choice."""
 
     prompt: float | None
     total: float | None
@@ -44,7 +44,7 @@ def gate_controls() -> list[Control]:
 
 
 def waveform_options(study: Study, *, simulated: bool) -> dict[str, Any]:
-    """For `read_waveforms`, from what the controls now hold."""
+    """The options for `read_waveforms` that the controls now hold."""
     options: dict[str, Any] = {"keep_pileup": study.text_of("second pulses") == "keep"}
     if simulated:
         return options

@@ -30,7 +30,7 @@ class BudgetStudy(CountingStudy):
     """The region that an answer put into the scenario, and the question that it answered."""
 
     def _search_range(self) -> tuple[float | None, float | None]:
-        """While the region is an answer's own, a new search covers what that one did. None is the region's edge."""
+        """The last search's range while its answer is the scenario's region. Otherwise None, for the region's edges."""
         if self._applied is None or self._applied[0] != self.state.scenario.region:
             return None, None
         question = self._applied[1]
@@ -75,6 +75,6 @@ class BudgetStudy(CountingStudy):
         )
 
     def _use(self, question: BudgetQuestion, plan: psdcore.Budget) -> bool:
-        """A cut meets its budget only within its region, so the two go together."""
+        """Apply the plan's cut and region together, since the cut meets its budget only within that region."""
         self._applied = plan.scenario.region, question
         return self.state.change({"cut": plan.scenario.cut, "region": plan.scenario.region})

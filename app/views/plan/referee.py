@@ -63,7 +63,7 @@ class RefereeStudy(Study):
         )
 
     def _of_other_studies(self) -> dict[str, Any]:
-        """So that the report's numbers are the page's."""
+        """The report's options from the other studies' inputs, so that its numbers match the page's."""
         options: dict[str, Any] = {"systematics_seed": 0}
         for name, (key, read) in _OTHER_INPUTS.items():
             if text := self.state.inputs.get(key, "").strip():

@@ -11,7 +11,7 @@ from ...findings.systematics import effect_name, systematics_finding
 from ...widgets.controls import Control, control, group
 from ..study import Answer, Study, choice, entry, halves
 
-# Those that are themselves fractions. A pulse's decay times lie under the same path, and are not.
+# The paths of fields that are fractions. A pulse's decay times lie under the same path, and are not.
 _A_FRACTION = re.compile(r"(prompt_fraction|fraction_spread)(\.(start|change|offset))?$")
 _PERCENT = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*%\s*")
 

@@ -1,1 +1,1 @@
-"""A fit against its events."""
+"""Checks of a fit against the measured events."""

@@ -8,7 +8,7 @@ from ...analysis.spectrum import spectrum
 from ...model.paths import ROLES
 from ...numerics.arrays import Floats, Indices, log, slices
 from ...planning.fixed_cut import FixedCut
-from ...planning.simulation import last_reach
+from ...planning.simulation import last_testable_edge
 from ...results import Result
 from ...scenario.scenario import Scenario
 from ..events import Events
@@ -120,7 +120,9 @@ def check_cut(fit: Fit, events: Events, scenario: Scenario | None = None) -> Cut
         left_out = _passing(fit, scenario) @ [each.role == LEFT_OUT for each in fit.populations]
         passed = np.logaddexp(np.logaddexp(kept, leaked), log(in_bins(left_out)))
     valley = fit.model.expected_between(np.sort(np.transpose(_valley(fit, cells.total, side)))).sum(axis=(1, 2))
-    return CutCheck(edges, counts[0], passed, leaked, counts[1], log(in_bins(valley)), last_reach(edges, leaked))
+    return CutCheck(
+        edges, counts[0], passed, leaked, counts[1], log(in_bins(valley)), last_testable_edge(edges, leaked)
+    )
 
 
 def _valley(fit: Fit, totals: Floats, side: int) -> tuple[Floats, Floats]:
@@ -131,7 +133,7 @@ def _valley(fit: Fit, totals: Floats, side: int) -> tuple[Floats, Floats]:
 
 
 def _passing(fit: Fit, scenario: Scenario) -> Floats:
-    """Shape (rows, populations): the fitted events that pass."""
+    """The fitted number of events that pass. Shape (rows, populations)."""
     totals, edges = fit.model.cells.total, fit.model.cells.total_edges
     threshold, side = FixedCut(scenario, fit.low, fit.high).at(totals)
     far_edge = side.sign * np.inf if side.far_edge is None else side.far_edge

@@ -106,7 +106,7 @@ def count_rejection(
     scenario = scenario.with_changes(changes)
 
     def log_leakage(totals: Floats) -> Floats:
-        return scan_at(scenario, np.round(totals) if scenario.noise.whole else totals).log_background
+        return scan_at(scenario, np.round(totals) if scenario.noise.is_discrete else totals).log_background
 
     return _rejection(background, passing_events(scenario, background), edges, log_leakage)
 
@@ -157,7 +157,7 @@ def count_beyond(
 
 
 def _edges(run: Events, first: float, last: float, low: float | None) -> Floats:
-    """Over no more totals than the run has."""
+    """Rounded, logarithmic bin edges from `first` (or `low`) to `last`, within the totals that the run has."""
     least, most = run.total.min(initial=np.inf), run.total.max(initial=0)
     if low is not None and not 0 < (first := checked_number("low", low)) < min(last, most):
         raise invalid("low", f"must be above 0 and below the highest total, {min(last, most):.4g}, but is {first:g}.")
@@ -174,7 +174,9 @@ def _rejection(events: Events, passes: Mask, edges: Floats, log_leakage: Callabl
     fine, inside = np.append(steps[:, :-1], edges[-1]), events.total < edges[-1]
     numbers = np.histogram(events.total[inside], fine)[0].reshape(-1, _STEPS_IN_BIN)
     passed = np.histogram(events.total[inside & passes], edges)[0]
-    predicted = log_sum(log(numbers) + log_leakage(np.sqrt(fine[:-1] * fine[1:])).reshape(numbers.shape), axis=1)
+    predicted = log_sum(
+        log(numbers.astype(float)) + log_leakage(np.sqrt(fine[:-1] * fine[1:])).reshape(numbers.shape), axis=1
+    )
 
     log_above = np.logaddexp.accumulate(predicted[::-1])[::-1]
     number_above, passed_above = (each[::-1].cumsum()[::-1] for each in (numbers.sum(axis=1), passed))

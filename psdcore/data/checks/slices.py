@@ -102,7 +102,7 @@ def fit_slice(fit: BandFit, total: float) -> FitSlice:
 
 
 def _slice(fit: BandFit, rows: Indices, shown: Mask, reach_sd: float) -> FitSlice:
-    """Across the main bands, and the peaks of the populations that `shown` marks."""
+    """The `FitSlice` of these rows. Its bins span the main bands, and the peaks of the populations in `shown`."""
     model, cells = fit.model, fit.model.cells
     ends = []
     for index in np.flatnonzero(shown | (np.arange(shown.size) == 0)):
@@ -169,7 +169,7 @@ def _two_peaks(piece: FitSlice, events: Floats, means: Floats, sds: Floats) -> t
     def residuals(values: Floats) -> Floats:
         numbers, mean, sd = values.reshape(3, 2)
         expected = numbers @ normal_masses(piece.edges, mean, sd)[0]
-        # Anscombe's, which weigh small counts fairly.
+        # Anscombe residuals, which weigh small counts fairly.
         return np.asarray(2 * (np.sqrt(expected + 3 / 8) - np.sqrt(piece.observed + 3 / 8)))
 
     def merit(values: Floats) -> float:

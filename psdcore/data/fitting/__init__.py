@@ -1,6 +1,6 @@
 """Fits a scenario to measured events, or says plainly why that cannot be done."""
 
-from ...analysis.progress import Progress, silent, stage
+from ...analysis.progress import Progress, silent, subprogress
 from ...errors import FitError, invalid
 from ...model.fields import rounded
 from ...numerics.arrays import Floats
@@ -125,16 +125,16 @@ def _fitted(
     if low is None:
         start, reason = _lowest_total(runs, last_is_pure, side, edges)
         edges = edges_between(runs[0], rounded(start, 3), edges[-1])
-    binned = [histogram(run, edges, stage(progress, 0.05, 0.2)) for run in runs]
+    binned = [histogram(run, edges, subprogress(progress, 0.05, 0.2)) for run in runs]
     model = first_model(binned, side, last_is_pure=last_is_pure)
     check_two_bands(model)
-    model = check_fitted(grown(model, stage(progress, 0.2, 0.9)).maximised(0.03, 200))
+    model = check_fitted(grown(model, subprogress(progress, 0.2, 0.9)).maximised(0.03, 200))
     check_two_bands(model)
     return band_fit(model, found_populations(model), notes_on_range(runs, model, reason), pulses)
 
 
 def _lowest_total(runs: list[Events], last_is_pure: bool, side: str | None, edges: Floats) -> tuple[float, str]:
-    """Above noise, the trigger's effects and merged bands; and which of those it was."""
+    """The lowest total to fit, above noise, trigger distortion and merged bands, and the reason for it in words."""
     few = [Events(thinned(run.prompt, _EVENTS_FOR_RANGE), thinned(run.total, _EVENTS_FOR_RANGE)) for run in runs]
     binned, reason = [histogram(run, edges) for run in few], ""
     for rows_to_drop, why in ((sparse_rows, ""), (rows_under_trigger, "a trigger threshold distorts the bands there")):
@@ -143,7 +143,7 @@ def _lowest_total(runs: list[Events], last_is_pure: bool, side: str | None, edge
     try:
         model = first_model(binned, side, last_is_pure=last_is_pure)
     except FitError:
-        # The whole run may show what these events do not.
+        # The full run may show bands that this subsample does not.
         return float(binned[0].edges[0]), reason
     rows = first_useful_row(model)
     return float(binned[0].edges[rows]), "the bands merge there" if rows else reason

@@ -1,4 +1,4 @@
-"""Where a new shape part or a further population might start, given what a model leaves unexplained."""
+"""Starting values for a new shape part or a further population, from a model's residuals."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,11 +17,11 @@ _ONE_SIDED = (1, 1.1), (1.5, 1.6), (2.5, 1.1), (3, 2), (3, 3.5), (5, 1.5), (5, 3
 _STARTS = np.array(
     [(0, 1.7), (0, 2.8), (0, 7), *((side * shift, scale) for side in (-1, 1) for shift, scale in _ONE_SIDED)]
 )
-"""Shifts and scales."""
+"""The (shift, scale) pairs from which a new shape part may start."""
 
 
 def with_new_part(model: Model, index: int) -> Iterator[Band]:
-    """The likeliest starts first. Least squares ranks them, with the other parameters free to make room."""
+    """Yield the band with one more shape part, best first, as ranked by least squares with all parameters free."""
     cells, band, events = model.cells, model.bands[index], model.events[:, index]
     typical = np.exp(np.average(np.log(cells.total), weights=events))
     shifts, scales = _STARTS[may_be_part(cells, model.bands, index, typical, *_STARTS.T)].T
@@ -53,7 +53,7 @@ def _unexplained(model: Model) -> Floats:
 
 
 def further_bands(model: Model) -> Iterator[Band]:
-    """Through all the events that the model does not expect, and through their densest cluster."""
+    """Yield new bands: one through all the unexplained events, and one through their densest cluster."""
     cells, excess = model.cells, _unexplained(model)
     rows, columns = np.indices(excess.shape)[0] % cells.runs[0].total.size, GRID.searchsorted(cells.fractions)
     coarse = np.zeros((cells.runs[0].total.size, GRID.size + 1))
@@ -80,7 +80,7 @@ def _band_through(model: Model, events: Floats) -> Band:
 
 
 def host_of(model: Model, guest: int) -> tuple[int, Band] | None:
-    """If a band runs along an earlier one, where that one's parts could be: its place, and it with such a part."""
+    """Find an earlier band of which `guest` could be a shape part. Return its index and it with that part, or None."""
     at, events = model.total_quantiles(model.counts[:, guest], [0.5]), model.counts.sum(axis=0)
     mean, sd = model.bands[guest].profile(at).moments()
     hosts = {}
@@ -98,7 +98,7 @@ def host_of(model: Model, guest: int) -> tuple[int, Band] | None:
 
 
 def floor_band(model: Model) -> Iterator[Band]:
-    """A flat floor, as pile-up leaves one, from the background's band to the farthest events beyond the signal's."""
+    """Yield a flat floor, such as pile-up leaves, from the background's band to the last events beyond the signal's."""
     cells, ends = model.cells, model.cells.total_edges[[0, -1]]
     signal, background = (model.bands[index].profile(cells.total).mean for index in (SIGNAL, BACKGROUND))
     events = _unexplained(model) * (cells.sign * (cells.fractions - signal[:, None]) > 0)
@@ -106,7 +106,7 @@ def floor_band(model: Model) -> Iterator[Band]:
         # A flat floor's events have their mean halfway along.
         start = np.average(signal, weights=events.sum(axis=1))
         near, far = np.median(background), 2 * np.average(cells.fractions, weights=events) - start
-        # Normals side by side, the narrowest in the valley, since a floor ends at the background's band.
+        # The floor is a row of normals. The narrowest is in the valley, since a floor ends at the background's band.
         first = min(abs(start - near) / abs(far - near), 0.25)
         bounds = near + (far - near) * np.append(first / 6, first + (1 - first) * np.array([0, 0.25, 0.6, 0.87, 1]))
         means, widths = (bounds[:-1] + bounds[1:]) / 2, np.abs(np.diff(bounds))

@@ -20,7 +20,7 @@ _ODDS_KNOTS = 4
 _PART_SIZES = _ODDS_KNOTS, 2, 2
 _LEAST_SCALE = 0.5
 # A part is shifted by at most this many times the sum of its own sd and the core's.
-_ATTACHED = 2.2
+_MAX_SHIFT_SD = 2.2
 
 
 class Trace(NamedTuple):
@@ -41,7 +41,7 @@ class Linear(NamedTuple):
 
 @cache
 def _basis(size: int) -> Any:
-    """From positions in [0, 1] to the value of each of these evenly spaced B-splines."""
+    """A function from positions in [0, 1] to the values of `size` evenly spaced B-splines."""
     degree = min(size - 1, 3)
     return scipy.interpolate.BSpline(np.arange(-degree, size + 1) / (size - degree), np.eye(size), degree)
 
@@ -64,17 +64,17 @@ class Band:
     """How many parameters each quantity of the profile has."""
     values: Floats
     start: Floats
-    """The weak priors are centred here."""
+    """The starting values, on which the weak priors are centred."""
 
     @classmethod
     def along(cls, kind: str, trace: Trace, low: float, high: float) -> "Band":
-        """With as many knots as its events can place."""
+        """A band that follows `trace`, with as many spline knots as its events can constrain."""
         totals = np.geomspace(low, high, 40)
         core = [np.interp(np.log(totals), np.log(trace.total), each) for each in (trace.mean, np.log(trace.sd))]
         return cls._through(kind, totals, np.column_stack(core), trace.events.sum())
 
     def within(self, low: float, high: float, kind: str, events: float) -> "Band":
-        """The same over fewer totals."""
+        """This band, refitted over a narrower range of totals."""
         totals = np.geomspace(low, high, 40)
         return self._through(kind, totals, self.design(totals) @ self.values, events)
 
@@ -99,7 +99,7 @@ class Band:
         return np.split(np.arange(self.values.size), np.cumsum(self.sizes)[:-1])
 
     def part_blocks(self, part: int) -> list[Indices]:
-        """Those of its log odds, shift and scale."""
+        """Where a shape part's log odds, shift and scale are in `values`."""
         return self.blocks[2 + 3 * part : 5 + 3 * part]
 
     def with_part(self, weight: float, shift: float, scale: float) -> "Band":
@@ -114,18 +114,21 @@ class Band:
         )
 
     def table_totals(self, rows: int) -> Floats:
-        """Spaced as the mean's knots are."""
+        """The totals for a table of `rows` rows, spaced like the knots of the mean's spline."""
         fine = np.geomspace(self.low, self.high, 400)
         return np.interp(np.linspace(0, 1, rows), self._positions(fine)[0], fine)
 
     def _positions(self, totals: Floats) -> tuple[Floats, Floats]:
-        """In [0, 1]. Widths go as powers of the total, but means also bend at the top, as a detector saturates."""
+        """The totals as spline positions in [0, 1]: for the mean, and for the other quantities.
+
+        Widths go as powers of the total, but means also bend at the top, as a detector saturates.
+        """
         ratio, most = np.clip(totals, self.low, self.high) / self.low, self.high / self.low
         in_log = np.log(ratio) / np.log(most)
         return (in_log + (np.sqrt(ratio) - 1) / (np.sqrt(most) - 1)) / 2, in_log
 
     def design(self, totals: Floats) -> Floats:
-        """Shape (totals, profile, parameters)."""
+        """The design matrix from the parameters to the profile's quantities. Shape (totals, quantities, parameters)."""
         of_mean, of_others = self._positions(totals)
         design = np.zeros((totals.size, len(self.sizes), self.values.size))
         for index, block in enumerate(self.blocks):
@@ -136,7 +139,7 @@ class Band:
         return Profile(self.design(totals) @ self.values)
 
     def prior(self, *, steady: bool) -> Linear:
-        """Residuals that keep the splines smooth. They decide only where there are no events to.
+        """Penalty residuals that keep the splines smooth. They matter only where there are too few events.
 
         A `steady` band's parts vary less with the total, so that its tail is judged on all the run's events.
         """
@@ -168,17 +171,20 @@ class Band:
         return Linear(matrix, np.append(np.zeros(len(matrix) - sds.size), self.start / sds))
 
     def bounds(self) -> Linear:
-        """Quantities that must not pass 0: no part is heavier than the core, much narrower, or a peak of its own."""
+        """Constraints, each ≤ 0: no shape part is heavier than the core, much narrower, or a peak of its own."""
         design = self.design(np.geomspace(self.low, self.high, 4))
         odds, shifts, scales = design[:, 2::3], design[[0, -1], 3::3], design[[0, -1], 4::3]
         bounds = [(odds, 0.0)]
         if self.kind != "floor":
-            bounds += [(-scales, -_LEAST_SCALE), *((side * shifts - _ATTACHED * scales, _ATTACHED) for side in (-1, 1))]
+            bounds += [
+                (-scales, -_LEAST_SCALE),
+                *((side * shifts - _MAX_SHIFT_SD * scales, _MAX_SHIFT_SD) for side in (-1, 1)),
+            ]
         matrices = [each.reshape(-1, self.values.size) for each, _ in bounds]
         return Linear(np.vstack(matrices), np.repeat([limit for _, limit in bounds], [len(each) for each in matrices]))
 
     def typical_steps(self) -> Floats:
-        """How far each parameter can move before the likelihood bends."""
+        """A typical step for each parameter, over which the model stays nearly linear in it."""
         steps = [0.5 * np.exp(self.values[self.blocks[1]].mean()), 0.3]
         for _, _, scale in map(self.part_blocks, range(self.parts)):
             steps += [2.0, *(np.array([1.0, 0.5]) * max(self.values[scale].mean(), 0.1))]
@@ -206,11 +212,11 @@ class Profile:
         return self.mean + self.sd * self.shifts, np.sqrt((self.sd * self.scales) ** 2 + blur)
 
     def masses(self, edges: Floats, blur: Floats | float = 0.0) -> Floats:
-        """Shape (R, B): its share between the edges (R, B + 1)."""
+        """The share of the band's events in each bin, of shape (R, B), for edges of shape (R, B + 1)."""
         return np.asarray(np.einsum("cr,crb->rb", self.weights, normal_masses(edges, *self.normals(blur))[0]))
 
     def masses_and_slopes(self, edges: Floats, blur: Floats) -> tuple[Floats, Floats]:
-        """With their slopes in the profile's quantities, of shape (R, quantities, B)."""
+        """`masses`, and their derivatives by the profile's quantities, of shape (R, quantities, B)."""
         mean, sd = self.normals(blur)
         each, by_mean, by_log_sd = (self.weights[..., None] * part for part in normal_masses(edges, mean, sd))
         by_log_sd *= (1 - blur / sd**2)[..., None]

@@ -15,7 +15,7 @@ from .histogram import FRACTION_EDGES, Histogram
 _Value = TypeVar("_Value", bound=np.generic)
 
 BACKGROUND, SIGNAL = 0, 1
-"""The places of the two main bands in a model."""
+"""The indices of the two main bands in a model."""
 GRID = np.arange(-0.12, 1.3, 0.05)
 """Fractions at which every row is split."""
 _HALF_STEPS_SD = np.array([0.7, 1.4, 2.1, 2.8, 3.5, 4.3, 5.3, 6.6, 8.5])
@@ -25,7 +25,7 @@ _OTHER_STEPS_SD = np.array([-3.3, -2.2, -1.1, 0, 1.1, 2.2, 3.3])
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Arrays run over the rows of one run, and then over those of the next."""
+    """The likelihood's bins. A row is one bin of the total, and arrays hold each run's rows in turn."""
 
     runs: tuple[Histogram, ...]
     last_is_pure: bool
@@ -77,7 +77,7 @@ class Cells:
         return np.asarray((edges[:, 1:] + edges[:, :-1]) / 2)
 
     def by_run(self, rows: NDArray[_Value]) -> NDArray[_Value]:
-        """With a new first axis for the run."""
+        """Reshape an array of all runs' rows so that its first axis is the run."""
         return rows.reshape(len(self.runs), -1, *rows.shape[1:])
 
     def allows(self, index: int, band: Band) -> Mask:
@@ -86,7 +86,7 @@ class Cells:
         return (middles > band.low) & (middles < band.high) & ~(self.is_pure & (index == SIGNAL and self.has_signal))
 
     def blur(self, band: Band) -> Floats:
-        """A sloping band is wider in a row than at one total, by this variance."""
+        """The variance that a band's slope adds across each row's range of totals."""
         spread = np.concatenate([run.total_sd for run in self.runs])
         ends = band.design(np.concatenate([self.total - spread, self.total + spread]))[:, 0] @ band.values
         return np.asarray((np.diff(ends.reshape(2, -1), axis=0)[0] / 2) ** 2)

@@ -1,7 +1,7 @@
 """From the fitted bands to a scenario that the ordinary engine evaluates.
 
-Light yield and yield factors are 1, so energy is in the total's unit: bands cannot tell them. The engine mixes a band
-over the posterior of the energy, which moves it a little, so its tables are adjusted until it gives the fitted band.
+Bands cannot tell the light yield or the yield factors, so those are 1 and energy is in the total's unit. The engine
+mixes a band over the energy's posterior, which moves it a little, so the tables are adjusted to give the fitted band.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _SHIFTED_ONE_SD = ShapePart.model_validate({"weight": 0, "shift": 1, "scale": 1}
 def scenario_of(
     model: Model, populations: Sequence[FoundPopulation], covariance: Floats, baselines: tuple[float, float] | None
 ) -> Scenario:
-    """`covariance` is that of the model's parameters. `baselines` are both windows' variances, if measured."""
+    """The fitted scenario, given the parameters' `covariance` and, if measured, both windows' baseline variances."""
     counts, edges = spectra(model, populations), model.cells.total_edges
     classes = {role: members(populations, role) for role in ROLES}
     tables = [
@@ -88,7 +88,7 @@ def _adjust(scenario: Scenario, tables: Sequence[Tables], noise: Floats) -> None
         smeared = np.exp(law.log_evidence[size:]) * member.population.rate
         each.heights = np.clip(each.heights * each.density / smeared, each.density / 4, 2 * each.density)
         if each.band.low > 1.02 * scenario.region.edges()[0]:
-            # A spectrum may start more steeply than the noise allows, and must not gain events by that.
+            # Keep the number of events, which would grow where a spectrum starts more steeply than the noise allows.
             widths = np.gradient(np.concatenate([[each.band.low], each.centres, [each.band.high]]))[1:-1]
             each.heights *= (each.density @ widths) / (each.heights @ widths)
 
@@ -96,7 +96,7 @@ def _adjust(scenario: Scenario, tables: Sequence[Tables], noise: Floats) -> None
 def _side_and_cut(
     model: Model, populations: Sequence[FoundPopulation], mains: Sequence[Band], total: float
 ) -> dict[str, Any]:
-    """The cut lies as many standard deviations from one main band as from the other. It ends before any other band."""
+    """The signal's side, and a cut equally many sd from both main bands, with a far edge before any other band."""
     totals = table_totals(max(mains, key=lambda band: band.high / band.low))
     signal, background = (band.profile(totals).moments() for band in mains)
     sign = np.sign(np.interp(total, totals, signal[0] - background[0]))

@@ -18,8 +18,8 @@ LEAST_IN_BAND = 40
 # A row is badly described if this share of its events, beyond chance, is misplaced.
 _MISPLACED = 0.1
 # Above this figure of merit, two bands show a dip.
-_RESOLVED = 0.55
-# In sd of the background's band.
+_RESOLVED_MERIT = 0.55
+# The widest that the signal's band may be, in sd of the background's.
 _WIDEST_SIGNAL = 6.0
 RUNS_DIFFER = (
     "No one band of background fits both runs. Their gains, gates or detectors may differ. Fit the first run "
@@ -35,7 +35,7 @@ ONE_BAND = (
 def checked_events(events: Events, kind: str) -> Events:
     try:
         prompt, total = (np.asarray(values, dtype=float) for values in (events.prompt, events.total))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise FitError("Give events from read_events, or Events(prompt, total).") from None
     if total.ndim != 1 or prompt.shape != total.shape or not (np.isfinite(prompt).all() and np.isfinite(total).all()):
         raise FitError("The prompt and total integrals must be two equally long lists of finite numbers.")
@@ -62,12 +62,12 @@ def row_merits(model: Model) -> Floats:
 
 
 def check_two_bands(model: Model) -> None:
-    """In a lone mixed run, the second band must stand apart or be an island, and not be a scatter of pile-up."""
+    """Raise if a lone mixed run's second band is neither resolved nor an island, or is as wide as pile-up scatter."""
     if model.cells.last_is_pure:
         return
     at = model.total_quantiles(model.counts[:, SIGNAL], [0.5])
     background, signal = (band.profile(at).sd[0] for band in model.bands[:2])
-    apart = model.counts[row_merits(model) > _RESOLVED, :2].sum(axis=0).min()
+    apart = model.counts[row_merits(model) > _RESOLVED_MERIT, :2].sum(axis=0).min()
     if signal > _WIDEST_SIGNAL * background or (apart < LEAST_IN_BAND and model.bands[SIGNAL].kind != "island"):
         raise OneBandError(ONE_BAND)
 
@@ -89,7 +89,7 @@ def check_fitted(model: Model) -> Model:
 
 
 def _better_range(edges: Floats, events: Floats, bad: Mask) -> str:
-    """The stretch of well-described rows that holds most events."""
+    """Advice for the user: the unbroken range of well-described rows with the most events, if there is a usable one."""
     stretch = bad.cumsum()
     held = np.bincount(stretch, events * ~bad)
     rows = np.flatnonzero((stretch == held.argmax()) & ~bad)
@@ -98,7 +98,7 @@ def _better_range(edges: Floats, events: Floats, bad: Mask) -> str:
     return f"They do describe the totals from {edges[rows[0]]:.3g} to {edges[rows[-1] + 1]:.3g}: give that range."
 
 
-def goodness(model: Model) -> tuple[float, int]:
+def goodness_of_fit(model: Model) -> tuple[float, int]:
     """χ² over the bins that expect at least 5 events, and its degrees of freedom."""
     used = model.expected >= 5
     chi_square = ((model.cells.counts - model.expected) ** 2 / model.expected)[used].sum()
@@ -106,14 +106,14 @@ def goodness(model: Model) -> tuple[float, int]:
     return float(chi_square), max(int(used.sum() - numbers - model.values.size), 0)
 
 
-def inflation(chi_square: float, freedom: int) -> float:
-    """Variances grow by χ²/ndf where the misfit is beyond chance."""
+def variance_inflation(chi_square: float, freedom: int) -> float:
+    """The factor on the variances: χ²/ndf where the misfit is beyond chance, and otherwise 1."""
     beyond_chance = ndtr((freedom - chi_square) / np.sqrt(2 * max(freedom, 1))) < 1e-3
     return chi_square / freedom if beyond_chance and freedom > 20 else 1.0
 
 
 def notes_on_range(runs: Sequence[Events], model: Model, reason: str) -> Iterator[str]:
-    """`reason` is why the range starts where it does, if that was chosen."""
+    """Yield notes on the events outside the fitted range. `reason` says why its low end was raised, if it was."""
     low, high = model.cells.total_edges[[0, -1]]
     below, above = np.sum([[np.count_nonzero(run.total < low), np.count_nonzero(run.total >= high)] for run in runs], 0)
     if reason:

@@ -22,7 +22,7 @@ _CHUNK = 1 << 16
 @dataclass(frozen=True, eq=False)
 class Histogram:
     edges: Floats
-    """Of the total, around R rows."""
+    """The R + 1 edges of the rows, which are bins of the total."""
     counts: Floats
     """Shape (R, columns)."""
     total: Floats
@@ -31,14 +31,14 @@ class Histogram:
 
     @property
     def events(self) -> Floats:
-        """In each row."""
+        """The number of events in each row."""
         return np.asarray(self.counts.sum(axis=1))
 
     def from_row(self, first: int) -> "Histogram":
         return Histogram(self.edges[first:], self.counts[first:], self.total[first:], self.total_sd[first:])
 
     def regrouped(self, columns: Indices) -> Floats:
-        """Each row's counts between its own sorted indices (R, B + 1) into `FRACTION_EDGES`."""
+        """Each row's counts in wider bins, whose edges are its own sorted indices (R, B + 1) into `FRACTION_EDGES`."""
         cumulative = np.pad(self.counts.cumsum(axis=1), ((0, 0), (1, 0)))
         return np.diff(np.take_along_axis(cumulative, columns, axis=1), axis=1)
 
@@ -48,7 +48,7 @@ def thinned(values: Floats, most: int = 200_000) -> Floats:
 
 
 def fraction_quantiles(counts: Floats, shares: list[float]) -> Floats:
-    """Of one row of columns."""
+    """Quantiles of the prompt fraction, from one row's counts."""
     return np.asarray(FRACTIONS[counts.cumsum().searchsorted(np.multiply(shares, counts.sum()))])
 
 
@@ -63,7 +63,7 @@ def row_groups(events: Floats, edges: Floats, least_events: float, least_ratio: 
 
 
 def total_edges(totals: Floats, low: float, high: float) -> Floats:
-    """Edges in equal ratios, merged where they would hold few of `totals`."""
+    """Logarithmically spaced bin edges, with bins merged where they would hold few of `totals`."""
     edges, sample = np.geomspace(low, high, _ROWS + 1), np.sort(thinned(totals, 500_000))
     events = np.diff(sample.searchsorted(edges)) * (totals.size / sample.size)
     return edges[[*row_groups(events, edges, _LEAST_IN_ROW), _ROWS]]
@@ -77,14 +77,14 @@ def _channel_width(values: Floats) -> float:
 
 
 def histogram(events: Events, edges: Floats, progress: Progress = silent) -> Histogram:
-    """`edges` comes from `total_edges`, so that arithmetic finds each event's row."""
+    """Bin the events. `edges` must come from `total_edges`, whose spacing lets each row be computed with no search."""
     rows, columns = edges.size - 1, FRACTIONS.size
     per_log = _ROWS / np.log(edges[-1] / edges[0])
     # Events outside the edges go to a spare last row.
     row_of = np.concatenate(
         [[rows], edges.searchsorted(edges[0] * np.exp((np.arange(_ROWS) + 0.5) / per_log)) - 1, [rows]]
     )
-    # Ratios of small whole numbers form stripes, so each value is spread over its channel.
+    # Ratios of small whole numbers form stripes, so each value is dithered across its ADC channel.
     within_channel = np.random.default_rng(0).uniform(-0.5, 0.5, (2, _CHUNK))
     prompt_dither = within_channel[0] * _channel_width(events.prompt)
     total_dither = within_channel[1] * _channel_width(events.total)

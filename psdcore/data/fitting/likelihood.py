@@ -1,7 +1,7 @@
 """The binned Poisson likelihood of some bands, and its maximum.
 
 Each band's number of events in each row is free, so the spectra need no shape. Those numbers are solved for row by
-row, and damped Fisher scoring moves the bands. Unlike scipy's minimisers it can drop a trial that will not pay.
+row, and damped Fisher scoring moves the bands. Unlike scipy's minimisers it can abandon a trial that gains too little.
 """
 
 from collections.abc import Sequence
@@ -18,11 +18,11 @@ from .band import Band, Linear, Profile
 from .cells import SIGNAL, Cells
 from .valley import valley_bounds
 
-# Every bin expects this many events of no band, so that a lone wild event moves nothing.
+# Every bin also expects this many stray events, so that a lone outlier moves nothing.
 STRAY_EVENTS = 1e-3
-# Every band is granted this many events in a row, which keeps its number above zero.
-_GRANTED_EVENTS = 0.01
-# What an event of a scattered population costs, which keeps it from living on the fluctuations of a band.
+# A pseudo-count for every band in every row, which keeps its number of events above zero.
+_PSEUDO_COUNT = 0.01
+# The penalty on each event of a scattered population, which keeps it from fitting a band's fluctuations.
 _SCATTER_COST = 0.01
 # A bound is a steep penalty, which costs 1 in log likelihood at this distance.
 _BOUND_SOFTNESS = 0.01
@@ -35,7 +35,7 @@ def _joined(parts: Sequence[Linear]) -> Linear:
 
 
 class _Frame:
-    """What stays the same while the parameters move."""
+    """The parts of the likelihood that do not depend on the parameters."""
 
     def __init__(self, cells: Cells, bands: Sequence[Band]) -> None:
         self.designs = [band.design(cells.total) for band in bands]
@@ -66,21 +66,21 @@ class Model:
     """Shape (R, K, B): how each band's events are shared among the bins."""
     expected: Floats
     log_likelihood: float
-    """With the priors and bounds. It is comparable between models on the same cells."""
+    """It includes the penalties of the priors and bounds, and is comparable between models on the same cells."""
     slopes: list[Floats]
     frame: _Frame
     converged: bool = False
 
     @classmethod
     def of(cls, cells: Cells, bands: Sequence[Band], events: Floats | None = None) -> "Model":
-        """`events` are starting values for the first bands."""
+        """The model of these bands. `events` holds starting numbers in each row for the first few of them."""
         start = np.repeat(cells.counts.sum(axis=1, keepdims=True) / len(bands) + 1, len(bands), axis=1)
         if events is not None:
             start[:, : events.shape[1]] = events
         return _evaluated(cells, tuple(bands), _Frame(cells, bands), start, rounds=5)
 
     def with_band(self, index: int, band: Band) -> "Model":
-        """In place of the one at `index`, or after the last."""
+        """The model with `band` in place of the one at `index`, or appended if `index` is past the last."""
         return Model.of(self.cells, (*self.bands[:index], band, *self.bands[index + 1 :]), self.events)
 
     def without_band(self, index: int) -> "Model":
@@ -103,13 +103,13 @@ class Model:
         return np.stack(masses, axis=1) * self.counts[..., None]
 
     def total_quantiles(self, weights: Floats, shares: list[float]) -> Floats:
-        """Of weights on the rows of one run or of all."""
+        """Quantiles of the total, given a weight for each row of one run or of all runs."""
         edges = self.cells.total_edges
         cumulative = np.append(0, weights.reshape(-1, edges.size - 1).sum(axis=0).cumsum())
         return np.asarray(np.interp(np.multiply(shares, cumulative[-1]), cumulative, edges))
 
     def log_span(self, index: int) -> float:
-        """Of the totals that hold most of a band's events."""
+        """The log of the ratio between the 90% and 10% quantiles of a band's totals."""
         return float(np.ptp(np.log(self.total_quantiles(self.counts[:, index], [0.1, 0.9]))))
 
     @property
@@ -128,22 +128,22 @@ class Model:
         )
 
     def products(self, directions: Floats, weights: Floats) -> Floats:
-        """The weighted products of changes (R, D, B) to the counts, less what the rows' free numbers can take up."""
+        """Weighted inner products of changes (R, D, B) to the counts, with the rows' numbers of events profiled out."""
         weighted = self.masses * weights[:, None]
-        own = weighted @ self.masses.transpose(0, 2, 1) + _diagonal(_GRANTED_EVENTS / self.events**2)
+        own = weighted @ self.masses.transpose(0, 2, 1) + _diagonal(_PSEUDO_COUNT / self.events**2)
         shared = np.linalg.solve(np.linalg.cholesky(own), weighted @ directions.transpose(0, 2, 1))
         shared = shared.reshape(-1, directions.shape[1])
         flat = (directions * np.sqrt(weights)[:, None]).transpose(1, 0, 2).reshape(directions.shape[1], -1)
         return np.asarray(flat @ flat.T - shared.T @ shared)
 
     def information(self) -> Floats:
-        """Fisher's, with the priors and the bounds that are touched."""
+        """The Fisher information, with the priors and the active bounds."""
         matrix, offset = self.frame.bounds
         touched = matrix[matrix @ self.values > offset]
         return self.products(self.jacobian(), 1 / self.expected) + self.frame.prior_curvature + touched.T @ touched
 
     def maximised(self, tolerance: float, steps: int, *, needed: float = -np.inf) -> "Model":
-        """Until a step gains under `tolerance`. It gives up early if it will not reach the log likelihood `needed`."""
+        """Maximise until a step gains under `tolerance`, or until the log likelihood `needed` seems out of reach."""
         model, damping, counts = self, 1.0, self.cells.counts
         for _ in range(steps):
             jacobian, (matrix, offset) = model.jacobian(), model.frame.prior
@@ -169,7 +169,7 @@ class Model:
         return model
 
     def _bounded_step(self, gradient: Floats, curvature: Floats) -> tuple[Floats, float]:
-        """Newton's step, with the bounds that it would pass, and the gain that it promises."""
+        """Newton's step, with the penalties of the bounds that it would cross, and its predicted gain."""
         matrix, offset = self.frame.bounds
         excess = matrix @ self.values - offset
         active, step = excess > 0, np.zeros_like(gradient)
@@ -202,24 +202,22 @@ def _evaluated(cells: Cells, bands: tuple[Band, ...], frame: _Frame, events: Flo
     expected = (events[:, None] @ masses)[:, 0] + STRAY_EVENTS
     values = np.concatenate([band.values for band in bands])
     prior, excess = (matrix @ values - offset for matrix, offset in (frame.prior, frame.bounds))
-    fit = (xlogy(cells.counts, expected) - expected).sum() + _GRANTED_EVENTS * np.log(events[frame.allowed]).sum()
+    fit = (xlogy(cells.counts, expected) - expected).sum() + _PSEUDO_COUNT * np.log(events[frame.allowed]).sum()
     penalty = (prior @ prior + (np.maximum(excess, 0) ** 2).sum()) / 2 + (events @ frame.costs).sum()
     slopes = [each * allowed[:, None, None] for (_, each), allowed in zip(shapes, frame.allowed.T, strict=True)]
     return Model(cells, bands, events, masses, expected, float(fit - penalty), slopes, frame)
 
 
 def _best_events(counts: Floats, masses: Floats, costs: Floats, events: Floats, rounds: int) -> Floats:
-    """Steps of expectation–maximisation, which are safe, between Newton's, which are quick where bands overlap."""
+    """Fit each band's events in each row, alternating safe EM steps with Newton's, which are quicker in overlaps."""
     for turn in range(2 * rounds + 1):
         expected = (events[:, None] @ masses)[:, 0] + STRAY_EVENTS
-        pull = (masses @ (counts / expected)[..., None])[..., 0] + _GRANTED_EVENTS / events
+        pull = (masses @ (counts / expected)[..., None])[..., 0] + _PSEUDO_COUNT / events
         if turn % 2 == 0:
             events = events * pull / (1 + costs)
             continue
         curvature = (masses * (counts / expected**2)[:, None]) @ masses.transpose(0, 2, 1)
-        step = np.linalg.solve(curvature + _diagonal(_GRANTED_EVENTS / events**2), (pull - 1 - costs)[..., None])[
-            ..., 0
-        ]
+        step = np.linalg.solve(curvature + _diagonal(_PSEUDO_COUNT / events**2), (pull - 1 - costs)[..., None])[..., 0]
         # One factor for the row, so that the step keeps its direction.
         events += step / np.maximum((step / (-0.9 * events)).max(axis=1, keepdims=True), 1)
     return events

@@ -12,7 +12,7 @@ _GRID = 2048
 
 
 def log_memberships(model: Model, populations: Sequence[FoundPopulation]) -> Callable[[Floats, Floats], Floats]:
-    """From prompt fractions and totals within the fitted range to log densities of shape (populations, events)."""
+    """A function from prompt fractions and totals in the fitted range to log densities, (populations, events)."""
     edges = model.cells.total_edges
     low, high = edges[[0, -1]]
     grid, tables = np.geomspace(low, high, _GRID), []

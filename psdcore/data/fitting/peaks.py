@@ -21,7 +21,7 @@ class Peak(NamedTuple):
 
 
 def peaks_of(counts: Floats, variances: Floats | None = None) -> list[Peak]:
-    """From the lowest fraction up. `variances` are for counts from which something was taken off."""
+    """The significant peaks, from the lowest fraction up. Give `variances` if a continuum was subtracted."""
     counts = np.concatenate([[0], counts[1:-1], [0]])
     if counts.sum() < 1:
         return []
@@ -72,7 +72,7 @@ def _dip(smooth: Floats, one: int, other: int) -> int:
 
 
 def _peak_at(smooth: Floats, top: int, start: int, stop: int, width: float) -> Peak:
-    """Its width is that of the steeper side, since a neighbour widens the other."""
+    """The peak at `top`. Its width is taken from the steeper side, since a neighbour widens the other."""
     sides = smooth[start : top + 1][::-1], smooth[top:stop]
     halves = [np.argmax(low) for side in sides if (low := side < smooth[top] / 2).any()]
     smoothed_sd = 2 * STEP * (min(halves) if halves else (stop - start) / 2) / FWHM_PER_SD

@@ -15,7 +15,7 @@ from .cells import BACKGROUND
 from .likelihood import Model
 from .roles import LEFT_OUT, default_role, is_noise
 
-# An sd in the log of the total.
+# The sd, in the log of the total, of the kernel that smooths a floor's spectrum.
 _FLOOR_SMOOTHING = 0.35
 
 
@@ -53,7 +53,7 @@ class FoundPopulation(Result):
 
 
 def found_populations(model: Model) -> tuple[FoundPopulation, ...]:
-    """In the model's order, each in its default role."""
+    """The model's bands as named populations, in the same order, each in its default role."""
     found, seen = [], Counter[str]()
     for index, band in enumerate(model.bands):
         events = model.cells.by_run(model.counts[:, index])
@@ -102,7 +102,7 @@ def reassigned(
 
 
 def members(populations: Sequence[FoundPopulation], role: str) -> list[int]:
-    """A class's places in the model. The first is its main band."""
+    """The indices of a class's populations in the model, with its main band first."""
     found = [index for index, each in enumerate(populations) if each.role == role]
     return sorted(found, key=lambda index: (populations[index].key != role, -populations[index].events))
 
@@ -110,7 +110,7 @@ def members(populations: Sequence[FoundPopulation], role: str) -> list[int]:
 def spectra(model: Model, populations: Sequence[FoundPopulation]) -> Floats:
     """Shape (K, rows): each population's events in the first run.
 
-    A pure run says better how the background is made up, and gives its spectrum if the first run has next to none.
+    A pure run measures the background's composition better, and gives its spectrum if the first run has next to none.
     """
     first, *others = model.cells.by_run(model.counts).transpose(0, 2, 1)
     if others:
@@ -118,11 +118,14 @@ def spectra(model: Model, populations: Sequence[FoundPopulation]) -> Floats:
         mixed, blend = first[rows], others[0][rows] + 0.05 * first[rows] + 1e-9
         is_mixed = mixed.sum() > 0.02 * first.sum()
         first[rows] = blend * (mixed.sum(axis=0) / blend.sum(axis=0)) if is_mixed else others[0][rows]
-    return np.array([_steadied(model, first, index) for index in range(len(first))])
+    return np.array([_smoothed_events(model, first, index) for index in range(len(first))])
 
 
-def _steadied(model: Model, events: Floats, index: int) -> Floats:
-    """A floor is mostly hidden under the bands, so its number in one row is rough. It follows the background's."""
+def _smoothed_events(model: Model, events: Floats, index: int) -> Floats:
+    """A population's events in each row. Those of a floor or a broad scatter are smoothed.
+
+    These are mostly hidden under the bands, so their ratio to the background is averaged over neighbouring rows.
+    """
     if model.bands[index].kind != "floor" and not (model.bands[index].kind == "scatter" and _is_broad(model, index)):
         return np.asarray(events[index])
     logs = np.log(model.cells.runs[0].total)
@@ -133,7 +136,7 @@ def _steadied(model: Model, events: Floats, index: int) -> Floats:
 
 
 def _is_broad(model: Model, index: int) -> bool:
-    """In the total and in the fraction."""
+    """Whether a population is broad both in the total and in the prompt fraction."""
     at = model.total_quantiles(model.counts[:, index], [0.5])
     own, main = (model.bands[each].profile(at).sd[0] for each in (index, BACKGROUND))
     return bool(own > 2 * main and model.log_span(index) > model.log_span(BACKGROUND) / 2)

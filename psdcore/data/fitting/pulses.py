@@ -1,7 +1,7 @@
 """Carries measured pulses into a fitted scenario, so that it predicts other gates too.
 
-Each population gets its mean pulses at a few energies. An offset makes up what those lack of the fitted prompt
-fraction, so at the fitted gates the bands stay as they were. Energy becomes the light of the whole pulse.
+Each population gets its mean pulses at a few energies. An offset corrects their prompt fraction to the fitted
+one, so at the fitted gates the bands stay as they were. Energy becomes the light of the whole pulse.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ _MOST_OFFSET = 0.499
 
 
 def measured_pulses(runs: Sequence[Events]) -> MeasuredPulses | None:
-    """The first run's, if it came from waveforms. A pure run must then have the same gates."""
+    """The first run's pulses, if it came from waveforms. Raises if a pure run used other gates."""
     first, *others = (run.pulses for run in runs)
     for other in others:
         if first and other and (first.gates.prompt, first.gates.total) != (other.gates.prompt, other.gates.total):
@@ -45,7 +45,7 @@ def measured_pulses(runs: Sequence[Events]) -> MeasuredPulses | None:
 
 
 def fitted_gates(pulses: MeasuredPulses, populations: Sequence[FoundPopulation]) -> Gates:
-    """With the noise that widens the main bands as the measured noise does.
+    """The measured gates, with the offset variance scaled to widen the main bands as the real noise does.
 
     An error in the baseline moves both windows alike, and so partly cancels. The engine takes them as independent.
     """
@@ -58,7 +58,7 @@ def fitted_gates(pulses: MeasuredPulses, populations: Sequence[FoundPopulation])
 def with_pulses(
     scenario: Scenario, model: Model, populations: Sequence[FoundPopulation], pulses: MeasuredPulses, gates: Gates
 ) -> Scenario:
-    """`scenario` was fitted with the baseline noise of `gates` held, which they now supply."""
+    """The scenario with measured pulses. It was fitted with the baseline noise of `gates`, which now supply that."""
     low, high = model.cells.total_edges[[0, -1]]
     fainter, inside = _fainter_spectrum(pulses.total, low), (pulses.total >= low) & (pulses.total <= high)
     pulses = replace(pulses, light=pulses.light[inside], prompt=pulses.prompt[inside], total=pulses.total[inside])
@@ -82,7 +82,7 @@ def with_pulses(
 
 
 def _traces(pulses: MeasuredPulses, chances: Floats) -> list[dict[str, Any]]:
-    """The mean pulses of equally many events, by their totals, with weights that pass from one to the next."""
+    """The mean pulses of equal-sized groups of events, sorted by total, with weights that interpolate in energy."""
     order, count = pulses.total.argsort(), int(np.clip(chances.sum() // _PULSES_IN_TRACE, 1, _MOST_TRACES))
     group = np.empty(order.size, dtype=np.intp)
     group[order] = np.minimum(count * chances[order].cumsum() / chances.sum(), count - 1)
@@ -102,7 +102,7 @@ def _traces(pulses: MeasuredPulses, chances: Floats) -> list[dict[str, Any]]:
 
 
 def _fainter_spectrum(totals: Floats, low: float) -> Points:
-    """Below the fitted range: the run's density of totals, for each of its events just within the range."""
+    """The run's density of totals below the fitted range, divided by its number of events just inside the range."""
     below, within = totals[totals < low], int(((totals >= low) & (totals < _EDGE_STRETCH * low)).sum())
     if min(below.size, within) < _PULSES_IN_ROW:
         return Points(np.empty(0), np.empty(0))
@@ -112,7 +112,10 @@ def _fainter_spectrum(totals: Floats, low: float) -> Points:
 
 
 def _continued(population: Population, fainter: Points, low: float) -> tuple[Floats, Floats]:
-    """Its prior's rows, in events. Pulses too faint to be fitted still pile up, and keep the classes' last mix."""
+    """A population's prior as totals and event densities, extended below the fitted range.
+
+    Pulses too faint to be fitted still pile up. They take the mix of populations at the range's low end.
+    """
     prior = population.prior
     assert isinstance(prior, TablePrior)
     totals = np.array(prior.energy)

@@ -17,14 +17,14 @@ from .likelihood import Model
 _LEAST_ROWS = 4
 _LEAST_TOP, _MOST_TOP = 1e-6, 1e8
 _LEAST_MERIT = 0.5
-# A share of the typical density of totals.
+# A row is sparse below this share of the median density of totals.
 _SPARSE = 0.03
 # Under a trigger, the lowest fractions fall at least as this power of the total.
 _TRIGGER_SLOPE = -0.15
 
 
 def widest_edges(runs: Sequence[Events], low: float | None, high: float | None) -> Floats:
-    """By default over all but the sparsest ends of the first run, and below where any run is clipped."""
+    """The rows' edges from `low` to `high`. By default, without the first run's sparse ends or any clipping."""
     totals = thinned(runs[0].total, 300_000)
     first, last = np.quantile(totals[totals > 0], [0.002, 1 - np.clip(15 / len(runs[0]), 1e-4, 0.005)])
     last = min(last, *(0.99 * run.clipping_from for run in runs))
@@ -52,18 +52,18 @@ def edges_between(run: Events, low: float, high: float) -> Floats:
 
 
 def _at_most(rows: int, binned: Histogram) -> int:
-    """Leaves enough rows to fit."""
+    """Cap a number of rows to drop, so that enough are left to fit."""
     return max(min(rows, binned.total.size - 2 * _LEAST_ROWS), 0)
 
 
 def sparse_rows(binned: Histogram) -> int:
-    """The stray events under a spectrum's start."""
+    """The number of lowest rows that hold only stray events, below the spectrum's start."""
     density = binned.events / np.diff(np.log(binned.edges))
     return _at_most(int(np.argmax(density > _SPARSE * np.median(density))), binned)
 
 
 def rows_under_trigger(binned: Histogram) -> int:
-    """A trigger asks for a least prompt integral, so at the lowest totals it takes the low fractions away.
+    """The number of lowest rows that a trigger on the prompt integral distorts, by removing the low fractions.
 
     Bands widen towards low totals, so their lower edge would fall there. Under a trigger it rises.
     """
@@ -77,7 +77,10 @@ def rows_under_trigger(binned: Histogram) -> int:
 
 
 def first_useful_row(model: Model) -> int:
-    """Where the bands of a lone mixed run merge, nothing says whose the events are. An island is never given up."""
+    """The first row above those where a lone mixed run's bands merge, since events there cannot be told apart.
+
+    It is never above the start of an island.
+    """
     binned = model.cells.runs[0]
     if model.cells.last_is_pure or any(
         band.kind == "island" and band.low < model.bands[SIGNAL].low for band in model.bands

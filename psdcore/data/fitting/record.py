@@ -1,4 +1,4 @@
-"""The counts that a fitted scenario keeps of its runs, from which any cut gets a limit."""
+"""The event counts that a fitted scenario keeps, from which the leakage of any cut gets an upper limit."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -66,9 +66,9 @@ def counts_of(model: Model, populations: Sequence[FoundPopulation], sign: float)
 
 
 def _valley(everything: Floats, background: Floats, gap: float) -> dict[str, Any]:
-    """The window between the bands that the fit, and not the counts' luck, says will give the lowest limit.
+    """Choose the stretch of the valley with the lowest limit, by the fit so that the counts' fluctuations play no part.
 
-    Both arrays are fitted events beyond each distance.
+    Both arrays are the fitted events beyond each of `_DISTANCES`.
     """
     first, last = np.triu_indices(_DISTANCES.size, 1)
     inside = np.maximum(everything[first] - everything[last], 0)

@@ -13,7 +13,7 @@ from ...results import Result
 from ...scenario.scenario import Scenario
 from ..waveforms.measured import MeasuredPulses
 from .convert import scenario_of
-from .diagnosis import goodness, inflation
+from .diagnosis import goodness_of_fit, variance_inflation
 from .likelihood import Model
 from .populations import FoundPopulation, members, reassigned
 from .pulses import fitted_gates, with_pulses
@@ -69,8 +69,8 @@ class BandFit(Result):
         return self.model.bands[index].profile(np.asarray(totals, dtype=float)).moments()
 
     def covariance(self) -> Floats:
-        """Of the likelihood's own parameters, widened where the fit misses by more than chance."""
-        return np.linalg.inv(self.model.information()) * inflation(self.chi_square, self.degrees_of_freedom)
+        """The covariance of the likelihood's parameters, inflated where the fit misses by more than chance."""
+        return np.linalg.inv(self.model.information()) * variance_inflation(self.chi_square, self.degrees_of_freedom)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,14 @@ def band_fit(
 ) -> BandFit:
     low, high = model.cells.total_edges[[0, -1]].tolist()
     return BandFit(
-        low, high, int(model.cells.counts.sum()), *goodness(model), tuple(populations), tuple(notes), model, pulses
+        low,
+        high,
+        int(model.cells.counts.sum()),
+        *goodness_of_fit(model),
+        tuple(populations),
+        tuple(notes),
+        model,
+        pulses,
     )
 
 
@@ -153,7 +160,7 @@ def with_scenario(fit: BandFit) -> Fit:
 
 
 def _notes(fit: BandFit) -> Iterator[str]:
-    if (factor := inflation(fit.chi_square, fit.degrees_of_freedom)) > 1:
+    if (factor := variance_inflation(fit.chi_square, fit.degrees_of_freedom)) > 1:
         yield f"The fit misses by more than chance, so its uncertainties are widened by a factor of {factor**0.5:.2f}."
     if not fit.model.cells.last_is_pure:
         yield (

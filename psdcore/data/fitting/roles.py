@@ -7,7 +7,7 @@ from .likelihood import Model
 from .valley import may_be_part
 
 LEFT_OUT = "left out"
-# A floor is at least this share as dense in the valley as anywhere, and its events there show it by this many sd.
+# A floor's density in the valley is at least this share of its peak, and is significant there by this many sd.
 _FLOOR_FLATNESS = 0.25
 _FLOOR_EVIDENCE = 1.7
 
@@ -32,7 +32,7 @@ def default_role(model: Model, index: int) -> str:
 
 
 def _in_pure_run(model: Model, index: int) -> bool | None:
-    """None if there is no pure run long enough to tell."""
+    """Whether a population also appears in the pure run. None if there is no pure run long enough to tell."""
     if not model.cells.last_is_pure:
         return None
     (mixed, pure), lengths = (model.cells.by_run(model.counts[:, each]) for each in (index, BACKGROUND))
@@ -45,7 +45,7 @@ def is_floor(model: Model, index: int) -> bool:
 
 
 def floor_evidence(model: Model, index: int) -> float:
-    """In sd: how clearly the valley's events show a population that lies flat across it. 0 if it is not flat."""
+    """The significance, in sd, of a population's events in the valley. 0 unless it lies flat across the valley."""
     cells, at = model.cells, model.total_quantiles(model.counts[:, index], [0.5])
     background, signal = (model.bands[each].profile(at) for each in (BACKGROUND, SIGNAL))
     valley = (background.mean * signal.sd + signal.mean * background.sd) / (signal.sd + background.sd)
@@ -57,7 +57,7 @@ def floor_evidence(model: Model, index: int) -> float:
     )
     if masses[40 + int(cells.sign) * np.arange(5)].min() < _FLOOR_FLATNESS * masses.max():
         return 0.0
-    # What the events between the bands say of its level, with both bands free to take them instead.
+    # Its level from the events between the bands alone, with both main bands' parameters profiled out.
     means = [band.profile(cells.total).mean[:, None] for band in model.bands[:2]]
     between = (cells.fractions - means[0]) * (cells.fractions - means[1]) < 0
     own = model.counts[:, index, None] * model.masses[:, index] * between

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...analysis.progress import Progress, stage
+from ...analysis.progress import Progress, subprogress
 from ...model.shape import overlap_with_core
 from .additions import floor_band, further_bands, host_of, with_new_part
 from .band import Band, normal_masses
@@ -13,7 +13,7 @@ from .likelihood import Model
 from .roles import floor_evidence, is_floor
 from .seeds import confined
 
-# What a part must add to the log likelihood. The background's need less, since to miss one is the unsafe error.
+# The log likelihood that a shape part must gain. The background's need less, since missing one understates leakage.
 _PART_GAIN = 10.0
 _BACKGROUND_PART_GAIN = 6.0
 _PURE_PART_GAIN = 4.5
@@ -27,11 +27,11 @@ _ROUNDS = 16
 
 
 def grown(first: Model, progress: Progress) -> Model:
-    floored, index = _on_a_floor(first, stage(progress, 0, 0.4)), len(first.bands)
+    floored, index = _on_a_floor(first, subprogress(progress, 0, 0.4)), len(first.bands)
     if floored and floor_evidence(floored, index) > _PLAIN_FLOOR_SD:
         model = floored
     else:
-        model = _extended(first, stage(progress, 0.4, 0.9))
+        model = _extended(first, subprogress(progress, 0.4, 0.9))
         if floored and _merit(floored := _on_cells_of(model, floored)) > _merit(model) - _TIE:
             model = floored
     model = _with_valley_settled(model) if model.cells.has_signal else model
@@ -39,7 +39,7 @@ def grown(first: Model, progress: Progress) -> Model:
 
 
 def _on_cells_of(other: Model, model: Model) -> Model:
-    """So that the two can be compared."""
+    """Refit `model` on the cells of `other`, so that their likelihoods can be compared."""
     return Model.of(other.cells, model.bands, model.events).maximised(0.4, 20)
 
 
@@ -48,7 +48,7 @@ def _tried(start: Model, needed: float) -> Model:
 
 
 def _best_with(model: Model, index: int, bands: Iterable[Band], needed: float) -> Model:
-    """With whichever of `bands` fits best at `index`. It may fall short of the log likelihood `needed`."""
+    """The best of the model and its refits with each of `bands` at `index`. It may fall short of `needed`."""
     best = model
     for band in bands:
         trial = _tried(model.with_band(index, band), max(needed, best.log_likelihood))
@@ -97,21 +97,21 @@ def _extended(model: Model, progress: Progress) -> Model:
 
 
 def _as_part(model: Model, index: int) -> Model | None:
-    """With a further population turned into a part of the band that it runs along, if there is one."""
+    """The model with a further population turned into a shape part of the band that it runs along, or None."""
     if (host := host_of(model, index)) is None or host[1].parts > _MOST_PARTS + 2:
         return None
     return model.with_band(*host).without_band(index).maximised(0.4, 20)
 
 
 def _merit(model: Model) -> float:
-    """The log likelihood, less what each part and further population had to bring."""
+    """The log likelihood, less a penalty for each shape part and further population."""
     further = model.bands[1 + model.cells.has_signal :]
     parts = sum(band.parts for band in model.bands if band.kind != "floor")
     return model.log_likelihood - _PART_GAIN * parts - sum(_PART_GAIN + _chance_gain(model, band) for band in further)
 
 
 def _is_within_core(band: Band) -> bool:
-    """Whether its first and only part just rounds the core, and says nothing of a tail."""
+    """Whether a band has just one shape part, which only reshapes the core and adds no tail."""
     profile = band.profile(np.sqrt([band.low * band.high]))
     return band.parts == 1 and bool(overlap_with_core(profile.shifts, profile.scales).min() == 1)
 
@@ -124,7 +124,7 @@ def _open_to_parts(model: Model) -> Iterator[int]:
 
 
 def _misfit(model: Model) -> float:
-    """χ² for each bin. Where no model fits, gains must be that much larger to mean anything."""
+    """The mean χ² of a bin, clipped to [1, 3]. Where no model fits, gains must be that much larger to count."""
     used = model.expected >= 5
     chi_square = ((model.cells.counts - model.expected) ** 2 / model.expected)[used].sum()
     return float(np.clip(chi_square / (used.sum() + 1), 1, 3))
@@ -136,7 +136,7 @@ def _part_cost(model: Model, index: int) -> float:
 
 
 def _chance_gain(model: Model, band: Band) -> float:
-    """A population's number in each row is free, and gains about a half by chance."""
+    """The log likelihood that a population gains by chance: about a half for its free number in each row."""
     return 0.5 * float(model.cells.allows(len(model.bands), band).sum())
 
 
@@ -145,7 +145,10 @@ def _band_cost(model: Model, band: Band) -> float:
 
 
 def _on_a_floor(first: Model, progress: Progress) -> Model | None:
-    """A floor across the valley is tried first, since broad parts of the signal would take it piece by piece."""
+    """The model grown with a flat floor across the valley, or None if the events show no floor.
+
+    This is tried first, since broad shape parts of the signal would otherwise absorb the floor piece by piece.
+    """
     for floor in floor_band(first) if first.cells.has_signal else ():
         index = len(first.bands)
         trial = first.with_band(index, floor).maximised(0.4, 30)
@@ -155,7 +158,7 @@ def _on_a_floor(first: Model, progress: Progress) -> Model | None:
 
 
 def _with_valley_settled(model: Model) -> Model:
-    """Offers each part that fills the valley to the other band."""
+    """Try moving each shape part that fills the valley to the other main band. The background wins ties."""
     for index in (BACKGROUND, SIGNAL):
         for part in reversed(range(model.bands[index].parts)):
             if model.bands[1 - index].parts <= _MOST_PARTS and _fills_valley(model, index, part):
@@ -169,7 +172,7 @@ def _with_valley_settled(model: Model) -> Model:
 
 
 def _fills_valley(model: Model, index: int, part: int) -> bool:
-    """Whether some events between the main bands are its, where it holds a fair share of them."""
+    """Whether a shape part has over 3 events between the main bands, in bins where it gives over a fifth of all."""
     cells = model.cells
     profiles = [band.profile(cells.total) for band in model.bands[:2]]
     its = normal_masses(cells.edges, *(each[part + 1] for each in profiles[index].normals()))[0]
@@ -179,7 +182,7 @@ def _fills_valley(model: Model, index: int, part: int) -> bool:
 
 
 def _pruned(model: Model) -> Model:
-    """Without what later additions made needless."""
+    """The model without the populations and shape parts that later additions made needless."""
     for index in reversed(range(1 + model.cells.has_signal, len(model.bands))):
         needed = model.log_likelihood - _band_cost(model, model.bands[index])
         # An island stands out in the spectrum, which the likelihood leaves free, and a floor wins ties.

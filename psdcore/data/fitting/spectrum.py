@@ -11,14 +11,14 @@ _LEAST_IN_BIN = 12
 
 
 def density_table(band: Band, edges: Floats, events: Floats) -> tuple[Floats, Floats]:
-    """Totals, and heights there whose straight connections hold each bin's events."""
+    """Totals and densities whose linear interpolation reproduces the events in each bin."""
     middles = np.sqrt(edges[:-1] * edges[1:])
     rows = np.flatnonzero((middles > band.low) & (middles < band.high))
     edges, events = edges[rows[0] : rows[-1] + 2], events[rows]
     # Sparse rows share their events, but not across an abrupt step such as a peak's flank.
     widths, steps = np.diff(np.log(edges)), np.abs(np.diff(np.log((events + 3) / np.diff(edges))))
     starts = np.union1d(row_groups(events, edges, min(_LEAST_IN_BIN, events.sum() / 4)), 1 + np.flatnonzero(steps > 1))
-    # What was not seen somewhere is rare there, not impossible.
+    # An empty bin keeps a small density: such totals are rare, not impossible.
     shared = np.maximum(np.add.reduceat(events, starts), 0.3) / np.add.reduceat(widths, starts)
     events = shared.repeat(np.diff([*starts, events.size])) * widths
     starts = np.union1d(np.arange(0, events.size, -(-events.size // _MOST_POINTS)), 1 + np.flatnonzero(steps > 0.5))

@@ -32,15 +32,15 @@ class Tables:
     """One population, as the scenario will hold it."""
 
     path: str
-    """With its last dot."""
+    """The population's path in the scenario, ending in a dot."""
     is_main: bool
     found: FoundPopulation
     band: Band
     place: slice
-    """Of its parameters among the model's."""
+    """Where its parameters are among the model's."""
     totals: Floats
     slopes: Floats
-    """Shape (totals, 2, the model's parameters): of the core's mean and variance."""
+    """The derivatives of the core's mean and variance. Shape (totals, 2, the model's parameters)."""
     centres: Floats
     density: Floats
 
@@ -50,10 +50,10 @@ class Tables:
         self.terms = noise_terms(self.totals, self.core.mean)
         self.spreads = np.zeros_like(self.totals)
         self.unmixed = np.ones_like(self.totals)
-        """The share of the core's variance that it has at one energy."""
+        """The share of the core's variance that remains at a fixed energy."""
 
     def population(self, noise: Floats, whole_range: Floats, *, is_alone: bool) -> dict[str, Any]:
-        # The range's ends are cuts, not ends of the spectrum, which therefore goes on for a few sd.
+        # The spectrum does not end where the fitted range does, so it is continued for a few sd.
         ends = np.array([self.band.low, self.band.high])
         reach = 5 * np.sqrt(noise[0] * ends + noise[1:].sum()) * np.isclose(ends, whole_range, rtol=0.02)
         energy = [max(ends[0] - reach[0], 0.0), *self.centres, ends[1] + reach[1]]
@@ -70,7 +70,7 @@ class Tables:
         }
 
     def shape(self) -> list[dict[str, Any]]:
-        """The engine shifts and scales the band at one energy. Mixing over energies adds the rest of its variance."""
+        """The shape parts as tables, rescaled since the engine applies them at each energy, before mixing."""
         shifts = self.core.shifts / np.sqrt(self.unmixed)
         scales = np.sqrt(np.maximum((self.core.scales**2 - 1) / self.unmixed + 1, 0.01))
         return [

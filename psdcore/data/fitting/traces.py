@@ -1,4 +1,4 @@
-"""The bands and islands that stand out in a run by themselves."""
+"""Finds bands and islands in a run's histogram, before any fit."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -21,7 +21,7 @@ _LEAST_IN_SLICE = 250
 _SAME_BAND = 1.6
 
 
-class Seen(NamedTuple):
+class Candidate(NamedTuple):
     kind: str
     trace: Trace
     low: float
@@ -36,23 +36,23 @@ class Seen(NamedTuple):
         return Band.along(*self)
 
     def at(self, totals: Floats) -> list[Floats]:
-        """Its mean and sd."""
+        """The mean and sd of the prompt fraction at these totals."""
         return [np.interp(np.log(totals), np.log(self.trace.total), each) for each in (self.trace.mean, self.trace.sd)]
 
-    def above(self, other: "Seen") -> float:
-        """How far, in their mean width, where the shorter of the two is known."""
+    def above(self, other: "Candidate") -> float:
+        """How far this lies above `other`, in units of their mean sd, averaged along the shorter trace."""
         if self.trace.total.size > other.trace.total.size:
             return -other.above(self)
         mean, sd = other.at(self.trace.total)
         return float(np.average((self.trace.mean - mean) / ((self.trace.sd + sd) / 2), weights=self.trace.events))
 
 
-def seen_in(binned: Histogram, wanted: int) -> list[Seen]:
-    """Every band, the fullest first, and then every island. Wider slices are tried while a wanted one is faint."""
+def find_candidates(binned: Histogram, wanted: int) -> list[Candidate]:
+    """Every band, by falling events, and then every island. Wider slices are tried until `wanted` are clearly seen."""
     lines, rows = list(_lines(binned)), np.ones(binned.total.size, dtype=bool)
     for line in lines:
         rows[max(line.start - 1, 0) : line.stop + 1] = False
-    best: list[Seen] = []
+    best: list[Candidate] = []
     for slices in (16, 7, 3, 1):
         if bands := _bands(binned, rows, slices):
             found = bands + [each for line in lines for each in _not_photopeaks(_islands(binned, line, rows), bands)]
@@ -65,12 +65,12 @@ def seen_in(binned: Histogram, wanted: int) -> list[Seen]:
     return best
 
 
-def _weakest(found: Sequence[Seen], wanted: int) -> float:
-    """The events of the last of the fullest `wanted`, or 0 if there are fewer."""
+def _weakest(found: Sequence[Candidate], wanted: int) -> float:
+    """The number of events in the `wanted`-th largest, or 0 if fewer were found."""
     return sorted((each.events for each in found), reverse=True)[wanted - 1] if len(found) >= wanted else 0.0
 
 
-def _bands(binned: Histogram, rows: Mask, slices: int) -> list[Seen]:
+def _bands(binned: Histogram, rows: Mask, slices: int) -> list[Candidate]:
     """Peaks linked from slice to slice, from the high totals down, where bands are narrowest."""
     events, ratio = binned.events * rows, (binned.edges[-1] / binned.edges[0]) ** (1 / slices)
     linked: list[list[tuple[float, Peak]]] = []
@@ -86,7 +86,7 @@ def _bands(binned: Histogram, rows: Mask, slices: int) -> list[Seen]:
             near = np.flatnonzero(distances[index] < _SAME_BAND).tolist()
             if matches.get(index) not in near:
                 linked.append([(total, peak)])
-            # One peak where there were two bands is the two merged, and tells of neither.
+            # Skip a single peak where there were two bands: they have merged, and it measures neither.
             elif all(each in matches.values() or len(linked[each]) < 2 for each in near):
                 linked[matches[index]].append((total, peak))
     bands = []
@@ -94,7 +94,7 @@ def _bands(binned: Histogram, rows: Mask, slices: int) -> list[Seen]:
         totals, *shape, numbers = np.array([(total, *peak) for total, peak in reversed(each)]).T
         # A median of three takes out a slice in which something else swelled the peak.
         mean, sd = scipy.ndimage.median_filter(shape, (1, 3), mode="nearest")
-        bands.append(Seen("band", Trace(totals, mean, sd, numbers), binned.edges[0], binned.edges[-1]))
+        bands.append(Candidate("band", Trace(totals, mean, sd, numbers), binned.edges[0], binned.edges[-1]))
     return sorted((each for each in bands if each.events >= LEAST_IN_BAND), key=lambda each: -each.events)
 
 
@@ -105,13 +105,13 @@ def _lines(binned: Histogram) -> Iterator[slice]:
     under = scipy.ndimage.grey_opening(np.interp(fine, logs, events / widths), round(100 * np.log(WIDEST_LINE)))
     continuum = np.interp(logs, fine, under) * widths
     raised = events > 1.3 * continuum + 2 * np.sqrt(continuum)
-    for (rows,) in scipy.ndimage.find_objects(scipy.ndimage.label(raised)[0]):
+    for (rows,) in filter(None, scipy.ndimage.find_objects(scipy.ndimage.label(raised)[0])):
         if (events > _LINE_CONTRAST * continuum + 5 * np.sqrt(continuum) + 10)[rows].any():
             yield rows
 
 
-def _islands(binned: Histogram, rows: slice, others: Mask) -> list[Seen]:
-    """What a line holds beyond the rows on either side of it."""
+def _islands(binned: Histogram, rows: slice, others: Mask) -> list[Candidate]:
+    """The peaks in prompt fraction of a spectral line, after subtracting the sidebands."""
     widths, beside = np.diff(np.log(binned.edges)), np.flatnonzero(others)
     sides = [side for side in (beside[beside < rows.start][-2:], beside[beside >= rows.stop][:2]) if side.size]
     factors = np.array([widths[rows].sum() / widths[side].sum() / len(sides) for side in sides])
@@ -119,16 +119,16 @@ def _islands(binned: Histogram, rows: slice, others: Mask) -> list[Seen]:
     excess, total = inside - factors @ flanks, np.average(binned.total[rows], weights=binned.events[rows])
     low, high = binned.edges[[max(rows.start - 1, 0), min(rows.stop + 1, others.size)]]
     return [
-        Seen("island", Trace(*np.array([total, *peak])[:, None]), low, high)
+        Candidate("island", Trace(*np.array([total, *peak])[:, None]), low, high)
         for peak in peaks_of(excess, inside + factors**2 @ flanks)
         if peak.events > max(LEAST_IN_BAND, 0.1 * excess.sum())
     ]
 
 
-def _not_photopeaks(islands: list[Seen], bands: Sequence[Seen]) -> list[Seen]:
-    """A line on the fullest band is part of its spectrum, and then so is the same line on any other."""
+def _not_photopeaks(islands: list[Candidate], bands: Sequence[Candidate]) -> list[Candidate]:
+    """The islands without photopeaks. If one lies on the largest band, all that lie on any band are dropped."""
 
-    def lies_on(island: Seen, band: Seen) -> bool:
+    def lies_on(island: Candidate, band: Candidate) -> bool:
         (mean, sd), own = band.at(island.trace.total), island.trace
         return bool(np.abs(own.mean - mean) < np.maximum(sd, own.sd) and own.sd < 2 * sd)
 

@@ -15,13 +15,16 @@ from .tables import Tables
 from .widths import NOISE_KEYS, Split
 
 _ROOM_SD = 4.0
-# The depth at which a tail's uncertainty is matched.
+# The log leakage at which a tail's uncertainty is matched.
 _LOG_DEPTH = np.log(1e-6)
 _MOST_SCALE_SD = 0.25
 
 
 def with_shapes_held(model: Model, covariance: Floats) -> Floats:
-    """That of the cores. A core and its parts can trade width without changing the band, which must not count."""
+    """The cores' covariance with the shape parts held fixed.
+
+    A core and its parts can trade width without changing the band, which must not count as an uncertainty.
+    """
     is_core = np.concatenate([np.arange(band.values.size) < sum(band.sizes[:2]) for band in model.bands])
     held, cores = np.zeros_like(covariance), np.ix_(is_core, is_core)
     held[cores] = np.linalg.inv(np.linalg.inv(covariance)[cores])
@@ -48,7 +51,7 @@ def uncertainties_of(tables: Sequence[Tables], widths: Split, of_cores: Floats, 
 
 
 def _of_tail(tables: Tables, sign: float, covariance: Floats) -> Iterator[dict[str, Any]]:
-    """The shape's parameters are too many and too skewed to be drawn, so one part's scale stands for them all."""
+    """Yield the tail's uncertainty as that of one part's scale. The shape's own are too many and too skewed to draw."""
     band, at = tables.band, np.array([tables.found.total])
     if not band.parts:
         return

@@ -1,4 +1,4 @@
-"""Whose the events between the two main bands may be.
+"""Bounds on the shape parts, which decide which main band may claim the events in the valley between them.
 
 A part of either band is centred on that band's side of the valley. The signal's parts fade quickly towards the
 background, so that they cannot claim a floor that may be leakage. The background's end with the signal's band, so that
@@ -24,7 +24,7 @@ def _is_free(cells: Cells, index: int) -> bool:
 
 
 def _bounds(cells: Cells, bands: Sequence[Band], index: int, totals: Floats) -> tuple[float, Floats]:
-    """The direction of the other band, and the bounds, of shape (4, totals)."""
+    """The direction of the other main band, and the bounds on this band's shape parts, of shape (4, totals)."""
     own, other = (bands[each].profile(totals) for each in (index, 1 - index))
     gap = np.abs(other.mean - own.mean) / own.sd
     wide_gap = np.maximum(gap, _LEAST_GAP)
@@ -34,7 +34,7 @@ def _bounds(cells: Cells, bands: Sequence[Band], index: int, totals: Floats) -> 
 
 
 def valley_bounds(cells: Cells, bands: Sequence[Band], index: int) -> Linear:
-    """On the parts of `bands[index]`."""
+    """The valley's bounds on the shape parts of `bands[index]`, as linear constraints."""
     band = bands[index]
     if _is_free(cells, index) or not band.parts:
         return Linear(np.empty((0, band.values.size)), np.empty(0))

@@ -10,7 +10,7 @@ from ...numerics.arrays import Floats, Mask
 NOISE_KEYS = "variance_per_count", "prompt_variance", "late_variance"
 # The late window is the longer, so it has at least the prompt one's baseline noise.
 _MIXES = np.array([[1.0, 0, 0], [0, 1, 0], [0, 1, 1]])
-# In standard errors: a point this far above the noise has a spread, and a term this far above zero stays.
+# In standard errors: a variance this far above the noise needs a spread, and a noise term this far above 0 is kept.
 _SIGNIFICANT_SPREAD = 2.0
 _SIGNIFICANT_TERM = 3.5
 
@@ -25,7 +25,7 @@ def noise_terms(totals: Floats, mean: Floats) -> Floats:
 class Split:
     noise: Floats
     spreads: Floats
-    """Variances, at each point."""
+    """The variance from the fraction spread, at each point."""
     noise_slopes: Floats
     """Shape (3, points): how the noise moves with each point's variance."""
 
@@ -37,9 +37,9 @@ def split(
     like: Split | None = None,
     baselines: tuple[float, float] | None = None,
 ) -> Split:
-    """The noise is the lower envelope of the bands' variances, as far as their errors can place it.
+    """Split the variances into noise, which is their lower envelope within their errors, and fraction spreads.
 
-    Its terms can stand in for each other. With `like`, they keep the proportions that they have there.
+    The noise's terms are nearly degenerate. With `like`, they keep the proportions that they have there.
     With `baselines`, only the variance per count is left to find.
     """
     mixes = _MIXES[:, :1] if baselines else _MIXES if like is None else like.noise[:, None]
@@ -62,7 +62,7 @@ def split(
 
 
 def _fitted(terms: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """By least squares, without the terms that the points do not call for. Also the map from targets to terms."""
+    """A least-squares fit that drops insignificant terms. Returns the amounts, and the matrix from targets to them."""
     norms = np.linalg.norm(terms, axis=0)
     kept = scipy.optimize.nnls(terms / norms, targets)[0] > 0
     while True:

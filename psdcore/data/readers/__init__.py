@@ -16,27 +16,27 @@ from .root import read_root
 from .table import WAVEFORMS, Array, File, Table
 from .text import read_text
 
-__all__ = ["File", "Source", "Table", "as_file", "blaming", "guarded", "open_table"]
+__all__ = ["File", "Source", "Table", "as_file", "errors_naming", "open_table", "with_named_errors"]
 
 Source = str | os.PathLike[str] | File
 
 
 def open_table(source: Source, table: str | None = None, *, one_block: bool = False) -> Table:
-    """`table` names a tree, sheet or group, in a file that has several. Errors name the file.
+    """Open a file as a table. `table` names a tree, sheet or group, if there are several. Errors name the file.
 
     Blocks of text, one beneath the other, are joined. With `one_block` they are curves, of which `table` names one.
     """
     file = as_file(source)
-    with blaming(file.name):
-        return guarded(_opened(file, table, one_block), file.name)
+    with errors_naming(file.name):
+        return with_named_errors(_opened(file, table, one_block), file.name)
 
 
 def as_file(source: Source) -> File:
     return source if isinstance(source, File) else File(Path(source).name, Path(source).expanduser())
 
 
-def guarded(opened: Table, name: str) -> Table:
-    """With every failure to load turned into an error that names the file."""
+def with_named_errors(opened: Table, name: str) -> Table:
+    """The table, with every failure to load it turned into an error that names the file."""
 
     def load(columns: Sequence[int], progress: Progress) -> list[Array]:
         stopped: list[BaseException] = []
@@ -48,15 +48,18 @@ def guarded(opened: Table, name: str) -> Table:
                 stopped.append(error)
                 raise
 
-        with blaming(name, stopped):
+        with errors_naming(name, stopped):
             return opened.load(columns, watched)
 
     return replace(opened, load=load)
 
 
 @contextmanager
-def blaming(name: str, unless: Sequence[BaseException] = ()) -> Iterator[None]:
-    """Each library fails on a damaged file in its own way, and all mean the same to the user."""
+def errors_naming(name: str, unless: Sequence[BaseException] = ()) -> Iterator[None]:
+    """Turn a reader's exceptions into a `DataError` that names the file, since each library fails in its own way.
+
+    `unless` collects what a progress callback raised. That is no fault of the file, and passes through.
+    """
     try:
         yield
     except ChoiceError as error:

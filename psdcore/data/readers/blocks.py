@@ -30,15 +30,15 @@ class _Block:
 
 
 def read_block(opener: Callable[[], IO[bytes]], wanted: str | None) -> Table:
-    """The only block, or the one with this name or this number from 1."""
+    """Read the file's only block, or the one that `wanted` gives by name or by number from 1."""
     whole = read_text(opener)
-    # That is too many for a curve, which the caller says at once.
+    # That is too many rows for a curve, and the caller reports it.
     if whole.rows > MOST_LINES:
         return whole
     with opener() as file:
         content = file.read()
     lines = content.rstrip().splitlines()
-    # Unbroken rows are one block, which spares splitting each.
+    # Rows with nothing between them are one block, so there is no need to split each line.
     if wanted is None and all(dropwhile(operator.not_, map(_ROW_START.match, lines))) and _ROW_START.match(lines[-1]):
         return whole
     delimiter = head_of(content, len(content))[1].delimiter
@@ -89,7 +89,7 @@ def _blocks(lines: list[str], delimiter: str) -> list[_Block]:
 
 
 def _starts_anew(before: _Block, stretch: _Block) -> bool:
-    """An empty line, a comment or a repeated heading may also lie within one curve."""
+    """Whether `stretch` starts a new curve. An empty line, a comment or a repeated heading may also lie within one."""
     if any(line.startswith("#:") for line in stretch.above):
         return True
     if max(min(before.x), min(stretch.x)) > min(max(before.x), max(stretch.x)):
@@ -103,7 +103,7 @@ def _in_order(x: list[float]) -> bool:
 
 
 def _names(blocks: list[_Block], delimiter: str) -> list[str]:
-    """From what tells the blocks apart: their qualifiers or titles, or else their headings."""
+    """A name for each block, from the qualifiers or titles that tell it apart, or else from its heading."""
     described = [
         [
             [cell for cell in split(line.lstrip("#: ")[:2000], "\t" if delimiter == " " else delimiter) if cell]

@@ -22,7 +22,7 @@ def layout_of_header(bits: int) -> list[tuple[str, str]]:
     return fields + [("code", "u1"), ("samples", "<u4")] * bool(bits & _WAVEFORM)
 
 
-# Version 1, then the later parts of a newer run.
+# The layouts of files with no header: version 1, then the later parts of a newer run.
 HEADERLESS = [[*layout_of_header(_ENERGY | _SHORT), ("samples", "<u4")]] + [
     layout_of_header(total | _SHORT | waveform)
     for total in (_ENERGY, _CALIBRATED, _ENERGY | _CALIBRATED)
@@ -46,7 +46,7 @@ def read_compass(path: Path) -> Table:
 
 
 def read_headerless(path: Path) -> Table | None:
-    """Nothing in such a file names its layout, so every event must agree with one, and with no other."""
+    """Read a list that has no header. None unless exactly one known layout fits all its events."""
     content, agreeing = np.memmap(path, np.uint8, "r"), []
     for layout in HEADERLESS:
         with suppress(DataError):

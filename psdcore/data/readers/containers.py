@@ -47,7 +47,7 @@ def _columns(name: str, shape: Sequence[int], dtype: Any, read: Any) -> list[tup
 
 
 def _table(columns: list[tuple[int, str, Sliceable]]) -> Table:
-    """The longest columns; shorter ones are settings and the like."""
+    """A table of the longest columns. Shorter ones are settings and the like."""
     rows = max((length for length, _, _ in columns), default=0)
     return of_arrays([(name, column) for length, name, column in columns if length == rows], rows)
 
@@ -77,7 +77,7 @@ def read_parquet(path: Path) -> Table:
 
 
 def is_own_dataset(item: Any) -> bool:
-    """A virtual or external dataset would make a reader open other files."""
+    """Whether an HDF5 item is a dataset stored in this file. A virtual or external one would open other files."""
     return bool(getattr(item, "shape", None) and not (item.is_virtual or item.external))
 
 
@@ -115,7 +115,7 @@ def read_spreadsheet(path: Path, wanted: str | None, *, one_block: bool) -> Tabl
     sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     tallest = max(sheet.height for sheet in sheets.values())
     large = {name: sheet for name, sheet in sheets.items() if name == wanted or sheet.height * 4 > tallest}
-    # Where there is no choice of sheet, the choice is one of its blocks.
+    # If there is only one sheet, `wanted` names a block in it.
     sheet, block = (None, wanted) if one_block and len(large) == 1 and wanted not in large else (wanted, None)
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(one_of(large, sheet, "sheet").to_python())

@@ -27,7 +27,7 @@ class Layout:
     thousands: str
     """A point, a comma or nothing."""
     first_line: int
-    """Of the data, counted from 0."""
+    """The number of the first line of data, from 0."""
     header_line: int | None
     names: tuple[str, ...]
     has_waveforms: bool
@@ -69,7 +69,7 @@ def _best_delimiter(lines: list[str]) -> str:
 
 
 def layout_of(lines: Iterable[str], later: Iterable[str]) -> Layout:
-    """Some `later` lines help to tell how numbers are spelled, since a sorted table starts with small ones."""
+    """The layout of these lines. `later` ones help with number formats, as a sorted table starts with small values."""
     numbered = ((number, line.strip("\r\n")) for number, line in enumerate(lines) if line.strip(' \t\r\n,;"'))
     filled = dict(islice(numbered, _MAX_LINES))
     body = [line.strip() for line in filled.values() if not _COMMENT.match(line)]
@@ -119,7 +119,7 @@ def layout_of(lines: Iterable[str], later: Iterable[str]) -> Layout:
 
 
 def _header(above: dict[int, str], delimiter: str, first_row: list[str]) -> tuple[int | None, list[str]]:
-    """The line with a name for most columns. Of two adjacent ones, the second holds units."""
+    """The header's line number and names. It names most columns, and may be followed by a line of units."""
     needed = min(sum(map(bool, first_row)), 6)
     candidates = {}
     for number, line in above.items():
@@ -143,7 +143,7 @@ def _header(above: dict[int, str], delimiter: str, first_row: list[str]) -> tupl
 
 
 def _compass_names(rows: list[list[str]], flags: int) -> list[str]:
-    """For a part of a run that has no heading, given the column of its flags."""
+    """The column names of a CoMPASS file with no heading, given the index of its flags column."""
     if flags == 6:
         return [*_COMPASS[:4], "CALIB_ENERGY", *_COMPASS[4:]]
     names = list(_COMPASS[5 - flags :])

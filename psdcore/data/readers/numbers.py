@@ -7,14 +7,14 @@ from ...errors import DataError
 
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|0[xX][\da-fA-F]+|[-+]?(nan|inf)", re.IGNORECASE)
 _LOOSE_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d.,'’ \u00a0\u2009\u202f]*[%)]?")
-# These never mark decimals.
+# Separators of thousands that are never decimal marks.
 _GAPS = "'’\u00a0\u2009\u202f "
 GROUPED = re.compile(rf"[-+−]?[1-9]\d{{0,2}}([.,{_GAPS}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d+)?")
-_ENOUGH = 10
+_LEAST_MARKED_CELLS = 10
 
 
 def numeric(cells: Sequence[str]) -> tuple[bool, ...]:
-    """Whether each looks like a number, be it a faulty one."""
+    """Whether each cell looks like a number, even a malformed one."""
     return tuple(bool(NUMBER.fullmatch(cell) or _LOOSE_NUMBER.fullmatch(cell)) for cell in cells)
 
 
@@ -50,7 +50,7 @@ def _separates_thousands(columns: list[list[str]], mark: str, other: str, delimi
     mixed = bool(beside) and all(cell.isdecimal() and len(cell) < 4 for cell in beside)
     padded = any(cell.endswith("0") for cell in marked)
     reaches_hundreds = any(len(cell) == 3 for cell in beside)
-    if mixed and padded and reaches_hundreds and len(marked) >= _ENOUGH and (mark, delimiter) != (".", ","):
+    if mixed and padded and reaches_hundreds and len(marked) >= _LEAST_MARKED_CELLS and (mark, delimiter) != (".", ","):
         return True
     # Points are taken as decimal unless whole numbers mix in just as they would with thousands.
     if mark == "," or (
@@ -64,7 +64,7 @@ def _separates_thousands(columns: list[list[str]], mark: str, other: str, delimi
 
 
 def without_separators(text: bytes, delimiter: str, thousands: str) -> bytes:
-    """Only whole cells in groups of three are changed, so that a faulty number stays one."""
+    """Remove separators of thousands, but only from well-formed cells, so that a malformed number is still reported."""
     for mark in thousands + _GAPS:
         sign = mark.encode()
         if sign not in text:

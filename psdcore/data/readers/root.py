@@ -49,7 +49,7 @@ def read_root(path: Path, wanted: str | None) -> Table:
     def load(chosen: Sequence[int], _: Progress) -> list[Array]:
         arrays = [columns[index].read() for index in chosen]
         try:
-            # Each hit is an event, and shares what its entry has only one of, such as a channel.
+            # Each hit is an event. Scalars of its entry, such as a channel, are repeated for every hit.
             arrays = awkward.broadcast_arrays(*arrays)
         except ValueError:
             names = ", ".join(columns[index].name for index in chosen)

@@ -25,7 +25,7 @@ WAVEFORMS = (
 
 
 class File(NamedTuple):
-    """An upload's name differs from where it is kept."""
+    """A file's name for messages, and its path. They differ for an upload."""
 
     name: str
     path: Path
@@ -34,10 +34,10 @@ class File(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Table:
     names: tuple[str, ...]
-    """Empty text for a column that has none."""
+    """The columns' headings; "" for a column that has none."""
     preview: tuple[tuple[str, ...], ...]
     rows: int
-    """For text, an estimate."""
+    """The number of rows, which for text is an estimate."""
     load: Callable[[Sequence[int], Progress], list[Array]]
 
     def headings(self) -> list[str]:
@@ -45,7 +45,7 @@ class Table:
 
 
 def of_arrays(columns: Sequence[tuple[str, Any]], rows: int) -> Table:
-    """From named columns that read their data only when sliced."""
+    """A table of named columns, which read their data only when sliced."""
     if not 0 < len(columns) <= MAX_COLUMNS:
         raise DataError(f"holds {len(columns):,} columns of numbers. A table of events needs 1 to {MAX_COLUMNS:,}.")
     heads = [[f"{value:.7g}" for value in np.asarray(column[:PREVIEW_ROWS]).tolist()] for _, column in columns]
@@ -60,7 +60,7 @@ def of_records(records: Any, names: Sequence[str]) -> Table:
 
 
 class Sliceable:
-    """A column that a function reads, given where to stop."""
+    """A lazy column: slicing it calls `read` with the slice's stop."""
 
     def __init__(self, read: Callable[[int | None], Any]) -> None:
         self._read = read

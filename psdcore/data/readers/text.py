@@ -122,7 +122,7 @@ def _parsed(block: bytes, layout: Layout, columns: Sequence[int], tidy: Callable
     if layout.has_waveforms:
         mark = delimiter.encode()
         block = b"\n".join(mark.join(line.split(mark, width)[:width]) for line in block.splitlines())
-    # Tidying costs more than parsing, so a clean block is spared it.
+    # Tidying costs more than parsing, so it is done only if the block fails to parse as it is.
     for types in [kinds | narrow, kinds][: 1 + bool(narrow)] if delimiter != SPACES else ():
         with suppress(pyarrow.ArrowInvalid):
             table = parse(block, types)

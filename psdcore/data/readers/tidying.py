@@ -1,4 +1,4 @@
-"""Takes out of delimited text what is no row of data."""
+"""Removes everything but the rows of data from delimited text."""
 
 import re
 
@@ -15,12 +15,12 @@ _MOST_TITLES = 30
 
 
 def summary_length(tail: list[bytes], layout: Layout) -> int:
-    """In bytes, of the rows labelled as sums, means and the like among a file's last lines."""
+    """The length in bytes of the summary rows (sums, means and the like) at the end of a file."""
     length = 0
     for line in reversed(tail):
         cells = list(filter(None, split(line[:2000].decode(errors="replace").strip("\r\n"), layout.delimiter)))
         label = next((cell for cell, number in zip(cells, numeric(cells), strict=True) if not number), "")
-        # A label that the first row has too is the data's own.
+        # A label that the first row has too belongs to the data.
         is_summary = _SUMMARY.fullmatch(label.lower()) and label not in layout.preview[0]
         if cells and not is_summary and not _COMMENT.match(line):
             return length
@@ -29,7 +29,7 @@ def summary_length(tail: list[bytes], layout: Layout) -> int:
 
 
 def tidied(block: bytes, following: bytes, layout: Layout, above: list[bytes]) -> bytes:
-    """Without comments, later titles and headings, padding, separators of thousands and typographic signs.
+    """The block without comments, repeated titles and headings, padding, separators of thousands or typographic signs.
 
     `above` holds the lines before the file's data, and `following` some text after the block.
     """
@@ -48,7 +48,7 @@ def _bare(line: bytes) -> bytes:
 
 
 def _without_headings(lines: list[bytes], following: bytes, layout: Layout, above: list[bytes]) -> list[bytes]:
-    """A run that was appended repeats the heading, perhaps under titles of its own."""
+    """Drop the repeated headings, and any titles above them, that are left where runs were appended to one file."""
     if layout.header_line is None:
         return lines
     heading, *units = map(_bare, above[layout.header_line :])
@@ -66,7 +66,7 @@ def _without_headings(lines: list[bytes], following: bytes, layout: Layout, abov
 
 
 def _is_title(line: bytes, layout: Layout) -> bool:
-    """A row of data that is faulty or cut short is none, and must be reported."""
+    """Whether a line is a title. A faulty or truncated row of data is not, since it must be reported."""
     cells = split(line[:2000].decode(errors="replace"), layout.delimiter)
     found, usual = numeric(cells), numeric(layout.preview[0])
     has_words = any(cell and not number for cell, number in zip(cells, found, strict=True))

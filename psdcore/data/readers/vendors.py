@@ -21,12 +21,12 @@ def read_ade(path: Path) -> Table:
 
 
 def is_named_as_wavedump(name: str) -> bool:
-    """Without its optional headers, only its name tells WaveDump's file."""
+    """Whether a file is named like WaveDump's, which is the only sign of one saved without headers."""
     return bool(re.fullmatch(r"wave_?\d+", Path(name).stem))
 
 
 def has_wavedump_headers(path: Path) -> bool:
-    """Each binary event starts with its size in bytes. The first few must agree."""
+    """Whether a file has WaveDump's binary headers: the first few events start with the same size in bytes."""
     content = np.memmap(path, np.uint8, "r")
     size = int.from_bytes(content[:4].tobytes(), "little")
     # Four letters of text would make a size of over 100 MB.

@@ -1,4 +1,4 @@
-"""Each record's first pulse: less its baseline, timed by constant fraction, and summed from its start."""
+"""Finds each record's first pulse, subtracts its baseline, times it by constant fraction, and integrates it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -9,7 +9,7 @@ from ...numerics.arrays import Floats, Indices, Mask
 from ..readers.table import Array
 from .survey import LEAST_BASELINE, Survey, are_broken, half_height_times
 
-# The first pulse is the first rise past both of these.
+# The first pulse is the first rise past both this many sd of the noise and this share of the record's height.
 _TRIGGER_SD = 4.5
 _TRIGGER_SHARE = 0.05
 
@@ -25,13 +25,13 @@ class Aligned:
     height: Array
     """0 where there is no pulse, and NaN where a sample is no number."""
     extreme: Array
-    """The furthest sample as it was stored, times the sign."""
+    """The most extreme raw sample, times the pulses' sign."""
     is_flat_topped: Mask
     room: Array
     """The samples from the start to the record's end; 0 if too few come before it."""
     baseline_samples: Array
     drift: Array
-    """The baseline's later half less its earlier one, scaled to have the variance that one sample adds to a sum."""
+    """The baseline's later half minus its earlier half, scaled so that its variance is that of one sample in a sum."""
 
     def __getitem__(self, rows: Mask | Indices) -> "Aligned":
         return Aligned(*(getattr(self, each.name)[rows] for each in fields(self)))
@@ -42,7 +42,7 @@ class Aligned:
 
 
 def aligned(samples: Array, survey: Survey, times: Floats) -> Aligned:
-    """`times` increase, and are in samples from each pulse's start."""
+    """Measure each record's first pulse. `times` increase, and are in samples from the pulse's start."""
     (count, length), rows = samples.shape, np.arange(len(samples))
     broken = are_broken(samples)
     upright = np.multiply(
@@ -94,7 +94,7 @@ def _later_rises(upright: Array, peak: Indices, ends: Indices, width: int) -> Ar
 
 
 def _flat_topped(upright: Array, peak: Indices, least_step: float) -> Mask:
-    """Three equal samples at the peak, reached by a steep step, show clipping wherever the baseline was put."""
+    """Which pulses have three equal samples at the peak after a steep step, which shows clipping at any baseline."""
     around = np.take_along_axis(upright, np.clip(peak[:, None] + np.arange(-2, 3), 0, upright.shape[1] - 1), axis=1)
     top = around[:, 2]
     return np.asarray(

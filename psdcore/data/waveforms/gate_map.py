@@ -141,7 +141,7 @@ def gate_map(
         starting_gates(sample)[1],
     )
     chosen, low, high = _chosen(sample, selecting_gate, low, high)
-    # At random, since a run may alternate between kinds of pulse.
+    # Split the pulses in half at random, since a run may alternate between kinds of pulse.
     choosing = chosen & (np.random.default_rng(SEED + 1).random(chosen.size) < 0.5)
     shortest = min(_half_light_time(sample, chosen), longest / 8)
     prompt_gates, total_gates = (
@@ -155,7 +155,7 @@ def gate_map(
     progress(0.9)
     if np.isnan(merits).all():
         raise OneBandError(_ONE_PEAK)
-    # Each point is judged with its neighbours, since the highest of many noisy figures is mostly luck.
+    # Smooth the map before taking its maximum, since the highest of many noisy figures is mostly luck.
     known = np.isfinite(merits)
     sums, weights = (scipy.ndimage.gaussian_filter(each, 0.7) for each in (np.nan_to_num(merits), known.astype(float)))
     smooth = np.where(known, sums / np.maximum(weights, 1e-9), np.nan)
@@ -192,7 +192,7 @@ def _chosen(sample: PulseSample, gate: float, low: float | None, high: float | N
     usable &= totals > 0
     if usable.sum() < _LEAST_PULSES:
         raise FitError(f"There are {usable.sum():,} usable pulses, and a map of gates needs {_LEAST_PULSES:,}.")
-    # A short run gives all that it can spare.
+    # In a short run, widen the range until it holds enough pulses.
     reach = max((_DEFAULT_QUANTILES[1] - _DEFAULT_QUANTILES[0]) / 2, min(_LEAST_PULSES / usable.sum(), 0.5))
     ends = np.quantile(totals[usable], [0.5 - reach, 0.5 + reach])
     first = rounded(ends[0], 3) if low is None else checked_number("low", low, least=0)
@@ -210,7 +210,7 @@ def _chosen(sample: PulseSample, gate: float, low: float | None, high: float | N
 
 
 def _half_light_time(sample: PulseSample, rows: Mask) -> float:
-    """Of the mean pulse's light, or the time of its peak if that is earlier, as in liquid argon."""
+    """When half of the mean pulse's light has come, or twice the time of its peak if earlier, as in liquid argon."""
     mean = sample.pulses.light[rows].sum(axis=0, dtype=float)
     peak = sample.times[(np.diff(mean, prepend=0) / np.diff(sample.times, prepend=0)).argmax()]
     return min(float(np.interp(mean.max() / 2, np.maximum.accumulate(mean), sample.times)), 2 * float(peak))
@@ -229,7 +229,7 @@ def _pairs(prompt_gates: Floats, total_gates: Floats) -> Array:
 def _first_classes(
     sample: PulseSample, rows: Mask, prompt_gates: Floats, total_gates: Floats
 ) -> tuple[tuple[tuple[float, float], Peaks], Array]:
-    """The best of a few gates with its peaks, found with no start, and the classes that those give."""
+    """Fit two peaks from scratch at a few gates. Returns the best gates with their peaks, and the `_classes` there."""
     few = [
         np.geomspace(each[1], each[-2], count) for each, count in zip((prompt_gates, total_gates), _SEEDS, strict=True)
     ]
@@ -244,14 +244,14 @@ def _first_classes(
 
 
 def _classes(fractions: Array, peaks: Peaks) -> Array:
-    """Shape (2, pulses): each one's chance to be of each peak. One that is far from both is of neither."""
+    """Each pulse's probability of belonging to each peak, shape (2, pulses). It is 0 beyond 4 sd from the peak."""
     logs = np.log(peaks.share) + log_normal(fractions - peaks.mean, peaks.sd**2)
     chances = np.exp(logs - np.logaddexp(*logs))
     return np.asarray(chances * (np.abs(fractions - peaks.mean) < 4 * peaks.sd), dtype=np.float32)
 
 
 def _merits(sample: PulseSample, rows: Mask, classes: Array, prompt_gates: Floats, total_gates: Floats) -> Floats:
-    """Shape (2, total gates, prompt gates): the figures of merit and their errors. `classes` give only the starts."""
+    """The figures of merit and their errors, shape (2, total gates, prompt gates). `classes` only start the fits."""
     prompts, totals = (sample.light_at(each, rows) for each in (prompt_gates, total_gates))
     pairs, inverses = _pairs(prompt_gates, total_gates), 1 / np.maximum(totals, 0.05 * np.abs(totals).mean())
     # The moments of prompt / total at all pairs of gates are matrix products.
@@ -262,7 +262,7 @@ def _merits(sample: PulseSample, rows: Mask, classes: Array, prompt_gates: Float
     )
     share = np.broadcast_to(classes.mean(axis=1, dtype=float)[:, None], mean.shape)
     peaks = fitted_peaks(prompts, totals, pairs, Peaks(share, mean, np.sqrt(np.maximum(square - mean**2, 1e-7))))
-    # A fit that has traded a class for a few stray events says nothing of the gates.
+    # Discard a fit in which one peak has left its class for a few stray events.
     held = (peaks.share > share / 3).all(axis=0)
     results = np.full((2, total_gates.size, prompt_gates.size), np.nan)
     results[:, pairs[:, 1], pairs[:, 0]] = np.where(held, [peaks.merit(), peaks.merit_error(int(rows.sum()))], np.nan)

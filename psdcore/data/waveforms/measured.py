@@ -1,4 +1,4 @@
-"""What integrals keep of their waveforms, for a fit to carry into its scenario."""
+"""The pulses that integrated events keep, for a fit to carry into its scenario."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,10 @@ from ..readers.table import Array
 
 @dataclass(frozen=True, eq=False)
 class MeasuredPulses:
-    """Some of a run's pulses, all whole and alone to the end of `times`."""
+    """Some of a run's pulses, all recorded and free of pile-up up to the end of `times`."""
 
     gates: Gates
-    """With the baseline noise that was measured."""
+    """The gates that were used, with the measured baseline noise."""
     times: Floats
     """In ns from each pulse's start."""
     light: Array

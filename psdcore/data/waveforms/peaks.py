@@ -23,7 +23,7 @@ class Peaks(NamedTuple):
         return figure_of_merit((self.mean[0], self.sd[0]), (self.mean[1], self.sd[1]))
 
     def merit_error(self, events: int) -> Floats:
-        """The standard error, if the peaks are well apart."""
+        """The standard error of the figure of merit, valid if the peaks are well apart."""
         counts, widths = np.maximum(self.share * events, 1), self.sd.sum(axis=0)
         of_means = (self.sd**2 / counts).sum(axis=0) / np.maximum(np.diff(self.mean, axis=0)[0] ** 2, 1e-300)
         return np.asarray(self.merit() * np.sqrt(of_means + (self.sd**2 / (2 * counts)).sum(axis=0) / widths**2))
@@ -35,7 +35,7 @@ def _bins(start: Peaks) -> tuple[Floats, Floats]:
 
 
 def fitted_peaks(prompts: Array, totals: Array, pairs: Array, start: Peaks, rounds: int = 25) -> Peaks:
-    """In the prompt fraction, for each pair of a row of `prompts` and a row of `totals`."""
+    """Fit two peaks to the prompt fraction, for each of the `pairs` of a row of `prompts` and a row of `totals`."""
     low, width = _bins(start)
     counts, scaled = np.empty((len(pairs), _BINS), dtype=np.float32), np.empty(prompts.shape[1], dtype=np.float32)
     inverses, cells = 1 / np.maximum(totals, np.float32(1e-20)), np.empty(prompts.shape[1], dtype=np.intp)
@@ -68,13 +68,13 @@ def fitted_peaks(prompts: Array, totals: Array, pairs: Array, start: Peaks, roun
 
 
 def split_in_two(fractions: Array) -> Peaks:
-    """A start for each row: its two sides of the split that has the most variance between them."""
+    """Starting peaks for each row: the two sides of the split that two normals describe best."""
     ordered = np.sort(fractions[:, :: 1 + fractions.shape[1] // 4000].astype(float), axis=1)
     ordered = ordered[:, (stray := ordered.shape[1] // 400) : ordered.shape[1] - stray]
     size = ordered.shape[1]
     below = np.arange(1, size)
     sums = (ordered - ordered.mean(axis=1, keepdims=True)).cumsum(axis=1)[:, :-1]
-    # The logs of the two sides' variances find a small peak too, which their sum would not.
+    # Scoring by the logs of the two sides' variances finds a small peak too, which their plain sum would miss.
     squares = ((ordered - ordered.mean(axis=1, keepdims=True)) ** 2).cumsum(axis=1)
     sizes = np.array([below, size - below])[:, None]
     means = np.array([sums, -sums]) / sizes
@@ -88,7 +88,7 @@ def split_in_two(fractions: Array) -> Peaks:
 
 
 def valley_depth(fractions: Array, peaks: Peaks) -> Floats:
-    """For each row, in sd of the counts: how many more events lie at the lower peak than in the valley.
+    """For each row, the excess of events at the weaker peak over those in the valley, in Poisson sd.
 
     One skewed peak also fits as two, but has no valley.
     """

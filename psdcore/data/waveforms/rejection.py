@@ -15,7 +15,7 @@ SECOND_PULSE = "with a second pulse"
 _SD_PER_MEDIAN = 1.4826
 _CLIPPED_HEIGHT = 0.85
 _UNSTEADY_SD = 6.0
-# A later rise is a second pulse if it is this many times what most pulses of that height show, and this share of it.
+# A later rise is a second pulse if it is this many times the usual at that pulse height, and this share of the height.
 _UNUSUAL_RISE = 3.0
 _LEAST_SECOND = 0.04
 _USUAL_QUANTILE = 0.75
@@ -24,7 +24,7 @@ _MOST_GROUPS = 24
 
 
 def drop_spoilt(tally: Tally, pulses: Aligned) -> Mask:
-    """For the reasons that hold at any gates. Gives those that are clipped."""
+    """Drop the pulses that no gates could use, and return a mask of those that are clipped."""
     tally.drop("missing or infinite", np.isnan(pulses.height))
     tally.drop("with no pulse", pulses.height <= 0)
     # Coarse counts give low pulses flat tops too.
@@ -42,7 +42,7 @@ def drop_spoilt(tally: Tally, pulses: Aligned) -> Mask:
 
 
 def drop_for_gate(tally: Tally, pulses: Aligned, later_rise: Array, total: float, *, keep_pileup: bool) -> None:
-    """`total` is the gate in samples, and `later_rise` is within it."""
+    """Drop pulses whose record ends within the gate of `total` samples, or whose `later_rise` shows a second pulse."""
     tally.drop("too near the record's edge", pulses.room < total * (1 - 1e-6))
     if keep_pileup or not tally.kept.any():
         return
@@ -60,7 +60,7 @@ def _rail(extremes: Array, among: Mask) -> float:
     """The end of the digitizer's range, times the sign, if any pulse reaches it."""
     top = float(extremes[among].max(initial=-np.inf))
     ends = {0.0, *(2.0**bits - less for bits in range(7, 17) for less in (0, 1))}
-    # Pulses that are all alike, as a generator's, say nothing of the range.
+    # Pulses that are all alike, such as a pulse generator's, say nothing about the range.
     if top in ends and np.median(extremes[among]) < top:
         return top
     return full_scale(extremes, among) if math.isfinite(top) else math.inf

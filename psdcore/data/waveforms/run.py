@@ -13,7 +13,7 @@ from ...analysis.progress import Progress, silent
 from ...errors import ChoiceError, DataError, ScenarioError, invalid
 from ...numerics.arrays import Floats, Mask
 from ..channels import in_channel, is_channel
-from ..clipping import onset
+from ..clipping import clipping_onset
 from ..events import Events, Tally, calibrated_events, drop_flagged
 from ..readers import File, Source
 from ..readers.table import WIDEST, Array
@@ -29,7 +29,7 @@ _SURVEYED_PULSES = 2000
 _SURVEYED_SAMPLES = 4_000_000
 _KEPT_PULSES = 60_000
 _PILED_UP_FLAG = 0x8000
-# It is also raised when only the board's own integral overflows. The samples show true clipping.
+# This flag is ignored: it is also raised when only the board's own integral overflows. The samples show true clipping.
 _SATURATED_GATE_FLAG = 0x80
 
 
@@ -126,9 +126,9 @@ def holds_waveforms(path: Source | Sequence[Source]) -> bool:
         block = next(open_records(_sources(path)[0], None, None).blocks(), None)
     except NoWaveformsError:
         return False
-    except (ChoiceError, ScenarioError):
+    except ChoiceError, ScenarioError:
         return True
-    # A narrow array with no more to say of it is a table of events.
+    # A narrow array with no channel numbers is a table of events.
     return block is not None and (block.samples.shape[1] > WIDEST or block.channel is not None)
 
 
@@ -140,13 +140,13 @@ def _sources(path: Source | Sequence[Source] | Array) -> list[Source | Array]:
 
 
 class Waveforms:
-    """Make one with `read_waveforms`."""
+    """A run of waveforms on disk. Make one with `read_waveforms`."""
 
     def __init__(self, parts: Sequence[Records], channel: int | str | None, reading: Reading) -> None:
         self._parts, self._channel, self._reading = parts, channel, reading
         self.sample_time = reading.sample_time
         self.count = sum(part.count for part in parts)
-        """Of the records, in all channels. For text, an estimate."""
+        """The number of records, in all channels. For text, an estimate."""
         self._sample: PulseSample | None = None
         self._first, self._channel_share = self._first_records()
         self.record_length = self._first.shape[1]
@@ -157,7 +157,7 @@ class Waveforms:
 
     @property
     def longest_gate(self) -> float:
-        """In ns: what half of the records hold after their pulse's start."""
+        """The longest total gate in ns: the median time from a pulse's start to its record's end."""
         return self._gate_after(self._survey.start)
 
     def integrate(self, prompt: float, total: float, *, progress: Progress = silent) -> Events:
@@ -188,7 +188,7 @@ class Waveforms:
         pulses, tally, clipped = self._streamed(gates, progress)
         (prompts, totals), seen = pulses.light.T, tally.kept | clipped
         drop_for_gate(tally, pulses, pulses.later_rise[:, 1], gates[1], keep_pileup=self._reading.keep_pileup)
-        events = calibrated_events(tally, prompts, totals, gain, offset, onset(totals, clipped, seen, 0.0))
+        events = calibrated_events(tally, prompts, totals, gain, offset, clipping_onset(totals, clipped, seen, 0.0))
         return replace(events, pulses=self.sample().measured(prompt, total), kept=tally.kept)
 
     def sample(self, *, progress: Progress = silent) -> PulseSample:
@@ -223,7 +223,7 @@ class Waveforms:
         return float(f"{max(math.floor(self.record_length - start), 2) * self.sample_time:.6g}")
 
     def _blocks(self) -> Iterator[tuple[Block, Mask, float]]:
-        """Each with its records that are in the channel, and the share of the run that has been read."""
+        """Yield each block, a mask of its records in the channel, and the share of the run that has been read."""
         before = 0
         for part in self._parts:
             for block in part.blocks():
@@ -234,8 +234,8 @@ class Waveforms:
             before += part.count
 
     def _first_records(self) -> tuple[Array, float]:
-        """And the channel's share of the records so far."""
-        found, places = list[Array](), _Places()
+        """The channel's first records, for the survey, and its share of all the records read so far."""
+        found, places = list[Array](), _ChannelsSeen()
         for block, mine, _ in self._blocks():
             places.add(block, mine)
             found += [block.samples[mine]] * bool(mine.any())
@@ -250,11 +250,13 @@ class Waveforms:
         return first[:_SURVEYED_PULSES], len(first) / (len(first) + places.others)
 
     def _streamed(self, gates: Floats | None, progress: Progress) -> tuple[Aligned, Tally, Mask]:
-        """Every pulse at these gates, with those that are spoilt, and those that are clipped. The first pass also
-        keeps the sample, and with no gates it gives that."""
+        """Integrate every pulse at these gates. Returns the pulses, their tally, and a mask of the clipped ones.
+
+        The first pass also keeps the `PulseSample`. With no gates, only the sample's pulses are returned.
+        """
         survey, times = self._survey, sample_times(self.longest_gate / self.sample_time)
         chance = _KEPT_PULSES / max(self.count * self._channel_share, 1) * (self._sample is None)
-        rng, places = np.random.default_rng(SEED), _Places()
+        rng, places = np.random.default_rng(SEED), _ChannelsSeen()
         every, some = list[tuple[Aligned, Array]](), list[tuple[Aligned, Array]]()
         for block, mine, done in self._blocks():
             progress(done)
@@ -271,13 +273,13 @@ class Waveforms:
                 some.append((aligned(samples[drawn], survey, times), flags[drawn]))
         places.check(self._channel)
         if self._sample is None:
-            pulses, tally, _ = self._judged(some, 0)
+            pulses, tally, _ = self._tallied(some, 0)
             common = min(self._gate_after(survey.late_start), self.longest_gate)
             grid = np.append(times[:-1] * self.sample_time, self.longest_gate)
             self._sample = PulseSample(pulses[tally.kept], grid, common, self._reading, tally.dropped)
-        return self._judged(every or some, places.others)
+        return self._tallied(every or some, places.others)
 
-    def _judged(self, blocks: list[tuple[Aligned, Array]], others: int) -> tuple[Aligned, Tally, Mask]:
+    def _tallied(self, blocks: list[tuple[Aligned, Array]], others: int) -> tuple[Aligned, Tally, Mask]:
         pulses, flags = Aligned.joined([each for each, _ in blocks]), np.concatenate([each for _, each in blocks])
         tally = Tally(len(flags))
         tally.dropped |= {"in other channels": others} if others else {}
@@ -294,7 +296,7 @@ def _of_length(samples: Array, length: int) -> Array:
     return samples
 
 
-class _Places:
+class _ChannelsSeen:
     """The boards and channels of the records that have been read."""
 
     def __init__(self) -> None:
@@ -308,6 +310,6 @@ class _Places:
             self._boards.append(np.zeros_like(block.channel) if block.board is None else block.board.copy())
 
     def check(self, wanted: int | str | None) -> None:
-        """Raises unless `wanted` names exactly one of them."""
+        """Raise unless `wanted` names exactly one of the channels seen."""
         boards, channels = (np.concatenate(each) if each else None for each in (self._boards, self._channels))
         in_channel(boards, channels, wanted, np.ones(0 if channels is None else channels.size, dtype=bool))

@@ -1,4 +1,4 @@
-"""Some of a run's pulses, aligned and kept in memory, which any gates integrate at once."""
+"""Some of a run's pulses, aligned and kept in memory, so that they can be integrated quickly over any gates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ from .rejection import drop_for_gate
 
 _GROWTH = 0.05
 SEED = 871_205_349
-"""For drawing pulses. A common one would repeat the draws that gave a simulated run its kinds of pulse."""
+"""The seed for picking pulses. A usual one would repeat the draws that gave a simulated run its kinds of pulse."""
 
 
 def sample_times(longest: float) -> Floats:
-    """In samples: half a sample apart at first, and then ever further."""
+    """The times, in samples, at which running integrals are kept: half a sample apart at first, then geometric."""
     even = np.arange(0.5, min(0.5 / _GROWTH, longest), 0.5)
     steps = int(np.ceil(np.log(longest / even[-1]) / _GROWTH))
     return np.append(even, np.geomspace(even[-1], longest, steps + 1)[1:])

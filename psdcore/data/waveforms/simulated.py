@@ -108,7 +108,7 @@ def simulate_waveforms(
 def _charges(
     record: NDArray[np.intp], start: Floats, is_neutron: Mask, shape: tuple[int, int], rng: np.random.Generator
 ) -> Floats:
-    """In photoelectrons for each sample, from events that start at these times in these records."""
+    """The charge in each sample, in photoelectrons, from events that start at these times in these records."""
     reach = -np.expm1((_LEAST_LIGHT - _MOST_LIGHT) / _MEAN_LIGHT)
     light = _LEAST_LIGHT - _MEAN_LIGHT * np.log1p(-reach * rng.random(record.size))
     photons = rng.poisson(light[:, None] * np.where(is_neutron[:, None], _NEUTRON_SHARES, _GAMMA_SHARES)).ravel()

@@ -10,7 +10,7 @@ from ...numerics.arrays import Floats, Indices, Mask
 from ..readers.table import Array
 
 LEAST_BASELINE = 4
-"""Samples."""
+"""The fewest samples that make a baseline."""
 _CONSTANT_FRACTION = 0.5
 # A pulse starts where the typical one reaches this share of its height.
 _FOOT = 0.01
@@ -20,7 +20,7 @@ _OFFSETS_PER_SAMPLE = 8
 
 @dataclass(frozen=True)
 class Survey:
-    """Times are in samples, and sample i lasts from i to i + 1."""
+    """What a run's pulses have in common. Times are in samples, and sample i lasts from i to i + 1."""
 
     sign: int
     noise: float
@@ -28,17 +28,17 @@ class Survey:
     lead: float
     """From a pulse's start to half its height."""
     rise: int
-    """From its start to its peak."""
+    """From a pulse's start to its peak."""
     start: float
-    """The median, within the record."""
+    """The median start of a pulse within its record."""
     late_start: float
     """Nine pulses in ten start before this."""
     least_start: float
-    """One that starts earlier leaves too little baseline, or is not the one that the digitizer triggered on."""
+    """A pulse that starts earlier leaves too little baseline, or is not the one that the digitizer triggered on."""
 
 
 def are_broken(samples: Array) -> Mask:
-    """The rows with a sample that is no number, or that no sum of them could hold."""
+    """A mask of the rows with a sample that is NaN, or too large to be summed."""
     if samples.dtype.kind != "f":
         return np.zeros(len(samples), dtype=bool)
     return np.asarray(~(np.abs(samples).max(axis=1) < np.float64(HUGE)))

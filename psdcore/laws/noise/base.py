@@ -17,10 +17,10 @@ _NO_LIGHT_AND_ONE_COUNT = np.array([0.0, 1.0])
 class NoiseModel(Model):
     """Owns the joint law of the prompt and total integrals given the light, and its sampler."""
 
-    whole: ClassVar[bool] = False
+    is_discrete: ClassVar[bool] = False
     """Whether the integrals are whole numbers."""
     counts_photons: ClassVar[bool] = False
-    """Whether the prompt fraction is a chance, which bounds its spread."""
+    """Whether the prompt fraction is each photon's probability to be prompt, which bounds its spread."""
     takes_shapes: ClassVar[bool] = False
     """Whether a band may have shape parts."""
     max_total: ClassVar[float] = 1e7
@@ -29,11 +29,11 @@ class NoiseModel(Model):
     max_summed_total: ClassVar[float] = 0.0
     """The largest that `log_passing_sums` takes, for a model that has it."""
     roughness: ClassVar[float] = 0.0
-    """For a `rough` model: the relative error below which an integral of its results gains nothing."""
-    story: ClassVar[str] = ""
+    """For a `rough` model: the tightest relative tolerance that is worth asking of an integral over its results."""
+    description: ClassVar[str] = ""
 
     def law(self, response: Response, totals: Floats) -> Component:
-        """The core of a population's band."""
+        """The law of the core of a population's band, at these totals."""
         raise NotImplementedError
 
     def log_passing_sums(
@@ -50,15 +50,15 @@ class NoiseModel(Model):
         return self
 
     def shaped_law(self, core: Component, part: ShapePart) -> Component:
-        """For a model that `takes_shapes`."""
+        """The law of one shape part of `core`. Only a model that `takes_shapes` needs this."""
         raise NotImplementedError
 
     def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
-        """For a model that `takes_shapes`: simulated prompt integrals of the core, as those of a part."""
+        """Shift and scale simulated prompt integrals of the core into a shape part's, if the model `takes_shapes`."""
         raise NotImplementedError
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
-        """For light that gives this mean total."""
+        """The variance of the total, for light that gives this mean total."""
         raise NotImplementedError
 
     def amplification(self) -> Amplification:
@@ -73,15 +73,15 @@ class NoiseModel(Model):
         raise NotImplementedError
 
     def sample(self, light: Light, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """The prompt and late integrals of one event for each entry of `light`."""
+        """Draw the prompt and late integrals of one event for each entry of `light`."""
         raise NotImplementedError
 
-    def rivals(self) -> dict[str, "NoiseModel"]:
-        """Simpler models of the same detector, by what a sentence calls them."""
+    def approximations(self) -> dict[str, "NoiseModel"]:
+        """Simpler models of the same detector, keyed by their names as used in a sentence."""
         return {}
 
     def gated(self, gates: Gates) -> Self:
-        """With the baseline noise and the dark counts that the windows collect."""
+        """This model with the baseline noise and the dark counts that the gates collect."""
         return self
 
     def check_usable(self) -> None:
@@ -98,7 +98,7 @@ class NoiseModel(Model):
         return None
 
     def total_sd(self, totals: Floats, yield_spread: float) -> Floats:
-        """The width of the likelihood, which near zero is set by a mean of about one count."""
+        """The sd of the total, as the likelihood's width. Near a total of zero, a mean of about one count sets it."""
         near = np.sqrt(self.total_variance(np.maximum(totals, 0.0), yield_spread))
         dark, one = self.total_variance(_NO_LIGHT_AND_ONE_COUNT, 0.0)
         return np.asarray(np.maximum(near, one - dark))

@@ -28,7 +28,7 @@ LateVariance = Annotated[
 
 class Gaussian(BaselineNoise):
     name: ClassVar[str] = "Gaussian"
-    story: ClassVar[str] = (
+    description: ClassVar[str] = (
         "Each window's integral is Gaussian, with a variance that grows with its light. "
         "Far tails are only as true as that shape."
     )
@@ -114,6 +114,7 @@ class GaussianConditional:
         return mean, np.maximum(variance, 1e-200)
 
     def _margin(self, threshold: Floats, sign: Floats | float) -> Floats:
+        """How many sd the mean prompt integral lies past the threshold, on the passing side."""
         mean, variance = self._moments
         return (mean - threshold) * (sign / np.sqrt(variance))
 

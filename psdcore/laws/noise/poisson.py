@@ -17,17 +17,17 @@ from .counts.table import rows_in_parts
 
 # A binomial tail costs about as much as this many terms of the distribution.
 _TERMS_PER_TAIL = 25
-# One tail's integral over energy costs about as much as this many cells of the table of counts.
+# One tail's integral over energy costs about as much as this many entries of the table of counts.
 _COUNTS_PER_TAIL, _FEW_THRESHOLDS = 500, 8
 
 
 class Poisson(NoiseModel):
     name: ClassVar[str] = "Poisson (ideal counting)"
-    story: ClassVar[str] = (
+    description: ClassVar[str] = (
         "Photons are counted one by one with no electronic noise. This is the best that a detector can do; "
         "a real one leaks more."
     )
-    whole: ClassVar[bool] = True
+    is_discrete: ClassVar[bool] = True
     counts_photons: ClassVar[bool] = True
     kind: Literal["poisson"] = "poisson"
 
@@ -40,7 +40,9 @@ class Poisson(NoiseModel):
         return super().total_problem(total)
 
     def law(self, response: Response, totals: Floats) -> Component:
-        return CountLaw(CountConditional, response, totals, self.total_sd(totals, response.yield_spread), whole=True)
+        return CountLaw(
+            CountConditional, response, totals, self.total_sd(totals, response.yield_spread), is_discrete=True
+        )
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         return mean + (yield_spread * mean) ** 2
@@ -85,7 +87,7 @@ class CountConditional:
         return total * chance, variance if spread is None else variance + total * (total - 1) * spread**2
 
     def _mirrored(self, threshold: Floats, sign: Floats | float) -> tuple[Floats, Floats]:
-        """The least count that passes, and its chance: of prompt photons above a cut, of late ones below it."""
+        """The least count that passes and a photon's chance to count: prompt photons for sign +1, late ones for −1."""
         threshold, above, chance = snapped(threshold), np.asarray(sign) > 0, self._light.fraction
         least = np.where(above, np.floor(threshold), self._total - np.ceil(threshold)) + 1
         return least, np.where(above, chance, 1 - chance)
@@ -101,7 +103,7 @@ class CountConditional:
         return np.where(count == snapped(prompt), logs, -np.inf)
 
     def mixed_pass(self, weights: Floats, thresholds: Floats, sign: float) -> Floats:
-        """Mixing the probabilities of the counts once, and adding them up, gives every threshold."""
+        """Mix the counts' probabilities over energy once. Their cumulative sum then gives every threshold's tail."""
         least, chance = self._mirrored(thresholds, sign)
         total, shapes = self._total[0], concentration(self._light)
         least = np.clip(least, 0, total + 1)

@@ -10,21 +10,21 @@ from ...numerics.arrays import LOG_ZERO, Floats, Indices, Mask, log_difference
 from ..energy import Conditional
 from ..noise.photoelectron import Photoelectron
 from ..noise.photoelectron.saddlepoint import log_joint_density, log_total_density
-from .closed_form import Weighed
+from .closed_form import WeightedNodes
 from .law import DEPTH
 from .photoelectron import MatchedNormal, PhotoelectronLaw
 from .second import SecondEvents
-from .sums import Sums, picked
+from .sums import SummedLight, picked
 
 _LEAST_TOTAL = 700
 _LEAST_PRIMARIES = 350
-# With less variance than this in a window that holds this share of the total, its charge shows the single cells.
+# With less variance than this in a window that holds this share of the total, its charge shows single-cell peaks.
 _SMOOTH_VARIANCE, _EMPTY_SHARE = 0.4, 0.05
 # How far a node's term may lie under the largest, in the log. Taking more than are needed saves rounds.
 _NEEDED, _TAKEN = 10.0, 12.0
 _BASELINE_REACH_SD = 10.0
 _GRID_SD = 0.03
-# Those of an exponential tail, and what makes them those of a half-normal one at the mean.
+# The Gauss–Radau nodes for an exponential tail, and shifts that make them those of a half-normal tail at the mean.
 _RADAU_NODES, _RADAU_SHIFTS = np.array([[[1.268], [4.732]], [[2.7], [4.9]]])
 
 
@@ -34,21 +34,21 @@ def saddlepoint_holds(noise: Photoelectron, totals: Floats) -> Mask:
 
 
 class SaddlepointLaw(PhotoelectronLaw):
-    """The normal law only shows which nodes matter, and how far apart to sample their densities."""
+    """Saddlepoint densities at each node. The normal law only shows which nodes matter, and where to sample them."""
 
     _depth = 2 * DEPTH
 
-    def __init__(self, noise: Photoelectron, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
-        super().__init__(partial(MatchedNormal, noise), noise, sums, seconds, totals)
+    def __init__(self, noise: Photoelectron, sums: SummedLight, second_events: SecondEvents, totals: Floats) -> None:
+        super().__init__(partial(MatchedNormal, noise), noise, sums, second_events, totals)
         self._overhangs = _BASELINE_REACH_SD * np.sqrt(noise.baselines())
         """How far each window's charge may lie below zero."""
         self._tails: dict[tuple[float, float, float], float] = {}
-        """By total, sign and threshold. Its selections share them."""
+        """Cached log tails, by total, sign and threshold. Copies made by `select` share them."""
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
-        """The last digits depend on what else is solved at once, which would stall a search for a threshold.
+        """A single threshold's log tail is interpolated between two cached ones on a fine grid.
 
-        So a single threshold is placed between two of a fine grid, whose tails are kept.
+        Otherwise its last digits would depend on what else is solved at once, and stall a search for a threshold.
         """
         if len(thresholds) > 1 or not np.isfinite(thresholds).all():
             return self._means(thresholds, sign)
@@ -67,10 +67,10 @@ class SaddlepointLaw(PhotoelectronLaw):
     def _log_correction(self, light: Light, row: Indices, totals: Floats) -> Floats:
         return self._log_likelihood_ratio(light.mean, row, totals)
 
-    def _log_node_terms(self, nodes: Weighed, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
+    def _log_node_terms(self, nodes: WeightedNodes, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
         assert isinstance(part, MatchedNormal)
         margin = part.margin(values, 1.0 if sign is None else sign)
-        # The smaller side is the one computed: what a node adds, or for one that lies past the cut, what it loses.
+        # Compute each node's smaller tail: the part that passes or, if its mean is past the cut, the part that fails.
         is_past = np.zeros(margin.shape, dtype=bool) if sign is None else margin > 0
         # A fraction spread gives the tails of a beta distribution, in which other nodes may lead.
         guesses = nodes.log_weight - np.array([margin * margin / 2, _beta_depth(*part.moments(), values, nodes.total)])
@@ -91,7 +91,7 @@ class SaddlepointLaw(PhotoelectronLaw):
                 side = np.where(is_past[cut, node], -sign[node], sign[node])
                 joint = self._log_joint_tail(light, charge, nodes.total[node], side)
             found[cut, node], is_left[cut, node] = joint + (nodes.log_weight - nodes.log_likelihood)[node], False
-            # Any node that is left may beat a guess by as much as the luckiest so far.
+            # A remaining node may exceed its guess by as much as any computed node has.
             best = peak(np.where(is_past, nodes.log_weight, found)).clip(LOG_ZERO)
             shortfall = (best - guesses - peak(found - guesses)).min(axis=0)
         return np.where(is_past, log_difference(nodes.log_weight, found), found)
@@ -113,9 +113,9 @@ class SaddlepointLaw(PhotoelectronLaw):
         return log_joint_density(self._readout, self._noise.sensor, light, prompt, total, roughly=True)
 
     def _log_joint_tail(self, light: Light, threshold: Floats, total: Floats, sign: Floats) -> Floats:
-        """The integral of a parabola through the log density at three charges, against the logit of their range.
+        """The log tail joint with the total, from a parabola in the logit through the log density at three charges.
 
-        They lie as in a Gauss–Radau rule for the normal tail, so that the cubic and the quartic term drop out.
+        The charges are Gauss–Radau nodes for the normal tail, so that the cubic and the quartic term drop out.
         """
         mean, variance = MatchedNormal(self._noise, light, total).moments()
         least, span = -self._overhangs[0], total + self._overhangs.sum()

@@ -1,4 +1,4 @@
-"""How often piled-up events fire each pair of prompt and late cells."""
+"""The probability that a piled-up event fires each pair of prompt and late cells."""
 
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -16,33 +16,33 @@ from ..noise.photoelectron import Photoelectron
 from ..noise.photoelectron.maps import LOG_TRUSTED, forwards, source_rows
 from .law import likeliest
 from .nodes import ranges
-from .sums import Sums
+from .sums import SummedLight
 
 BLOCK = 64
 """Rows of counts are computed and kept in blocks of this many."""
 _TERMS_AT_ONCE = 1 << 20
 _STRIDE_SD = 1.35
-# A stride takes over from the one before it along a normal step, of this sd and this reach, in strides.
+# Each stride is blended into the next along a normal CDF of this sd, cut off at this reach, both in strides.
 _BLEND_SD, _BLEND_REACH = 1.1, 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class CellPairs:
     rows: Indices
     """Consecutive numbers of cells in both windows together."""
     log_rows: Floats
-    """The chance of each."""
+    """The log probability of each of `rows`."""
     count: Indices
-    """This and the rest are of the pairs that a sum needs, in the order of this row of theirs."""
+    """The total cells of each pair that a sum needs, in increasing order. The fields below are also for each pair."""
     prompt: Indices
     log_step: Floats
-    """How many pairs each stands for."""
+    """The log of the number of pairs that each sampled pair stands for."""
     log_chance: Floats
     lateness: Floats
 
 
-def cells_between(noise: Photoelectron, sums: Sums, first: int, stop: int) -> Cells:
-    """With at least these rows. Of the tables that start at 0, the largest serves all."""
+def cells_between(noise: Photoelectron, sums: SummedLight, first: int, stop: int) -> CellPairs:
+    """A table with at least the rows from `first` up to `stop`. Of tables that start at 0, the largest is reused."""
     if first:
         return _shared_cells(noise, sums, first, stop)
     kept = _largest(sums)
@@ -53,11 +53,11 @@ def cells_between(noise: Photoelectron, sums: Sums, first: int, stop: int) -> Ce
 
 
 @lru_cache(maxsize=16)
-def _largest(_: Sums) -> dict[str, Cells]:
+def _largest(_: SummedLight) -> dict[str, CellPairs]:
     return {}
 
 
-def _cells(noise: Photoelectron, sums: Sums, first: int, stop: int) -> Cells:
+def _cells(noise: Photoelectron, sums: SummedLight, first: int, stop: int) -> CellPairs:
     sensor, rows = noise.sensor, np.arange(first, stop)
     start = first if sensor.is_ideal else int(source_rows(sensor, 1, rows)[0])
     logs = np.full((2, stop - start, stop), -np.inf)
@@ -78,15 +78,15 @@ def _cells(noise: Photoelectron, sums: Sums, first: int, stop: int) -> Cells:
             logs[1][lost] = logs[0][lost] + np.log(1.5)
     chance, timed = np.maximum(logs[:, count - first, prompt], LOG_ZERO)
     log_step = np.log(prompt_step[one] * late_step[other])
-    return Cells(rows, log_sum(logs[0], axis=1), count, prompt, log_step, chance, np.exp(timed - chance))
+    return CellPairs(rows, log_sum(logs[0], axis=1), count, prompt, log_step, chance, np.exp(timed - chance))
 
 
 _shared_cells = lru_cache(maxsize=8)(_cells)
 
 
 @lru_cache(maxsize=64)
-def _log_counts(sums: Sums, first: int, stop: int) -> Floats:
-    """Shape (2, rows, stop): the chance of each primary count and its prompt part, and that times the lateness."""
+def _log_counts(sums: SummedLight, first: int, stop: int) -> Floats:
+    """Shape (2, rows, stop): logs of P(total, prompt) for the primary counts, and of that times the mean lateness."""
     rows, last = np.arange(first, stop, dtype=float)[:, None], stop - 1
     centres = Light(sums.centres, sums.centres, None, sums.response.yield_spread)
     low, high = likeliest(log_count(rows, centres) + sums.log_slice_weights)
@@ -122,7 +122,7 @@ def _log_splits(light: Light, count: int) -> Floats:
 
 
 def _sampled(stop: int, per_count: float, baseline: float) -> tuple[Indices, Floats]:
-    """The counts of one window that a sum needs, and their weights.
+    """The counts of one window at which a sum is sampled, and their weights.
 
     Where both the counting and the readout are smooth, every second or fourth count gives the same sum. An abrupt
     change of stride would cost 2%.

@@ -36,7 +36,7 @@ def sampled_density(
         )
     )
     logs = np.log((first @ weights * second).sum(axis=1, keepdims=True))
-    return SampledDensities(charges, logs, 1.0 * (logs < _LOG_TRUSTED))
+    return SampledDensities(charges, logs, np.where(logs < _LOG_TRUSTED, 1.0, 0.0))
 
 
 @lru_cache(maxsize=4)

@@ -13,28 +13,28 @@ from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
 from ..energy import Conditional
 from .law import DEPTH, PileupLaw, likeliest, log_sums
 from .second import SecondEvents
-from .sums import Sums, picked
+from .sums import SummedLight, picked
 
 _TOTALS_AT_ONCE = 128
 _VALUES_AT_ONCE = 1 << 16
 _MANY_THRESHOLDS = 8
 
 
-class Weighed(NamedTuple):
-    """The nodes of some totals."""
+class WeightedNodes(NamedTuple):
+    """The nodes of summed light that serve a batch of totals, with their posterior weights."""
 
     row: Indices
     light: Light
     total: Floats
     log_likelihood: Floats
     log_weight: Floats
-    """Each node's share of its total's events."""
+    """The log of each node's share of the events at its total."""
     log_evidence: Floats
     parts: list[Conditional]
 
 
 class ClosedFormLaw(PileupLaw):
-    """A plain sum over the slices near each total."""
+    """A weighted sum of the closed form over the nodes in the slices near each total."""
 
     _depth = DEPTH
 
@@ -42,14 +42,14 @@ class ClosedFormLaw(PileupLaw):
         self,
         laws: Sequence[Callable[[Light, Floats], Conditional]],
         log_weights: Floats,
-        sums: Sums,
-        seconds: SecondEvents,
+        sums: SummedLight,
+        second_events: SecondEvents,
         totals: Floats,
     ) -> None:
-        super().__init__(sums, seconds, totals)
+        super().__init__(sums, second_events, totals)
         self._laws, self._log_weights = laws, log_weights
         self._log_evidence = np.full(totals.size, np.nan)
-        self._kept: Weighed | None = None
+        self._kept: WeightedNodes | None = None
 
     @property
     def log_evidence(self) -> Floats:
@@ -94,7 +94,7 @@ class ClosedFormLaw(PileupLaw):
         return self._means(prompt, None)
 
     def _means(self, values: Floats, sign: Floats | None) -> Floats:
-        """Shape (K, R), as `values`: the tails over the nodes and the shape's parts, or with no sign the densities."""
+        """Shape (K, R), as `values`: log tails, mixed over nodes and shape parts; densities if `sign` is None."""
         means = np.empty(values.shape)
         for rows, nodes in self._batches():
             row, count = nodes.row + rows.start, nodes.log_evidence.size
@@ -107,54 +107,54 @@ class ClosedFormLaw(PileupLaw):
                 means[some, rows] = log_sum(each + self._log_weights[:, None, rows])
         return means if sign is None else np.minimum(means, 0.0)
 
-    def _log_node_terms(self, nodes: Weighed, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
+    def _log_node_terms(self, nodes: WeightedNodes, part: Conditional, values: Floats, sign: Floats | None) -> Floats:
         return nodes.log_weight + (part.log_density(values) if sign is None else part.log_pass(values, sign))
 
-    def _batches(self) -> Iterator[tuple[slice, Weighed]]:
-        """They bound the memory. A lone one is kept, since a search for a threshold asks for it many times."""
+    def _batches(self) -> Iterator[tuple[slice, WeightedNodes]]:
+        """Yield the totals in batches that bound the memory. A single batch is cached, for searches for a threshold."""
         for rows in slices(self._totals.size, _TOTALS_AT_ONCE):
             nodes = self._kept or self._weighed(self._totals[rows])
             self._kept = nodes if self._totals.size <= _TOTALS_AT_ONCE else None
             self._log_evidence[rows] = nodes.log_evidence
             yield rows, nodes
 
-    def _weighed(self, totals: Floats) -> Weighed:
+    def _weighed(self, totals: Floats) -> WeightedNodes:
         row, light, log_weight, lateness = self._nodes(totals)
         parts = [each(light, totals[row]) for each in self._laws]
         likelihood = np.maximum(parts[0].log_likelihood(), LOG_ZERO) + self._log_correction(light, row, totals)
-        joint = likelihood + log_weight + self._seconds.log_reweighting(lateness)
+        joint = likelihood + log_weight + self._second_events.log_reweighting(lateness)
         log_evidence = log_sums(joint, row, totals.size)
-        return Weighed(row, light, totals[row], likelihood, joint - log_evidence[row], log_evidence, parts)
+        return WeightedNodes(row, light, totals[row], likelihood, joint - log_evidence[row], log_evidence, parts)
 
     def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
-        """Those near each total: which total that is, their light, their log weight and their lateness."""
+        """The nodes near each total: their total's index, their light, their log weight and their lateness."""
         sums, squeeze = self._sums, self._squeeze(totals)
-        centres = self._drawn_in(sums.centres, totals[:, None], squeeze[:, None])
-        scores = np.maximum(self._laws[0](self._plain(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
+        centres = self._squeezed(sums.centres, totals[:, None], squeeze[:, None])
+        scores = np.maximum(self._laws[0](self._light_of_mean(centres), totals[:, None]).log_likelihood(), LOG_ZERO)
         row, light, weight, lateness = sums.nodes(*likeliest(scores + sums.log_slice_weights, self._depth))
-        light = replace(light, mean=self._drawn_in(light.mean, totals[row], squeeze[row]))
+        light = replace(light, mean=self._squeezed(light.mean, totals[row], squeeze[row]))
         return row, light, np.log(weight * squeeze[row]), lateness
 
     def _log_correction(self, light: Light, row: Indices, totals: Floats) -> Floats | float:
-        """To the nodes' likelihoods, where the closed form is only near the truth."""
+        """A term added to the nodes' log likelihoods, where the closed form is only an approximation."""
         return 0.0
 
     def _squeeze(self, totals: Floats) -> Floats:
-        """Where the noise is narrower than the slices, they are drawn in towards the total by this factor."""
-        seconds, amplification = self._sums.seconds, self._sums.seconds.noise.amplification()
-        sd = seconds.noise.total_sd(totals, self._sums.response.yield_spread) / amplification.gain
-        return np.minimum(sd / seconds.steps.unit(np.maximum(amplification.light(totals), 0.0)), 1)
+        """The factor that scales the slices' distances from each total, where the noise is narrower than a slice."""
+        second_events, amplification = self._sums.second_events, self._sums.second_events.noise.amplification()
+        sd = second_events.noise.total_sd(totals, self._sums.response.yield_spread) / amplification.gain
+        return np.minimum(sd / second_events.steps.unit(np.maximum(amplification.light(totals), 0.0)), 1)
 
-    def _drawn_in(self, mean: Floats, totals: Floats, squeeze: Floats) -> Floats:
-        centre = self._sums.seconds.noise.amplification().light(totals)
+    def _squeezed(self, mean: Floats, totals: Floats, squeeze: Floats) -> Floats:
+        centre = self._sums.second_events.noise.amplification().light(totals)
         return np.maximum(centre + (mean - centre) * squeeze, 0.0)
 
     def _log_likelihood_of(self, mean: Floats) -> Floats:
         squeeze = self._squeeze(self._totals)
-        light = self._plain(self._drawn_in(mean, self._totals, squeeze))
+        light = self._light_of_mean(self._squeezed(mean, self._totals, squeeze))
         return self._laws[0](light, self._totals).log_likelihood() + np.log(squeeze)
 
     def _log_tail_of(self, light: Light, threshold: float, sign: float) -> Floats:
-        light = replace(light, mean=self._drawn_in(light.mean, self._totals, self._squeeze(self._totals)))
+        light = replace(light, mean=self._squeezed(light.mean, self._totals, self._squeeze(self._totals)))
         each = [law(light, self._totals).log_pass(np.array([threshold]), np.array([sign])) for law in self._laws]
         return log_sum(each + self._log_weights)

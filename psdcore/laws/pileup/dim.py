@@ -19,18 +19,18 @@ from ..noise.photoelectron.deposits import Deposits
 from ..noise.photoelectron.grid import Query
 from ..noise.photoelectron.maps import backwards, source_rows
 from ..noise.photoelectron.plan import too_many_counts
-from .cells import BLOCK, Cells, cells_between
+from .cells import BLOCK, CellPairs, cells_between
 from .charges import sampled_density
 from .law import DEPTH, likeliest
 from .nodes import ranges
 from .photoelectron import PhotoelectronLaw, readout_of
 from .second import SecondEvents
-from .sums import Sums, picked
+from .sums import SummedLight, picked
 
 # Up to this many cells, all totals share one table. Past it each has its own rows.
 _WHOLE_TABLE = 1280
 _MOST_CELLS = 12_000_000
-# More than for light, since a far cut pulls the cells away from where the total alone puts them.
+# Larger than `DEPTH`, since a far cut pulls the cells away from where the total alone puts them.
 _DEPTH = DEPTH + 5
 # For more values than this at one total, it pays to sample its density. Those in more doubt are added up after all.
 _FEW_VALUES, _MOST_DOUBT = 8, 1e-5
@@ -38,14 +38,14 @@ _ONLY_ROW = np.zeros(1, dtype=np.intp)
 
 
 class CellLaw(PhotoelectronLaw):
-    """Its nodes are pairs of cells, which take the place of light under the readout's Gaussian noise."""
+    """A law whose nodes are pairs of cell counts. They stand in for the light, under the readout's Gaussian noise."""
 
-    def __init__(self, noise: Photoelectron, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
+    def __init__(self, noise: Photoelectron, sums: SummedLight, second_events: SecondEvents, totals: Floats) -> None:
         prompt, late = noise.baselines()
         readout = Gaussian.model_construct(
             variance_per_count=noise.charge_spread**2, prompt_variance=prompt, late_variance=late
         )
-        super().__init__(partial(GaussianConditional, readout), noise, sums, seconds, totals)
+        super().__init__(partial(GaussianConditional, readout), noise, sums, second_events, totals)
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
         return self._read(
@@ -89,8 +89,8 @@ class CellLaw(PhotoelectronLaw):
         row, count, prompt, log_weight, lateness = nodes[:, nodes[0].argsort(kind="stable")] if is_own.any() else nodes
         return row.astype(np.intp), Light(count, prompt / np.maximum(count, 1.0), None, 0.0), log_weight, lateness
 
-    def _near(self, totals: Floats) -> tuple[Cells, Indices, Indices]:
-        """A table, and its pairs that are near each total: which total that is, and their places."""
+    def _near(self, totals: Floats) -> tuple[CellPairs, Indices, Indices]:
+        """A table of cells, and for each of its pairs near a total, that total's index and the pair's index."""
         low, high = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))
         first, stop = int(low.min()), int(high.max()) + 1
         while True:
@@ -110,7 +110,7 @@ class CellLaw(PhotoelectronLaw):
 
     def _exact_log_likelihood(self, light: Light, total: Floats) -> Floats:
         one, none = Constant(value=1.0), Constant(value=0.0)
-        # Its energy is its light.
+        # A response whose mean light equals the deposited energy.
         response = replace(
             self._sums.response,
             prompt_fraction=Constant(value=0.5),

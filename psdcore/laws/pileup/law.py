@@ -1,4 +1,4 @@
-"""What the laws of piled-up events share: the first event's energy, among all second events."""
+"""The base of the laws of piled-up events, with their results at a known energy of the first event."""
 
 from functools import cached_property
 
@@ -9,53 +9,58 @@ from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum
 from ..base import Component
 from .nodes import ranges
 from .second import SecondEvents, summed
-from .sums import Sums, picked
+from .sums import SummedLight, picked
 
 DEPTH = 19.0
-"""A total takes the light that gives it within this much of the likeliest, in the log."""
+"""Nodes whose contribution to a total is this far below the largest, in the log, are left out."""
 
 
 class PileupLaw(Component):
-    """Its energy is the first event's."""
+    """A law of piled-up events. Any deposited energy that it takes is the first event's."""
 
-    def __init__(self, sums: Sums, seconds: SecondEvents, totals: Floats) -> None:
-        self._sums, self._seconds, self._totals, self.whole = sums, seconds, totals, seconds.noise.whole
+    def __init__(self, sums: SummedLight, second_events: SecondEvents, totals: Floats) -> None:
+        self._sums, self._second_events, self._totals, self.is_discrete = (
+            sums,
+            second_events,
+            totals,
+            second_events.noise.is_discrete,
+        )
         self._last_terms: tuple[bytes, Floats] | None = None
 
     def narrowest_sd(self) -> Floats:
-        seconds = self._sums.seconds
-        return seconds.steps.prompt_sd(seconds.noise.amplification().light(self._totals))
+        second_events = self._sums.second_events
+        return second_events.steps.prompt_sd(second_events.noise.amplification().light(self._totals))
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         return log_sum(self._log_terms(energy), axis=1)
 
     def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
-        added, (starts, _, _), terms = self._sums.seconds.added, self._groups, self._log_terms(energy)
+        added, (starts, _, _), terms = self._sums.second_events.added, self._groups, self._log_terms(energy)
         first, group = np.nonzero(terms >= terms.max(axis=1, keepdims=True) - DEPTH / 2)
         pair, second = ranges(starts[group], starts[group + 1])
         owner, group = first[pair], group[pair]
         light = summed(picked(self._sums.response.light(energy), owner), added.total[second], added.prompt[second])
-        light = self._sums.seconds.with_usable_spread(light)
+        light = self._sums.second_events.with_usable_spread(light)
         weights = np.maximum(terms[owner, group], LOG_ZERO) + np.log(self._weight[second] / self._groups[2][group])
         weights -= log_sums(weights, owner, energy.size)[owner]
         return np.minimum(log_sums(weights + self._log_tail_of(light, threshold, sign), owner, energy.size), 0.0)
 
     @cached_property
     def _weight(self) -> Floats:
-        """Of each second event."""
-        added = self._seconds.added
-        return added.weight * np.exp(self._seconds.log_reweighting(added.lateness))
+        """The weight of each second event's node, at the actual rate."""
+        added = self._second_events.added
+        return added.weight * np.exp(self._second_events.log_reweighting(added.lateness))
 
     @cached_property
     def _groups(self) -> tuple[Indices, Floats, Floats]:
         """Second events of nearly the same total: where each group starts, its mean total and its weight."""
-        added = self._sums.seconds.added
-        starts = np.unique((2 * self._sums.seconds.steps.place(added.total)).astype(int), return_index=True)[1]
+        added = self._sums.second_events.added
+        starts = np.unique((2 * self._sums.second_events.steps.place(added.total)).astype(int), return_index=True)[1]
         weight = np.add.reduceat(self._weight, starts)
         return np.append(starts, added.total.size), np.add.reduceat(self._weight * added.total, starts) / weight, weight
 
     def _log_terms(self, energy: Floats) -> Floats:
-        """Shape (energies, groups): the joint density of the total and of each group. A posterior asks twice."""
+        """Shape (energies, groups): the log joint density of the total and of each group of second events."""
         if self._last_terms is None or self._last_terms[0] != energy.tobytes():
             _, total, weight = self._groups
             mean = self._sums.response.light(energy).mean[:, None] + total
@@ -63,8 +68,8 @@ class PileupLaw(Component):
             self._last_terms = energy.tobytes(), logs
         return self._last_terms[1]
 
-    def _plain(self, mean: Floats) -> Light:
-        """The total does not depend on the fraction."""
+    def _light_of_mean(self, mean: Floats) -> Light:
+        """Light of this mean with an arbitrary prompt fraction, on which the total does not depend."""
         return Light(mean, np.full_like(mean, 0.5), None, self._sums.response.yield_spread)
 
     def _log_likelihood_of(self, mean: Floats) -> Floats:
@@ -75,7 +80,7 @@ class PileupLaw(Component):
 
 
 def likeliest(scores: Floats, depth: float = DEPTH) -> tuple[Indices, Indices]:
-    """In each row, the first and the last column within this depth of the greatest."""
+    """In each row of log `scores`, the first and the last column within `depth` of the greatest."""
     near = scores >= scores.max(axis=1, keepdims=True) - depth
     return near.argmax(axis=1), near.shape[1] - 1 - near[:, ::-1].argmax(axis=1)
 

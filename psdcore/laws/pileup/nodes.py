@@ -1,6 +1,6 @@
-"""Weighted nodes that stand in for a distribution of light, and how many are condensed into few.
+"""Weighted nodes that stand in for a distribution of light, and a way to condense many nodes into few.
 
-Weights are plain numbers here, since they are shares of a prior and no tails. Those under 1e-140 are dropped.
+Weights are not logs here, since they are shares of a prior and not tail probabilities. Those under 1e-140 are dropped.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _LEAST_WEIGHT = 1e-140
 
 class Condensed(NamedTuple):
     group: Indices
-    """In increasing order."""
+    """Each node's group, in increasing order."""
     weight: Floats
     value: Floats
     carried: list[Floats]
@@ -30,7 +30,7 @@ def gauss_nodes(breaks: Floats, order: int) -> tuple[Floats, Floats]:
 
 
 def deposits_between(response: Response, means: Floats) -> tuple[Floats, Floats]:
-    """The prior as one deposit and its weight for each step between these mean totals."""
+    """The prior as nodes: the mean deposit and the probability of each interval between these mean totals."""
     prior, breaks = response.prior, np.unique(np.clip(response.deposits_giving(means), *response.prior.support()))
     energy, weight = prior.lines().x, np.exp(prior.lines().y)
     if (knots := response.knots).size:
@@ -45,7 +45,7 @@ def deposits_between(response: Response, means: Floats) -> tuple[Floats, Floats]
 def condensed(
     group: Indices, weight: Floats, value: Floats, carried: Sequence[Floats], widths: Floats, most: int
 ) -> Condensed:
-    """Each group's values in at most `most` bins of about its entry in `widths`, and each bin as two nodes.
+    """Bin each group's values, in at most `most` bins of about its entry in `widths`, and make each bin two nodes.
 
     The two keep the bin's first three moments. Bins narrow towards the ends of a group, from where its far tails come.
     Each array in `carried`, of values above 0, follows its regression line through the bin.
@@ -88,7 +88,7 @@ def condensed(
 
 
 def ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
-    """Every index from each start up to its stop, after the number of the range that holds it."""
+    """Concatenate range(start, stop) for each pair. Returns the number of each index's range, and the indices."""
     sizes = stops - starts
     owner = np.arange(sizes.size).repeat(sizes)
     return owner, np.arange(owner.size) + (starts - sizes.cumsum() + sizes)[owner]

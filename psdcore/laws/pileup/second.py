@@ -1,4 +1,4 @@
-"""The light that a second event adds to the gates, as nodes and as random draws."""
+"""The light that a second event adds to the gates, as quadrature nodes and as random draws."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,31 +14,31 @@ from ...model.response import Light, Response
 from ...numerics.arrays import Floats, Mask, log
 from ..noise import NoiseModel
 from .nodes import condensed, deposits_between, gauss_nodes
-from .steps import Steps
+from .steps import ResolutionScale
 
 STEP = 0.5
-"""Between the nodes of each event's light, in the unit of `Steps`."""
+"""The spacing of the nodes of each event's light, in the unit of `ResolutionScale`."""
 _LIGHT_STEPS = 20
 _BIN_SD = 1.5
 _MOST_BINS = 10
-# In second events within the resolving time. Reweighting by half of this is right to about 0.1%.
+# The step between anchor rates, in events per resolving time. Reweighting across half a step is right to about 0.1%.
 _ANCHOR_STEP = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Added:
-    """Nodes in the order of their totals. The weights add up to 1."""
+class SecondEventNodes:
+    """Nodes of the light that a second event adds, sorted by total. The weights add up to 1."""
 
     total: Floats
     prompt: Floats
     weight: Floats
     lateness: Floats
-    """The mean start, on a scale from 1 to 2 across the time in which a second event is kept."""
+    """The mean start time, rescaled to run from 1 to 2 across the time within which a second event is kept."""
 
 
 @dataclass(frozen=True, eq=False)
 class SecondEvents:
-    """A scenario's pile-up."""
+    """The distribution of the second events that pile up in a scenario."""
 
     pileup: Pileup
     gates: Gates
@@ -46,42 +46,42 @@ class SecondEvents:
     signal: tuple[Response, ...]
     background: tuple[Response, ...]
     log_shares: tuple[float, ...]
-    """Of the background's populations."""
+    """The log of each population's share of the background."""
 
     @property
     def log_chances(self) -> Floats:
-        """To be alone, and to be kept with a second event."""
+        """The log probabilities that an event is alone, and that it is kept with a second event."""
         return np.array([self.pileup.log_alone(self.gates), log(self.pileup.piled_share(self.gates))])
 
     @cached_property
     def anchor(self) -> "SecondEvents":
-        """The same at a round rate. The rate only weighs the second's start, so those near it share its nodes."""
-        step = _ANCHOR_STEP * 1e9 / self.pileup.unresolved(self.gates)
+        """A copy at a rounded rate. The rate only weights the start time, so nearby rates share this copy's nodes."""
+        step = _ANCHOR_STEP * 1e9 / self.pileup.unresolved_ns(self.gates)
         pileup = self.pileup.model_copy(update={"rate": step * round(self.pileup.rate / step)})
         return shared_second_events(pileup, self.gates, self.noise, self.signal, self.background, self.log_shares)
 
     def log_reweighting(self, lateness: Floats) -> Floats:
-        """From the anchor's rate to this one."""
-        own, anchor = (each.pileup.rate * 1e-9 * self.pileup.unresolved(self.gates) for each in (self, self.anchor))
+        """The log factor that converts the nodes' weights from the anchor's rate to the actual one."""
+        own, anchor = (each.pileup.rate * 1e-9 * self.pileup.unresolved_ns(self.gates) for each in (self, self.anchor))
         return np.asarray((anchor - own) * (lateness - 1) + math.log(exprel(-anchor) / exprel(-own)))
 
     @cached_property
-    def steps(self) -> Steps:
-        return Steps(self.noise, self.signal + self.background)
+    def steps(self) -> ResolutionScale:
+        return ResolutionScale(self.noise, self.signal + self.background)
 
     @property
-    def added(self) -> Added:
-        """At the anchor's rate."""
+    def added(self) -> SecondEventNodes:
+        """The nodes of the second event's light, weighted for the anchor's rate."""
         return self.anchor._added
 
     @cached_property
-    def _added(self) -> Added:
+    def _added(self) -> SecondEventNodes:
         columns = []
         for response, log_share in zip(self.background, self.log_shares, strict=True):
             energy, weight = deposits_between(response, self.steps.edges(STEP / 2))
             start, chance = self._starts(response)
             light = (each.ravel() for each in _light_within(response, energy[:, None], start))
-            lateness = np.tile(1 + start / self.pileup.unresolved(self.gates), energy.size)
+            lateness = np.tile(1 + start / self.pileup.unresolved_ns(self.gates), energy.size)
             columns.append([*light, np.outer(weight * math.exp(log_share), chance).ravel(), lateness])
         total, prompt, weight, lateness = np.hstack(columns)
         edges = self.steps.edges(STEP)
@@ -91,11 +91,11 @@ class SecondEvents:
         nodes = condensed(group, weight, prompt / np.maximum(total, 1e-300), [total, lateness], widths, _MOST_BINS)
         total, lateness = nodes.carried
         order = total.argsort()
-        return Added(*(each[order] for each in (total, total * nodes.value, nodes.weight, lateness)))
+        return SecondEventNodes(*(each[order] for each in (total, total * nodes.value, nodes.weight, lateness)))
 
     def _starts(self, response: Response) -> tuple[Floats, Floats]:
-        """Nodes for the start of a second event that is kept, and their chances."""
-        pulse, last, rate = _pulse_of(response), self.pileup.unresolved(self.gates), self.pileup.rate * 1e-9
+        """Quadrature nodes for the start time of a second event that is kept, and their probabilities."""
+        pulse, last, rate = _pulse_of(response), self.pileup.unresolved_ns(self.gates), self.pileup.rate * 1e-9
         shares = pulse.shares(response.scaled(np.array(np.mean(response.prior.support()))))
         breaks = [np.linspace(0, last, 5)]
         for gate in (self.gates.prompt, self.gates.total):
@@ -109,7 +109,7 @@ class SecondEvents:
         return start, chance / chance.sum()
 
     def added_to(self, light: Light, rng: np.random.Generator) -> Light:
-        """For events that the digitizer keeps: with a second one drawn for each that has one."""
+        """Add randomly drawn second events to the light of events that the digitizer keeps."""
         share = self.pileup.piled_share(self.gates)
         draws = rng.random(light.mean.size) * (1 - self.pileup.rejected_share(self.gates))
         piled, added = np.flatnonzero(draws < share), np.zeros((2, draws.size))
@@ -121,9 +121,10 @@ class SecondEvents:
         return self.with_usable_spread(summed(light, added[0], added[1]), draws < share)
 
     def with_usable_spread(self, light: Light, is_piled: Mask | bool = True) -> Light:
-        """A late second event can take the fraction nearer to 0 than its spread, and a chance cannot go below 0.
+        """Limit piled-up light's fraction spread to half the fraction's distance from 0 and 1, if photons are counted.
 
-        A beta distribution of that mean and sd would put events at a fraction of 1, so the sd is cut to half the mean.
+        A late second event can take the fraction nearer to 0 than its spread. A beta distribution of that mean and sd
+        would put events at a fraction of 1.
         """
         if light.fraction_spread is None or not self.noise.counts_photons:
             return light
@@ -132,7 +133,7 @@ class SecondEvents:
 
 
 def summed(first: Light, total: Floats, prompt: Floats) -> Light:
-    """The first event's light with more, and with its own spreads."""
+    """The first event's light plus a second's `total` and `prompt` light. It keeps the first event's spreads."""
     mean = first.mean + total
     fraction = (first.mean * first.fraction + prompt) / np.maximum(mean, 1e-300)
     return Light(mean, np.clip(fraction, 1e-15, 1 - 1e-15), first.fraction_spread, first.yield_spread)
@@ -144,7 +145,7 @@ def _pulse_of(response: Response) -> BasePulse:
 
 
 def _light_within(response: Response, deposit: Floats, start: Floats) -> tuple[Floats, Floats]:
-    """In the total gate and in the prompt one, of events that start this much later. The arrays broadcast."""
+    """The mean light in the total gate and in the prompt gate, of pulses that begin at `start`. Arrays broadcast."""
     pulse, scaled, gates = _pulse_of(response), response.scaled(deposit), response.gates
     assert gates is not None
     parts = (response.light_yield * scaled)[..., None] * pulse.shares(scaled)
@@ -155,4 +156,4 @@ def _light_within(response: Response, deposit: Floats, start: Floats) -> tuple[F
 
 
 shared_second_events = lru_cache(maxsize=16)(SecondEvents)
-"""A change of the total or the cut then repeats no set-up."""
+"""Cached, so that a change of the total or the cut repeats no set-up."""

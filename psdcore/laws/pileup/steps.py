@@ -1,4 +1,4 @@
-"""How finely piled-up light must be resolved: to a part of what the noise blurs."""
+"""The spacing of the nodes of piled-up light, as a fraction of the width that the noise blurs."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ _DYNAMIC_RANGE = 200
 _PROMPT_SDS = 2.5
 
 
-class Steps:
+class ResolutionScale:
     """A scale of the mean light, before any amplification, whose unit is the width that the noise leaves unresolved."""
 
     def __init__(self, noise: NoiseModel, responses: Sequence[Response]) -> None:
@@ -41,12 +41,13 @@ class Steps:
         return self._noise.total_sd(self._amplification.total(means), 0.0) / self._amplification.gain
 
     def prompt_sd(self, means: Floats) -> Floats:
-        """Given the total, in the narrowest band."""
+        """The sd of the prompt integral given the total, in the narrowest band and before amplification."""
         means = np.maximum(means, self.total_sd(np.zeros(1)))
         light = Light(means, np.full_like(means, self._fraction), None, 0.0)
         return self._noise.nominal_sd(light, self._amplification.total(means)) / self._amplification.gain
 
     def place(self, means: Floats) -> Floats:
+        """The position of each mean light on this scale. `mean_at` is its inverse."""
         return np.asarray(np.interp(means, self._means, self._places))
 
     def mean_at(self, places: Floats) -> Floats:

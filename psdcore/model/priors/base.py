@@ -21,6 +21,7 @@ class BasePrior(Model):
     """The optional field, such as a cross-section, from which the population's rate follows."""
 
     def strength(self) -> float | None:
+        """The value of the field `strength_key`, such as an activity or a cross-section; None if it is not set."""
         return vars(self).get(self.strength_key)
 
     def rate(self) -> float:
@@ -35,11 +36,11 @@ class BasePrior(Model):
         return np.empty(0)
 
     def log_density(self, energy: Floats) -> Floats:
-        """Valid from the first knot to the last."""
+        """The log density of the continuous part, valid only from the first knot to the last."""
         return np.full(energy.shape, -np.inf)
 
     def lines(self) -> Points:
-        """Sorted, distinct energies and their log probabilities."""
+        """The lines' sorted, distinct energies and their log probabilities."""
         return NO_LINES
 
     def peaks(self) -> tuple[Floats, Floats]:
@@ -86,7 +87,7 @@ class RangedPrior(BasePrior):
         return np.array([self.low, self.high])
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         return dict(zip(("low", "high"), range_of(old), strict=True))
 
 
@@ -101,7 +102,7 @@ class ShapedPrior(RangedPrior):
         return np.empty(0)
 
     def end(self) -> float:
-        """Where the formula falls to zero for good."""
+        """The energy above which the formula is zero."""
         return np.inf
 
     def check(self) -> None:
@@ -121,7 +122,7 @@ class ShapedPrior(RangedPrior):
         return np.asarray(self.log_shape(energy) - self._mesh.y[0])
 
     def log_area(self) -> float:
-        """The integral of the formula from `low` to `high`."""
+        """The log of the formula's integral from `low` to `high`."""
         return float(self._mesh.y[0])
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
@@ -140,7 +141,7 @@ def sample_piecewise_linear(outline: Points, rng: np.random.Generator, count: in
     x, y = outline.x, outline.y / outline.y.max()
     cell = sample_index(np.diff(x) * (y[:-1] + y[1:]), rng, count)
     left, right, uniform = y[cell], y[cell + 1], 1 - rng.random(count)
-    # The root of the quadratic, in the form that survives a flat cell.
+    # The root of the quadratic, in a form that also holds where the density is flat.
     share = uniform * (left + right) / (left + np.sqrt(left * left + uniform * (right * right - left * left)))
     return np.asarray(x[cell] + share * (x[cell + 1] - x[cell]))
 
@@ -155,7 +156,7 @@ def log_normalised(weights: Floats) -> Floats:
 
 
 def merged_lines(energy: Floats, log_weight: Floats) -> Points:
-    """Sorted, with repeats added up and empty lines dropped."""
+    """Lines sorted by energy, with the weights of repeats added up and lines of zero weight dropped."""
     order = np.flatnonzero(log_weight > -np.inf)
     order = order[energy[order].argsort()]
     distinct, starts = np.unique(energy[order], return_index=True)

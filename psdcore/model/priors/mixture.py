@@ -83,13 +83,15 @@ class Mixture(BasePrior):
         return energy
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         first = (
-            old.without_strength() if isinstance(old, BasePrior) else {"kind": "uniform", **Uniform.resembling(None)}
+            old.without_strength()
+            if isinstance(old, BasePrior)
+            else {"kind": "uniform", **Uniform.starting_values_like(None)}
         )
         return {
             "parts": [
                 {"weight": 0.9, "prior": first},
-                {"weight": 0.1, "prior": {"kind": "peak", **Peak.resembling(old)}},
+                {"weight": 0.1, "prior": {"kind": "peak", **Peak.starting_values_like(old)}},
             ]
         }

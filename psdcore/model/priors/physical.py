@@ -157,7 +157,7 @@ class Wimp(ShapedPrior):
         return self._log_mean_inverse_speed(least) + self._log_form_factor(energy)
 
     def _log_mean_inverse_speed(self, least: Floats) -> Floats:
-        """Over WIMPs faster than `least`, with speeds in units of the halo speed."""
+        """log ⟨1/v⟩ over WIMPs faster than `least`, up to a constant, with speeds in units of the halo speed."""
         earth, escape = self.earth_speed / self.halo_speed, self.escape_speed / self.halo_speed
         top = np.minimum(least + earth, escape)
         bottom = np.minimum(least - earth, top)
@@ -171,7 +171,7 @@ class Wimp(ShapedPrior):
         return log(np.maximum(np.where((bottom > 1) | (top - bottom < 1), narrow, wide), 0.0))
 
     def _log_form_factor(self, energy: Floats) -> Floats:
-        """Squared, with the lengths (in fm) of Lewin and Smith, Astropart. Phys. 6, 87 (1996)."""
+        """log F² of Helm's form factor, with the lengths (in fm) of Lewin and Smith, Astropart. Phys. 6, 87 (1996)."""
         skin, surface, size = 0.9, 0.52, 1.23 * self.mass_number ** (1 / 3) - 0.6
         radius = math.sqrt(size**2 + 7 / 3 * (math.pi * surface) ** 2 - 5 * skin**2)
         momentum = np.sqrt(2e6 * self.mass_number * _ATOMIC_MASS_GEV * energy) / _HBAR_C_KEV_FM

@@ -40,8 +40,8 @@ class Exponential(RangedPrior):
         return self.low - self.scale * np.log1p(-self._kept() * rng.random(count))
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
-        return super().resembling(old) | {"scale": range_of(old)[1] / 2}
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
+        return super().starting_values_like(old) | {"scale": range_of(old)[1] / 2}
 
 
 class PowerLaw(ShapedPrior):
@@ -65,12 +65,12 @@ class PowerLaw(ShapedPrior):
         return np.geomspace(self.low, self.high, 2 + int(math.log10(self.high / self.low)))[1:-1]
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         low, high = range_of(old)
         return {"low": low or high / 100, "high": high}
 
     @classmethod
-    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+    def kept_values(cls, shared: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in shared.items() if value > 0}
 
 
@@ -94,7 +94,7 @@ class Peak(ShapedPrior):
         return np.asarray(self.centre + self.width * np.array([-40.0, -8, -4, 0, 4, 8, 40]))
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         low, high = range_of(old)
         centre, width = rounded(low + (high - low) / 5, 2), rounded((high - low) / 20, 2)
         return {"low": low, "high": high, "centre": centre, "width": width}

@@ -55,11 +55,11 @@ class TablePrior(BasePrior):
         return sample_piecewise_linear(self._points, rng, count)
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         return dict(zip(("energy", "density"), _outline_of(old, 7), strict=True))
 
     @classmethod
-    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+    def kept_values(cls, shared: dict[str, Any]) -> dict[str, Any]:
         energy = sorted(set(shared.get("energy", ())))
         return {"energy": energy, "density": [1.0] * len(energy)} if len(energy) > 1 else {}
 
@@ -101,7 +101,7 @@ class Histogram(BasePrior):
         return rng.uniform(self._bins.x[cell], self._bins.x[cell + 1])
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         energy, density = _outline_of(old, 13)
         counts = density[1::2]
         return {"edges": energy[::2], "counts": counts if any(counts) else [1.0] * 6}
@@ -130,11 +130,11 @@ class Lines(BasePrior):
         return self._lines.x[sample_index(np.exp(self._lines.y), rng, count)]
 
     @classmethod
-    def resembling(cls, old: Any) -> dict[str, Any]:
+    def starting_values_like(cls, old: Any) -> dict[str, Any]:
         low, high = range_of(old)
         return {"energy": [rounded(low + (high - low) * share, 2) for share in (0.18, 0.24)], "weight": [1, 1]}
 
     @classmethod
-    def adopting(cls, shared: dict[str, Any]) -> dict[str, Any]:
+    def kept_values(cls, shared: dict[str, Any]) -> dict[str, Any]:
         energy = [value for value in shared.get("energy", ()) if value >= POSITIVE.low]
         return {"energy": energy, "weight": [1.0] * len(energy)} if energy else {}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...readers import File, Source, as_file, blaming
+from ...readers import File, Source, as_file, errors_naming
 from ...readers.compass import is_compass
 from ...readers.table import Array
 from ...readers.vendors import has_wavedump_headers, is_named_as_wavedump
@@ -19,17 +19,17 @@ _HEAD = 4096
 
 
 def open_records(source: Source | Array, table: str | None, record_length: int | None) -> Records:
-    """Errors name the file."""
+    """Open a file or an array of waveforms. Errors name the file."""
     if isinstance(source, np.ndarray):
-        with blaming("The array"):
+        with errors_naming("The array"):
             return arrays.of_array(source)
     file = as_file(source)
-    with blaming(file.name):
+    with errors_naming(file.name):
         records = _opened(file, table, record_length)
 
     def blocks() -> Iterator[Block]:
-        # The caller's own errors, such as a request to stop, never enter a generator.
-        with blaming(file.name):
+        # The caller's own errors, such as a request to stop, are not raised in here, so the file is not blamed.
+        with errors_naming(file.name):
             yield from records.blocks()
 
     return replace(records, blocks=blocks)

@@ -30,7 +30,7 @@ def read_binary(path: Path, header: int) -> Records:
 
 
 def read_headerless(path: Path) -> Records | None:
-    """Nothing in such a file names its layout, so its first events must agree with one, and with no other."""
+    """Read a list that has no header. None unless exactly one known layout fits its first events."""
     agreeing = []
     for layout in map(np.dtype, HEADERLESS):
         with suppress(DataError):
@@ -63,7 +63,7 @@ def _records(path: Path, start: int, layout: np.dtype[Any]) -> Records:
 
 
 def _split(content: bytes, layout: np.dtype[Any]) -> tuple[list[Any], bytes]:
-    """The whole records, grouped by their length, since each channel has its own; and the bytes that are left."""
+    """Split bytes into whole records and a remainder. Records are grouped by length, which differs between channels."""
     groups, start, head = defaultdict(list), 0, layout.itemsize
     while start + head <= len(content):
         if (samples := struct.unpack_from("<I", content, start + head - 4)[0]) > MAX_SAMPLES:
@@ -82,7 +82,7 @@ def _split(content: bytes, layout: np.dtype[Any]) -> tuple[list[Any], bytes]:
 
 
 def read_text(path: Path) -> Records | None:
-    """Its rows are told by their flags, in hex, which the samples follow."""
+    """Read a CoMPASS text list, or return None. Its rows are known by their hex flags, which the samples follow."""
     lines, share = next(line_blocks(path))
     first = next((number for number, line in enumerate(lines[:400]) if _FLAGS.search(line[:200])), None)
     if first is None:
@@ -118,7 +118,7 @@ def _text_blocks(path: Path, first: int, delimiter: str, flags: int, start: int,
             try:
                 place = (int(float(cells[0])), int(float(cells[1]))) if has_channel else (0, 0)
                 row = number, *place, int(cells[flags], 16), cells[start]
-            except (ValueError, IndexError, OverflowError):
+            except ValueError, IndexError, OverflowError:
                 raise DataError(f"line {number:,} is no CoMPASS record with a channel, flags and samples.") from None
             length = len(cells[start].split()) if delimiter == " " else cells[start].count(delimiter) + 1
             if lengths.setdefault(place, length) != length:

@@ -16,7 +16,7 @@ MAX_SAMPLES = 1_000_000
 
 
 class NoWaveformsError(DataError):
-    """The file is of another kind, and so not damaged."""
+    """The file holds no waveforms. It is of another kind, rather than damaged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +28,20 @@ class Block:
     board: Array | None = None
     channel: Array | None = None
     flags: Array | None = None
-    """CoMPASS's."""
+    """CoMPASS's event flags."""
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
     count: int
-    """For text, and for records of several lengths, an estimate."""
+    """The number of records. It is an estimate for text, and for records of several lengths."""
     blocks: Callable[[], Iterator[Block]]
     sample_time: float | None = None
     """In ns, if the file gives it."""
 
 
 def of_rows(count: int, length: int, read: Callable[[slice], Array], sample_time: float | None = None) -> Records:
-    """From an array whose rows are read as they are needed."""
+    """The records of an array, whose rows are read as they are needed."""
 
     def blocks() -> Iterator[Block]:
         for rows in slices(count, BLOCK_SAMPLES // max(length, 1)):
@@ -60,7 +60,7 @@ def line_blocks(path: Path) -> Iterator[tuple[list[str], float]]:
 
 
 def first_faulty(cells: list[str]) -> int:
-    """The place of the first cell that is no number."""
+    """The index of the first cell that is not a number."""
     for index, cell in enumerate(cells):
         try:
             np.float32(cell)

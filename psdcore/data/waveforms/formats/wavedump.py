@@ -24,7 +24,7 @@ def _needed(record_length: int | None) -> int:
 
 
 def _sample_type(body: bytes) -> np.dtype[Any]:
-    """No header gives it: boards of 8 bits write bytes, the x742 family floats, and all others 16-bit words."""
+    """Guess the samples' type, which no header gives: bytes for 8-bit boards, floats for the x742, or 16-bit words."""
     floats = np.frombuffer(body[: len(body) // 4 * 4], "<f4")
     if floats.size and np.isfinite(floats).all() and _FLOAT_COUNTS[0] < np.median(floats) < _FLOAT_COUNTS[1]:
         return np.dtype("<f4")
@@ -60,7 +60,7 @@ def read_binary(path: Path, record_length: int | None, *, has_headers: bool) -> 
 
 
 def read_text(path: Path, record_length: int | None) -> Records:
-    """A sample on each line, under lines such as "Channel: 0" if there are headers."""
+    """Read WaveDump's text: a sample on each line, under lines such as "Channel: 0" if there are headers."""
     lines, share = next(line_blocks(path))
     heading = next((line for line in lines[:100] if TEXT_HEADING in line), None)
     length = int(heading.partition(":")[2].strip(' \t\n",;')) if heading else _needed(record_length)

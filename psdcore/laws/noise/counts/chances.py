@@ -11,7 +11,7 @@ LEAST_SPREAD = 1e-13
 
 
 def concentration(light: Light) -> Floats | None:
-    """The sum of the shapes of the beta distribution with the light's mean fraction and spread."""
+    """a + b of the beta distribution with the light's mean prompt fraction and spread; None if it has no spread."""
     if light.fraction_spread is None:
         return None
     variance = np.maximum(light.fraction_spread, LEAST_SPREAD) ** 2
@@ -19,7 +19,7 @@ def concentration(light: Light) -> Floats | None:
 
 
 def log_count(count: Floats, light: Light) -> Floats:
-    """Eq. 31, or a negative binomial where the yield has a spread."""
+    """The log probability of the total count: Poisson (Eq. 31), or negative binomial if the yield has a spread."""
     mean = np.maximum(light.mean, 1e-300)
     if light.yield_spread > LEAST_SPREAD:
         return log_negative_binomial(count, mean, np.array(light.yield_spread**-2))

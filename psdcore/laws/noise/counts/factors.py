@@ -17,7 +17,7 @@ _FEW_ROWS, _ROWS_AGREE = 32, 2e-6
 
 
 class LogFactors:
-    """For M energies, and totals around `middle`.
+    """The logs of the three factors, at M energies and for totals around `middle`.
 
     Given their sum, two Poisson counts are binomial, and two negative binomial ones of the same odds are
     beta-binomial. So the chance is a factor of the prompt count, one of the late count, and one of the total.
@@ -33,7 +33,7 @@ class LogFactors:
             self._log_rate, self._decay = self._log_rate - grown, self._shapes * grown
 
     def of_window(self, window: int, count: Floats) -> Floats:
-        """Shape (counts, M): for the prompt window, 0, or the late one."""
+        """Shape (counts, M): the log factor of the prompt count for `window` 0, or of the late count for 1."""
         chance = self._chances[window]
         slopes = np.stack([self._log_rate + np.log(chance), -self._decay * chance, -np.ones_like(chance)])
         logs = np.column_stack([count, np.ones_like(count), gammaln(count + 1)]) @ slopes
@@ -42,7 +42,7 @@ class LogFactors:
         return np.asarray(logs)
 
     def of_total(self, count: Floats) -> Floats:
-        """Shape (counts, M), with the energies' weights."""
+        """Shape (counts, M): the log factor of the total count, times the energies' weights."""
         count = count[:, None]
         logs = log_count(count, self._light) + (self._log_weight + self._decay)
         logs -= count * self._log_rate - gammaln(count + 1)
@@ -73,16 +73,16 @@ class CountFactors(LogFactors):
 
     @cached_property
     def _logs(self) -> list[Floats]:
-        """Of each window's factor, with shape (M, counts)."""
+        """The log of each window's factor, with shape (M, counts)."""
         return [self.of_window(window, self._count).T.copy() for window in range(2)]
 
     def _offsets(self, rows: Indices) -> Floats:
-        """Shape (rows, counts): the log scale of the windows' factors; −inf where more than all would be prompt."""
+        """Shape (rows, counts): the log scale of the windows' factors; −inf where prompt would exceed total."""
         late = rows[:, None] - np.arange(self._count.size)
         return np.asarray(np.append(-np.inf, self._scales[1]).take(late + 1, mode="clip") + self._scales[0])
 
     def summed_over_energy(self, rows: Indices, weights: Floats, spans: Indices) -> Floats:
-        """Shape (W, rows, counts): the log of each cell's sum under W sets of weights (W, M).
+        """Shape (W, rows, counts): the log of each entry's sum over energy, under W sets of weights (W, M).
 
         Each row takes the energies from its entry in `spans[0]` up to that in `spans[1]`.
         """
@@ -94,7 +94,7 @@ class CountFactors(LogFactors):
             windows = scratch[: (high - low) * (row + 1)].reshape(high - low, row + 1)
             np.multiply(prompt[low:high, : row + 1], late[low:high, size - row - 1 :], out=windows)
             sums[:, index, : row + 1] = (weights[:, low:high] * totals[index, low:high]) @ windows
-        # A cell's weights may be negative. A sum that turns so fails the check of fine against coarse.
+        # A long prior's quadrature weights may be negative. A negative sum then fails the fine-against-coarse check.
         deep, column = np.nonzero(np.abs(sums, out=sums)[0] < SAFE_LINEAR)
         logs = np.log(np.maximum(sums, 1e-300, out=sums), out=sums)
         logs += self._offsets(rows) + peaks
@@ -106,7 +106,7 @@ class CountFactors(LogFactors):
         return logs
 
     def summed_over_counts(self, rows: Indices, log_values: Floats) -> Floats:
-        """Shape (M,): the log of each energy's mean of values (rows, counts)."""
+        """Shape (M,): the log of the mean of the values (rows, counts) over the counts, at each energy."""
         if rows.size <= _FEW_ROWS or self._stride * (rows[1] - rows[0]) > 1:
             return log_sum(self._row_sums(rows, log_values))
         # Where every fourth row gives the sum, every other one is more than enough.

@@ -22,13 +22,16 @@ _END_LAYERS_SD = np.array([0.3, 1.2])
 
 
 class CountMesh:
-    """A few cells, the probes, show which energies each total needs. Cells that fail a check refine the mesh."""
+    """Quadrature nodes over energy for a table of counts.
+
+    A few entries, the probes, show which energies each total needs. Entries that fail a check refine the mesh.
+    """
 
     light: Light
     log_weight: Floats
-    """Shape (M,): the prior, times the panels' widths."""
+    """Shape (M,): the log of the prior's density times the panel's width."""
     weights: Floats
-    """Shape (W, M): the fine rule, the coarse one and, if there are any, the fine one beyond the ends of tables."""
+    """Shape (W, M): the fine weights, the coarse ones, and any fine ones beyond the ends of tabulated curves."""
 
     def __init__(self, response: Response, ends: Floats, order: int = 8, tolerance: float = TOLERANCE) -> None:
         self._response, self._ends, self._tolerance = response, ends, tolerance
@@ -50,18 +53,18 @@ class CountMesh:
         self._prepare(refine=len(self._panels) > _FEW_PANELS or bool(response.cells))
 
     def spans(self, totals: Indices) -> Indices:
-        """Shape (2, totals): the first energy that each needs, and that after the last."""
+        """Shape (2, totals): the start and stop indices of the energies that each total needs."""
         place = np.clip(self._probe_totals.searchsorted(totals), 1, self._probe_totals.size - 1)
         spans = self._spans[:, place - 1], self._spans[:, place]
         return np.array([np.minimum(*spans)[0], np.maximum(*spans)[1]])
 
     def attempts(self) -> Iterator[int]:
-        """To loop over until a table passes its check."""
+        """Yield once for each refinement allowed, and then raise `AccuracyError`."""
         yield from range(_MOST_REFINEMENTS)
         raise AccuracyError("The table of counts did not settle. Use Gaussian noise for this scenario.")
 
     def refine(self, totals: Indices, prompt: Indices, errors: Floats) -> None:
-        """For these cells, which failed."""
+        """Refine the mesh, with some of the entries that failed their check as further probes."""
         chosen = np.append(np.linspace(0, errors.size - 1, 24).astype(int), errors.argmax())
         self._probes = np.hstack([self._probes, [totals[chosen], prompt[chosen]]])
         self._prepare(refine=True)
@@ -121,7 +124,7 @@ class CountMesh:
 
 
 def _between_knots(response: Response, even: Floats) -> Floats:
-    """Breaks in the root of the mean, no further apart than the even ones. Knots are breaks already, and save some."""
+    """Break points in √mean, no further apart than those in `even`. Knots are breaks already, which saves some."""
     if response.cells or response.knots.size > _FEW_PANELS:
         return even
     knots = np.sqrt(response.light(response.knots).mean)
@@ -133,6 +136,6 @@ def _between_knots(response: Response, even: Floats) -> Floats:
 
 
 def _hull(matters: Mask) -> Indices:
-    """From shape (groups, probes, panels) to (2, groups): the first panel that matters, and that after the last."""
+    """Shape (2, groups): the start and stop indices of the panels that matter, from a mask (groups, probes, panels)."""
     marks = matters.max(axis=1)
     return np.array([marks.argmax(axis=1), marks.shape[1] - marks[:, ::-1].argmax(axis=1)])

@@ -15,7 +15,7 @@ from .mesh import CountMesh
 
 # Totals that are rarer than this, in the log, are not checked.
 _RAREST_CHECKED = -60.0
-# Cells share their range of energies, and terms should fit in the processor's cache.
+# The table's entries are batched to share a range of energies, and their terms to fit in the processor's cache.
 _CELLS_AT_ONCE, _TERMS_AT_ONCE = 1000, 1 << 14
 # Each of a term's three factors is held within this of 0, in the log: an exponential that underflows is slow.
 _FACTOR_REACH = 200.0
@@ -28,28 +28,28 @@ _LOG_FLOOR = -610.0
 @dataclass(frozen=True)
 class Precision:
     spacing: float
-    """Between counts, in sd."""
+    """The step between tabulated counts, in sd."""
     points: int
-    """Of each polynomial between them."""
+    """The number of nodes of each interpolating polynomial."""
     order: int
-    """Of the rule over energy."""
+    """The order of the quadrature rule over energy."""
     energy_tolerance: float
-    """For the coarse rule over energy. The fine one does far better."""
-    most_doubt: float
+    """The relative error allowed in the coarse rule over energy. The fine one does far better."""
+    max_error: float
     """The largest estimate of a result's error that is accepted."""
 
 
 @dataclass(frozen=True, eq=False)
 class SparseTable:
     logs: Floats
-    """Shape (prompt, late). Past the largest total that was asked for, they are only smooth."""
+    """Log probabilities, of shape (prompt, late). Past the largest total asked for, they are smooth but inexact."""
     shares_beyond_tables: Floats | None
 
 
 class SparseCounts:
-    """An odd number, from 0 to at least `most`. Between them the log of any mixture of Poisson chances is smooth.
+    """The tabulated counts, from 0 to at least `most`. Between them the log of any Poisson mixture is smooth.
 
-    Of those, every `skip`-th is taken.
+    `nodes` takes every `skip`-th of them. Their number is odd, so that a `skip` of 2 keeps the last.
     """
 
     def __init__(self, most: int, precision: Precision, skip: int) -> None:
@@ -63,7 +63,7 @@ class SparseCounts:
 
     @cached_property
     def pairs(self) -> list[tuple[Indices, Indices, Indices, Indices]]:
-        """In parts of like totals: the places of both counts, the place of their total, and the part's totals."""
+        """All pairs of nodes, in batches of similar totals: each pair's prompt index, late index and total count."""
         totals = (self.nodes[:, None] + self.nodes).ravel()
         order = totals.argsort(kind="stable")
         found = []
@@ -79,7 +79,7 @@ sparse_counts = lru_cache(maxsize=32)(SparseCounts)
 
 @lru_cache(maxsize=16)
 def sparse_table(response: Response, most: int, precision: Precision) -> SparseTable:
-    """At the `sparse_counts`, for totals up to `most`."""
+    """The population's table of probabilities at the `sparse_counts`, for totals up to `most`."""
     counts = sparse_counts(most, precision, 1).nodes
     mesh = CountMesh(response, np.array([0.0, most]), precision.order, precision.energy_tolerance / 5)
     totals = (counts[:, None] + counts).ravel()

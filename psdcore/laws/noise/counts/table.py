@@ -1,4 +1,4 @@
-"""How often a population gives each pair of prompt and total counts, mixed over its whole prior.
+"""A population's probability of each pair of prompt and total counts, averaged over its whole prior.
 
 The table does not depend on the sensor, the observed charge or the cut, so its rows are computed as they are needed,
 and kept. Neighbouring rows share a block's mesh of energies. Large counts need only every `stride`-th row and column.
@@ -33,7 +33,7 @@ class CountBlock:
     def __init__(self, response: Response, number: int) -> None:
         self._mesh, self._lock = CountMesh(response, _BLOCK_EDGES[number : number + 2].astype(float)), RLock()
         self._rows: dict[int, dict[int, Floats]] = {}
-        """By stride and row: the log probabilities and, if there are any, the shares from beyond tables."""
+        """By stride and row: the log probabilities and any shares from beyond the ends of tabulated curves."""
 
     def rows(self, rows: Indices, stride: int) -> list[Floats]:
         with self._lock:
@@ -45,7 +45,7 @@ class CountBlock:
             return [known[row] for row in rows.tolist()]
 
     def computed(self, rows: Indices, stride: int) -> dict[int, Floats]:
-        """These increasing rows afresh, without keeping them."""
+        """Compute these rows, given in increasing order, without caching them."""
         mesh, done = self._mesh, dict[int, Floats]()
         with self._lock:
             for _ in mesh.attempts():
@@ -68,7 +68,7 @@ count_block = lru_cache(maxsize=32)(CountBlock)
 
 
 def count_rows(response: Response, stride: int, rows: Indices) -> CountRows:
-    """Increasing rows of the table."""
+    """These rows of the table, given in increasing order. Row j is for a total count of j · stride."""
     numbers = _block_numbers(stride * rows)
     log_probability, beyond = np.full((rows.size, rows[-1] + 1), -np.inf), None
     for number in np.unique(numbers).tolist():
@@ -83,7 +83,7 @@ def count_rows(response: Response, stride: int, rows: Indices) -> CountRows:
 
 
 def rows_in_parts(response: Response, totals: Indices) -> Iterator[tuple[Indices, Floats]]:
-    """For more rows than should be kept: the places of some of the totals, and their log probabilities."""
+    """Yield batches of indices into `totals` with their rows of log probabilities, for more rows than can be cached."""
     order = totals.argsort()
     numbers = _block_numbers(totals[order])
     for number in np.unique(numbers).tolist():

@@ -1,4 +1,4 @@
-"""Counted photoelectrons, the cells that they fire in a photosensor, and the charge of those on baseline noise."""
+"""Photoelectron noise: counted photoelectrons fire a sensor's cells, whose charges add to the baseline noise."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -15,7 +15,7 @@ from ..gaussian import Gaussian, LateVariance, PromptVariance
 from ..poisson import Poisson
 from .deposits import log_passing_sums
 from .interpolated import FULL, ROUGH
-from .method import law_of, strains_expansion
+from .method import law_of, saddlepoint_is_inexact
 from .readout import Readout
 from .sensor import Sensor
 
@@ -24,7 +24,7 @@ _DARK = Domain(0, 1e6)
 
 class Photoelectron(BaselineNoise):
     name: ClassVar[str] = "Photoelectron"
-    story: ClassVar[str] = (
+    description: ClassVar[str] = (
         "Photoelectrons are counted. Dark counts, cross-talk and afterpulses fire more cells, each cell gives a "
         "charge with a Gaussian spread, and each window adds baseline noise."
     )
@@ -98,7 +98,7 @@ class Photoelectron(BaselineNoise):
         return None
 
     def note_on_cut(self, response: Response, total: float, threshold: float, sign: float) -> str | None:
-        if not strains_expansion(self.readout, self.sensor, response.unamplified(), total, threshold, sign):
+        if not saddlepoint_is_inexact(self.readout, self.sensor, response.unamplified(), total, threshold, sign):
             return None
         return (
             f"Events that pass have under 100 photoelectrons in the {'late' if sign > 0 else 'prompt'} window. At so "
@@ -113,7 +113,7 @@ class Photoelectron(BaselineNoise):
             late_variance=self.late_variance,
         )
 
-    def rivals(self) -> dict[str, NoiseModel]:
+    def approximations(self) -> dict[str, NoiseModel]:
         return {"ideal counting": Poisson(), "a Gaussian of the same variances": self.like_gaussian()}
 
     def law(self, response: Response, totals: Floats) -> Component:
@@ -135,7 +135,7 @@ class Photoelectron(BaselineNoise):
         return self.sensor.prompt_share(light.mean, light.fraction)
 
     def nominal_sd(self, light: Light, total: Floats) -> Floats:
-        """As for Gaussian integrals with the same variances and covariance."""
+        """The sd of the prompt charge given the total, for Gaussian charges of the same variances and covariance."""
         sensor, chance = self.sensor, self.afterpulse
         lit = light.mean * np.stack([light.fraction, 1 - light.fraction]) / (1 - sensor.crosstalk)
         prompt = lit[0] + sensor.prompt_dark / (1 - sensor.crosstalk)

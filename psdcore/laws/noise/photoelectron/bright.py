@@ -1,4 +1,4 @@
-"""The law of the prompt charge where there are too many counts to add up, from its density."""
+"""The law of the prompt charge where there are too many counts to add up, from its saddlepoint density."""
 
 from collections.abc import Callable
 from copy import copy
@@ -18,17 +18,17 @@ from .sensor import Sensor
 
 _BAND_SD = 8.5
 _TOLERANCE = 1e-7
-_DIM = 0.2
+_DIM_LIGHT_SHARE = 0.2
 
 
 class BrightLaw(Component):
-    """`response` gives the primary photoelectrons."""
+    """The saddlepoint density, integrated over energy. `response` gives the primary photoelectrons."""
 
     def __init__(self, readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> None:
         self._readout, self._sensor, self._response, self._all_totals = readout, sensor, response, totals
         self._own = np.arange(totals.size)
         self._shared: list[tuple[PiecewiseDensities, Floats]] = []
-        """The densities at all the first law's totals, and their moments. Its selections share them."""
+        """The densities and their moments at all the original totals. Copies made by `select` share them."""
 
     @property
     def log_evidence(self) -> Floats:
@@ -48,7 +48,7 @@ class BrightLaw(Component):
         return np.asarray(np.minimum(logs - self.log_evidence, 0.0))
 
     def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
-        """The share from beyond tables is that of the events at the cut, or at the band's mean if that passes."""
+        """The share from beyond tabulated curves is taken at the threshold, or at the band's mean if that passes."""
         logs, response = self.log_tail(threshold[None], sign)[0], self._response
         if not response.tables:
             return logs, np.zeros_like(logs)
@@ -86,13 +86,13 @@ class BrightLaw(Component):
 
         light = self._response.light(energy)
         # A deposit far too dim for the total gives it by a few long chains of cross-talk, where the expansion is rough.
-        is_dim = light.mean < _DIM * self._sensor.crosstalk * total
+        is_dim = light.mean < _DIM_LIGHT_SHARE * self._sensor.crosstalk * total
         return self._densities(log_density, light, total.repeat(energy.size), np.where(is_dim, 0.1, _TOLERANCE))
 
     def _densities(
         self, log_density: Callable[[Indices, Floats], Floats], light: Light, totals: Floats, tolerance: Floats
     ) -> PiecewiseDensities:
-        """One piece for the band, and one on each side up to where a window is nearly empty."""
+        """Densities whose first pieces are the band, and one on each side up to a nearly empty window."""
         mean, sd = rough_band(self._readout, self._sensor, light, totals)
         most, margin = totals / (1 + self._sensor.afterpulse), 10 * np.sqrt(self._readout.total_variance(totals))
         inner = np.clip([mean - _BAND_SD * sd, mean + _BAND_SD * sd], [mean / 8], [most - (most - mean) / 8])
@@ -130,7 +130,7 @@ class BrightLaw(Component):
 
 
 def rough_band(readout: Readout, sensor: Sensor, light: Light, totals: Floats) -> tuple[Floats, Floats]:
-    """About the mean and the sd of the prompt charge, given the total."""
+    """The approximate mean and sd of the prompt charge, given the total."""
     share = sensor.prompt_share(sensor.primaries(totals) + 1, light.fraction)
     variance = share * (1 - share) * totals * (sensor.variance_per_cell + readout.per_count)
     variance += (1 - share) ** 2 * readout.prompt + share**2 * readout.late

@@ -1,4 +1,4 @@
-"""How often a population fires each pair of prompt and total cells: its counts, carried through the sensor."""
+"""A population's probability of each pair of prompt and total fired cells: its counts, mapped through the sensor."""
 
 from functools import cached_property, lru_cache
 
@@ -44,14 +44,14 @@ class CellTable:
 
     @cached_property
     def log_aliased(self) -> Floats:
-        """Each cell times the relative error that skipping counts brings to a broad sum around it."""
+        """The log of each entry times the relative error that skipping counts causes in a broad sum around it."""
         prompt = self.stride * np.arange(self.log_cells.shape[1], dtype=float)
         late = self.totals[:, None] - prompt
         counts = np.maximum(np.minimum(prompt, late) / 2, 0.0)
-        return self.log_cells + np.log(aliasing(0.0, self.sensor.like_poisson(prompt, late, counts), self.stride))
+        return self.log_cells + np.log(aliasing(0.0, self.sensor.effective_count(prompt, late, counts), self.stride))
 
     def log_tails(self, layer: str, *, above: bool) -> Floats:
-        """Of `log_cells`, `log_beyond` or `log_aliased`: the sums from each column up, or of those before it."""
+        """Cumulative log sums of the attribute named `layer`: from each column up if `above`, or else before it."""
         if (layer, above) not in self._tails:
             logs = getattr(self, layer)
             self._tails[layer, above] = log_running_sums(logs[:, ::-1])[:, ::-1] if above else log_running_sums(logs)
@@ -59,7 +59,7 @@ class CellTable:
 
     @cached_property
     def row_moments(self) -> Floats:
-        """Shape (4, rows): the log probability, the prompt cells' mean and variance, and the aliasing of those."""
+        """Shape (4, rows): the log probability, the prompt cells' mean and variance, and the aliasing error."""
         peak = self.log_cells.max(axis=1, initial=LOG_ZERO)
         weights = floored_exp(self.log_cells - peak[:, None])
         prompt = self.stride * np.arange(weights.shape[1], dtype=float)
@@ -71,12 +71,12 @@ class CellTable:
 
 @lru_cache(maxsize=16)
 def cell_table(response: Response, sensor: Sensor, stride: int, rows: tuple[int, int, int], *, deep: bool) -> CellTable:
-    """`rows` holds the first, the last and their spacing."""
+    """A cached table. `rows` holds the first row, the last and their spacing."""
     return CellTable(response, sensor, stride, np.arange(rows[0], rows[1] + 1, rows[2]), deep=deep)
 
 
 def whole_table(response: Response, sensor: Sensor, stride: int, last: int) -> CellTable:
-    """With every row up to at least `last`. The sensor's quick maps cost as much for some rows as for all."""
+    """A table with every row up to at least `last`. The sensor's quick maps cost as much for some rows as for all."""
     kept = _kept_table(response, sensor, stride)
     table = kept.get("largest")
     if table is None or table.totals.size <= last:

@@ -24,11 +24,11 @@ _AFTERPULSE_REACH_SD, _FURTHER_AFTERPULSES = 12.0, 30
 _CHARGE_SPACING, _BELOW_ZERO_SD = 0.8, 12.0
 
 _Logs = tuple[Floats, Floats]
-"""Less the floor, and their errors."""
+"""Log probabilities minus `_LOG_FLOOR`, and their errors."""
 
 
 class Chain:
-    """For up to `most` cells in each window, from every `skip`-th of the sparse counts."""
+    """The sensor's and readout's steps for up to `most` cells in each window, on every `skip`-th sparse count."""
 
     def __init__(self, readout: Readout, sensor: Sensor, precision: Precision, most: int, skip: int) -> None:
         self._counts = counts = sparse_counts(most, precision, skip)
@@ -55,22 +55,24 @@ class Chain:
         self._ripples = late_ripple[:, None] + prompt_ripple
 
     def densities(self, log_counts: Floats) -> Grid:
-        """From the chances of the counts, with the shape (prompt, late)."""
+        """The joint density of both charges, from the counts' log probabilities of shape (prompt, late)."""
         held = np.maximum(log_counts - _LOG_FLOOR, 0.0), np.zeros_like(log_counts)
         for step in self._prompt_steps:
             held = self._carried(held, step)
-        held = _turned(held)
+        held = _transposed(held)
         for step in self._late_steps:
             held = self._carried(held, step)
         if self._afterpulses is not None:
             held = self._with_prompt_afterpulses(held, self._afterpulses)
-        logs, errors = self._carried(_turned(self._carried(_turned(held), self._prompt_readout)), self._late_readout)
+        logs, errors = self._carried(
+            _transposed(self._carried(_transposed(held), self._prompt_readout)), self._late_readout
+        )
         logs += _LOG_FLOOR
         errors += self._ripples + np.exp(np.clip(_LOG_FLOOR + 5 - logs, -50, 0))
         return Grid(self._prompt, self._late, logs, errors)
 
     def _at_every_count(self, held: _Logs) -> Floats:
-        """Along the first axis: the scaled chances and, in as many more columns, those times their errors."""
+        """Interpolate to every count along axis 0. The columns hold the scaled chances, then their absolute errors."""
         logs, errors = self._counts.to_every @ held[0], np.maximum(held[1][1:], held[1][:-1])
         np.maximum(errors, np.minimum(self._counts.polynomials.errors(held[0]), self._has_gaps), out=errors)
         both = np.empty((len(logs), 2, logs.shape[1]))
@@ -82,35 +84,39 @@ class Chain:
         return _held(step @ self._at_every_count(held))
 
     def _with_prompt_afterpulses(self, held: _Logs, chances: Floats) -> _Logs:
-        """`chances` has the shape (falling afterpulses, columns of `_at_every_count`)."""
+        """Add the prompt cells' afterpulses to the late window.
+
+        `chances` has a row for each number of afterpulses, largest first, and the columns of `_at_every_count`.
+        """
         values = self._at_every_count(held)
         rows = (values[max(node + 1 - len(chances), 0) : node + 1] for node in self._counts.nodes.tolist())
         sums = np.array([np.einsum("jp,jp->p", each, chances[-len(each) :]) for each in rows])
-        # The terms that are left out are in doubt, as ten of the last one.
+        # The error from the terms that are left out is taken as ten times the last term kept.
         first, width = self._counts.nodes + 1 - len(chances), sums.shape[1] // 2
         sums[first > 0, width:] += 10 * values[first[first > 0], :width] * chances[0, :width]
         return _held(sums)
 
 
 def _step(log_chances: Floats) -> Banded:
-    """From the shape (counts, outputs)."""
+    """One step's matrix, from log transition probabilities of shape (counts, outputs)."""
     return Banded(_plain(log_chances).T, math.exp(_LOG_FLOOR + 1))
 
 
 def _held(sums: Floats) -> _Logs:
-    values, doubted = np.hsplit(sums, 2)
-    return np.log1p(values), doubted / (values + 1)
+    """Turn scaled chances and their absolute errors, side by side, back into `_Logs`."""
+    values, absolute_errors = np.hsplit(sums, 2)
+    return np.log1p(values), absolute_errors / (values + 1)
 
 
 def ripple(readout: Readout, baseline: float, charges: Floats) -> Floats:
-    """How far single cells make a window's density swing, at a scale that the grid may not see."""
+    """The relative amplitude of the single-cell peaks in a window's density, which the grid may not resolve."""
     cells = np.maximum(charges, 0.0)
     variance = 1 / (1 / (readout.per_count * cells + baseline) + 1 / (cells + 4))
     return np.asarray(4 * np.exp(-2 * np.pi**2 * np.minimum(variance, 9.0)))
 
 
 def _charges(baseline: float, per_cell: float, top: float, spacing: float) -> Floats:
-    """Close together where a window is nearly empty. Below that, the log density is nearly a parabola."""
+    """One window's grid of charges, finest near zero. Below zero the log density is nearly a parabola."""
     sd = math.sqrt(max(baseline, 0.25))
     charges = [-_BELOW_ZERO_SD * sd]
     while (last := charges[-1]) < top:
@@ -119,7 +125,7 @@ def _charges(baseline: float, per_cell: float, top: float, spacing: float) -> Fl
     return np.array(charges)
 
 
-def _turned(held: _Logs) -> _Logs:
+def _transposed(held: _Logs) -> _Logs:
     return held[0].T.copy(), held[1].T
 
 

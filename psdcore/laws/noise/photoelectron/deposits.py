@@ -1,4 +1,4 @@
-"""At one total: its density, and the chance to pass, for deposits of known energy."""
+"""The density of one total, and the probability to pass the cut there, for deposits of known energy."""
 
 import math
 from functools import lru_cache
@@ -24,7 +24,7 @@ _MOST_QUICK_COUNTS = 1500
 _SURE_SD, _LOST_SD = 8.0, 36.0
 # Up to this many cells it is quicker to take them all than to find which a sum needs.
 _FEW_CELLS = 512
-# They reach this many sd of the readout past the total, which serves tails down to this log.
+# Such a sum reaches this many sd of the readout past the total, which serves log tails down to minus this depth.
 _REACH_OF_ALL_SD, _DEPTH_OF_ALL = 21.0, 130.0
 # The same for a result that is joint with the total.
 _DEPTH_OF_SUMS = 190.0
@@ -34,14 +34,14 @@ class Deposits:
     def __init__(self, readout: Readout, sensor: Sensor, response: Response, total: float) -> None:
         self._readout, self._sensor, self._response, self._total = readout, sensor, response, total
         self.plans: dict[tuple[float, float], tuple[Plan, Plan]] = {}
-        """For each threshold and sign: the first guess, and what the sum over the whole prior took."""
+        """For each threshold and sign: the first plan, and the final one of the sum over the whole prior."""
 
     def log_likelihood(self, energy: Floats) -> Floats:
         lights = (self._response.light(energy[part]) for part in slices(energy.size, 256))
         return np.concatenate([np.empty(0), *(log_sum(self._terms(light)[1]) for light in lights)])
 
     def log_tail_over_all(self, energy: Floats, threshold: float, sign: float) -> Floats | None:
-        """With no plan. None if the cells are too many, or a result is too small."""
+        """Log tails from a sum over all cells, with no plan. None if there are too many, or a result is too small."""
         high = self._readout.counts_near(np.array(self._total), np.array(_REACH_OF_ALL_SD))[1]
         if high >= _FEW_CELLS or not 0 < energy.size <= 256:
             return None
@@ -84,7 +84,7 @@ class Deposits:
     ) -> Floats:
         source, log_values = _passing(self._readout, self._sensor, self._total, threshold, sign, stride, rows, deep)
         if not deep:
-            # Only the rows that rival the largest for some energy are worth summing.
+            # Only the rows that come near the largest at some energy are worth summing.
             bounds = log_count(stride * source[:, None].astype(float), light) + log_values.max(axis=1, keepdims=True)
             kept = np.flatnonzero((bounds > bounds.max(axis=0) - _ROW_DEPTH).any(axis=1))[[0, -1]]
             source, log_values = source[kept[0] : kept[1] + 1], log_values[kept[0] : kept[1] + 1, : source[kept[1]] + 1]
@@ -120,7 +120,7 @@ def log_passing_sums(
 ) -> Floats:
     """As `NoiseModel.log_passing_sums`. The sensor's maps are linear, so each sum goes through them only once."""
     lows, highs = (each.astype(np.intp) for each in readout.counts_near(totals, np.array(_REACH_OF_ALL_SD)))
-    if (size := highs.max() + 1) > _MOST_QUICK_COUNTS:
+    if (size := int(highs.max()) + 1) > _MOST_QUICK_COUNTS:
         return np.full((len(weights), light.mean.size), np.nan)
     rows, count, sums = np.arange(size), np.arange(float(size)), np.zeros((len(weights), size, size))
     for total, threshold, sign, low, high, own in zip(totals, thresholds, signs, lows, highs, weights.T, strict=True):
@@ -142,7 +142,7 @@ def log_passing_sums(
 
 @lru_cache(maxsize=8)
 def _log_totals(readout: Readout, sensor: Sensor, total: float, counts: int) -> Floats:
-    """Shape (counts, 1): the density of the total for each count, which the windows need not be told apart for."""
+    """Shape (counts, 1): the log density of the total for each primary count, however it splits between the windows."""
     count = np.arange(counts)
     logs = readout.log_total(total, count.astype(float))[:, None]
     steps = [sensor.log_afterpulses] * bool(sensor.afterpulse)
@@ -165,13 +165,13 @@ def _passing(
     spacing: tuple[int, int, int],
     deep: bool,
 ) -> tuple[Indices, Floats]:
-    """Rows of counts, and for each pair of counts the joint density of the total and of passing."""
+    """The rows of primary counts, and for each pair of counts the log joint density of the total and of passing."""
     first, last, step = spacing
     rows = np.arange(first, last + 1, step)
     count = stride * rows[:, None].astype(float)
     mean, variance = readout.prompt_given(total, count, stride * np.arange(last + 1.0))
     margin = sign * (mean - threshold) / np.sqrt(variance)
-    # Most cells pass whole, or are lost to the quick maps anyway.
+    # Most entries pass with certainty, or are too small for the quick maps anyway.
     logs, near = np.where(margin > 0, 0.0, -np.inf), (margin < _SURE_SD) & (deep or margin > -_LOST_SD)
     logs[near] = log_ndtr(margin[near])
     logs += readout.log_total(total, count) + math.log(stride * stride * step)

@@ -9,7 +9,7 @@ from ....numerics.arrays import Floats
 from ....numerics.sampled import LocalPolynomials, SampledDensities
 
 Query = Callable[[SampledDensities], tuple[Floats, Floats]]
-"""Gives values and their doubts."""
+"""Reads values and their error estimates from the densities."""
 
 
 class Grid:
@@ -18,20 +18,23 @@ class Grid:
     def __init__(self, prompt: LocalPolynomials, late: LocalPolynomials, logs: Floats, errors: Floats) -> None:
         self._prompt, self._late, self._logs, self._errors = prompt, late, logs, errors
 
-    def read(self, totals: Floats, query: Query, most_doubt: float) -> tuple[Floats, Floats]:
-        """Ask the densities of the prompt charge, joint with each total."""
-        values, doubts = query(_at(self, tuple(totals.tolist())))
-        if totals.size > 1 or doubts.max() <= most_doubt:
-            return values, doubts
+    def read(self, totals: Floats, query: Query, max_error: float) -> tuple[Floats, Floats]:
+        """Apply `query` to the joint densities of the prompt charge and each total. Returns values and their errors."""
+        values, relative_errors = query(_at(self, tuple(totals.tolist())))
+        if totals.size > 1 or relative_errors.max() <= max_error:
+            return values, relative_errors
         closer, less = query(_near_both_ends(self, float(totals[0])))
-        return np.where(less < doubts, closer, values), np.minimum(less, doubts)
+        return np.where(less < relative_errors, closer, values), np.minimum(less, relative_errors)
 
     def at(self, totals: tuple[float, ...]) -> SampledDensities:
         logs, errors = self._late.interpolated(self._logs, self._errors, np.array(totals)[:, None] - self._prompt.nodes)
         return SampledDensities(self._prompt, np.maximum(logs.T, self._logs.min()), errors.T)
 
     def near_both_ends(self, total: float) -> SampledDensities:
-        """Where the late window is nearly empty, a density changes faster than the prompt nodes can follow."""
+        """The density at one total, on nodes that are also fine where the late window is nearly empty.
+
+        There it changes faster than the prompt nodes can follow.
+        """
         prompt = self._prompt
         low, high = prompt.nodes[prompt.nodes < max(total, 0) / 2], (total - self._late.nodes)[::-1]
         high = high[(high > 1.5 * low[-1] - 0.5 * low[-2]) & (high < prompt.nodes[-1])]

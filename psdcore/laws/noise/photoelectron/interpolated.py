@@ -1,4 +1,4 @@
-"""The law of the prompt charge from its density on a grid. Wherever that is in doubt, another law answers."""
+"""The law of the prompt charge from its density on a grid. Where its error is too large, another law is used."""
 
 import math
 from collections.abc import Callable
@@ -17,22 +17,23 @@ from .grid import Grid, Query
 from .readout import Readout
 from .sensor import Sensor
 
-FULL = Precision(spacing=0.5, points=12, order=8, energy_tolerance=2e-6, most_doubt=6e-7)
-ROUGH = Precision(spacing=1.05, points=10, order=5, energy_tolerance=1e-2, most_doubt=4e-4)
+FULL = Precision(spacing=0.5, points=12, order=8, energy_tolerance=2e-6, max_error=6e-7)
+ROUGH = Precision(spacing=1.05, points=10, order=5, energy_tolerance=1e-2, max_error=4e-4)
 
-# Of the readout: how far the cells may lie above the total. A total that is rarer than this, in the log, may need more.
+# How far the cells may lie above the total, in sd of the readout. A total whose log density is below
+# `_RAREST_TOTAL` may need more.
 _PULL_SD, _RAREST_TOTAL = 11.0, -40.0
-# A grid's size is a power of the first, and one that replaces another is larger by the second.
+# A grid's size is rounded up to a power of `_ROUNDING`, and grows by at least `_GROWTH` when it is replaced.
 _ROUNDING, _GROWTH = 1.05, 1.3
 # Added to the share from beyond tables, so that its log stays smooth.
 _LEAST_SHARE = 0.01
-_MOST_DOUBT_OF_SHARE = 0.2
+_MAX_SHARE_ERROR = 0.2
 
 _chain = lru_cache(maxsize=6)(Chain)
 
 
 def cells_for(readout: Readout, totals: Floats) -> Floats:
-    """How many a grid must hold in each window, for these totals."""
+    """How many cells a grid must cover in each window, for these totals."""
     return readout.counts_near(totals, np.array(_PULL_SD))[1]
 
 
@@ -46,7 +47,7 @@ class _Densities:
 
     @cached_property
     def beyond_tables(self) -> Grid | None:
-        """The part from there, with `_LEAST_SHARE` of the whole. Every other count is enough for a share."""
+        """The density from beyond tabulated curves, plus `_LEAST_SHARE` of the whole. Every other count suffices."""
         if (shares := self._table.shares_beyond_tables) is None:
             return None
         logs = self._table.logs[::2, ::2] + np.log(shares[::2, ::2] + _LEAST_SHARE)
@@ -56,7 +57,7 @@ class _Densities:
 def _densities_for(
     readout: Readout, sensor: Sensor, response: Response, precision: Precision, cells: float
 ) -> _Densities:
-    """Any that were kept will do, if they are large and precise enough."""
+    """Cached densities if any are large and precise enough, and otherwise new ones."""
     kept = _kept_densities(readout, sensor, response)
     for each in (FULL, precision):
         if each in kept and kept[each].most >= cells:
@@ -73,7 +74,7 @@ def _kept_densities(*_: Readout | Sensor | Response) -> dict[Precision, _Densiti
 
 
 class InterpolatedLaw(Component):
-    """`response` gives the primary photoelectrons, and `other` makes another law of the same events."""
+    """`response` gives the primary photoelectrons, and `other` makes the fallback law for the same totals."""
 
     def __init__(
         self, readout: Readout, sensor: Sensor, response: Response, totals: Floats, precision: Precision,
@@ -100,28 +101,28 @@ class InterpolatedLaw(Component):
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
         found = self._read(lambda densities: densities.log_tails(self._own, thresholds, sign))
-        return self._mended(*found, lambda law, block: law.log_tail(thresholds[block], sign[block[1][0]]))
+        return self._with_fallback(*found, lambda law, block: law.log_tail(thresholds[block], sign[block[1][0]]))
 
     def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
         def joint(densities: SampledDensities) -> tuple[Floats, Floats]:
-            logs, doubts = densities.log_tails(self._own, threshold[None], sign)
-            return np.vstack([logs, logs + densities.summaries(self._own)[0][0]]), doubts.repeat(2, axis=0)
+            logs, relative_errors = densities.log_tails(self._own, threshold[None], sign)
+            return np.vstack([logs, logs + densities.summaries(self._own)[0][0]]), relative_errors.repeat(2, axis=0)
 
         def others(law: Component, block: tuple[Indices, ...]) -> Floats:
             return np.array(law.log_tail_and_beyond(threshold[block[1][0]], sign[block[1][0]]))
 
         if self._precision is ROUGH:
             return self.log_tail(threshold[None], sign)[0], np.full_like(threshold, np.nan)
-        ((logs, whole), doubts), shares = self._read(joint), np.zeros_like(threshold)
+        ((logs, whole), relative_errors), shares = self._read(joint), np.zeros_like(threshold)
         if grid := self._densities.beyond_tables:
-            part = grid.read(self._totals, joint, _MOST_DOUBT_OF_SHARE)[0][1]
+            part = grid.read(self._totals, joint, _MAX_SHARE_ERROR)[0][1]
             shares = np.clip(np.exp(np.minimum(part - whole, 1.0)) - _LEAST_SHARE, 0.0, 1.0)
-        logs, shares = self._mended(np.array([logs, shares]), doubts, others)
+        logs, shares = self._with_fallback(np.array([logs, shares]), relative_errors, others)
         return logs, shares
 
     def log_density(self, prompt: Floats) -> Floats:
         found = self._read(lambda densities: densities.log_densities(self._own, prompt))
-        return self._mended(*found, lambda law, block: law.log_density(prompt[block]))
+        return self._with_fallback(*found, lambda law, block: law.log_density(prompt[block]))
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         return self._other().select(self._own).log_likelihood_at(energy)
@@ -132,21 +133,21 @@ class InterpolatedLaw(Component):
     @cached_property
     def _summaries(self) -> Floats:
         found = self._read(lambda densities: densities.summaries(self._own))
-        return self._mended(*found, lambda law, _: np.array([law.log_evidence, *law.moments()]))
+        return self._with_fallback(*found, lambda law, _: np.array([law.log_evidence, *law.moments()]))
 
     def _read(self, query: Query) -> tuple[Floats, Floats]:
         def checked(densities: SampledDensities) -> tuple[Floats, Floats]:
-            values, doubts = query(densities)
-            return values, doubts + (densities.summaries(self._own)[0][0] < _RAREST_TOTAL)
+            values, relative_errors = query(densities)
+            return values, relative_errors + (densities.summaries(self._own)[0][0] < _RAREST_TOTAL)
 
-        return self._densities.grid.read(self._totals, checked, self._precision.most_doubt)
+        return self._densities.grid.read(self._totals, checked, self._precision.max_error)
 
-    def _mended(
-        self, values: Floats, doubts: Floats, others: Callable[[Component, tuple[Indices, ...]], Floats]
+    def _with_fallback(
+        self, values: Floats, relative_errors: Floats, others: Callable[[Component, tuple[Indices, ...]], Floats]
     ) -> Floats:
-        """Shapes (K, R). `others` gives a block of the values, from the other law at that block's totals."""
-        if (doubted := doubts > self._precision.most_doubt).any():
-            block = np.ix_(np.flatnonzero(doubted.any(axis=1)), np.flatnonzero(doubted.any(axis=0)))
+        """Replace the values (K, R) whose error is too large. `others` gives a block of them from the fallback law."""
+        if (inaccurate := relative_errors > self._precision.max_error).any():
+            block = np.ix_(np.flatnonzero(inaccurate.any(axis=1)), np.flatnonzero(inaccurate.any(axis=0)))
             found = others(self._other().select(self._own[block[1][0]]), block)
-            values[block] = np.where(doubted[block], found, values[block])
+            values[block] = np.where(inaccurate[block], found, values[block])
         return values

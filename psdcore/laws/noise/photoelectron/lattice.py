@@ -1,7 +1,7 @@
 """At one total, the prompt charge is a mixture of Gaussians: one for each pair of counts of cells.
 
-A sum needs those that reach the cut. The ones wholly past it are already added up in the table. Each function
-here takes Q sums at once, and reports what their terms say of the cells that they left out.
+A sum needs the Gaussians that straddle the cut. Those wholly past it are already added up in the table. `Lattice`
+takes Q sums at once, and estimates from their terms the error due to the cells that they left out.
 """
 
 import math
@@ -18,7 +18,7 @@ from .readout import Readout, aliasing
 
 # Terms this far below the largest, in the log, are dropped. There are thousands, but they fall fast.
 _DROP = 22.5
-# A Gaussian whose mean is this many sd past the cut passes whole.
+# A Gaussian whose mean is this many sd past the cut counts as passing entirely.
 _SURE_SD = 6.0
 # The aliasing varies slowly from term to term, so a sample of about this many shows it.
 _CHECKED_TERMS = 96
@@ -27,17 +27,17 @@ _CHECKED_TERMS = 96
 @dataclass(frozen=True, eq=False)
 class Sums:
     logs: Floats
-    """Shape (Q,): joint with the density of the total."""
+    """Shape (Q,): the log of each sum. A tail or a density is multiplied by the density of the total."""
     extra: Floats
     """Shape (2, Q): the prompt charge's mean and sd, or in the first row the share from beyond tables."""
     log_edge_shares: Floats
-    """Shape (3, Q): of the first row, of the last, and of the outermost columns."""
+    """Shape (3, Q): the log shares of the first row, the last row and the outermost columns."""
     aliasing: Floats
     """Shape (2, Q): the relative errors from skipping prompt counts, and late ones."""
 
 
 class Lattice:
-    """Q totals, each with every `step`-th total of the table between its `low` and its `high`."""
+    """Sums at Q totals. Each takes every `step`-th total of cells in the table, between its `low` and its `high`."""
 
     def __init__(self, readout: Readout, table: CellTable, step: int, total: Floats, low: Floats, high: Floats) -> None:
         self._readout, self._table, self._total, totals = readout, table, total[:, None], table.totals
@@ -156,7 +156,7 @@ class Lattice:
         return margin.reshape(*start.shape, columns), sd.reshape(*start.shape, columns)
 
     def _aliasing(self, whose: Indices, prompt: Floats, count: Floats, charge: Floats) -> tuple[Floats, Floats]:
-        """Of terms with these counts and prompt charges: from skipping prompt counts, and late ones."""
+        """The relative errors of these terms from skipping prompt counts, and from skipping late ones."""
         readout, table, late = self._readout, self._table, count - prompt
         of_late = aliasing(readout.curvature(late, self._total[whose, 0] - charge, readout.late), late, self._step)
         if table.stride == 1:
@@ -164,7 +164,9 @@ class Lattice:
         curvature = readout.curvature(prompt, charge, readout.prompt)
         of_prompt = aliasing(curvature, prompt, table.stride)
         if not table.sensor.is_ideal:
-            of_prompt += aliasing(0.0, table.sensor.like_poisson(prompt, late, np.minimum(prompt, late)), table.stride)
+            of_prompt += aliasing(
+                0.0, table.sensor.effective_count(prompt, late, np.minimum(prompt, late)), table.stride
+            )
         return of_prompt, of_late
 
     def _columns(self, charge: Floats, sign: float, reach_sd: Floats) -> tuple[Indices, int]:
@@ -199,7 +201,7 @@ def _weighted_tails(log_weight: Floats, margin: Floats) -> Floats:
 
 
 def log_densities(readout: Readout, table: CellTable, total: float, charge: Floats) -> Floats:
-    """At many prompt charges of one total, over a whole table; NaN where that underflows.
+    """The log joint density of one total and each of many prompt charges, from a whole table; NaN where it underflows.
 
     Given its cells each window's charge is independent, so the sum is one matrix product.
     """

@@ -20,12 +20,12 @@ from .sensor import Sensor
 _CELLS_AT_ONCE = 30_000
 _PROBES = 6
 _WIDEST_PRODUCT = 1000
-# Larger counts than this have a table for each such span of their square root.
+# Above this count, the sums are grouped into one table for each such span of √count.
 _SMALL_TABLE, _TABLE_SPAN = 900, 12
 
 
 class ChargeLaw(Component):
-    """`response` gives the primary photoelectrons."""
+    """Sums over a table of fired cells. `response` gives the primary photoelectrons."""
 
     def __init__(self, readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> None:
         self._readout, self._sensor, self._response, self._totals = readout, sensor, response, totals
@@ -34,9 +34,9 @@ class ChargeLaw(Component):
         self._chances = sensor.prompt_share(primaries, fraction)
         self._own = np.arange(totals.size)
         self._summaries = np.full((3, totals.size), np.nan)
-        """The log evidence, mean and sd at all the first law's totals. Its selections share them."""
+        """The log evidence, mean and sd at all the original totals. Copies made by `select` share them."""
         self._tables: list[tuple[int, bool, tuple[int, int, int]]] = []
-        """The stride, the depth and the rows of those used so far. A search for a threshold keeps to them."""
+        """The stride, `deep` flag and rows of each table used so far. A search for a threshold reuses them."""
 
     @property
     def log_evidence(self) -> Floats:
@@ -100,7 +100,7 @@ class ChargeLaw(Component):
         return self._summaries[:, self._own]
 
     def _at(self, charges: Floats, signs: Floats, *, beyond: bool = False) -> Floats:
-        """Shape (2, K, R): tails, or densities where the sign is 0, and the tails' shares from beyond tables."""
+        """Shape (2, K, R): log tails, or log densities where the sign is 0; and shares from beyond tabulated curves."""
         results = np.empty((2, *charges.shape))
         if len(charges) == 1 and (signs == signs[0]).all():
             # The cut's own table serves the total's density too.
@@ -124,7 +124,7 @@ class ChargeLaw(Component):
         return first_plan(self._readout, self._sensor, self._response, totals, chances, log_evidence, charge, sign)
 
     def _settled(self, plan: Plan, compute: Callable[[Lattice, Indices, Floats], Sums]) -> tuple[Floats, Plan]:
-        """Shape (3, Q): the logs and extras of the sums, each on a lattice that is good enough; and their plan."""
+        """Compute the sums, refining the plan until all pass. Returns their logs and extras (3, Q), and that plan."""
         results, left, final = np.empty((3, plan.total.size)), np.arange(plan.total.size), plan
         while True:
             found = np.empty((8, left.size))
@@ -133,14 +133,14 @@ class ChargeLaw(Component):
                 found[0, some], found[1:3, some] = sums.logs, sums.extra
                 found[3:6, some], found[6:, some] = sums.log_edge_shares, sums.aliasing
             results[:, left] = found[:3]
-            plan, wrong = plan.mended(self._readout, self._sensor, Sums(found[0], found[1:3], found[3:6], found[6:]))
+            plan, wrong = plan.refined(self._readout, self._sensor, Sums(found[0], found[1:3], found[3:6], found[6:]))
             if not wrong.any():
                 return results, final
             plan, left = plan[wrong], left[wrong]
             final = final.updated(left, plan)
 
     def _lattices(self, plan: Plan) -> Iterator[tuple[Indices, Lattice]]:
-        """The sums in batches of like size. Those of one stride and of neighbouring totals share a table."""
+        """Yield the sums in batches of similar size. Sums with one stride and neighbouring totals share a table."""
         is_large = plan.high > _SMALL_TABLE * (1 if self._sensor.is_ideal else plan.stride)
         keys = plan.stride + 100 * plan.is_deep + 1000 * (np.sqrt(plan.high) // _TABLE_SPAN * is_large)
         for key in np.unique(keys):
@@ -155,7 +155,7 @@ class ChargeLaw(Component):
                 yield part, Lattice(self._readout, table, step, plan.total[part], plan.low[part], plan.high[part])
 
     def _table(self, plan: Plan) -> CellTable:
-        """One that serves all of the plan's sums."""
+        """A table of cells that covers all of the plan's sums."""
         low, high, deep = float(plan.low.min()), float(plan.high.max()), bool(plan.is_deep.any())
         stride, step = int(plan.stride.min()), int(plan.step.min())
         if not (self._sensor.is_ideal or deep) and high < _SMALL_TABLE * stride:

@@ -17,7 +17,7 @@ from .sensor import Sensor
 
 LOG_FLOOR = -640.0
 LOG_TRUSTED = -590.0
-"""A result of the quick maps that is above this has lost nothing."""
+"""A log result of the quick maps that is above this has lost nothing to the floor."""
 # Tables are scaled up, so that no product of an entry and a chance is a slow, subnormal number.
 _LOG_SCALE = 650.0
 _WIDEST_QUICK = 1300
@@ -35,7 +35,7 @@ def source_rows(sensor: Sensor, stride: int, rows: Indices, depth: float = _SENS
 
 
 def forwards(log_counts: Floats, sensor: Sensor, stride: int, rows: Indices, *, deep: bool) -> Floats:
-    """From consecutive rows of counts, which end where `rows` do, to those rows of cells."""
+    """Map consecutive rows of counts, which end where `rows` do, through the sensor to those rows of cells."""
     source = np.arange(rows[-1] + 1 - len(log_counts), rows[-1] + 1)
     if not deep and rows[-1] < _WIDEST_QUICK:
         table = _quick_windows(_plain(log_counts, source), sensor, stride, backwards=False)
@@ -51,7 +51,7 @@ def forwards(log_counts: Floats, sensor: Sensor, stride: int, rows: Indices, *, 
 
 
 def backwards(log_values: Floats, sensor: Sensor, stride: int, rows: Indices, source: Indices, *, deep: bool) -> Floats:
-    """From values on `rows` of cells to their sums for each pair of counts, on the consecutive rows `source`."""
+    """The transpose of `forwards`: from values on `rows` of cells to their means for the counts in rows `source`."""
     if not deep and rows[-1] < _WIDEST_QUICK:
         table = _plain(log_values, rows)
         if sensor.afterpulse:
@@ -69,7 +69,7 @@ def backwards(log_values: Floats, sensor: Sensor, stride: int, rows: Indices, so
 
 
 def quick_totals(values: Floats, sensor: Sensor) -> Floats:
-    """From values for each number of cells in both windows together, to their means for each count."""
+    """Turn values for each total number of cells into their means for each total primary count."""
     for dark, acts in ((None, sensor.afterpulse), (sensor.dark, sensor.crosstalk or sensor.dark)):
         values = _step(sensor, dark, 1, values.size) @ values if acts else values
     return values
@@ -83,7 +83,7 @@ def _windows(sensor: Sensor) -> Iterator[tuple[float, bool]]:
 
 
 def _step(sensor: Sensor, dark: float | None, stride: int, size: int) -> Floats:
-    """Shape (size, size), from before to after: a window's avalanches with these dark counts, or the afterpulses."""
+    """The transition matrix (before, after) of cross-talk and dark counts, or of afterpulses if `dark` is None."""
     kept = _kept_step(sensor, dark, stride)
     chances = kept["largest"]
     if (known := len(chances)) < size:
@@ -104,7 +104,7 @@ def _kept_step(*_: Sensor | float | None) -> dict[str, Floats]:
 
 
 def _plain(logs: Floats, rows: Indices) -> Floats:
-    """A square table of scaled numbers, with every row."""
+    """Turn these rows of logs into a square table of scaled plain numbers, with zeros in the other rows."""
     table = np.zeros((logs.shape[1], logs.shape[1]))
     values = np.maximum(logs, LOG_FLOOR)
     values += _LOG_SCALE
@@ -114,7 +114,7 @@ def _plain(logs: Floats, rows: Indices) -> Floats:
 
 
 def _logs(table: Floats, rows: Indices) -> Floats:
-    """No cell is taken as less than the floor, so that a sum of lost ones is still seen to be too small."""
+    """The logs of these rows of a scaled table. They are floored, so a sum of lost entries still shows as too small."""
     logs = table[rows]
     np.log(np.maximum(logs, math.exp(_LOG_SCALE + LOG_FLOOR), out=logs), out=logs)
     logs -= _LOG_SCALE
@@ -123,7 +123,7 @@ def _logs(table: Floats, rows: Indices) -> Floats:
 
 
 def _quick_windows(table: Floats, sensor: Sensor, stride: int, *, backwards: bool) -> Floats:
-    """In place. Laid out by prompt and late count, the table takes each window's step as a matrix product."""
+    """Apply cross-talk and dark counts in place. Indexed by prompt and late count, each window is a matrix product."""
     size = len(table)
     by_window = np.zeros((size, size + 1))
     by_total = as_strided(by_window, (size, size), (by_window.itemsize, size * by_window.itemsize))
@@ -141,7 +141,7 @@ def _quick_windows(table: Floats, sensor: Sensor, stride: int, *, backwards: boo
 
 
 def _quick_afterpulses(table: Floats, sensor: Sensor, stride: int, *, backwards: bool) -> Floats:
-    """In place. They change the total, and at most double it."""
+    """Apply afterpulses in place. They change only the total, and at most double it."""
     size = len(table)
     step = _step(sensor, None, stride, size)
     for part in slices(size, _QUICK_STRIP)[:: 1 if backwards else -1]:
@@ -152,7 +152,7 @@ def _quick_afterpulses(table: Floats, sensor: Sensor, stride: int, *, backwards:
 
 
 def _deep_windows(logs: Floats, rows: Indices, sensor: Sensor, stride: int, *, backwards: bool) -> Floats:
-    """A strip of the other window's counts at a time, which leaves out the counts that are not in `rows`."""
+    """Apply cross-talk and dark counts in logs, by strips of the other window's counts, keeping only `rows`."""
     for dark, is_prompt in _windows(sensor):
         result = np.full_like(logs, -np.inf)
         for strip in slices(logs.shape[1], _DEEP_STRIP):

@@ -1,4 +1,4 @@
-"""Which method serves each total: a grid of densities, sums over the counts, or the expansion for bright events."""
+"""Chooses each total's method: a grid of densities, sums over the counts, or the saddlepoint expansion."""
 
 from functools import partial
 
@@ -19,27 +19,28 @@ from .plan import first_plan
 from .readout import Readout
 from .sensor import Sensor
 
-# For one total, at a spacing of one sd: with an ideal sensor, and with any other. Several totals take twice as many.
+# With an ideal sensor and with any other, for one total and a spacing of one sd. Several totals allow twice as many.
 _MOST_CELLS_ON_GRID = 900, 2400
 _LEAST_TOTAL_ON_GRID = 50.0
 # Each total's density takes memory while it is read.
 _TOTALS_AT_ONCE = 256
-# Of the total: about the least that a band puts in one window.
+# About the smallest share of the total that a band puts in one window.
 _SMALL_SHARE = 0.15
 # The expansion is never used up to this total, with an ideal sensor and with any other,
 _ALWAYS_SUMMED = 5000, 700
-# nor up to the largest if the sums need at most this many columns, or if it does not hold.
+# nor up to `_LARGEST_SUMMED_TOTAL` if the sums need at most this many columns, or if the expansion does not hold.
 _MOST_COLUMNS = 700
 _LARGEST_SUMMED_TOTAL = 12_000
 # The expansion holds to 1e-6 with this many primary photoelectrons in each window,
 _LEAST_PRIMARIES = 100.0
-# and with this variance in each window's charge, below which it still shows the single cells.
+# and with this variance in each window's charge. With less, the charge still shows single-cell peaks.
 _SMOOTH_VARIANCE = 0.9
+# The share of a band that may fall short of those two conditions.
 _SHARE_WITH_LESS = 3e-3
 
 
 def law_of(readout: Readout, sensor: Sensor, response: Response, totals: Floats, precision: Precision) -> Component:
-    """`response` gives the primary photoelectrons."""
+    """The law at these totals, each by the method that suits it. `response` gives the primary photoelectrons."""
     on_grid = _is_on_grid(readout, sensor, totals, precision)
     others = partial(_summed_or_bright, readout, sensor, response)
     if not on_grid.any():
@@ -52,7 +53,7 @@ def law_of(readout: Readout, sensor: Sensor, response: Response, totals: Floats,
     return law if on_grid.all() else joined(law, others(totals[~on_grid]), ~on_grid)
 
 
-def strains_expansion(
+def saddlepoint_is_inexact(
     readout: Readout, sensor: Sensor, response: Response, total: float, threshold: float, sign: float
 ) -> bool:
     """Whether the expansion may serve this total, with a cut that passes only events with a nearly empty window."""
@@ -63,12 +64,12 @@ def strains_expansion(
 
 
 def _is_on_grid(readout: Readout, sensor: Sensor, totals: Floats, precision: Precision) -> Mask:
-    """A grid costs the same for any number of totals. It is not worth making where single cells would show."""
+    """Which totals use the grid. It costs the same for any number of them, but cannot follow single-cell peaks."""
     most = _MOST_CELLS_ON_GRID[not sensor.is_ideal] * precision.spacing * (1 if totals.size == 1 else 2)
     fits = cells_for(readout, totals) <= most
     top = totals[fits].max(initial=0.0, keepdims=True)
     ripples = ripple(readout, min(readout.prompt, readout.late), _SMALL_SHARE * top)
-    return np.asarray(fits & (top >= _LEAST_TOTAL_ON_GRID) & (ripples < precision.most_doubt))
+    return np.asarray(fits & (top >= _LEAST_TOTAL_ON_GRID) & (ripples < precision.max_error))
 
 
 def _summed_or_bright(readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> Component:
@@ -83,6 +84,7 @@ def _summed_or_bright(readout: Readout, sensor: Sensor, response: Response, tota
 
 
 def _is_bright(readout: Readout, sensor: Sensor, response: Response, totals: Floats) -> Mask:
+    """Which totals use the saddlepoint expansion. Raises `AccuracyError` if neither that nor the sums can serve one."""
     size = np.maximum(totals, 1.0)
     light = response.scaled_light(np.clip(sensor.primaries(size), *response.mean_range) / response.light_yield)
     mean, sd = rough_band(readout, sensor, light, size)

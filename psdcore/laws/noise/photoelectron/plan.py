@@ -1,4 +1,4 @@
-"""Which cells each of many sums covers, and how finely: a first guess, mended where the terms show it short."""
+"""The range and steps of each sum over cells: a first guess, refined where the sum's own terms show an error."""
 
 import math
 from dataclasses import dataclass
@@ -15,14 +15,15 @@ from .readout import Readout, longest_step
 from .sensor import Sensor
 
 _MAX_CELLS = 12_000_000
-# From skipping prompt counts, and late ones. A solved cut magnifies either, and late counts are cheap to add.
+# The relative errors allowed from skipping prompt counts, and late ones.
+# A solved cut magnifies either, and late counts are cheap to add.
 _MAX_ALIASING = np.array([[2e-8], [1e-9]])
 # Counts are covered until the readout alone makes the rest this much smaller, in the log, than the result.
 _MARGIN = 17.0
 # A peak this many sd beyond the last count would still show in that count's term.
 _SEEN_BEYOND_SD = 3.0
-# That bound is loose for deep results. Past these depths, of a tail and of its total's density, it is enough that the
-# edges' terms have died out.
+# That bound is loose for tiny results. Past these values of −log, for a tail and for its total's density, it is enough
+# that the terms at the edges have died out.
 _DEEP_TAIL, _DEEP = 64.0, 180.0
 _USUAL_LOG_EVIDENCE = -12.0
 _NEGLIGIBLE_EDGE = -19.0
@@ -33,19 +34,19 @@ _LIGHT_REACH_SD = 6.0
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Each array has one entry for each sum."""
+    """The ranges and steps of many sums over cells. Each array has one entry for each sum."""
 
     total: Floats
     stride: Indices
-    """Between prompt counts."""
+    """The step between prompt counts."""
     step: Indices
-    """Between totals of cells: a multiple of the stride."""
+    """The step between totals of cells: a multiple of the stride."""
     low: Floats
     high: Floats
     reach_sd: Floats
-    """How far short of the cut a Gaussian may be."""
+    """How many sd short of the cut a Gaussian's mean may lie and still be included."""
     deepest: Floats
-    """The depth of a result past which the counts need reach no further."""
+    """The value of −log(result) past which the range of counts is widened no further."""
     is_deep: Mask
     """Whether the result is too small for the sensor's quick maps."""
     is_pulled: Mask
@@ -60,7 +61,7 @@ class Plan:
             values[index] = getattr(some, key)
         return whole
 
-    def mended(self, readout: Readout, sensor: Sensor, sums: Sums) -> tuple["Plan", Mask]:
+    def refined(self, readout: Readout, sensor: Sensor, sums: Sums) -> tuple["Plan", Mask]:
         """A better plan, and which sums need it."""
         reach = reach_for(np.minimum(_MARGIN - sums.logs, self.deepest))
         lost = (sums.logs < LOG_TRUSTED) & ~self.is_deep & (not sensor.is_ideal)
@@ -94,7 +95,7 @@ class Plan:
 
 
 def reach_for(depth: Floats) -> Floats:
-    """In sd of the readout: the distance past which it gives less than this depth, less what the edges would show."""
+    """The distance in readout sd at which its log density is down by `depth`, less `_SEEN_BEYOND_SD`; at least 7."""
     return np.asarray(np.maximum(np.sqrt(2 * np.clip(depth, 0.0, _DEEP)) - _SEEN_BEYOND_SD, 7.0))
 
 
@@ -102,7 +103,7 @@ def first_plan(
     readout: Readout, sensor: Sensor, response: Response, total: Floats, chance: Floats, log_evidence: Floats,
     charge: Floats, sign: float,
 ) -> Plan:  # fmt: skip
-    """From a Gaussian picture with the prompt fraction `chance`. All of it is checked afterwards.
+    """A first plan, from a Gaussian approximation with the prompt fraction `chance`. All of it is checked afterwards.
 
     `log_evidence` is NaN where it is not yet known.
     """
@@ -133,7 +134,7 @@ def first_plan(
     stride, step = longest_step(curvature, fewest, _MAX_ALIASING / 2, _LONGEST_STEP)
     if not sensor.is_ideal:
         lit = fewest * _least_lit_shares(sensor, response, centre, chance)
-        narrowest = sensor.like_poisson(fewest[0], fewest[1], lit.min(axis=0))[None]
+        narrowest = sensor.effective_count(fewest[0], fewest[1], lit.min(axis=0))[None]
         stride = np.minimum(stride, longest_step(0 * narrowest, narrowest, _MAX_ALIASING[:1] / 2, _LONGEST_STEP)[0])
     # A prior far from the total narrows the sensor's steps by more than their check allows for.
     plain = (least > 1.2 * centre) & (not sensor.is_ideal)
@@ -151,7 +152,7 @@ def first_plan(
 
 
 def _least_lit_shares(sensor: Sensor, response: Response, cells: Floats, chance: Floats) -> Floats:
-    """Shape (2, Q): of each window's cells, the share that light starts. The counts that are skipped are only those."""
+    """Shape (2, Q): the least share of each window's cells that comes from light. A stride skips only those counts."""
     light = np.clip(sensor.primaries(cells), 1e-9, max(response.mean_range[1], 1e-9))
     dark, prompt = np.array([[sensor.prompt_dark], [sensor.late_dark]]), chance * (1 + sensor.afterpulse)
     lit = np.maximum(np.array([prompt, 1 - prompt]) * (light + sensor.dark) - dark, 0.0)
@@ -160,7 +161,7 @@ def _least_lit_shares(sensor: Sensor, response: Response, cells: Floats, chance:
 
 
 def _likeliest_count(readout: Readout, sensor: Sensor, response: Response, total: float, mean: float) -> float:
-    """Roughly, for a total that light of this mean must give."""
+    """Roughly the likeliest number of cells, given this total and light whose mean total is `mean`."""
     count = np.round(np.geomspace(max(total, 1.0), max(mean, 1.0), 400))
     light = Light(np.array([mean / sensor.gain]), np.zeros(1), None, response.yield_spread)
     log_cells = log_count(count / sensor.gain, light) * (1 - sensor.crosstalk)

@@ -9,7 +9,7 @@ from ....numerics.arrays import Floats, Indices, log_normal
 
 @dataclass(frozen=True)
 class Readout:
-    """The variances that turn counts of cells into charges."""
+    """The variances of the charge: for each fired cell, and of the prompt and the late window's baseline."""
 
     per_count: float
     prompt: float
@@ -19,7 +19,7 @@ class Readout:
         return self.per_count * count + (self.prompt + self.late)
 
     def log_total(self, total: Floats | float, count: Floats) -> Floats:
-        """The density of the total charge."""
+        """The log density of the total charge, given the number of cells."""
         return log_normal(total - count, self.total_variance(count))
 
     def prompt_given(self, total: Floats | float, count: Floats, prompt_count: Floats) -> tuple[Floats, Floats]:
@@ -30,19 +30,19 @@ class Readout:
         return prompt_count + share * (total - count), share * np.maximum(variance - prompt_variance, self.late)
 
     def widest_variance(self, count: Floats) -> Floats:
-        """Of the prompt charge, given the total charge and this many counts."""
+        """The largest variance of the prompt charge given the total charge, over all splits of `count` cells."""
         variance = self.total_variance(count)
         prompt = np.clip(variance / 2, self.prompt, variance - self.late)
         return np.asarray(prompt * (1 - prompt / variance))
 
     def curvature(self, count: Floats, charge: Floats, baseline: Floats | float) -> Floats:
-        """1/σ² of one window's density of this charge, along its count."""
+        """1/σ², where σ is the width of one window's density of this charge as a function of its count."""
         variance = self.per_count * count + baseline
         slope = (self.per_count * np.maximum(charge, count) + baseline) / variance
         return np.asarray(slope * slope / variance)
 
     def counts_near(self, total: Floats, reach_sd: Floats) -> tuple[Floats, Floats]:
-        """The counts from which this total charge lies within so many sd."""
+        """The least and the greatest count for which this total charge lies within `reach_sd` sd."""
         # The roots of (total − n)² = reach² (per_count · n + baselines).
         centre = total + reach_sd**2 / 2 * self.per_count
         half = np.sqrt(np.maximum(centre**2 - total**2 + reach_sd**2 * (self.prompt + self.late), 0.0))

@@ -21,24 +21,27 @@ from ..counts.chances import concentration
 from .readout import Readout
 from .sensor import Sensor
 
-# Whole steps may circle where a window is nearly empty, so later ones are shortened.
+# Full Newton steps may oscillate where a window is nearly empty, so later ones are damped.
 _STEP_SHARES = [1.0] * 20 + [0.5] * 60 + [0.15] * 300
 # The squared distance from the saddlepoint, in sd, at which one more step is the last.
 _NEAR = 1e-4
 _NEAR_NODE, _MOST_NODE_STEPS = 1e-3, 12
-# A spread with a larger shape than this changes nothing that a double can hold.
+# A spread with a larger shape parameter than this changes nothing in double precision.
 _LARGEST_SHAPE = 1e15
-# Light is raised to this share of the total. Less could give it only by a chain of cross-talk, or not at all.
+# The mean light is at least this share of the total. Less could give it only by a chain of cross-talk, if at all.
 _DIMMEST = 1e-3
 _HERMITE, _LONG_HERMITE = (tuple(zip(*np.polynomial.hermite_e.hermegauss(n), strict=True)) for n in (6, 32))
-# Where the charges leave the fraction's logit a wider sd than this, its law is skewed, and takes the long rule.
+# If the fraction's logit has a larger sd than this given the charges, it is skewed, and takes the 32-node rule.
 _WIDE_LOGIT = 0.045
 _ONE_NODE = ((0.0, np.sqrt(2 * np.pi)),)
 
 
 @dataclass(eq=False)
 class _Saddle:
-    """Newton's unknowns are the tilted mean cells before afterpulses, which keeps z from its branch point, and φ."""
+    """The saddlepoint, solved by Newton's method.
+
+    The unknowns are φ and the tilted mean cells before afterpulses, which keeps z away from its branch point.
+    """
 
     readout: Readout
     sensor: Sensor
@@ -47,7 +50,7 @@ class _Saddle:
     cells: Floats
     late_tilt: Floats
     light: Floats
-    """Dark counts included."""
+    """Each window's mean light, dark counts included."""
 
     def update(self) -> None:
         readout, chance, phi = self.readout, self.sensor.afterpulse, self.late_tilt
@@ -70,7 +73,7 @@ class _Saddle:
         self.pulls = np.stack([self.late_chance * self.slopes[1], (1 + self.late_chance) * self.slopes[1]])
 
     def step(self, share: float = 1.0) -> Floats:
-        """Take this share of Newton's step. Returns the squared length of the whole, in sd."""
+        """Take this share of a Newton step. Returns the squared length of the full step, in sd."""
         stiffness = self.damping / self.cells
         stiffness[0] += self.slopes[0] ** 2 / self.prompt_variance
         excess = self.late_cells * self.slopes[1] + self.readout.late * self.late_tilt - self.charges[1]
@@ -85,14 +88,14 @@ class _Saddle:
         return np.asarray(length)
 
     def covariance(self) -> tuple[Floats, Floats, Floats]:
-        """Of the tilted charges: prompt, mixed and late."""
+        """The tilted charges' prompt variance, covariance and late variance."""
         counting = self.cells / self.damping
         prompt = counting[0] * self.slopes[0] ** 2 + self.prompt_variance
         late = (counting * self.pulls**2).sum(axis=0) + self.late_variance
         return prompt, counting[0] * self.slopes[0] * self.pulls[0], late
 
     def log_density(self) -> Floats:
-        """To first order. It is written to be stationary in every unknown."""
+        """The first-order saddlepoint log density, in a form that is stationary in every unknown."""
         windows = self.light * (self.z - 1) + self.cells * self.shortfall - self.tilts * self.charges
         baselines = (self.readout.prompt * self.tilts[0] ** 2 + self.readout.late * self.tilts[1] ** 2) / 2
         prompt, mixed, late = self.covariance()
@@ -128,7 +131,7 @@ class _Saddle:
         return np.asarray(term / np.sqrt(1 + 25 * term**2))
 
     def _cumulants(self) -> dict[tuple[int, int], Floats]:
-        """By their orders in the prompt and the late charge."""
+        """The third and fourth cumulants, keyed by their orders in the prompt and the late charge."""
         branching, square, chance = self.sensor.crosstalk * self.z, self.readout.per_count, self.late_chance
         second = self.cells / self.damping
         third, fourth = second * (1 + 2 * branching), second * (1 + branching * (8 + 6 * branching))
@@ -178,7 +181,7 @@ class _Spreads:
         return some
 
     def start(self, primaries: Floats) -> Floats:
-        """Where the offsets would peak if the counts were known."""
+        """The starting offsets: where their posterior would peak if the primary counts were known."""
         offsets = np.zeros_like(primaries)
         if self.yield_shape:
             offsets[0] = np.log1p((primaries.sum(axis=0) - self._mean) / (self._mean + self.yield_shape))
@@ -236,7 +239,7 @@ class _Spreads:
 def log_joint_density(
     readout: Readout, sensor: Sensor, light: Light, prompt: Floats, total: Floats, *, roughly: bool = False
 ) -> Floats:
-    """Of the prompt charge and the total, at each entry of `light`. Arrays broadcast.
+    """The log joint density of the prompt charge and the total, at each entry of `light`. Arrays broadcast.
 
     The spreads are integrated by Gauss–Hermite rules around their joint peak; `roughly` takes the peak alone.
     """
@@ -255,7 +258,7 @@ def log_joint_density(
         length = saddle.step(share)
         if is_spread:
             step, moved, factor = spreads.newton(offsets, saddle)
-            # The offsets wait while the saddlepoint is far from its place.
+            # The offsets are held fixed while the saddlepoint is far from converged.
             offsets += share * np.clip(step, -0.5, 0.5) * (length < 0.02 * saddle.cells.sum(axis=0))
             saddle.light = spreads.light(offsets)
             saddle.update()
@@ -303,7 +306,7 @@ def _over_spreads(
 
 
 def log_total_density(readout: Readout, sensor: Sensor, light: Light, total: Floats) -> Floats:
-    """The total does not depend on how the light is split, so all of it is taken as late."""
+    """The log density of the total. It does not depend on how the light is split, so all light is taken as late."""
     readout = Readout(readout.per_count, 1.0, readout.prompt + readout.late)
     sensor = Sensor(sensor.crosstalk, sensor.afterpulse, 0.0, sensor.dark)
     late = Light(light.mean, np.full_like(light.mean, 1e-20), None, light.yield_spread)

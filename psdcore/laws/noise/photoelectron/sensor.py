@@ -45,9 +45,9 @@ class Sensor:
         return (mean * fraction + self.prompt_dark) / ((mean + self.dark) * (1 + self.afterpulse))
 
     def log_avalanches(self, primaries: Indices, cells: Indices, dark: float) -> Floats:
-        """Shape (primaries, cells): the chance of each number of cells in a window, before afterpulses.
+        """Shape (primaries, cells): the log probability of each number of cells in a window, before afterpulses.
 
-        Adding dark counts to the Borel–Tanner law leaves it closed: with μ = crosstalk · n + dark, it is
+        With dark counts the Borel–Tanner law keeps a closed form: with μ = crosstalk · n + dark, it is
         P(n | k) = Poisson(n − k; μ) · (crosstalk · k + dark) / μ.
         """
         added = cells - primaries[:, None]
@@ -56,7 +56,7 @@ class Sensor:
         return np.asarray(logs + np.log(np.maximum(self.crosstalk * primaries + dark, 1e-300))[:, None])
 
     def log_afterpulses(self, before: Indices, after: Indices) -> Floats:
-        """Shape (before, after): the chance of each number of cells in both windows together.
+        """Shape (before, after): the log probability that afterpulses take the total cells from `before` to `after`.
 
         `after` may have a row for each of `before`.
         """
@@ -65,8 +65,8 @@ class Sensor:
         logs = gammaln(before + 1.0)[:, None] - _log_factorials(added) - _log_factorials(quiet)
         return np.asarray(logs + added * log(self.afterpulse) + quiet * np.log1p(-self.afterpulse))
 
-    def like_poisson(self, prompt: Floats, late: Floats, count: Floats) -> Floats:
-        """The mean of a Poisson peak as narrow as one at `count` times the narrowest step on the way to these cells.
+    def effective_count(self, prompt: Floats, late: Floats, count: Floats) -> Floats:
+        """An effective Poisson mean, whose peak is as narrow as that of `count` times the sensor's narrowest step.
 
         A window with less than its usual share of the light has fewer added cells too, and so a narrower step.
         """
@@ -83,13 +83,13 @@ class Sensor:
         return np.asarray(count / (1 + count / np.maximum(np.min(variances, axis=0), 1e-9)))
 
     def sample(self, prompt: Floats, late: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """The cells that these counts of primary photoelectrons fire."""
-        prompt, late = self._spread(prompt, self.prompt_dark, rng), self._spread(late, self.late_dark, rng)
+        """Draw the prompt and late cells that these counts of primary photoelectrons fire."""
+        prompt, late = self._sample_cells(prompt, self.prompt_dark, rng), self._sample_cells(late, self.late_dark, rng)
         if self.afterpulse:
             late = late + rng.binomial((prompt + late).astype(np.int64), self.afterpulse)
         return prompt, late
 
-    def _spread(self, primaries: Floats, dark: float, rng: np.random.Generator) -> Floats:
+    def _sample_cells(self, primaries: Floats, dark: float, rng: np.random.Generator) -> Floats:
         cells = primaries + (rng.poisson(dark, primaries.size) if dark else 0)
         events, newest = np.arange(cells.size), cells
         while self.crosstalk and events.size:
@@ -101,5 +101,5 @@ class Sensor:
 
 def _log_factorials(counts: Indices) -> Floats:
     """Infinite for a negative count, which has no chance."""
-    table = gammaln(np.arange(max(counts.max(), 0) + 2.0))
+    table = gammaln(np.arange(int(counts.max(initial=0)) + 2.0))
     return np.asarray(table.take(counts + 1, mode="clip"))

@@ -28,7 +28,7 @@ _VISITS = 300
 
 
 class Visitor:
-    async def join(self, url: str) -> "Visitor":
+    async def join(self, url: str) -> Visitor:
         page = (await AsyncHTTPClient().fetch(url, request_timeout=60)).body.decode()
         token = re.findall(r'"token": ?"([^"]+)"', page)[0]
         self._socket = await websocket_connect(

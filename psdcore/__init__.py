@@ -31,9 +31,9 @@ _FOR_THE_APP = {
     "SECOND_PULSE", "FieldNode", "File", "Floats", "Fractions", "Hold", "Limit", "Member", "Progress", "PulseShapes",
     "Table", "Traces", "acceptance_to_hold", "check_throwable", "counted_range", "default_edges", "default_thresholds",
     "default_totals", "describe", "fields_of", "format_curve", "holds_waveforms", "is_wimp", "number_text",
-    "numeric_fields", "open_run", "parse_toml", "passing_events", "prompt_fractions", "pulse_shapes", "sourced_values",
-    "starting_gates", "subprogress", "suggested_columns", "throw", "total_range", "typical_range", "uncertain_fields",
-    "value_at",
+    "numeric_fields", "open_run", "parse_toml", "passing_events", "prompt_fractions", "pulse_shapes",
+    "sample_photon_times", "sourced_values", "starting_gates", "subprogress", "suggested_columns", "total_range",
+    "typical_range", "uncertain_fields", "value_at",
 }  # fmt: skip
 
 __all__ = [name for name in _declared if name not in _FOR_THE_APP]

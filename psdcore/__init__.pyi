@@ -9,7 +9,7 @@ from .analysis.expected import Expected, PopulationCount, expected
 from .analysis.leaks import MainLeak
 from .analysis.limits import log_spectrum_limit
 from .analysis.paper import CITATION, RECOVERY, PaperEntry, paper_scenario, paper_tables
-from .analysis.photons import check_throwable, throw
+from .analysis.photons import check_throwable, sample_photon_times
 from .analysis.posterior import Posterior, Posteriors, posterior
 from .analysis.progress import Progress, subprogress
 from .analysis.ranges import counted_range, default_edges, default_totals, total_range
@@ -209,6 +209,7 @@ __all__ = [
     "roc",
     "rough",
     "sample",
+    "sample_photon_times",
     "scaled_energy",
     "scan",
     "sensitivity",
@@ -225,7 +226,6 @@ __all__ = [
     "suggested_columns",
     "sweep",
     "systematics",
-    "throw",
     "to_query",
     "total_range",
     "typical_range",

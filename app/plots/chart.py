@@ -131,7 +131,7 @@ class Chart:
     """A hint on what the pointer can do, which a saved plot leaves out."""
     bins: tuple[Floats, ...] = field(default=(), kw_only=True)
     """The edges along x, and for a map along y, if the rows are bins."""
-    pins: tuple[tuple[str, "Chart"], ...] = field(default=(), kw_only=True)
+    pins: tuple[tuple[str, Chart], ...] = field(default=(), kw_only=True)
     """The other scenarios' charts that are drawn on this one."""
     y_ticks: bool = field(default=True, kw_only=True)
     row_heights: Floats | None = field(default=None, kw_only=True)
@@ -148,7 +148,7 @@ class Chart:
             return None, Column("", self.row_heights, self.y.log)
         return self.columns[0] if self.columns else None, self.columns[1] if self.image and self.columns else None
 
-    def with_row(self, *values: float) -> "Chart":
+    def with_row(self, *values: float) -> Chart:
         """The chart with one more row in its read-out. `values` fill its first columns; the rest are interpolated."""
         along = self.columns[0].values
         kept = along != values[0]
@@ -160,7 +160,7 @@ class Chart:
             columns=tuple(replace(each, values=np.insert(each.values[kept], place, value)) for each, value in pairs),
         )
 
-    def with_log_x(self) -> "Chart":
+    def with_log_x(self) -> Chart:
         """The chart with a log x axis, which starts at the first positive x since it cannot start at 0."""
         along, *others = self.columns
         low = math.log10(along.values[along.values > 0].min(initial=self.x.high / 2))
@@ -176,7 +176,7 @@ class Chart:
             handles=tuple(replace(each, x=float(placed(each.x)[0])) for each in self.handles),
         )
 
-    def overlaid(self, others: list[tuple[str, "Chart"]]) -> "Chart":
+    def overlaid(self, others: list[tuple[str, Chart]]) -> Chart:
         """The chart with other scenarios' main lines, each coloured by the pin's letter that starts its name."""
         if not others:
             return self

@@ -22,7 +22,7 @@ class Zoom:
     y: Axis | None
 
     @classmethod
-    def into(cls, chart: Chart, limits: Sequence[float]) -> "Zoom | None":
+    def into(cls, chart: Chart, limits: Sequence[float]) -> Zoom | None:
         """The zoom to (left, right, bottom, top), kept inside the chart. None if that shows the whole chart."""
         left, right, bottom, top = map(float, limits)
         if not math.isfinite(left + right + bottom + top):

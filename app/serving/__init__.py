@@ -42,7 +42,6 @@ from .login import PasswordLogin, cookie_secret
 from .manual import ManualPage
 
 _TEMPLATE = get_env().from_string(asset("page.html"))
-_NUDGE_MS = 1000
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,6 @@ def _page(catalogue: Catalogue) -> Any:
         logging.getLogger(__name__).exception("The page could not be built")
         return pn.pane.Str("The page could not be built, through a fault in psdcore. The server's log has the details.")
     document.on_session_destroyed(lambda _: dashboard.close(), lambda _: memory.after_departure())
-    document.add_periodic_callback(dashboard.nudge, _NUDGE_MS)
     document.template = _TEMPLATE
     return dashboard
 
@@ -173,7 +171,7 @@ async def _serve(options: Options) -> None:
     prefix = f"/{options.prefix.strip('/')}".rstrip("/")
     server, port = _listening(options, prefix)
     loop.set_exception_handler(_unless_visitor_left)
-    # Bokeh 3.10 builds pages and takes edits on these threads. With several, they only fight for the interpreter.
+    # Bokeh builds pages and takes edits on these threads. With several, they only fight for the interpreter.
     loop.set_default_executor(ThreadPoolExecutor(1))
     for number in (signal.SIGINT, signal.SIGTERM):
         # Windows has no such handlers; there Ctrl+C arrives as KeyboardInterrupt.

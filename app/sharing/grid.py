@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from ..text.labels import field_name
 from ..views.fields import total_field
 
 Value = float | str
-_V = TypeVar("_V", float, str)
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def _typical(scenario: Scenario, node: FieldNode, steps: int) -> list[float]:
     return _valid(scenario, node.path, rounded) + own
 
 
-def _valid(scenario: Scenario, path: str, values: Iterable[_V]) -> list[_V]:
+def _valid[Value: (float, str)](scenario: Scenario, path: str, values: Iterable[Value]) -> list[Value]:
     state = State(scenario)
     return [each for each in values if state.snapshot().edit({path: each})]
 

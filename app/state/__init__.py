@@ -251,7 +251,7 @@ class State(param.Parameterized):
                 pins.append((name, psdcore.alongside(scenario, self.scenario, self.hold)))
         return pins
 
-    def snapshot(self) -> "State":
+    def snapshot(self) -> State:
         """Another state with this scenario, its pins and its scales, for work on another thread."""
         kept = {name: getattr(self, name) for name in ("preset", "pinned", "hold", "roc_scale", "density_scale")}
         return State(self.scenario, catalogue=self.catalogue, **kept)

@@ -24,7 +24,7 @@ class Catalogue:
         return min((usual, *self.presets), key=lambda name: len(psdcore.to_query(scenario, name, self.presets)))
 
     @classmethod
-    def with_own(cls, scenario_files: Sequence[Path] = (), lesson_folder: Path | None = None) -> "Catalogue":
+    def with_own(cls, scenario_files: Sequence[Path] = (), lesson_folder: Path | None = None) -> Catalogue:
         """The built-in catalogue, with a server's own presets before its presets and own lessons after its lessons."""
         built_in, presets = cls(), {}
         for path in scenario_files:

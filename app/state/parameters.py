@@ -26,7 +26,7 @@ class Description:
     scenario: Scenario | None = None
     nodes: Mapping[str, FieldNode] = field(default_factory=dict)
 
-    def after(self, scenario: Scenario) -> "Description":
+    def after(self, scenario: Scenario) -> Description:
         """The description of `scenario`. If only the total or the cut moved, as is usual, the rest is reused."""
         moving = {"total": scenario.total, "cut": scenario.cut}
         if self.scenario and self.scenario.model_copy(update=moving) == scenario:

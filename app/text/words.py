@@ -3,12 +3,10 @@
 import math
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import psdcore
 from psdcore import Evaluation, MainLeak, Scenario
-
-_Value = TypeVar("_Value", float, psdcore.Floats)
 
 LN10 = math.log(10)
 # A limit lies above even a well-counted leakage. This far above it, in the log, the leakage counts as extrapolated.
@@ -95,7 +93,7 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def shown_fraction(scenario: Scenario, fraction: _Value) -> _Value:
+def shown_fraction[Value: (float, psdcore.Floats)](scenario: Scenario, fraction: Value) -> Value:
     return 1 - fraction if scenario.display == "tail" else fraction
 
 

@@ -41,7 +41,6 @@ class Dashboard(Viewer):
             self._open_link(link)
             self.state.clear_history()
         self._shell = Shell(self._on_edit, embedded=embedded)
-        self.nudge = self._shell.nudge
         self._headline = Headline(self.state)
         self._address, self._content = Address(self._on_edit, sizing_mode=None), stack(gap=0)
         parts = {

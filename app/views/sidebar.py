@@ -73,7 +73,10 @@ class Sidebar(FieldForm):
         if len(members) == 1:
             fields = self.folded(self._fields_of(node.children[0]), role, capitalised(role))
             return [group(*fields), _row(add, _population_button(_DUPLICATE, members[0]))]
-        return [group(*self.identified(node, list(map(self._population, members, node.children)))), _row(add)]
+        return [
+            group(*self.identified(node, list(map(self._population, members, node.children, strict=False)))),
+            _row(add),
+        ]
 
     def _population(self, member: Member, node: FieldNode) -> Control:
         name, fields = capitalised(member.name), self._fields_of(node)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from panel.viewable import Viewer
 
@@ -24,8 +24,6 @@ from ..widgets.markup import Markup
 from ..widgets.worker import Worker
 from .inputs import StudyInputs, typed_count, typed_number
 
-_T = TypeVar("_T")
-
 
 @dataclass(frozen=True)
 class Answer:
@@ -34,7 +32,7 @@ class Answer:
     """Buttons under the text, by label. One that returns False was refused by the state."""
     files: Mapping[str, tuple[str, Callable[[], bytes]]] = field(default_factory=dict)
     """Buttons that save a file, by label: its name, and how to make it."""
-    rest: "Callable[[Progress], Answer] | None" = None
+    rest: Callable[[Progress], Answer] | None = None
     """The work for a fuller answer, which starts once this one is shown."""
     status: str = ""
     """A line of status, shown above the buttons."""
@@ -155,7 +153,7 @@ class Study(Viewer):
         else:
             self.start(work, partial(self.present, question=self.question()))
 
-    def start(self, work: Callable[[Progress], _T], show: Callable[[_T], None]) -> None:
+    def start[T](self, work: Callable[[Progress], T], show: Callable[[T], None]) -> None:
         """Start `work`, and cancel any that is under way. `show` must end by calling `present`."""
         self._running = True
         self._worker.cancel()

@@ -30,7 +30,7 @@ class Throws:
         self._follow(scenario)
         assert scenario.gates is not None
         for role in ROLES:
-            times = psdcore.throw(scenario, role, count, rng=self._rng)
+            times = psdcore.sample_photon_times(scenario, role, count, rng=self._rng)
             self._latest[role] = times[-1]
             counts = np.append(self._counts.get(role, ()), (times <= scenario.gates.prompt).sum(axis=1))
             self._counts[role] = counts[-_MAX_KEPT:].astype(float)

@@ -44,12 +44,6 @@ class Component(JSComponent):
         """Copy text to the clipboard, or where the browser forbids that, save it as a file of this name."""
         self._send_msg({"download": name, "content": base64.b64encode(text.encode()).decode(), "copy": text})
 
-    def nudge(self) -> None:
-        """Send an empty update, since on a busy server Panel 1.9 can leave one unsent until the next."""
-        # Before the browser has the page, any message would carry all of it.
-        if pn.state.loaded:
-            self._send_msg({"nudge": True})
-
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Send all the changes from one edit to the browser together, and report any fault there."""

@@ -15,7 +15,7 @@ class Track:
     least: float = -math.inf
     most: float = math.inf
 
-    def holding(self, value: float) -> "Track":
+    def holding(self, value: float) -> Track:
         if value > self.high:
             high = value * 10 if self.log else float(f"{2 * value - self.low:.2g}")
             return replace(self, high=high if high < self.most else value)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import panel as pn
@@ -15,7 +15,6 @@ from panel.io.state import set_curdoc
 
 from psdcore import Progress, PsdError
 
-_T = TypeVar("_T")
 _LOG = logging.getLogger(__name__)
 
 # A result this quick is waited for, and sent together with the edit that asked for it.
@@ -88,7 +87,9 @@ class Worker:
         self._last_cost_class: object = None
         self._was_quick = True
 
-    def request(self, compute: Callable[[Progress], _T], show: Callable[[_T], None], cost_class: object = None) -> None:
+    def request[T](
+        self, compute: Callable[[Progress], T], show: Callable[[T], None], cost_class: object = None
+    ) -> None:
         """Compute, and then show the result. If the last was quick and of the same `cost_class`, no thread is used."""
         self._next = _Job(compute, show, cost_class)
         self._start_next()

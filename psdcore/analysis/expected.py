@@ -120,7 +120,7 @@ def expected(scenario: Scenario, *, progress: Progress = silent) -> Expected:
         counts.append(PopulationCount(member.role, member.index, member.name, logs[0], logs[1], *numbers))
     parts = np.split(passing + [member.log_share for member in members], [len(scenario.signal)])
     shares = [min(float(log_sum(each)), 0.0) for each in parts]
-    signal_events, background_events = map(scenario.log_events, ROLES, shares)
+    signal_events, background_events = map(scenario.log_events, ROLES, shares, strict=True)
     return Expected(low, high, signal_events, background_events, shares[0], shares[1], tuple(counts), tuple(notes))
 
 

@@ -29,7 +29,7 @@ def check_throwable(scenario: Scenario) -> None:
         raise invalid("total", f"must be from 1 to {MAX_PHOTONS:,} for photons to be thrown.")
 
 
-def throw(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Floats:
+def sample_photon_times(scenario: Scenario, role: str, count: int, *, rng: np.random.Generator) -> Floats:
     """Photon arrival times in ns, shape (count, total), for random events with the scenario's total."""
     check_throwable(scenario)
     response, found = scenario.first_response(role), getattr(posterior(scenario), role)

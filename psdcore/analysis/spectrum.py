@@ -77,7 +77,7 @@ def spectrum(scenario: Scenario, edges: ArrayLike, *, progress: Progress = silen
     )  # fmt: skip
     parts = np.split(logs.reshape(2, len(members), -1), [len(scenario.signal)], axis=1)
     (signal, signal_uncut), (background, background_uncut) = (np.minimum(log_sum(each, axis=1), 0.0) for each in parts)
-    signal_events, background_events = map(scenario.log_events, ROLES, (signal, background))
+    signal_events, background_events = map(scenario.log_events, ROLES, (signal, background), strict=True)
     return Spectrum(
         bounds, signal, background, signal_uncut, background_uncut, signal_events, background_events,
         parts[0][0], parts[1][0],

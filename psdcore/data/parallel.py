@@ -3,16 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
-_Block = TypeVar("_Block")
-_Result = TypeVar("_Result")
 CHUNK = 1 << 17
 """Events in a block."""
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
-def in_parallel(work: Callable[[_Block], _Result], blocks: Iterable[_Block]) -> Iterator[_Result]:
+def in_parallel[Block, Result](work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
     """Yield `work` of each block, in order. If the caller stops early, blocks that have not started are dropped."""
     with ThreadPoolExecutor(_THREADS) as pool:
         yield from pool.map(work, blocks)

@@ -31,7 +31,7 @@ class PassingSide:
     far_edge: Floats | None = None
     """The prompt integral beyond which events fail again. Those exactly on it pass."""
 
-    def __getitem__(self, rows: Indices | list[int]) -> "PassingSide":
+    def __getitem__(self, rows: Indices | list[int]) -> PassingSide:
         return PassingSide(self.sign[rows], None if self.far_edge is None else self.far_edge[rows])
 
 
@@ -52,10 +52,10 @@ class Law(ABC):
 
     @abstractmethod
     def select(self, rows: Indices) -> Self:
-        """This law at a subset of its totals."""
+        """This law at a subset of its totals. `rows` must ascend, with none repeated."""
 
     @abstractmethod
-    def mixed(self, logs_of: Callable[["Component"], Floats]) -> Floats:
+    def mixed(self, logs_of: Callable[[Component], Floats]) -> Floats:
         """Average any probability or density over the components. `logs_of` gives its log, of shape (…, R), for one."""
 
     def log_pass(self, thresholds: Floats, side: PassingSide) -> Floats:
@@ -106,7 +106,7 @@ class Component(Law):
         """Shape (R,): the least width of any peak that may hide in the density."""
         return self.moments()[1]
 
-    def mixed(self, logs_of: Callable[["Component"], Floats]) -> Floats:
+    def mixed(self, logs_of: Callable[[Component], Floats]) -> Floats:
         return logs_of(self)
 
     def complement_threshold(self, edge: Floats, sign: Floats) -> Floats:

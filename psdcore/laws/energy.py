@@ -55,9 +55,9 @@ class _SharedIntegrals:
     batches: list[tuple[slice, Integrals]] = field(default_factory=list)
     first: list[tuple[slice, Integrals]] = field(default_factory=list)
     """The first integrals that any of the laws computed. All have the same posterior, so these serve for all."""
-    _selected: "tuple[bytes, _SharedIntegrals] | None" = None
+    _selected: tuple[bytes, _SharedIntegrals] | None = None
 
-    def at(self, rows: Indices) -> "_SharedIntegrals":
+    def at(self, rows: Indices) -> _SharedIntegrals:
         if self._selected is None or self._selected[0] != rows.tobytes():
             self._selected = rows.tobytes(), _SharedIntegrals(self.laws)
         return self._selected[1]
@@ -74,7 +74,7 @@ class EnergyLaw(Component):
         self._rule = rule_for(response, sd)
         self._band = _SharedIntegrals([law])
 
-    def reshaped(self, law: _ConditionalFactory) -> "EnergyLaw":
+    def reshaped(self, law: _ConditionalFactory) -> EnergyLaw:
         """A copy with another conditional law of the prompt integral. At the same cut, both share one quadrature."""
         other = copy(self)
         other._law = law
@@ -90,7 +90,7 @@ class EnergyLaw(Component):
     def log_evidence(self) -> Floats:
         return np.concatenate([integrals.log_total for _, integrals in self._any_integrals()])
 
-    def select(self, rows: Indices) -> "EnergyLaw":
+    def select(self, rows: Indices) -> EnergyLaw:
         if rows.size == self._totals.size:
             return self
         some = EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], is_discrete=self.is_discrete)

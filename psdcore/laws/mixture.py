@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from ..numerics.arrays import LOG_ZERO, Floats, Indices, log_sum
 from .base import Component, Law
 
-_Part = TypeVar("_Part", bound=Law)
 
-
-class Mixture(Law, Generic[_Part]):
+class Mixture[Part: Law](Law):
     """A weighted mixture. `log_weights`, of shape (parts, R), are the parts' shares before the total is known."""
 
-    def __init__(self, parts: Sequence[_Part], log_weights: Floats) -> None:
+    def __init__(self, parts: Sequence[Part], log_weights: Floats) -> None:
         self.parts, self.log_weights, self.is_discrete = tuple(parts), log_weights, parts[0].is_discrete
 
     @property

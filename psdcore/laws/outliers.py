@@ -24,7 +24,7 @@ class OutlierLaw(Component):
     def moments(self) -> tuple[Floats, Floats]:
         return self._mean, self._sd
 
-    def select(self, rows: Indices) -> "OutlierLaw":
+    def select(self, rows: Indices) -> OutlierLaw:
         return OutlierLaw(self._core.select(rows), self._outliers, self._totals[rows])
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:

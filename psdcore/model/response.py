@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeVar
 
 import numpy as np
 from scipy.special import expit, logit
@@ -23,8 +22,6 @@ _LONG_TABLE, _MANY_LINES, _LONG_CURVE = 64, 256, 512
 # A cell takes more nodes than a short panel, so cells must be this many times fewer.
 _LEAST_GROUPING = 4
 
-_Values = TypeVar("_Values", float, Floats)
-
 
 @dataclass(frozen=True)
 class Amplification:
@@ -33,10 +30,10 @@ class Amplification:
     gain: float = 1.0
     dark: float = 0.0
 
-    def total(self, light: _Values) -> _Values:
+    def total[Values: (float, Floats)](self, light: Values) -> Values:
         return (light + self.dark) * self.gain
 
-    def light(self, total: _Values) -> _Values:
+    def light[Values: (float, Floats)](self, total: Values) -> Values:
         return total / self.gain - self.dark
 
 
@@ -53,10 +50,10 @@ class Light:
     yield_spread: float
     """y, the relative sd of the light from event to event."""
 
-    def __getitem__(self, index: slice) -> "Light":
+    def __getitem__(self, index: slice) -> Light:
         return self.rearranged(lambda values: values[index])
 
-    def rearranged(self, arrange: Callable[[Floats], Floats]) -> "Light":
+    def rearranged(self, arrange: Callable[[Floats], Floats]) -> Light:
         spread = None if self.fraction_spread is None else arrange(self.fraction_spread)
         return Light(arrange(self.mean), arrange(self.fraction), spread, self.yield_spread)
 
@@ -117,7 +114,7 @@ class Response:
     def scaled_total(self, scaled: Floats) -> Floats:
         return self.amplification.total(self.scaled_light(scaled).mean)
 
-    def unamplified(self) -> "Response":
+    def unamplified(self) -> Response:
         """The response in primary photoelectrons, before the sensor's gain and dark counts. All sensors share it."""
         return self._with(self.light_yield)
 
@@ -196,11 +193,11 @@ class Response:
         return None
 
     @cached_property
-    def _at_unit_yield(self) -> "Response":
+    def _at_unit_yield(self) -> Response:
         """This response at a light yield of 1. Knots do not move with the yield, so all yields share its knots."""
         return self._with(1.0)
 
-    def _with(self, light_yield: float) -> "Response":
+    def _with(self, light_yield: float) -> Response:
         curves = self.prompt_fraction, self.prior, self.yield_factor, self.yield_spread, self.fraction_spread
         return _shared_response(*curves, light_yield, self.gates, Amplification())
 

@@ -18,7 +18,7 @@ class Panels:
     high: Floats
 
     @classmethod
-    def between(cls, breaks: Floats) -> "Panels":
+    def between(cls, breaks: Floats) -> Panels:
         """The non-empty intervals between sorted break points of shape (R, B)."""
         row, column = np.nonzero(breaks[:, 1:] > breaks[:, :-1])
         return cls(row, breaks[row, column], breaks[row, column + 1])
@@ -26,14 +26,14 @@ class Panels:
     def __len__(self) -> int:
         return self.row.size
 
-    def __getitem__(self, index: Indices | Mask | slice) -> "Panels":
+    def __getitem__(self, index: Indices | Mask | slice) -> Panels:
         return Panels(self.row[index], self.low[index], self.high[index])
 
-    def __add__(self, other: "Panels") -> "Panels":
+    def __add__(self, other: Panels) -> Panels:
         """Concatenate the panels. The result is no longer ordered by row."""
         return Panels(np.append(self.row, other.row), np.append(self.low, other.low), np.append(self.high, other.high))
 
-    def ordered(self) -> "Panels":
+    def ordered(self) -> Panels:
         return self[self.row.argsort(kind="stable")]
 
     def starts(self) -> Indices:
@@ -49,7 +49,7 @@ class Panels:
         width = self.high - self.low
         return np.asarray(np.log(width + (width == 0)))
 
-    def split(self, pieces: int) -> "Panels":
+    def split(self, pieces: int) -> Panels:
         breaks = self.low[:, None] + (self.high - self.low)[:, None] * (np.arange(pieces + 1) / pieces)
         breaks[:, -1] = self.high
         if not (breaks[:, 1:] > breaks[:, :-1]).all():

@@ -124,4 +124,6 @@ def _law_inputs(scenario: Scenario, member: Member) -> object:
     """Everything that a population's law depends on, for comparing variations."""
     population = member.population
     own = population.model_copy(update={"rate": 0.0, "prior": population.prior.without_strength()})
-    return own, scenario.light_yield, scenario.gates, scenario.noise
+    # Any population may be the second event.
+    piled = scenario.pileup and (scenario.pileup, scenario.signal, scenario.background)
+    return own, scenario.light_yield, scenario.gates, scenario.noise, piled

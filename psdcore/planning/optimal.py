@@ -47,7 +47,7 @@ class Choices:
     log_signal: Floats
     log_background: Floats
 
-    def __getitem__(self, columns: slice) -> "Choices":
+    def __getitem__(self, columns: slice) -> Choices:
         return Choices(*(values[..., columns] for values in vars(self).values()))
 
     def best_at(self, log_level: float) -> Indices:

@@ -32,9 +32,9 @@ class FieldNode:
     derived: bool = False
     """Whether this number now follows from other fields. Setting it makes it independent again."""
     domain: Domain | None = None
-    children: tuple["FieldNode", ...] = ()
+    children: tuple[FieldNode, ...] = ()
 
-    def walk(self) -> Iterator["FieldNode"]:
+    def walk(self) -> Iterator[FieldNode]:
         yield self
         for child in self.children:
             yield from child.walk()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, ValidationError
@@ -32,8 +32,6 @@ from .remarks import REMARKS, carried_over
 
 FORMAT = 2
 MAX_SOURCES = 200
-
-_Logs = TypeVar("_Logs", float, Floats)
 
 
 class Scenario(Model):
@@ -81,7 +79,7 @@ class Scenario(Model):
     sources: Annotated[tuple[Source, ...], Spec("Sources")] = ()
 
     @classmethod
-    def from_dict(cls, mapping: Mapping[str, Any]) -> "Scenario":
+    def from_dict(cls, mapping: Mapping[str, Any]) -> Scenario:
         """The scenario in a mapping with the keys of a scenario file.
 
         Parameters
@@ -131,7 +129,7 @@ class Scenario(Model):
         fields = plain(self)
         return {"format": FORMAT, **fields} | {role: fields[role][0] for role in ROLES if len(fields[role]) == 1}
 
-    def with_changes(self, changes: Mapping[str, Any]) -> "Scenario":
+    def with_changes(self, changes: Mapping[str, Any]) -> Scenario:
         """A copy with new values at dotted paths.
 
         Parameters
@@ -277,7 +275,7 @@ class Scenario(Model):
     def has_any_rate(self) -> bool:
         return any(map(self.expected_events, ROLES))
 
-    def log_events(self, role: str, log_share: _Logs) -> _Logs | None:
+    def log_events[Logs: (float, Floats)](self, role: str, log_share: Logs) -> Logs | None:
         """The log of the expected number of events in this share of a class; None if the class has no rate."""
         events = self.expected_events(role)
         return log_share + math.log(events) if events else None

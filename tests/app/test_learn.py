@@ -84,7 +84,10 @@ def test_every_lessons_answer_is_what_the_engine_gives_at_its_opening_state():
 def test_thrown_photons_fill_the_predicted_curve():
     scenario = LESSONS["prompt-fraction"].scenario
     times = np.concatenate(
-        [psdcore.throw(scenario, "background", 1000, rng=np.random.default_rng(seed)) for seed in range(5)]
+        [
+            psdcore.sample_photon_times(scenario, "background", 1000, rng=np.random.default_rng(seed))
+            for seed in range(5)
+        ]
     )
     assert times.max() < scenario.gates.total
     band = psdcore.scan(scenario, [scenario.total]).background

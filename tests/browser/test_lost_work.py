@@ -191,12 +191,3 @@ def test_a_drag_ends_on_its_last_value_though_an_answer_never_comes(visit):
     for total in (210, 220, 230):
         page.get_by_role("slider", name="Total", exact=True).fill(str(total))
     expect(lead(page)).to_contain_text("At a total of 230")
-
-
-def test_an_idle_page_is_written_to_so_that_no_update_stays_unsent(visit):
-    page = visit()
-    with page.expect_websocket() as opened:
-        page.reload()
-    for _ in range(3):
-        opened.value.wait_for_event("framereceived", lambda frame: "nudge" in str(frame))
-    expect(lead(page)).to_contain_text("At a total of 200")

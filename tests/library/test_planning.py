@@ -218,6 +218,20 @@ def test_progress_rises_and_can_stop_the_work():
     assert seen == sorted(seen) and seen[-1] < 0.8
 
 
+@pytest.mark.parametrize(
+    ("field", "sd"), [("pileup.rate", 1e4), ("background.prior.high", 100), ("gates.prompt", 1), ("light_yield", 0.1)]
+)
+def test_systematics_feel_whatever_shapes_the_pileup(field, sd):
+    changes = {"pileup.rate": 1e5, "total": 300, "signal.rate": 0, "background.rate": 0}
+    scenario = psdcore.load("alpha-beta").with_changes(changes)
+    scenario = scenario.with_changes({"cut.kind": "threshold", "cut.threshold": psdcore.evaluate(scenario).threshold})
+    result = psdcore.systematics(scenario.with_changes({"uncertainties": [{"field": field, "sd": sd}]}), draws=32)
+    moved = (scenario.with_changes({field: psdcore.value_at(scenario, field) + step}) for step in (-sd, sd))
+    low, high = sorted(psdcore.evaluate(each).log_background for each in moved)
+    assert high - low > 1e-3
+    assert_logs(result.log_quantiles[[1, 3]], [low, high], (high - low) / 8)
+
+
 @pytest.mark.parametrize("sd", [0.01, 0.03])
 def test_systematics_against_quadrature_with_the_cut_left_in_place(sd):
     uncertainties = [{"field": "background.prompt_fraction", "sd": sd}, {"field": "signal.prompt_fraction", "sd": 0.05}]

@@ -2,7 +2,6 @@
 
 import struct
 
-import h5py
 import numpy as np
 import openpyxl
 import pyarrow as pa
@@ -45,7 +44,7 @@ def write(kind, path):
     elif kind == "parquet":
         pyarrow.parquet.write_table(pa.table(columns | {"note": ["a"] * 6}), path)
     elif kind == "h5":
-        with h5py.File(path, "w") as file:
+        with pytest.importorskip("h5py").File(path, "w") as file:
             file.update({f"run/{name}": values for name, values in columns.items()} | {"run/gates": [20, 200]})
     elif kind == "root":
         with uproot.recreate(path) as file:
@@ -188,7 +187,7 @@ def test_compass_files_without_events_or_header(content, words, tmp_path):
 def test_files_cannot_run_code_or_point_at_other_files(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}]), allow_pickle=True)
     (tmp_path / "private").write_bytes(TOTAL.tobytes())
-    with h5py.File(tmp_path / "pointer.h5", "w") as file:
+    with pytest.importorskip("h5py").File(tmp_path / "pointer.h5", "w") as file:
         for name in ("total", "prompt"):
             file.create_dataset(name, (6,), TOTAL.dtype, external=[(tmp_path / "private", 0, TOTAL.nbytes)])
     for name in ("objects.npy", "pointer.h5"):

@@ -1,6 +1,5 @@
 """Every layout of waveforms gives the same integrals, and a damaged file a clear error."""
 
-import h5py
 import numpy as np
 import pytest
 
@@ -107,7 +106,7 @@ def test_lh5_gives_its_sample_time_and_a_choice_of_tables(tmp_path):
         totals(path, sample_time=4)
     other = tmp_path / "two.lh5"
     lh5(other, SAMPLES)
-    with h5py.File(other, "a") as file:
+    with pytest.importorskip("h5py").File(other, "a") as file:
         file["ch2/raw/waveform/values/encoded_data/flattened_data"] = np.zeros(9, np.uint8)
     with pytest.raises(ChoiceError, match="ch1/raw/waveform, ch2/raw/waveform"):
         totals(other)

@@ -3,8 +3,8 @@
 import struct
 
 import awkward as ak
-import h5py
 import numpy as np
+import pytest
 import uproot
 
 
@@ -44,7 +44,7 @@ def wavedump_text(samples, *, header=True):
 
 
 def lh5(path, samples, *, jagged=False):
-    with h5py.File(path, "w") as file:
+    with pytest.importorskip("h5py").File(path, "w") as file:
         table = file.create_group("ch1/raw/waveform")
         table["t0"], table["dt"], file["ch1/raw/energy"] = (
             np.zeros(len(samples)),

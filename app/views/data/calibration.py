@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from psdcore import BandFit, Events, File, Fit, FitError, OneBandError, Progress
 from ...findings.waveforms import Mapped, mapped
 from .waveforms import Gating
 
-_T = TypeVar("_T")
 _MAX_EVENTS = 30_000_000
 _EXAMPLE_EVENTS = 100_000
 _EXAMPLE_PULSES = 30_000
@@ -72,11 +71,11 @@ class Calibration:
     def assigned(self, fit: Fit, roles: Mapping[str, str], names: Mapping[str, str]) -> Fit:
         return self._step("assign", (fit, roles, names), lambda: fit.with_populations(roles=roles, names=names))
 
-    def _step(self, name: str, inputs: object, work: Callable[[], _T]) -> _T:
+    def _step[T](self, name: str, inputs: object, work: Callable[[], T]) -> T:
         kept = self._kept.get(name)
         if kept is None or kept[0] != inputs:
             kept = self._kept[name] = inputs, work()
-        result: _T = kept[1]
+        result: T = kept[1]
         return result
 
     def _read(self, options: Mapping[str, Any], progress: Progress) -> list[Events]:

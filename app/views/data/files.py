@@ -23,7 +23,7 @@ class RunFiles:
     def names(self) -> str:
         return ", ".join(file.name for file in self.files)[:300]
 
-    def opened(self, before: "RunFiles | None", part: str | None) -> tuple["RunFiles", Table | None]:
+    def opened(self, before: RunFiles | None, part: str | None) -> tuple[RunFiles, Table | None]:
         """Open the files. Returns the run, and its table of integrals, which a file of waveforms may lack.
 
         A run needs two columns, so a one-column file joins a one-column file `before` it, unless it has the same name.

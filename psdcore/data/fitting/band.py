@@ -67,19 +67,19 @@ class Band:
     """The starting values, on which the weak priors are centred."""
 
     @classmethod
-    def along(cls, kind: str, trace: Trace, low: float, high: float) -> "Band":
+    def along(cls, kind: str, trace: Trace, low: float, high: float) -> Band:
         """A band that follows `trace`, with as many spline knots as its events can constrain."""
         totals = np.geomspace(low, high, 40)
         core = [np.interp(np.log(totals), np.log(trace.total), each) for each in (trace.mean, np.log(trace.sd))]
         return cls._through(kind, totals, np.column_stack(core), trace.events.sum())
 
-    def within(self, low: float, high: float, kind: str, events: float) -> "Band":
+    def within(self, low: float, high: float, kind: str, events: float) -> Band:
         """This band, refitted over a narrower range of totals."""
         totals = np.geomspace(low, high, 40)
         return self._through(kind, totals, self.design(totals) @ self.values, events)
 
     @classmethod
-    def _through(cls, kind: str, totals: Floats, quantities: Floats, events: float) -> "Band":
+    def _through(cls, kind: str, totals: Floats, quantities: Floats, events: float) -> Band:
         low, high = totals[[0, -1]].tolist()
         detail = (np.log10(max(events, 10)) - 2.2) * min(np.log(high / low), 4) / 2 * (kind in ("band", "island"))
         sizes = int(np.clip(round(2 + 1.6 * detail), 2, 11)), int(np.clip(round(2 + detail), 2, 7))
@@ -102,12 +102,12 @@ class Band:
         """Where a shape part's log odds, shift and scale are in `values`."""
         return self.blocks[2 + 3 * part : 5 + 3 * part]
 
-    def with_part(self, weight: float, shift: float, scale: float) -> "Band":
+    def with_part(self, weight: float, shift: float, scale: float) -> Band:
         more = np.repeat([np.log(weight / (1 - weight)), shift, scale], _PART_SIZES)
         values, start = np.append(self.values, more), np.append(self.start, more)
         return replace(self, sizes=self.sizes + _PART_SIZES, values=values, start=start)
 
-    def without_part(self, part: int) -> "Band":
+    def without_part(self, part: int) -> Band:
         gone = np.concatenate(self.part_blocks(part))
         return replace(
             self, sizes=self.sizes[:-3], values=np.delete(self.values, gone), start=np.delete(self.start, gone)
@@ -135,7 +135,7 @@ class Band:
             design[:, index, block] = _basis(block.size)(of_others if index else of_mean)
         return design
 
-    def profile(self, totals: Floats) -> "Profile":
+    def profile(self, totals: Floats) -> Profile:
         return Profile(self.design(totals) @ self.values)
 
     def prior(self, *, steady: bool) -> Linear:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,6 @@ from numpy.typing import NDArray
 from ...numerics.arrays import Floats, Mask
 from .band import Band
 from .histogram import FRACTION_EDGES, Histogram
-
-_Value = TypeVar("_Value", bound=np.generic)
 
 BACKGROUND, SIGNAL = 0, 1
 """The indices of the two main bands in a model."""
@@ -37,10 +34,10 @@ class Cells:
     counts: Floats
 
     @classmethod
-    def of(cls, runs: Sequence[Histogram], bands: Sequence[Band], sign: float, *, last_is_pure: bool) -> "Cells":
+    def of(cls, runs: Sequence[Histogram], bands: Sequence[Band], sign: float, *, last_is_pure: bool) -> Cells:
         return cls(tuple(runs), last_is_pure, sign, np.empty(0), np.empty(0)).around(bands)
 
-    def around(self, bands: Sequence[Band]) -> "Cells":
+    def around(self, bands: Sequence[Band]) -> Cells:
         splits = [np.tile([-np.inf, *GRID, np.inf], (self.total.size, 1))]
         for index, band in enumerate(bands):
             mean, sd = band.profile(self.total).moments()
@@ -76,7 +73,7 @@ class Cells:
         edges = np.clip(self.edges, GRID[0] - 0.1, GRID[-1] + 0.1)
         return np.asarray((edges[:, 1:] + edges[:, :-1]) / 2)
 
-    def by_run(self, rows: NDArray[_Value]) -> NDArray[_Value]:
+    def by_run[Value: np.generic](self, rows: NDArray[Value]) -> NDArray[Value]:
         """Reshape an array of all runs' rows so that its first axis is the run."""
         return rows.reshape(len(self.runs), -1, *rows.shape[1:])
 

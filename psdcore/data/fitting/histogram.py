@@ -34,7 +34,7 @@ class Histogram:
         """The number of events in each row."""
         return np.asarray(self.counts.sum(axis=1))
 
-    def from_row(self, first: int) -> "Histogram":
+    def from_row(self, first: int) -> Histogram:
         return Histogram(self.edges[first:], self.counts[first:], self.total[first:], self.total_sd[first:])
 
     def regrouped(self, columns: Indices) -> Floats:

@@ -72,18 +72,18 @@ class Model:
     converged: bool = False
 
     @classmethod
-    def of(cls, cells: Cells, bands: Sequence[Band], events: Floats | None = None) -> "Model":
+    def of(cls, cells: Cells, bands: Sequence[Band], events: Floats | None = None) -> Model:
         """The model of these bands. `events` holds starting numbers in each row for the first few of them."""
         start = np.repeat(cells.counts.sum(axis=1, keepdims=True) / len(bands) + 1, len(bands), axis=1)
         if events is not None:
             start[:, : events.shape[1]] = events
         return _evaluated(cells, tuple(bands), _Frame(cells, bands), start, rounds=5)
 
-    def with_band(self, index: int, band: Band) -> "Model":
+    def with_band(self, index: int, band: Band) -> Model:
         """The model with `band` in place of the one at `index`, or appended if `index` is past the last."""
         return Model.of(self.cells, (*self.bands[:index], band, *self.bands[index + 1 :]), self.events)
 
-    def without_band(self, index: int) -> "Model":
+    def without_band(self, index: int) -> Model:
         bands = self.bands[:index] + self.bands[index + 1 :]
         return Model.of(self.cells, bands, np.delete(self.events, index, axis=1))
 
@@ -142,7 +142,7 @@ class Model:
         touched = matrix[matrix @ self.values > offset]
         return self.products(self.jacobian(), 1 / self.expected) + self.frame.prior_curvature + touched.T @ touched
 
-    def maximised(self, tolerance: float, steps: int, *, needed: float = -np.inf) -> "Model":
+    def maximised(self, tolerance: float, steps: int, *, needed: float = -np.inf) -> Model:
         """Maximise until a step gains under `tolerance`, or until the log likelihood `needed` seems out of reach."""
         model, damping, counts = self, 1.0, self.cells.counts
         for _ in range(steps):
@@ -182,7 +182,7 @@ class Model:
         eased = (np.maximum(excess, 0) ** 2 - np.maximum(excess + matrix @ step, 0) ** 2).sum() / 2
         return step, abs(float(gradient @ step - step @ curvature @ step / 2 + eased))
 
-    def _moved(self, step: Floats) -> "Model":
+    def _moved(self, step: Floats) -> Model:
         parts = zip(self.bands, np.split(self.values + step, self.frame.splits), strict=True)
         bands = tuple(replace(band, values=values) for band, values in parts)
         return _evaluated(self.cells, bands, self.frame, self.events, rounds=2)

@@ -106,7 +106,7 @@ class Fit(BandFit):
 
     def with_populations(
         self, *, roles: Mapping[str, str] | None = None, names: Mapping[str, str] | None = None
-    ) -> "Fit":
+    ) -> Fit:
         """The same fit with other roles ("signal", "background" or "left out") or names, by the populations' keys."""
         populations = reassigned(self.populations, roles or {}, names or {})
         return self if populations == self.populations else with_scenario(replace(self, populations=populations))

@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
         """The mean and sd of the prompt fraction at these totals."""
         return [np.interp(np.log(totals), np.log(self.trace.total), each) for each in (self.trace.mean, self.trace.sd)]
 
-    def above(self, other: "Candidate") -> float:
+    def above(self, other: Candidate) -> float:
         """How far this lies above `other`, in units of their mean sd, averaged along the shorter trace."""
         if self.trace.total.size > other.trace.total.size:
             return -other.above(self)

@@ -33,11 +33,11 @@ class Aligned:
     drift: Array
     """The baseline's later half minus its earlier half, scaled so that its variance is that of one sample in a sum."""
 
-    def __getitem__(self, rows: Mask | Indices) -> "Aligned":
+    def __getitem__(self, rows: Mask | Indices) -> Aligned:
         return Aligned(*(getattr(self, each.name)[rows] for each in fields(self)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Aligned"]) -> "Aligned":
+    def joined(cls, parts: Sequence[Aligned]) -> Aligned:
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
 

@@ -43,7 +43,7 @@ def read_waveforms(
     gain: float = 1.0,
     offset: float = 0.0,
     keep_pileup: bool = False,
-) -> "Waveforms":
+) -> Waveforms:
     """Open a run of waveforms. It stays on disk until it is integrated.
 
     Parameters

@@ -45,7 +45,7 @@ class NoiseModel(Model):
         """
         raise NotImplementedError
 
-    def rough(self) -> "NoiseModel":
+    def rough(self) -> NoiseModel:
         """The same model, with a quicker law that is right to three digits if it has one."""
         return self
 
@@ -76,7 +76,7 @@ class NoiseModel(Model):
         """Draw the prompt and late integrals of one event for each entry of `light`."""
         raise NotImplementedError
 
-    def approximations(self) -> dict[str, "NoiseModel"]:
+    def approximations(self) -> dict[str, NoiseModel]:
         """Simpler models of the same detector, keyed by their names as used in a sentence."""
         return {}
 

@@ -54,7 +54,7 @@ class SecondEvents:
         return np.array([self.pileup.log_alone(self.gates), log(self.pileup.piled_share(self.gates))])
 
     @cached_property
-    def anchor(self) -> "SecondEvents":
+    def anchor(self) -> SecondEvents:
         """A copy at a rounded rate. The rate only weights the start time, so nearby rates share this copy's nodes."""
         step = _ANCHOR_STEP * 1e9 / self.pileup.unresolved_ns(self.gates)
         pileup = self.pileup.model_copy(update={"rate": step * round(self.pileup.rate / step)})

@@ -124,7 +124,7 @@ class Photoelectron(BaselineNoise):
     ) -> Floats:
         return log_passing_sums(self.readout, self.sensor, response.light(energy), totals, thresholds, sign, weights)
 
-    def rough(self) -> "Photoelectron":
+    def rough(self) -> Photoelectron:
         return RoughPhotoelectron(**{key: getattr(self, key) for key in Photoelectron.model_fields})
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:

@@ -37,7 +37,7 @@ class BrightLaw(Component):
     def moments(self) -> tuple[Floats, Floats]:
         return self._mixed[1][1, self._own], self._mixed[1][2, self._own]
 
-    def select(self, rows: Indices) -> "BrightLaw":
+    def select(self, rows: Indices) -> BrightLaw:
         some = copy(self)
         some._own = self._own[rows]
         return some

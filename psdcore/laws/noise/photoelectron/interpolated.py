@@ -91,7 +91,7 @@ class InterpolatedLaw(Component):
     def moments(self) -> tuple[Floats, Floats]:
         return self._summaries[1], self._summaries[2]
 
-    def select(self, rows: Indices) -> "InterpolatedLaw":
+    def select(self, rows: Indices) -> InterpolatedLaw:
         if rows.size == self._own.size:
             return self
         some = copy(self)

@@ -46,7 +46,7 @@ class ChargeLaw(Component):
         _, mean, sd = self._summarised()
         return mean, sd
 
-    def select(self, rows: Indices) -> "ChargeLaw":
+    def select(self, rows: Indices) -> ChargeLaw:
         if rows.size == self._totals.size:
             return self
         some = copy(self)

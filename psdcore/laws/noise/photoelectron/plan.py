@@ -52,16 +52,16 @@ class Plan:
     is_pulled: Mask
     """Whether the prior is so far from the total that the counts lie between the two."""
 
-    def __getitem__(self, index: Indices | Mask) -> "Plan":
+    def __getitem__(self, index: Indices | Mask) -> Plan:
         return Plan(*(values[index] for values in vars(self).values()))
 
-    def updated(self, index: Indices, some: "Plan") -> "Plan":
+    def updated(self, index: Indices, some: Plan) -> Plan:
         whole = self[np.arange(self.total.size)]
         for key, values in vars(whole).items():
             values[index] = getattr(some, key)
         return whole
 
-    def refined(self, readout: Readout, sensor: Sensor, sums: Sums) -> tuple["Plan", Mask]:
+    def refined(self, readout: Readout, sensor: Sensor, sums: Sums) -> tuple[Plan, Mask]:
         """A better plan, and which sums need it."""
         reach = reach_for(np.minimum(_MARGIN - sums.logs, self.deepest))
         lost = (sums.logs < LOG_TRUSTED) & ~self.is_deep & (not sensor.is_ideal)

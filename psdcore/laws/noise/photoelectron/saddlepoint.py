@@ -172,7 +172,7 @@ class _Spreads:
         self.yield_shape = min(light.yield_spread**-2, _LARGEST_SHAPE) if light.yield_spread > 1e-13 else None
         self.shapes = None if shapes is None else np.minimum(shapes, _LARGEST_SHAPE)
 
-    def at(self, entries: Mask) -> "_Spreads":
+    def at(self, entries: Mask) -> _Spreads:
         some = copy(self)
         some._mean, some._fraction = (
             np.broadcast_to(each, entries.shape)[entries] for each in (self._mean, self._fraction)

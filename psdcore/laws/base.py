@@ -102,6 +102,18 @@ class Component(Law):
         """`log_tail` for several laws from different scenarios, each with one total and one threshold."""
         return np.array([one.log_tail(thresholds[None, [row]], sign[[row]])[0, 0] for row, one in enumerate(each)])
 
+    @classmethod
+    def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
+        """One band whose rows are those of several, each a core and its shape parts at one total.
+
+        None if that would be no quicker than a `Stack` of each part.
+        """
+        return None
+
+    def adaptive(self) -> Component:
+        """This law without any shortcut that stands in front of its integrals."""
+        return self
+
     def narrowest_sd(self) -> Floats:
         """Shape (R,): the least width of any peak that may hide in the density."""
         return self.moments()[1]

@@ -13,7 +13,7 @@ from ..model.response import Light, Response
 from ..numerics.arrays import Floats, Indices, Mask, log, slices
 from ..numerics.panels import Panels
 from ..numerics.quadrature import TOLERANCE, Integrals, integrate
-from ..numerics.rules import lobatto_kronrod
+from ..numerics.rules import Rule, lobatto_kronrod
 from .base import Component
 from .mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
 
@@ -71,8 +71,11 @@ class EnergyLaw(Component):
     ) -> None:
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
         self.is_discrete = is_discrete
-        self._rule = rule_for(response, sd)
         self._band = _SharedIntegrals([law])
+
+    @cached_property
+    def _rule(self) -> Rule:
+        return rule_for(self._response, self._sd)
 
     def reshaped(self, law: _ConditionalFactory) -> EnergyLaw:
         """A copy with another conditional law of the prompt integral. At the same cut, both share one quadrature."""

@@ -13,15 +13,20 @@ from ..numerics.rules import Rule, lobatto_kronrod
 # second peak, or one far out where the leakage is highest, lies in a panel of about its own scale.
 _OUTWARD = np.array([3.4, 6.8, 13, 40, 160, 1e3, 1e4, 1e5])
 _STEPS = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
+# For nodes that are never refined: steps that resolve a peak wherever a far tail moves it.
+_EVENLY_OUTWARD = np.append(3.4 * np.arange(1, 11), [40, 160, 1e3, 1e4, 1e5])
+EVEN_STEPS = np.concatenate([-_EVENLY_OUTWARD[::-1], [0.0], _EVENLY_OUTWARD])
+CEILING_MARGIN = 3.0
+"""How far the log posterior may rise within a panel above its ends and its middle."""
 # With fewer panels, bounding them costs more than it saves.
 _MANY_PANELS = 48
 
 
-def means_around(total: Floats, sd: Floats) -> Floats:
+def means_around(total: Floats, sd: Floats, steps: Floats = _STEPS) -> Floats:
     """Shape (R, B): mean totals at set distances from each total, skewed as a count's likelihood is."""
     centre = np.maximum(total, 0.0)[:, None]
     scale = np.maximum(centre, sd[:, None])
-    offsets = np.maximum(sd[:, None] * _STEPS, -2 * scale)
+    offsets = np.maximum(sd[:, None] * steps, -2 * scale)
     return np.asarray(np.maximum(centre + offsets + offsets * offsets / (4 * scale), 0.0))
 
 
@@ -74,7 +79,7 @@ def log_ceilings(
     energy = panels.nodes(lobatto_kronrod(2))
     highest = log_likelihood(response.light(energy), panels.row).max(axis=0)
     highest += log_prior(response, panels, energy).max(axis=0)
-    return np.asarray(highest[0] + panels.log_widths() + 3.0)
+    return np.asarray(highest[0] + panels.log_widths() + CEILING_MARGIN)
 
 
 def rule_for(response: Response, sd: Floats, order: int = 11) -> Rule:

@@ -1,6 +1,7 @@
 """A population's law and its sampler, side by side: the band's core, its shape parts, pile-up and the outliers."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from .noise import NoiseModel
 from .outliers import OutlierLaw
 from .pileup import pileup_law
 from .pileup.second import SecondEvents
+from .stack import Stack
 
 OUTLIERS = "outliers"
 PILEUP = "pile-up"
@@ -40,7 +42,7 @@ class PopulationLaw(Mixture[Component]):
         self.names = ["core", *(f"shape part {number}" for number in range(1, len(parts)))]
         log_weights = log(shape_weights(self._shape, totals)) if self._shape else np.zeros((1, totals.size))
         if second_events:
-            parts.append(pileup_law(parts, log_weights, response, second_events, totals))
+            parts.append(pileup_law([part.adaptive() for part in parts], log_weights, response, second_events, totals))
             self.names.append(PILEUP)
             log_weights = np.vstack([log_weights, np.zeros(totals.size)])
         if population.outliers:
@@ -82,6 +84,16 @@ class PopulationLaw(Mixture[Component]):
         some._totals = self._totals[rows]
         return some
 
+    @classmethod
+    def stacked(cls, laws: Sequence[Self]) -> Self:
+        """One law whose rows are those of `laws`, which have one total each, the same components and no pile-up."""
+        whole, count = copy(laws[0]), 1 + len(laws[0]._shape)
+        stacks: list[Component] = [Stack(each) for each in zip(*(law.parts for law in laws), strict=True)]
+        band = type(whole.parts[0]).stacked([law.parts[:count] for law in laws]) or stacks[:count]
+        whole.parts, whole.log_weights = (*band, *stacks[count:]), np.hstack([law.log_weights for law in laws])
+        whole._totals = np.concatenate([law._totals for law in laws])
+        return whole
+
     @property
     def pileup(self) -> Component | None:
         return self.parts[1 + len(self._shape)] if self._second_events else None
@@ -102,20 +114,6 @@ class PopulationLaw(Mixture[Component]):
         """For a law of one total: the log acceptance, given each deposited energy."""
         logs = np.array([part.log_pass_at(energy, threshold, side) for part in self.parts])
         return np.minimum(log_sum(logs + self._shares_given(lambda part: part.log_likelihood_at(energy))), 0.0)
-
-
-def log_pass_of_each(
-    laws: Sequence[Mixture[PopulationLaw]], thresholds: Floats, sides: Sequence[PassingSide]
-) -> Floats:
-    """Log acceptances of classes from different scenarios, at one total each. Bare cores are integrated together."""
-    components = [part for law in laws for population in law.parts for part in population.parts]
-    if len(components) == len(laws) and all(side.far_edge is None for side in sides):
-        return type(components[0]).log_tail_of_each(
-            components, thresholds, np.concatenate([side.sign for side in sides])
-        )
-    return np.array(
-        [law.log_pass(np.array([[cut]]), side)[0, 0] for law, cut, side in zip(laws, thresholds, sides, strict=True)]
-    )
 
 
 def sample_population(

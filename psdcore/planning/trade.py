@@ -14,7 +14,6 @@ from ..analysis.inputs import checked_number, checked_numbers
 from ..analysis.leaks import MainLeak, main_leak
 from ..analysis.progress import Progress, silent, subprogress
 from ..errors import PsdError, invalid
-from ..laws.population import log_pass_of_each
 from ..model.fields import rounded
 from ..model.paths import ROLES, short_path
 from ..model.priors import STRENGTH_KEYS
@@ -22,6 +21,7 @@ from ..model.problems import suggestion
 from ..numerics.arrays import Floats, Indices, slices
 from ..numerics.roots import falling_roots
 from ..results import Result
+from ..scenario.context import stacked
 from ..scenario.describe import FieldNode, fields_of
 from ..scenario.scenario import Scenario
 
@@ -219,17 +219,22 @@ def _varied(scenario: Scenario, point: Mapping[str, float], held: float | None) 
 
 def _results(scenarios: Sequence[Scenario]) -> Floats:
     """Shape (4, scenarios): the total, the threshold and both log acceptances."""
-    if not scenarios:
-        return np.empty((4, 0))
-    contexts = [each.context(np.array([each.total])) for each in scenarios]
-    thresholds = np.concatenate(
-        [each.cut.thresholds(context) for each, context in zip(scenarios, contexts, strict=True)]
-    )
-    logs = [
-        log_pass_of_each([context.law(role) for context in contexts], thresholds, [each.side for each in contexts])
-        for role in ROLES
-    ]
-    return np.array([[each.total for each in scenarios], thresholds, *logs])
+    # Scenarios are computed together, since one alone takes mostly overhead. A search serves only one cut rule.
+    groups: dict[object, list[int]] = {}
+    for index, each in enumerate(scenarios):
+        groups.setdefault(index if each.pileup else each.cut.solved and each.cut, []).append(index)
+    results = np.empty((4, len(scenarios)))
+    for group in groups.values():
+        cuts = [scenarios[index].cut for index in group]
+        contexts = [scenarios[index].context(np.array([scenarios[index].total])) for index in group]
+        whole = stacked(contexts)
+        if cuts[0].solved:
+            thresholds = cuts[0].thresholds(whole)
+        else:
+            thresholds = np.concatenate([cut.thresholds(each) for cut, each in zip(cuts, contexts, strict=True)])
+        logs = [whole.law(role).log_pass(thresholds[None], whole.side)[0] for role in ROLES]
+        results[:, group] = whole.totals, thresholds, *logs
+    return results
 
 
 def solve(

@@ -1,6 +1,7 @@
 """A scenario's populations in its detector, and their laws at some totals."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,3 +83,28 @@ class CutContext:
         members = self.members[role]
         log_weights = np.array([[member.log_share] for member in members]).repeat(self.totals.size, axis=1)
         return Mixture([member.law(self.noise, self.totals) for member in members], log_weights)
+
+
+@dataclass(frozen=True, eq=False)
+class _StackedContext(CutContext):
+    contexts: Sequence[CutContext]
+
+    def _class_law(self, role: str) -> ClassLaw:
+        laws = [each.law(role) for each in self.contexts]
+        populations = [PopulationLaw.stacked(each) for each in zip(*(law.parts for law in laws), strict=True)]
+        return Mixture(populations, np.hstack([law.log_weights for law in laws]))
+
+
+def stacked(contexts: Sequence[CutContext]) -> CutContext:
+    """One context whose rows are `contexts`. They have one total each, differ only in numbers, and have no pile-up.
+
+    Its laws and its side serve every row, but its noise and its members are only the first's.
+    """
+    first, sides = contexts[0], [each.side for each in contexts]
+    if len(contexts) == 1:
+        return first
+    edges = [side.far_edge for side in sides if side.far_edge is not None]
+    side = PassingSide(np.concatenate([side.sign for side in sides]), np.concatenate(edges) if edges else None)
+    return _StackedContext(
+        np.concatenate([each.totals for each in contexts]), side, first.noise, first.members, contexts
+    )

@@ -13,6 +13,7 @@ from ...numerics.arrays import SAFE_LINEAR, Floats, log_normal
 from ..base import Component
 from ..energy import EnergyLaw
 from .base import BaselineNoise
+from .normal_nodes import NodeLaw, Source
 
 PromptVariance = Annotated[
     Number,
@@ -47,12 +48,13 @@ class Gaussian(BaselineNoise):
             raise FieldError("variance_per_count", "must be above 0 unless both baseline variances are.")
 
     def law(self, response: Response, totals: Floats) -> Component:
-        sd = self.total_sd(totals, response.yield_spread)
-        return EnergyLaw(partial(GaussianConditional, self), response, totals, sd)
+        return NodeLaw.of(Source(GaussianConditional, self, response, totals.astype(float).tobytes()))
 
     def shaped_law(self, core: Component, part: ShapePart) -> Component:
-        assert isinstance(core, EnergyLaw)
-        return core.reshaped(partial(GaussianConditional, self, part=part))
+        adaptive = core.adaptive()
+        assert isinstance(adaptive, EnergyLaw)
+        adaptive = adaptive.reshaped(partial(GaussianConditional, self, part=part))
+        return core.reshaped(part, adaptive) if isinstance(core, NodeLaw) else adaptive
 
     def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
         mean, variance = GaussianConditional(self, light, total).moments()

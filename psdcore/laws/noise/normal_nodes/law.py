@@ -1,0 +1,160 @@
+"""A band's core and shape parts as laws on shared nodes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ....model.shape import ShapePart
+from ....numerics.arrays import Floats, Indices, Mask
+from ...base import Component
+from ...energy import EnergyLaw
+from ...stack import Stack
+from .nodes import Nodes, Source
+
+# The plots of one scenario ask for the same few totals in turn, and so does a move of the cut.
+_MOST_KEPT_TOTALS = 128
+_kept_nodes = lru_cache(maxsize=24)(Nodes)
+
+
+@dataclass(eq=False)
+class _Band:
+    """What a core and its shape parts share. At one cut, all their tails are found together."""
+
+    sources: tuple[Source, ...]
+    rows: Indices
+    """The row of the nodes for each total."""
+    shapes: list[Floats]
+    """Shape (2, R) for the core and each part: the shift and the scale."""
+    _last: tuple[object, Floats] | None = None
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        is_kept = len(self.sources) == 1 and self.rows.size <= _MOST_KEPT_TOTALS
+        return (_kept_nodes if is_kept else Nodes)(self.sources)
+
+    def log_tails(self, rows: Indices, threshold: Floats, sign: Floats, *, beyond: bool = False) -> Floats:
+        """Shape (1 + beyond, parts, R), as `Nodes.log_means`."""
+        asked = rows.tobytes(), threshold.tobytes(), sign.tobytes(), beyond
+        if self._last is None or self._last[0] != asked:
+            shift, scale = np.array(self.shapes).take(rows, axis=2).swapaxes(0, 1)
+            slope = sign / scale
+            self._last = (
+                asked,
+                self.nodes.log_means(self.rows[rows], threshold[None], slope, slope * shift, beyond=beyond),
+            )
+        return self._last[1]
+
+
+class NodeLaw(Component):
+    """One part of a band, at some of its `rows`. `adaptive` is the same law at all of them."""
+
+    def __init__(self, band: _Band, part: int, rows: Indices, adaptive: Component) -> None:
+        self._band, self._part, self._rows, self._adaptive = band, part, rows, adaptive
+
+    @classmethod
+    def of(cls, source: Source) -> Component:
+        """The law of a band's core."""
+        adaptive = EnergyLaw(source.law, source.response, source.totals, source.sd)
+        if not source.suits_nodes():
+            return adaptive
+        rows, shape = np.arange(source.totals.size), np.zeros((2, source.totals.size))
+        shape[1] = 1.0
+        return cls(_Band((source,), rows, [shape]), 0, rows, adaptive)
+
+    def reshaped(self, part: ShapePart, adaptive: Component) -> NodeLaw:
+        band, totals = self._band, self._band.sources[0].totals
+        band.shapes.append(np.array([part.shift(totals), part.scale(totals)]))
+        return NodeLaw(band, len(band.shapes) - 1, self._rows, adaptive)
+
+    @classmethod
+    def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
+        own = [band[0]._band for band in bands if isinstance(band[0], NodeLaw)]
+        if len(own) < len(bands):
+            return None
+        # A study of one class's field leaves the other class as it is.
+        places: dict[Source, int] = {}
+        rows = np.array([places.setdefault(each.sources[0], len(places)) for each in own])
+        whole = _Band(tuple(places), rows, list(np.concatenate([each.shapes for each in own], axis=2)))
+        return [
+            cls(whole, part, np.arange(rows.size), Stack([each.adaptive() for each in laws]))
+            for part, laws in enumerate(zip(*bands, strict=True))
+        ]
+
+    def adaptive(self) -> Component:
+        return self._adaptive.select(self._rows)
+
+    def select(self, rows: Indices) -> NodeLaw:
+        if rows.size == self._rows.size:
+            return self
+        some = NodeLaw(self._band, self._part, self._rows[rows], self._adaptive)
+        if "log_evidence" in vars(self):
+            vars(some)["log_evidence"] = self.log_evidence[rows]
+        return some
+
+    @property
+    def _node_rows(self) -> Indices:
+        return self._band.rows[self._rows]
+
+    @property
+    def _shape(self) -> Floats:
+        return self._band.shapes[self._part].take(self._rows, axis=1)
+
+    def _mended(self, values: Floats, exact: Callable[[Component, Indices], ArrayLike]) -> Floats:
+        """`values`, of shape (…, R), with `exact` of the adaptive law at the totals where any is NaN."""
+        if (is_unsure := np.isnan(values)).any():
+            rows = np.flatnonzero(is_unsure.reshape(-1, self._rows.size).any(axis=0))
+            values[..., rows] = exact(self._adaptive.select(self._rows[rows]), rows)
+        return values
+
+    def _mended_at(self, logs: Floats, exact: Callable[[Component, Mask, Indices], Floats]) -> Floats:
+        """As `_mended` for the shape (K, R), but only at those of the K prompt integrals that need it."""
+        if (cuts := np.isnan(logs).any(axis=1)).any():
+            logs[cuts] = self._mended(logs[cuts], lambda law, rows: exact(law, cuts, rows))
+        return logs
+
+    @cached_property
+    def log_evidence(self) -> Floats:
+        return self._mended(self._band.nodes.log_evidence[self._node_rows], lambda law, _: law.log_evidence)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        return self._moments
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        mean, sd, of_mean, between, of_sd = self._band.nodes.moments.take(self._node_rows, axis=1)
+        shift, scale = self._shape
+        variance = scale * scale * (sd * sd + of_sd) + of_mean + shift * (2 * between + shift * of_sd)
+        mean, sd = self._mended(np.array([mean + shift * sd, np.sqrt(variance)]), lambda law, _: law.moments())
+        return mean, sd
+
+    def narrowest_sd(self) -> Floats:
+        return np.asarray(self._band.nodes.narrowest_sd[self._node_rows] * self._shape[1])
+
+    def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
+        if len(thresholds) == 1:
+            logs = self._band.log_tails(self._rows, thresholds[0], sign)[:, self._part]
+        else:
+            shift, scale = self._shape[:, None]
+            logs = self._band.nodes.log_means(self._node_rows, thresholds, sign / scale, sign / scale * shift)[0]
+        return self._mended_at(
+            np.minimum(logs, 0.0), lambda law, cuts, rows: law.log_tail(thresholds[cuts][:, rows], sign[rows])
+        )
+
+    def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
+        found = self._band.log_tails(self._rows, threshold, sign, beyond=True)[:, self._part].copy()
+        logs, beyond = self._mended(found, lambda law, rows: law.log_tail_and_beyond(threshold[rows], sign[rows]))
+        return np.minimum(logs, 0.0), beyond
+
+    def log_density(self, prompt: Floats) -> Floats:
+        shift, scale = self._shape[:, None]
+        logs = self._band.nodes.log_means(self._node_rows, prompt, 1 / scale, shift / scale, density=True)[0]
+        return self._mended_at(logs - np.log(scale), lambda law, cuts, rows: law.log_density(prompt[cuts][:, rows]))
+
+    def log_likelihood_at(self, energy: Floats) -> Floats:
+        return self.adaptive().log_likelihood_at(energy)
+
+    def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
+        return self.adaptive().log_tail_at(energy, threshold, sign)

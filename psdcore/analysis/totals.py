@@ -28,6 +28,8 @@ _PANELS_WORTH_SCREENING = 8
 _MOST_SERIES_POINTS = 65
 # Pile-up is itself good to only 1%.
 _PILEUP_TOLERANCE = 5e-4
+# From this tolerance up, the lowest rule takes the fewest totals.
+_LOOSE = 1e-4
 
 LogDensities = Callable[[Floats], Floats]
 """Maps R totals to log densities of shape (count, R)."""
@@ -62,6 +64,7 @@ def over_totals(
     `breaks` must bracket every narrow peak and hold every kink. By default they are those of all populations.
     """
     edges = np.clip(edges, *scenario.region.edges())
+    is_loose = tolerance >= _LOOSE or scenario.pileup is not None
     tolerance = max(tolerance, _PILEUP_TOLERANCE if scenario.pileup else scenario.noise.roughness)
     edges = np.ceil(np.maximum(edges, 0.0)) if scenario.noise.is_discrete else edges
     logs, filled = np.full((count, edges.size - 1), -np.inf), np.diff(edges) > 0
@@ -90,7 +93,7 @@ def over_totals(
     breaks = np.union1d(edges, smooth_between)
     panels = Panels(edges.searchsorted(breaks[:-1], side="right") - 1, breaks[:-1], breaks[1:])
     width = np.median(np.diff(breaks) / scenario.effective_noise.total_sd(breaks[:-1], 0.0))
-    rule = lobatto_kronrod(4 if width < 0.5 or tolerance > 1e-4 else 6 if width < 3 else 11)
+    rule = lobatto_kronrod(4 if width < 0.5 or is_loose else 6 if width < 3 else 11)
     expected = int(1.3 * len(panels) * rule.nodes.size)
     if scenario.noise.costly and edges.size == 2 and len(panels) >= _PANELS_WORTH_SCREENING:
         samples = np.interp(np.arange(2 * breaks.size - 1) / 2, np.arange(breaks.size), breaks)

@@ -1,7 +1,6 @@
 """The law for a noise model with a closed form at each energy, by adaptive quadrature over the energy."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -78,9 +77,9 @@ class EnergyLaw(Component):
         return rule_for(self._response, self._sd)
 
     def reshaped(self, law: _ConditionalFactory) -> EnergyLaw:
-        """A copy with another conditional law of the prompt integral. At the same cut, both share one quadrature."""
-        other = copy(self)
-        other._law = law
+        """A law with another conditional law of the prompt integral. At the same cut, both share one quadrature."""
+        other = EnergyLaw(law, self._response, self._totals, self._sd)
+        other._band = self._band
         self._band.laws.append(law)
         return other
 

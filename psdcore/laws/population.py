@@ -37,8 +37,7 @@ class PopulationLaw(Mixture[Component]):
         second_events: SecondEvents | None = None,
     ) -> None:
         self._shape, self._totals, self._second_events = population.shape, totals, second_events
-        core = noise.law(response, totals)
-        parts = [core, *(noise.shaped_law(core, part) for part in self._shape)]
+        parts = noise.band_laws(response, totals, self._shape)
         self.names = ["core", *(f"shape part {number}" for number in range(1, len(parts)))]
         log_weights = log(shape_weights(self._shape, totals)) if self._shape else np.zeros((1, totals.size))
         if second_events:
@@ -47,7 +46,7 @@ class PopulationLaw(Mixture[Component]):
             log_weights = np.vstack([log_weights, np.zeros(totals.size)])
         if population.outliers:
             share = population.outliers.probability(totals)
-            parts.append(OutlierLaw(core, population.outliers, totals))
+            parts.append(OutlierLaw(parts[0], population.outliers, totals))
             self.names.append(OUTLIERS)
             log_weights = np.vstack([log_weights + np.log1p(-share), log(share)])
         super().__init__(parts, log_weights)

@@ -1,5 +1,6 @@
 """What a fitted scenario keeps of its calibration run, and the limit on the leakage that follows from that alone."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -82,6 +83,13 @@ class Run(Model):
             raise FieldError("slices", f"number {len(self.slices)}, and the limit is {MAX_SLICES}.")
         if not self.distances or any(len(each.beyond) != len(self.distances) for each in self.slices):
             raise FieldError("distances", "must have rows, and each slice one count for each of them.")
+
+    def table_size(self) -> int:
+        return self._table_size
+
+    @cached_property
+    def _table_size(self) -> int:
+        return super().table_size()
 
     def slice_at(self, total: float) -> RunSlice | None:
         return next((each for each in reversed(self.slices) if each.low <= total <= each.high), None)

@@ -13,7 +13,7 @@ from ..analysis.progress import Progress, silent, subprogress
 from ..analysis.ranges import counted_range, default_totals
 from ..analysis.totals import checked_edges, over_totals
 from ..errors import invalid
-from ..numerics.arrays import LOG_ZERO, Floats
+from ..numerics.arrays import LOG_ZERO, Floats, log_difference
 from ..results import Result
 from ..scenario.scenario import Scenario
 from .sensitivity import Limit, limit_events, rough_limit_events
@@ -21,6 +21,7 @@ from .sensitivity import Limit, limit_events, rough_limit_events
 MAX_FRACTIONS = 400
 _FRACTIONS, _FINE_FRACTIONS = 33, 9
 _MARGIN_SD, _REACH_SD = 2.0, 10.0
+_LEAST_COMPLEMENT = math.log(0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +145,17 @@ def _spillovers(scenario: Scenario, fraction: Floats, progress: Progress) -> Flo
         def densities(totals: Floats) -> Floats:
             context, thresholds = plain.context(totals), fraction[:, None] * totals
             law = context.law(role)
-            others = law.log_fail(thresholds, context.side) if role == "signal" else np.zeros((1, totals.size))
-            return np.asarray(np.vstack([law.log_pass(thresholds, context.side), others]) + law.log_evidence)
+            if role == "background":
+                return np.asarray(np.vstack([law.log_pass(thresholds, context.side), 0 * totals]) + law.log_evidence)
+            lost = law.log_fail(thresholds, context.side)
+            kept = log_difference(np.zeros_like(lost), lost)
+            # What is left of 1 keeps enough digits unless it is small.
+            is_small = kept < _LEAST_COMPLEMENT
+            cuts, rows = np.flatnonzero(is_small.any(axis=1)), np.flatnonzero(is_small.any(axis=0))
+            if cuts.size:
+                block = np.ix_(cuts, rows)
+                kept[block] = law.select(rows).log_pass(thresholds[block], context.side[rows])
+            return np.asarray(np.vstack([kept, lost]) + law.log_evidence)
 
         low, high = integration_range(scenario, _REACH_SD, role)
         if low >= high:

@@ -168,6 +168,8 @@ def sweep(
     if math.prod(shape) > MAX_SWEEP:
         raise invalid("axes", f"give {math.prod(shape):,} points, and the limit is {MAX_SWEEP:,}. Use fewer values.")
 
+    # No result depends on the sources, and carrying them over to each point takes as long as computing it.
+    scenario = scenario.model_copy(update={"sources": ()})
     points = [dict(zip(axes, point, strict=True)) for point in product(*(each.tolist() for each in values))]
     results, problems = np.full((4, len(points)), np.nan), []
     for part in slices(len(points), 1 if scenario.noise.costly else 128):

@@ -79,8 +79,7 @@ def _adjust(scenario: Scenario, tables: Sequence[Tables], noise: Floats) -> None
         law = member.law(scenario.effective_noise, totals)
         mean, sd = (moment[:size] / each.totals for moment in law.moments())
         if each.band.parts:
-            core = scenario.noise.law(member.response, each.totals)
-            shifted = scenario.noise.shaped_law(core, _SHIFTED_ONE_SD).moments()[0]
+            shifted = scenario.noise.band_laws(member.response, each.totals, [_SHIFTED_ONE_SD])[1].moments()[0]
             each.unmixed = np.clip(((shifted / each.totals - mean) / sd) ** 2, 0.05, 1)
         moved = each.fractions + each.core.mean - mean
         each.fractions = np.clip(moved, each.core.mean - each.core.sd, each.core.mean + each.core.sd)

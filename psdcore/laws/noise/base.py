@@ -1,5 +1,6 @@
 """What every noise model provides."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -49,9 +50,9 @@ class NoiseModel(Model):
         """The same model, with a quicker law that is right to three digits if it has one."""
         return self
 
-    def shaped_law(self, core: Component, part: ShapePart) -> Component:
-        """The law of one shape part of `core`. Only a model that `takes_shapes` needs this."""
-        raise NotImplementedError
+    def band_laws(self, response: Response, totals: Floats, shape: Sequence[ShapePart]) -> list[Component]:
+        """The laws of a band's core and then of each shape part. Only a model that `takes_shapes` needs its own."""
+        return [self.law(response, totals)]
 
     def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
         """Shift and scale simulated prompt integrals of the core into a shape part's, if the model `takes_shapes`."""

@@ -1,5 +1,6 @@
 """Gaussian noise in both windows (Eqs. 3–13)."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Annotated, ClassVar, Literal
 
@@ -11,9 +12,8 @@ from ...model.response import Light, Response
 from ...model.shape import ShapePart
 from ...numerics.arrays import SAFE_LINEAR, Floats, log_normal
 from ..base import Component
-from ..energy import EnergyLaw
 from .base import BaselineNoise
-from .normal_nodes import NodeLaw, Source
+from .normal_nodes import NodeLaw, NormalLaw, Source
 
 PromptVariance = Annotated[
     Number,
@@ -48,13 +48,19 @@ class Gaussian(BaselineNoise):
             raise FieldError("variance_per_count", "must be above 0 unless both baseline variances are.")
 
     def law(self, response: Response, totals: Floats) -> Component:
-        return NodeLaw.of(Source(GaussianConditional, self, response, totals.astype(float).tobytes()))
+        return self.band_laws(response, totals, ())[0]
 
-    def shaped_law(self, core: Component, part: ShapePart) -> Component:
-        adaptive = core.adaptive()
-        assert isinstance(adaptive, EnergyLaw)
-        adaptive = adaptive.reshaped(partial(GaussianConditional, self, part=part))
-        return core.reshaped(part, adaptive) if isinstance(core, NodeLaw) else adaptive
+    def band_laws(self, response: Response, totals: Floats, shape: Sequence[ShapePart]) -> list[Component]:
+        source = Source(GaussianConditional, self, response, totals.astype(float).tobytes())
+        core = NormalLaw(source)
+        adaptive: list[Component] = [
+            core,
+            *(core.reshaped(partial(GaussianConditional, self, part=each)) for each in shape),
+        ]
+        # A bare core at one total has nothing to share its nodes with.
+        return (
+            NodeLaw.band(source, shape, adaptive) if (shape or totals.size > 1) and source.suits_nodes() else adaptive
+        )
 
     def reshaped(self, light: Light, prompt: Floats, total: Floats, shift: Floats, scale: Floats) -> Floats:
         mean, variance = GaussianConditional(self, light, total).moments()

@@ -3,7 +3,7 @@
 Every result has an estimate of its error. Those that miss the tolerance are left to the adaptive integrator.
 """
 
-from .law import NodeLaw
+from .law import NodeLaw, NormalLaw
 from .nodes import Source
 
-__all__ = ["NodeLaw", "Source"]
+__all__ = ["NodeLaw", "NormalLaw", "Source"]

@@ -55,29 +55,26 @@ class NodeLaw(Component):
         self._band, self._part, self._rows, self._adaptive = band, part, rows, adaptive
 
     @classmethod
-    def of(cls, source: Source) -> Component:
-        """The law of a band's core."""
-        adaptive = EnergyLaw(source.law, source.response, source.totals, source.sd)
-        if not source.suits_nodes():
-            return adaptive
-        rows, shape = np.arange(source.totals.size), np.zeros((2, source.totals.size))
-        shape[1] = 1.0
-        return cls(_Band((source,), rows, [shape]), 0, rows, adaptive)
-
-    def reshaped(self, part: ShapePart, adaptive: Component) -> NodeLaw:
-        band, totals = self._band, self._band.sources[0].totals
-        band.shapes.append(np.array([part.shift(totals), part.scale(totals)]))
-        return NodeLaw(band, len(band.shapes) - 1, self._rows, adaptive)
+    def band(cls, source: Source, shape: Sequence[ShapePart], adaptive: Sequence[Component]) -> list[Component]:
+        """A core and its shape parts, given the adaptive law of each."""
+        totals = source.totals
+        shapes = [
+            np.array([0 * totals, 0 * totals + 1]),
+            *(np.array([p.shift(totals), p.scale(totals)]) for p in shape),
+        ]
+        band = _Band((source,), np.arange(totals.size), shapes)
+        return [cls(band, part, band.rows, each) for part, each in enumerate(adaptive)]
 
     @classmethod
     def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
-        own = [band[0]._band for band in bands if isinstance(band[0], NodeLaw)]
-        if len(own) < len(bands):
+        sources = [core.source for band in bands if isinstance(core := band[0].adaptive(), NormalLaw)]
+        if not all(each.suits_nodes() for each in sources):
             return None
         # A study of one class's field leaves the other class as it is.
         places: dict[Source, int] = {}
-        rows = np.array([places.setdefault(each.sources[0], len(places)) for each in own])
-        whole = _Band(tuple(places), rows, list(np.concatenate([each.shapes for each in own], axis=2)))
+        rows = np.array([places.setdefault(each, len(places)) for each in sources])
+        shapes = [band[0]._band.shapes if isinstance(band[0], NodeLaw) else [[[0.0], [1.0]]] for band in bands]
+        whole = _Band(tuple(places), rows, list(np.concatenate(shapes, axis=2)))
         return [
             cls(whole, part, np.arange(rows.size), Stack([each.adaptive() for each in laws]))
             for part, laws in enumerate(zip(*bands, strict=True))
@@ -158,3 +155,23 @@ class NodeLaw(Component):
 
     def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
         return self.adaptive().log_tail_at(energy, threshold, sign)
+
+
+class NormalLaw(EnergyLaw):
+    """The adaptive law of a band's core."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.law, source.response, source.totals, source.sd)
+        self.source = source
+
+    @classmethod
+    def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
+        return NodeLaw.stacked(bands)
+
+    def _log_pass_at_many(self, thresholds: Floats, sign: Floats) -> Floats:
+        if not self.source.suits_nodes():
+            return super()._log_pass_at_many(thresholds, sign)
+        logs = self.source.log_near_tails(thresholds, float(sign[0]))
+        if (is_unsure := np.isnan(logs)).any():
+            logs[is_unsure] = super()._log_pass_at_many(thresholds[is_unsure], sign)
+        return logs

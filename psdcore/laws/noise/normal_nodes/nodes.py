@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
-from scipy.special import erfcx
+from scipy.special import erfcx, ndtr
 
 from ....model.response import Light, Response
 from ....numerics.arrays import LOG_2PI, LOG_ZERO, Floats, Indices, Mask, slices
@@ -31,7 +31,11 @@ _WIDEST_SD = 20.0
 _SURE_SD = 8.5
 # A narrow peak is looked for at energies whose log posterior weight is above this.
 _LEAST_WEIGHT = -31.0
-_RESULTS_AT_ONCE = 256
+_RESULTS_AT_ONCE = 512
+# Tails near a band take every panel down to this far below the heaviest, in the log.
+_NEAR_DEPTH = 70.0
+# Beyond this, the rounding error of a log weight nears the tolerance.
+_MOST_LOG_WEIGHT = 1e6
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,29 @@ class Source:
         mean, variance = law.moments()
         prior = log_prior(self.response, panels, energy) + panels.log_widths()
         return np.array([mean, 1 / np.sqrt(variance), law.log_likelihood(), prior])[:, :, 0]
+
+    def log_near_tails(self, thresholds: Floats, sign: float) -> Floats:
+        """For one total: the log tails at many thresholds, from one product of arrays. NaN where that is not enough."""
+        rule = lobatto_kronrod(11)
+        values = self.at_nodes(energy_panels(self.response, means_around(self.totals, self.sd)), rule)
+        logs = values[2] + values[3]
+        peaks = logs.max(axis=0, initial=LOG_ZERO)
+        top = peaks.max()
+        is_near = peaks > top - _NEAR_DEPTH
+        mean, sharpness = values[:2].compress(is_near, axis=2)
+        weight = np.exp(logs.compress(is_near, axis=1) - top)
+        with np.errstate(all="ignore"):
+            sharpness *= sign
+            ends = (mean - np.array([thresholds.min(), thresholds.max()])[:, None, None]) * sharpness
+            if not ((ends.max(axis=1) - ends.min(axis=1)).max(initial=0) < _WIDEST_SD and abs(top) < _MOST_LOG_WEIGHT):
+                return np.full(thresholds.size, np.nan)
+            passing = ndtr((mean.T[..., None] - thresholds) * sharpness.T[..., None])
+            weights = weight.T[:, None] * rule.value_and_error
+            sums, doubts = np.abs(weights @ passing).sum(axis=0)
+            whole, doubt = np.abs(weights.sum(axis=2)).sum(axis=0)
+            left_out = peaks.size * np.exp(CEILING_MARGIN - _NEAR_DEPTH)
+            is_trusted = (doubts + left_out < TOLERANCE * sums) & (doubt < TOLERANCE * whole)
+            return np.where(is_trusted, np.minimum(np.log(sums / whole), 0.0), np.nan)
 
 
 class Nodes:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,20 +14,32 @@ import psdcore
 from . import baselines
 from .timing import heading, race, report
 
+_ROUNDS = 30
+
+
+def roc_afresh(name: str) -> Callable[[], psdcore.Roc]:
+    """Each call has a total, if that is not a count, and thresholds that no cache has seen."""
+    scenario, nudges = psdcore.load(name), 1e-9 * np.arange(_ROUNDS + 3)
+    totals = scenario.total + nudges * (not scenario.noise.is_discrete)
+    calls = iter([
+        (scenario.with_changes({"total": total}), baselines.THRESHOLDS + nudge)
+        for total, nudge in zip(totals, nudges, strict=True)
+    ])  # fmt: skip
+    return lambda: psdcore.roc(*next(calls))
+
 
 def roc_curves() -> None:
-    gaussian, poisson = (
-        partial(psdcore.roc, psdcore.load(name), baselines.THRESHOLDS) for name in psdcore.presets()[:2]
-    )
+    gaussian, poisson = map(roc_afresh, psdcore.presets()[:2])
     for ours, theirs in (
         (gaussian, baselines.grid_roc),
         (gaussian, baselines.quad_roc),
         (poisson, baselines.grid_poisson_roc),
     ):
-        np.testing.assert_allclose([ours().log_signal, ours().log_background], theirs(), atol=1e-5)
+        found = ours()
+        np.testing.assert_allclose([found.log_signal, found.log_background], theirs(), atol=1e-5)
 
-    times = race({"ours": gaussian, "grid": baselines.grid_roc, "quad": baselines.quad_roc}, 30)
-    report("Gaussian ROC against a fixed grid", times["ours"], times["grid"], 4)
+    times = race({"ours": gaussian, "grid": baselines.grid_roc, "quad": baselines.quad_roc}, _ROUNDS)
+    report("Gaussian ROC against a fixed grid", times["ours"], times["grid"], 10)
     report("Gaussian ROC against scipy.integrate.quad", times["ours"], times["quad"], 20)
     times = race({"ours": poisson, "grid": baselines.grid_poisson_roc})
     report("Poisson ROC against a grid of scipy.stats.binom", times["ours"], times["grid"], 4)

@@ -1,3 +1,7 @@
+// Firefox does not match :active until after the focus has moved.
+let pressing = false
+for (const name of ["mousedown", "mouseup", "keydown"]) addEventListener(name, () => (pressing = name === "mousedown"), true)
+
 export function render({model, el}) {
   const root = parsed(`<div class="entry"><div></div><div></div></div>`)
   const [inputs, notes] = root.children
@@ -28,7 +32,7 @@ export function render({model, el}) {
   })
   // The answer may move or replace the button that is being pressed, so the text goes just ahead of the click.
   root.addEventListener("focusout", () => {
-    if (!document.documentElement.matches(":active")) return commit()
+    if (!pressing) return commit()
     const late = () => box().matches(":focus") || commit()
     for (const name of ["mouseup", "input", "keydown"]) addEventListener(name, late, {once: true, capture: true})
     setTimeout(late, 1500)

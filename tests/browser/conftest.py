@@ -17,8 +17,8 @@ def browser(tmp_path_factory):
     with sync_playwright() as playwright:
         if firefox:
             folder = tmp_path_factory.mktemp("downloads")
-            # Without this, only the newest of several pages gets focus events.
-            preferences = {"focusmanager.testmode": True}
+            # Another page, or the list of downloads, would take the focus events.
+            preferences = {"focusmanager.testmode": True, "browser.download.alwaysOpenPanel": False}
             launched = playwright.firefox.launch(
                 executable_path=firefox, channel="moz-firefox", downloads_path=folder, firefox_user_prefs=preferences
             )

@@ -130,6 +130,7 @@ def test_copied_python_rebuilds_the_scenario(capsys):
     assert names["scenario"] == scenario and "log_background" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs():
     example = nbformat.read(Path(__file__).parents[2] / "docs" / "example.ipynb", 4)
     nbclient.NotebookClient(example, timeout=180).execute()

@@ -16,7 +16,9 @@ from psdcore_app.plots.live import LivePlot
 from psdcore_app.plots.overview import all_charts
 from psdcore_app.state import State
 from psdcore_app.views.sidebar import Sidebar
+from psdcore_app.widgets.controls import control
 from psdcore_app.widgets.entry import Entry
+from psdcore_app.widgets.form import Form
 
 APP = Path(__file__).parents[2] / "app"
 # Panel's guide to custom components has subclasses set or call these.
@@ -87,6 +89,17 @@ def test_the_sidebars_widgets_and_the_parameters_follow_each_other():
     assert state.fields.cut.kind == "leakage"
     state.undo()
     assert rule.value == "nominal"
+
+
+def test_a_refused_press_is_explained_beneath_its_button():
+    form = Form(lambda key, _: form.refuse(key, "No room."), "boxed")
+    form.inputs = [control("button", "add", "Add"), control("button", "other", "Other")]
+    first, second = form.layout.select(pn.widgets.Button)
+    first.clicks += 1
+    button, notes, other = form.layout.objects[1:]
+    assert (button, other) == (first, second) and "No room." in notes.html
+    form.withdraw()
+    assert notes.html == ""
 
 
 def test_a_notebooks_plots_keep_their_own_ranges_side_by_side():

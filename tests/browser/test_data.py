@@ -52,6 +52,7 @@ def test_from_a_file_to_a_scenario_that_stays_private(visit, server):
     assert not list(uploads.glob("psdcore-*/*"))
 
 
+@pytest.mark.slow
 def test_the_example_is_labelled_and_bad_files_are_explained(visit):
     page = visit("tab=data")
     press(page, "Try an example")
@@ -84,6 +85,7 @@ def use(page):
     expect(page.get_by_text("This scenario is in use")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_checks_and_files_follow_the_one_cut_at_once(visit):
     page, (run, text) = visit("tab=data"), known_run()
     upload(page, DROP, "run.csv", text)
@@ -103,6 +105,7 @@ def test_checks_and_files_follow_the_one_cut_at_once(visit):
     expect(lead(page)).to_contain_text(re.compile("of neutrons.*extrapolated; the run's 90% limit"))
 
 
+@pytest.mark.slow
 def test_a_new_gain_or_file_keeps_nothing_of_the_old_one(visit):
     page, (_, text) = visit("tab=data"), known_run()
     upload(page, DROP, "run.csv", text)
@@ -120,6 +123,7 @@ def test_a_new_gain_or_file_keeps_nothing_of_the_old_one(visit):
     expect(page.get_by_role("textbox", name="Gain")).to_have_value("1")
 
 
+@pytest.mark.slow
 def test_a_background_run_comes_and_goes_and_populations_change_roles(visit):
     page = visit("tab=data")
     upload(page, DROP, "run.csv", known_run("A third band of 5%")[1])

@@ -88,6 +88,7 @@ def test_tables_can_be_edited_and_files_go_both_ways(visit):
     expect(lead(page)).to_contain_text(leakage(edited))
 
 
+@pytest.mark.slow
 def test_a_table_too_long_for_a_link_says_so_and_survives_a_reload(visit):
     energy = np.linspace(1, 900, 2000)
     scenario = PAPER.with_changes({"background.prior": {"kind": "table", "energy": energy, "density": energy**-3}})
@@ -102,6 +103,7 @@ def test_a_table_too_long_for_a_link_says_so_and_survives_a_reload(visit):
     expect(visit("kept=1").get_by_text("Ask for its file")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_papers_figures_open_and_its_differences_are_marked(visit):
     page = visit("tab=paper")
     expect(page.get_by_role("cell", name="≠")).to_have_count(8)
@@ -145,6 +147,7 @@ def test_argon_shows_units_sources_and_rival_models(visit):
     expect(page.locator(".surface.stale")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_gates_can_be_dragged_and_optimised(visit):
     page = visit("tab=pulses")
     press(page, "Open alpha-beta")
@@ -157,6 +160,7 @@ def test_gates_can_be_dragged_and_optimised(visit):
     expect(page).to_have_url(re.compile("gates.total="))
 
 
+@pytest.mark.slow
 def test_a_slow_first_result_waits_until_the_browser_has_built_the_page(visit):
     page, frames = visit(), []
 

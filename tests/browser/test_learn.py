@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from .page import drawn_lines, enter, figure, open_tab, press
 
 
+@pytest.mark.slow
 def test_a_first_lesson(visit):
     page = visit("tab=learn")
     expect(page.get_by_role("heading", name="Photoelectron")).to_be_visible()
@@ -64,6 +65,7 @@ def test_no_tab_has_a_serious_accessibility_finding_or_overflows(visit, scheme, 
         assert page.get_by_role("main").evaluate("main => main.scrollWidth <= main.clientWidth"), tab
 
 
+@pytest.mark.slow
 def test_every_control_is_reached_with_the_tab_key(visit):
     page = visit()
     expect(page.locator("figure select.save")).to_have_count(5, timeout=40_000)

@@ -78,6 +78,7 @@ def test_a_study_does_not_run_on_the_value_before_a_refused_one(visit):
     expect(page).to_have_url(re.compile(r"sd=0\.2&"))
 
 
+@pytest.mark.slow
 def test_a_studys_inputs_survive_a_reload_and_reach_the_report(visit):
     page = visit("background.rate=1e6&tab=plan")
     enter(page, "Budget, in events", 7)
@@ -93,6 +94,7 @@ def test_a_studys_inputs_survive_a_reload_and_reach_the_report(visit):
     expect(box(page, "Events of each class")).to_have_value("1e6")
 
 
+@pytest.mark.slow
 def test_the_visitors_scenario_outlives_a_lesson_and_a_reload(visit):
     page = visit("total=321&tab=learn")
     press(page, "Start lesson 5")
@@ -104,6 +106,7 @@ def test_the_visitors_scenario_outlives_a_lesson_and_a_reload(visit):
     expect(lead(page)).to_contain_text("321")
 
 
+@pytest.mark.slow
 def test_a_scenario_too_long_for_a_link_is_the_first_after_a_reload(visit):
     page = visit("background.prior.kind=table")
     enter(page, "Background: Prior: table", "\n".join(f"{10 + row} {1 + row / 7:.6f}" for row in range(900)))
@@ -114,6 +117,7 @@ def test_a_scenario_too_long_for_a_link_is_the_first_after_a_reload(visit):
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
 
 
+@pytest.mark.slow
 def test_redo_named_pins_and_a_marked_figure(visit):
     page = visit("total=300&tab=plan&study=compare")
     press(page, "Pin this scenario")
@@ -136,6 +140,7 @@ def test_an_energy_may_be_typed_in_place_of_a_total(visit):
     expect(box(page, "Scaled energy")).to_have_value("50")
 
 
+@pytest.mark.slow
 def test_a_late_edit_reaches_the_item_that_it_was_typed_for(visit):
     page = visit("preset=alpha-beta")
     before = [each.time for each in psdcore.load("alpha-beta").signal[0].prompt_fraction.decays]

@@ -16,6 +16,7 @@ def answer(page, text):
     expect(page.locator(".lead").filter(has_text=re.compile(text))).to_be_visible(timeout=120_000)
 
 
+@pytest.mark.slow
 def test_a_background_budget(visit):
     page = visit("preset=liquid-argon&tab=plan")
     press(page, "Find the threshold")
@@ -39,6 +40,7 @@ def test_a_background_budget(visit):
     answer(page, r"lowest energy threshold is a total of 9\d")
 
 
+@pytest.mark.slow
 def test_a_trade_study(visit):
     page = visit("preset=liquid-argon&tab=plan&study=compare")
     press(page, "Pin this scenario")
@@ -80,6 +82,7 @@ def test_a_box_keeps_its_selection_and_text_when_the_form_changes_under_it(visit
     assert len(table.splitlines()) == 1 + int(typed) ** 2
 
 
+@pytest.mark.slow
 def test_systematics(visit):
     page = visit("tab=plan&study=systematics")
     press(page, "Propagate them")
@@ -97,6 +100,7 @@ def test_systematics(visit):
     expect(page.get_by_text("The scenario has changed since this answer")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_answering_a_referee(visit):
     page = visit("tab=plan&study=referee")
     press(page, "Simulate")
@@ -115,6 +119,7 @@ def test_answering_a_referee(visit):
     assert b"regenerate.py" in saved(page, lambda: press(page, "Save the report"))
 
 
+@pytest.mark.slow
 def test_long_work_shows_progress_stalls_no_one_and_can_be_cancelled(visit):
     busy, other = visit("tab=plan&study=referee&preset=alpha-beta"), visit()
     enter(busy, "Events of each class", "1e30")

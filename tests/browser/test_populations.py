@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from .page import choose, drag, enter, figure, lead, open_tab, press
@@ -15,6 +16,7 @@ def counts(page, name):
     )
 
 
+@pytest.mark.slow
 def test_adding_naming_duplicating_and_removing(visit):
     page = visit("background.rate=1e6&tab=bands")
     press(page, "Add a population to the background")

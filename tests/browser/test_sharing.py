@@ -72,6 +72,7 @@ def test_a_shared_page_shows_the_engines_numbers(open_file, tmp_path):
     expect(page.locator("img")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_page_saves_itself_and_a_lettered_figure(visit, open_file, tmp_path):
     page = visit("preset=paper-poisson")
     enter(page, "Total", 123)

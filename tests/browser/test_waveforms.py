@@ -59,6 +59,7 @@ def test_from_waveforms_to_the_count_rate(visit):
     expect(lead(page)).not_to_have_text(before)
 
 
+@pytest.mark.slow
 def test_the_example_is_labelled_and_a_list_offers_its_waveforms(visit):
     page = visit("tab=data")
     press(page, "Try simulated waveforms")

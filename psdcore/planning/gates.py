@@ -193,10 +193,12 @@ def best_gates(
     size = checked_count("map_points", map_points, 0, 60)
     longest = max(scenario.gates.total, *(pulse.duration() for pulse in pulses))
 
-    def gated(prompt: float, total: float) -> Scenario:
-        return at_energy(base.with_changes({"gates.prompt": prompt, "gates.total": total}), fixed_energy)
+    bare = _bare(base)
 
-    start = gated(scenario.gates.prompt, scenario.gates.total)
+    def gated(detector: Scenario, prompt: float, total: float) -> Scenario:
+        return at_energy(detector.with_changes({"gates.prompt": prompt, "gates.total": total}), fixed_energy)
+
+    start = gated(base, scenario.gates.prompt, scenario.gates.total)
     before, odds_before, _ = _at_acceptance(start, acceptance)
 
     def leakage_of(detector: Scenario) -> tuple[float, float]:
@@ -212,7 +214,7 @@ def best_gates(
     def leakage(prompt: float, total: float) -> tuple[float, float]:
         progress(min(leakage.cache_info().currsize / (50 + size * size), 0.99))
         try:
-            return leakage_of(rough(gated(prompt, total)))
+            return leakage_of(rough(gated(bare, prompt, total)))
         except ScenarioError, AccuracyError:
             return np.inf, np.inf
 
@@ -226,7 +228,7 @@ def best_gates(
     ]
     seeds.append(np.log([scenario.gates.prompt, scenario.gates.total]))
     best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds, smooth=not scenario.noise.is_discrete))
-    chosen = gated(*best)
+    chosen = gated(base, *best)
     # The search is right to only three digits, so the gates that it started from may still be better.
     if (found := leakage_of(chosen)[0]) > before:
         chosen, found, best = start, before, (scenario.gates.prompt, scenario.gates.total)
@@ -240,6 +242,21 @@ def best_gates(
     grid[grid == np.inf] = np.nan
     at_limit = bool(best[1] >= longest * (1 - _PRECISION))
     return GateSearch(chosen, fixed_energy, acceptance, found, before, at_limit, prompt_gates, total_gates, grid)
+
+
+def _bare(scenario: Scenario) -> Scenario:
+    """The scenario with only what sets its leakage, which is quicker to change.
+
+    Its rates are plain numbers, so that all gates share its priors, and each is normalised only once.
+    """
+    classes = {
+        role: tuple(
+            each.model_copy(update={"rate": each.effective_rate, "prior": each.prior.without_strength()})
+            for each in getattr(scenario, role)
+        )
+        for role in ROLES
+    }
+    return scenario.model_copy(update={"uncertainties": (), "covariance": None, "run": None, "sources": (), **classes})
 
 
 def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float, float]:

@@ -212,22 +212,21 @@ def best_gates(
 
     @cache
     def leakage(prompt: float, total: float) -> tuple[float, float]:
-        progress(min(leakage.cache_info().currsize / (50 + size * size), 0.99))
+        progress(min(leakage.cache_info().currsize / (40 + size * size), 0.99))
         try:
-            return leakage_of(rough(gated(bare, prompt, total)))
+            return leakage_of(rough(_with_side(gated(bare, prompt, total), fixed_energy)))
         except ScenarioError, AccuracyError:
             return np.inf, np.inf
 
     def at(logs: Floats) -> tuple[float, float]:
         return rounded(np.exp(logs[0]), 3), rounded(min(np.exp(logs[1]), longest), 3)
 
-    seeds = [
-        np.log([prompt, total])
-        for prompt in np.geomspace(decays.min(), decays.max(), 5)
-        for total in decays.max() * np.array([0.3, 1.5, 6])
-    ]
-    seeds.append(np.log([scenario.gates.prompt, scenario.gates.total]))
-    best = at(_compass_search(lambda logs: leakage(*at(logs))[1], seeds, smooth=not scenario.noise.is_discrete))
+    def cost(logs: Floats) -> float:
+        return leakage(*at(logs))[1]
+
+    prompts, totals = np.geomspace(decays.min(), decays.max(), 5), decays.max() * np.array([0.3, 1.5, 6])
+    seeds = _best_crossing(cost, np.log(prompts), np.log(totals)), np.log([scenario.gates.prompt, scenario.gates.total])
+    best = at(_compass_search(cost, min(seeds, key=cost), smooth=not scenario.noise.is_discrete))
     chosen = gated(base, *best)
     # The search is right to only three digits, so the gates that it started from may still be better.
     if (found := leakage_of(chosen)[0]) > before:
@@ -259,6 +258,14 @@ def _bare(scenario: Scenario) -> Scenario:
     return scenario.model_copy(update={"uncertainties": (), "covariance": None, "run": None, "sources": (), **classes})
 
 
+def _with_side(scenario: Scenario, energy: float) -> Scenario:
+    """The scenario with its automatic side set from the known ê, which spares solving for that."""
+    if scenario.signal_side != "auto":
+        return scenario
+    signal, background = (scenario.first_response(role).scaled_light(np.array(energy)).fraction for role in ROLES)
+    return scenario.model_copy(update={"signal_side": "above" if signal >= background else "below"})
+
+
 def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float, float]:
     """Logs of the leakage, of the ratio f_B / f_S of densities of totals, and of the first population's leakage.
 
@@ -268,10 +275,13 @@ def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float,
     thresholds = (
         scenario.cut.thresholds(context) + context.side.sign * np.arange(1 + scenario.noise.is_discrete)[:, None]
     )
-    kept = context.signal.log_pass(thresholds, context.side)[:, 0]
-    if kept[0] < np.log(acceptance) - 1e-6:
-        raise invalid("cut.far_edge", f"leaves less than the acceptance of {acceptance:g} to hold. Move it outwards.")
     log_weights = np.zeros(1)
+    if scenario.cut.far_edge or scenario.noise.is_discrete:
+        kept = context.signal.log_pass(thresholds, context.side)[:, 0]
+        if kept[0] < np.log(acceptance) - 1e-6:
+            raise invalid(
+                "cut.far_edge", f"leaves less than the acceptance of {acceptance:g} to hold. Move it outwards."
+            )
     if scenario.noise.is_discrete:
         loose, tight = np.exp(kept)
         share = np.clip((acceptance - tight) / (loose - tight), 1e-300, 1 - 1e-16)
@@ -287,12 +297,22 @@ def _at_acceptance(scenario: Scenario, acceptance: float) -> tuple[float, float,
     )
 
 
-def _compass_search(cost: Callable[[Floats], float], seeds: list[Floats], *, smooth: bool) -> Floats:
-    """Steps along each axis from the best seed. It needs no slope, which whole totals would spoil.
+def _best_crossing(cost: Callable[[Floats], float], xs: Floats, ys: Floats) -> Floats:
+    """A point of the grid that is the best of both its row and its column, found from the middle row."""
+    y, tried = ys[ys.size // 2], set[float]()
+    while y not in tried:
+        tried.add(y)
+        x = xs[np.argmin([cost(np.array([each, y])) for each in xs])]
+        y = ys[np.argmin([cost(np.array([x, each])) for each in ys])]
+    return np.array([x, y])
+
+
+def _compass_search(cost: Callable[[Floats], float], start: Floats, *, smooth: bool) -> Floats:
+    """Steps along each axis from `start`. It needs no slope, which whole totals would spoil.
 
     Where no step is better, parabolas through them show where a smooth cost is least, and the steps shrink faster.
     """
-    best, step = min(seeds, key=cost), 0.5
+    best, step = start, 0.5
     moves = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
     while step > _PRECISION:
         around = best + step * moves

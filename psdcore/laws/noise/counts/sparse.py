@@ -16,7 +16,7 @@ from .mesh import CountMesh
 # Totals that are rarer than this, in the log, are not checked.
 _RAREST_CHECKED = -60.0
 # The table's entries are batched to share a range of energies, and their terms to fit in the processor's cache.
-_CELLS_AT_ONCE, _TERMS_AT_ONCE = 1000, 1 << 14
+_CELLS_AT_ONCE, _TERMS_AT_ONCE = 700, 1 << 14
 # Each of a term's three factors is held within this of 0, in the log: an exponential that underflows is slow.
 _FACTOR_REACH = 200.0
 # A larger sum of such terms owes nothing to the factors that were raised.

@@ -16,15 +16,16 @@ from .grid import Grid
 from .readout import Readout
 from .sensor import Sensor
 
-# Chances are held at no less than this and scaled by its inverse, so that no product is a slow, subnormal number.
-_LOG_FLOOR = -600.0
+# Chances are held at no less than this, in the log. Both factors of a product are scaled by the inverse of its root,
+# so that none is a slow, subnormal number. Exponentials are also quickest within 512 of 0.
+_LOG_FLOOR, _LOG_SCALE = -600.0, 300.0
 # The prompt cells' afterpulses are followed to this many sd above their mean, and this many more.
 _AFTERPULSE_REACH_SD, _FURTHER_AFTERPULSES = 12.0, 30
 # A window's charges are closer together than its counts by this factor, and reach this many sd below zero.
 _CHARGE_SPACING, _BELOW_ZERO_SD = 0.8, 12.0
 
 _Logs = tuple[Floats, Floats]
-"""Log probabilities minus `_LOG_FLOOR`, and their errors."""
+"""Log probabilities plus `_LOG_SCALE`, and their errors."""
 
 
 class Chain:
@@ -56,7 +57,7 @@ class Chain:
 
     def densities(self, log_counts: Floats) -> Grid:
         """The joint density of both charges, from the counts' log probabilities of shape (prompt, late)."""
-        held = np.maximum(log_counts - _LOG_FLOOR, 0.0), np.zeros_like(log_counts)
+        held = np.maximum(log_counts, _LOG_FLOOR) + _LOG_SCALE, np.zeros_like(log_counts)
         for step in self._prompt_steps:
             held = self._carried(held, step)
         held = _transposed(held)
@@ -67,7 +68,7 @@ class Chain:
         logs, errors = self._carried(
             _transposed(self._carried(_transposed(held), self._prompt_readout)), self._late_readout
         )
-        logs += _LOG_FLOOR
+        logs -= _LOG_SCALE
         errors += self._ripples + np.exp(np.clip(_LOG_FLOOR + 5 - logs, -50, 0))
         return Grid(self._prompt, self._late, logs, errors)
 
@@ -76,7 +77,7 @@ class Chain:
         logs, errors = self._counts.to_every @ held[0], np.maximum(held[1][1:], held[1][:-1])
         np.maximum(errors, np.minimum(self._counts.polynomials.errors(held[0]), self._has_gaps), out=errors)
         both = np.empty((len(logs), 2, logs.shape[1]))
-        np.exp(np.clip(logs, 0.0, 5 - _LOG_FLOOR, out=logs), out=both[:, 0])
+        np.exp(logs.clip(_LOG_FLOOR + _LOG_SCALE, 5 + _LOG_SCALE, out=logs), out=both[:, 0])
         np.multiply(both[:, 0], errors.take(self._intervals, axis=0, out=logs, mode="clip"), out=both[:, 1])
         return both.reshape(len(logs), -1)
 
@@ -99,13 +100,15 @@ class Chain:
 
 def _step(log_chances: Floats) -> Banded:
     """One step's matrix, from log transition probabilities of shape (counts, outputs)."""
-    return Banded(_plain(log_chances).T, math.exp(_LOG_FLOOR + 1))
+    return Banded(_plain(log_chances).T, math.exp(_LOG_FLOOR + _LOG_SCALE + 1))
 
 
 def _held(sums: Floats) -> _Logs:
     """Turn scaled chances and their absolute errors, side by side, back into `_Logs`."""
-    values, absolute_errors = np.hsplit(sums, 2)
-    return np.log1p(values), absolute_errors / (values + 1)
+    width = sums.shape[1] // 2
+    # At this scale, 1 is the floor.
+    values = sums[:, :width] + 1
+    return np.log(values) - _LOG_SCALE, sums[:, width:] / values
 
 
 def ripple(readout: Readout, baseline: float, charges: Floats) -> Floats:
@@ -130,4 +133,5 @@ def _transposed(held: _Logs) -> _Logs:
 
 
 def _plain(logs: Floats) -> Floats:
-    return np.exp(np.maximum(logs, _LOG_FLOOR, out=logs), out=logs)
+    logs += _LOG_SCALE
+    return np.exp(np.maximum(logs, _LOG_FLOOR + _LOG_SCALE, out=logs), out=logs)

@@ -7,7 +7,7 @@ inverse square of the count in the emptier window.
 """
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from ....errors import AccuracyError
 from ....model.response import Light
-from ....numerics.arrays import LOG_2PI, Floats, Mask, log
+from ....numerics.arrays import LOG_2PI, Floats, Mask, log, slices
 from ....numerics.counts import gamma_excess
 from ..counts.chances import concentration
 from .readout import Readout
@@ -30,10 +30,12 @@ _NEAR_NODE, _MOST_NODE_STEPS = 1e-3, 12
 _LARGEST_SHAPE = 1e15
 # The mean light is at least this share of the total. Less could give it only by a chain of cross-talk, if at all.
 _DIMMEST = 1e-3
-_HERMITE, _LONG_HERMITE = (tuple(zip(*np.polynomial.hermite_e.hermegauss(n), strict=True)) for n in (6, 32))
+_HERMITE, _LONG_HERMITE = (np.column_stack(np.polynomial.hermite_e.hermegauss(n)) for n in (6, 32))
 # If the fraction's logit has a larger sd than this given the charges, it is skewed, and takes the 32-node rule.
 _WIDE_LOGIT = 0.045
-_ONE_NODE = ((0.0, np.sqrt(2 * np.pi)),)
+_ONE_NODE = np.array([[0.0, np.sqrt(2 * np.pi)]])
+# A Newton step on fewer entries than the first is mostly overhead, and more than the second overflow the cache.
+_FEW_ENTRIES, _ENTRIES_AT_ONCE = 512, 4096
 
 
 @dataclass(eq=False)
@@ -51,6 +53,13 @@ class _Saddle:
     late_tilt: Floats
     light: Floats
     """Each window's mean light, dark counts included."""
+
+    def __post_init__(self) -> None:
+        self.update()
+
+    def at(self, entries: Mask) -> _Saddle:
+        arrays = self.charges, self.cells, self.late_tilt, self.light
+        return _Saddle(self.readout, self.sensor, *(each[..., entries] for each in arrays))
 
     def update(self) -> None:
         readout, chance, phi = self.readout, self.sensor.afterpulse, self.late_tilt
@@ -171,6 +180,7 @@ class _Spreads:
         shapes = concentration(light)
         self.yield_shape = min(light.yield_spread**-2, _LARGEST_SHAPE) if light.yield_spread > 1e-13 else None
         self.shapes = None if shapes is None else np.minimum(shapes, _LARGEST_SHAPE)
+        self.is_spread = bool(self.yield_shape) or shapes is not None
 
     def at(self, entries: Mask) -> _Spreads:
         some = copy(self)
@@ -249,59 +259,68 @@ def log_joint_density(
     cells[0] = np.where(light.fraction < 1e-18, 1e-14, cells[0])
     offsets = spreads.start(cells * (1 - sensor.crosstalk))
     saddle = _Saddle(readout, sensor, charges, cells, np.zeros_like(prompt), spreads.light(offsets))
-    saddle.update()
-    is_spread, factor = bool(spreads.yield_shape) or spreads.shapes is not None, np.zeros((3, *prompt.shape))
-    for share in _STEP_SHARES:
+    factor = _move_to_peak(saddle, spreads, offsets, 1e-2 if roughly else _NEAR, _STEP_SHARES)
+    widths = (factor[0],) * bool(spreads.yield_shape) + (factor[2],) * (spreads.shapes is not None)
+    log_volume = sum(log(width) + LOG_2PI / 2 for width in widths)
+    if roughly:
+        return np.asarray(saddle.log_density() + spreads.log_density(offsets) + log_volume)
+    saddle.step()
+    if not spreads.is_spread:
+        return saddle.log_density() + saddle.second_order()
+
+    logs, is_wide = log_volume + saddle.second_order(), factor[2] > _WIDE_LOGIT
+    for own, rule in ((~is_wide, _ONE_NODE if spreads.shapes is None else _HERMITE), (is_wide, _LONG_HERMITE)):
+        if own.any():
+            logs[own] += _over_spreads(saddle.at(own), spreads.at(own), offsets[:, own], factor[:, own], rule)
+    return np.asarray(logs)
+
+
+def _move_to_peak(saddle: _Saddle, spreads: _Spreads, offsets: Floats, near: float, shares: list[float]) -> Floats:
+    """Move the saddlepoint and the offsets to their joint peak, in place. Returns the offsets' Cholesky factor."""
+    factor = np.zeros((3, *saddle.late_tilt.shape))
+    for done, share in enumerate(shares, 1):
         # Where afterpulses drown the late light, the offsets' slope is of no use until the saddlepoint has settled.
-        for _ in range(3 * (is_spread and share < 1)):
+        for _ in range(3 * (spreads.is_spread and share < 1)):
             saddle.step(share**0.25)
         length = saddle.step(share)
-        if is_spread:
+        if spreads.is_spread:
             step, moved, factor = spreads.newton(offsets, saddle)
             # The offsets are held fixed while the saddlepoint is far from converged.
             offsets += share * np.clip(step, -0.5, 0.5) * (length < 0.02 * saddle.cells.sum(axis=0))
             saddle.light = spreads.light(offsets)
             saddle.update()
             length = length + moved
-        if length.max(initial=0.0) < (1e-2 if roughly else _NEAR):
-            break
-    else:
-        raise AccuracyError("The photoelectron model did not settle. Check for a cut or a prior far from the total.")
-    widths = (factor[0],) * bool(spreads.yield_shape) + (factor[2],) * (spreads.shapes is not None)
-    log_volume = sum(log(width) + LOG_2PI / 2 for width in widths)
-    if roughly:
-        return np.asarray(saddle.log_density() + spreads.log_density(offsets) + log_volume)
-    saddle.step()
-    if not is_spread:
-        return saddle.log_density() + saddle.second_order()
-
-    logs, is_wide = log_volume + saddle.second_order(), factor[2] > _WIDE_LOGIT
-    for own, rule in ((~is_wide, _ONE_NODE if spreads.shapes is None else _HERMITE), (is_wide, _LONG_HERMITE)):
-        if own.any():
-            some = _Saddle(
-                readout, sensor, charges[:, own], saddle.cells[:, own], saddle.late_tilt[own], saddle.light[:, own]
-            )
-            logs[own] += _over_spreads(some, spreads.at(own), offsets[:, own], factor[:, own], rule)
-    return np.asarray(logs)
+        if length.max(initial=0.0) < near:
+            return factor
+        # Entries far from the light take several times as many steps, and go on alone.
+        if (left := ~(length < near / 100)).size > _FEW_ENTRIES and left.mean() < 0.5:
+            some, own = saddle.at(left), offsets[:, left]
+            factor[:, left] = _move_to_peak(some, spreads.at(left), own, near, shares[done:])
+            saddle.cells[:, left], saddle.late_tilt[left] = some.cells, some.late_tilt
+            saddle.light[:, left], offsets[:, left] = some.light, own
+            saddle.update()
+            return factor
+    raise AccuracyError("The photoelectron model did not settle. Check for a cut or a prior far from the total.")
 
 
-def _over_spreads(
-    saddle: _Saddle, spreads: _Spreads, offsets: Floats, factor: Floats, rule: tuple[tuple[float, float], ...]
-) -> Floats:
+def _over_spreads(saddle: _Saddle, spreads: _Spreads, offsets: Floats, factor: Floats, rule: Floats) -> Floats:
     """The log of the mean first-order density around the joint peak, with this rule for the fraction."""
-    saddle.update()
     peak, sums = saddle.log_density() + spreads.log_density(offsets), np.zeros_like(saddle.late_tilt)
-    for (first, one), (second, other) in product(_HERMITE if spreads.yield_shape else _ONE_NODE, rule):
-        node = offsets + first * factor[:2]
+    pairs = np.array(list(product(_HERMITE if spreads.yield_shape else _ONE_NODE, rule)))
+    # With few entries, several nodes are solved at once, along an axis after the windows'.
+    for part in slices(len(pairs), _ENTRIES_AT_ONCE // peak.size):
+        (first, one), (second, other) = pairs[part].transpose(1, 2, 0)[..., None]
+        node = offsets[:, None] + first * factor[:2, None]
         node[1] += second * factor[2]
-        near = replace(saddle, light=spreads.light(node))
-        near.update()
+        charges, cells = saddle.charges[:, None], saddle.cells[:, None].repeat(len(first), axis=1)
+        tilts = np.tile(saddle.late_tilt, (len(first), 1))
+        near = _Saddle(saddle.readout, saddle.sensor, charges, cells, tilts, spreads.light(node))
         near.step()
         for _ in range(_MOST_NODE_STEPS):
             if near.step().max() < _NEAR_NODE:
                 break
         logs = near.log_density() + spreads.log_density(node) - peak + (first**2 + second**2) / 2
-        sums += one * other / (2 * np.pi) * np.exp(np.minimum(logs, 50.0))
+        sums += (one * other / (2 * np.pi) * np.exp(np.minimum(logs, 50.0))).sum(axis=0)
     return peak + log(sums)
 
 

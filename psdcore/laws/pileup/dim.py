@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from ...model.curves import Constant
 from ...model.response import Light
@@ -15,15 +14,14 @@ from ..noise.counts.chances import log_count
 from ..noise.counts.factors import CountFactors
 from ..noise.gaussian import Gaussian, GaussianConditional
 from ..noise.photoelectron import Photoelectron
-from ..noise.photoelectron.deposits import Deposits
+from ..noise.photoelectron.deposits import Deposits, log_passing
 from ..noise.photoelectron.grid import Query
-from ..noise.photoelectron.maps import backwards, source_rows
 from ..noise.photoelectron.plan import too_many_counts
 from .cells import BLOCK, CellPairs, cells_between
 from .charges import sampled_density
 from .law import DEPTH, likeliest
 from .nodes import ranges
-from .photoelectron import PhotoelectronLaw, readout_of
+from .photoelectron import PhotoelectronLaw
 from .second import SecondEvents
 from .sums import SummedLight, picked
 
@@ -121,32 +119,18 @@ class CellLaw(PhotoelectronLaw):
         return Deposits(self._readout, self._noise.sensor, response, float(total[0])).log_likelihood(light.mean)
 
     def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
-        source, passing, of_rows = _log_passing(self._noise, float(self._totals[0]), threshold)
-        terms = log_count(source[:, None].astype(float), light) + of_rows[:, None]
+        sensor, total = self._noise.sensor, float(self._totals[0])
+        low, high = self._readout.counts_near(np.array(total), np.sqrt(2 * _DEPTH))
+        (source, above), (_, below) = (
+            log_passing(self._readout, sensor, total, threshold, side, 1, (int(low), int(high), 1), sensor.is_ideal)
+            for side in (1.0, -1.0)
+        )
+        terms = log_count(source[:, None].astype(float), light) + np.logaddexp(above[:, :1], below[:, :1])
         logs = -log_sum(terms)
-        for values, own in zip(passing, (np.flatnonzero(sign > 0), np.flatnonzero(sign < 0)), strict=True):
+        for values, own in zip((above, below), (np.flatnonzero(sign > 0), np.flatnonzero(sign < 0)), strict=True):
             if own.size:
                 first, last = likeliest(terms.T[own], _DEPTH)
                 rows = slice(first.min(), last.max() + 1)
                 factors = CountFactors(picked(light, own), np.zeros(own.size), source[rows][0], source[rows][-1], 1)
                 logs[own] += factors.summed_over_counts(source[rows], values[rows, : source[rows][-1] + 1])
         return logs
-
-
-@lru_cache(maxsize=4)
-def _log_passing(noise: Photoelectron, total: float, threshold: float) -> tuple[Indices, Floats, Floats]:
-    """For each pair of primary counts, the joint density of the total and of a prompt charge above and below the cut.
-
-    Returns the rows of counts, those two tables, and for each row the density of the total alone.
-    """
-    readout, sensor = readout_of(noise), noise.sensor
-    low, high = readout.counts_near(np.array(total), np.sqrt(2 * _DEPTH))
-    rows = np.arange(int(low), int(high) + 1)
-    count = rows[:, None].astype(float)
-    mean, variance = readout.prompt_given(total, count, np.arange(rows[-1] + 1.0))
-    margin = (mean - threshold) / np.sqrt(variance)
-    logs = log_ndtr([margin, -margin]) + readout.log_total(total, count)
-    source = rows if sensor.is_ideal else source_rows(sensor, 1, rows, _DEPTH)
-    if not sensor.is_ideal:
-        logs = np.array([backwards(each, sensor, 1, rows, source, deep=False) for each in logs])
-    return source, logs, np.logaddexp(*logs[..., 0])

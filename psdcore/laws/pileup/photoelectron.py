@@ -11,11 +11,10 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from ...model.response import Light
-from ...numerics.arrays import Floats, Indices, log_normal
+from ...numerics.arrays import Floats, Indices
 from ..energy import Conditional
 from ..noise.gaussian import GaussianConditional
 from ..noise.photoelectron import Photoelectron
-from ..noise.photoelectron.readout import Readout
 from .closed_form import ClosedFormLaw
 from .second import SecondEvents
 from .sums import SummedLight
@@ -25,10 +24,6 @@ _TAIL_STEP_SD = 1.0
 _FRACTIONS = 64
 
 
-def readout_of(noise: Photoelectron) -> Readout:
-    return Readout(noise.charge_spread**2, *noise.baselines())
-
-
 class MatchedNormal(GaussianConditional):
     """A normal conditional law with the means and variances of the photoelectron noise."""
 
@@ -36,9 +31,6 @@ class MatchedNormal(GaussianConditional):
         self._model, self._light, self._total = noise, light, total
         self._mean = noise.amplification().total(light.mean)
         self._offset, self._total_variance = total - self._mean, noise.total_variance(self._mean, light.yield_spread)
-
-    def log_likelihood(self) -> Floats:
-        return log_normal(self._offset, self._total_variance)
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
@@ -62,7 +54,7 @@ class PhotoelectronLaw(ClosedFormLaw):
         totals: Floats,
     ) -> None:
         super().__init__([law], np.zeros((1, totals.size)), sums, second_events, totals)
-        self._noise, self._readout = noise, readout_of(noise)
+        self._noise, self._readout = noise, noise.readout
 
     def _exact_log_likelihood(self, light: Light, total: Floats) -> Floats:
         raise NotImplementedError

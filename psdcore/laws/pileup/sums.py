@@ -16,8 +16,7 @@ _MOST_BINS = 112
 
 
 def picked(light: Light, index: Indices) -> Light:
-    spread = None if light.fraction_spread is None else light.fraction_spread[index]
-    return Light(light.mean[index], light.fraction[index], spread, light.yield_spread)
+    return light.rearranged(lambda values: values[index])
 
 
 class SummedLight:

@@ -11,7 +11,7 @@ from ....numerics.arrays import Floats, Indices, log, log_sum, slices
 from ....numerics.products import log_product
 from ..counts.chances import log_count
 from ..counts.factors import CountFactors
-from .maps import LOG_TRUSTED, backwards, quick_totals, source_rows
+from .maps import LOG_FLOOR, LOG_TRUSTED, backwards, quick_totals, source_rows
 from .plan import Plan, reach_for, rows_between, too_many_counts
 from .readout import Readout
 from .sensor import Sensor
@@ -82,7 +82,7 @@ class Deposits:
     def _log_joint(
         self, light: Light, threshold: float, sign: float, stride: int, rows: tuple[int, int, int], *, deep: bool
     ) -> Floats:
-        source, log_values = _passing(self._readout, self._sensor, self._total, threshold, sign, stride, rows, deep)
+        source, log_values = log_passing(self._readout, self._sensor, self._total, threshold, sign, stride, rows, deep)
         if not deep:
             # Only the rows that come near the largest at some energy are worth summing.
             bounds = log_count(stride * source[:, None].astype(float), light) + log_values.max(axis=1, keepdims=True)
@@ -109,8 +109,9 @@ class Deposits:
         count = np.arange(64.0 * (int(most) // 64 + 1))
         log_counts = log_count(count[:, None], light)
         if not self._sensor.is_ideal and count.size < _MOST_QUICK_COUNTS:
-            densities = quick_totals(np.exp(self._readout.log_total(self._total, count)), self._sensor)
-            if (terms := log_counts + log(densities)[:, None]).max(axis=0).min() > LOG_TRUSTED:
+            logs, trusted = _quick_log_totals(self._readout, self._sensor, self._total, count.size)
+            terms = log_counts + logs
+            if (terms.max(axis=0) > (log_counts + trusted).max(axis=0)).all():
                 return count, terms
         return count, log_counts + _log_totals(self._readout, self._sensor, self._total, count.size)
 
@@ -141,6 +142,16 @@ def log_passing_sums(
 
 
 @lru_cache(maxsize=8)
+def _quick_log_totals(readout: Readout, sensor: Sensor, total: float, counts: int) -> tuple[Floats, Floats]:
+    """`_log_totals` from plain numbers, and for each count the least log that owes nothing to their floors."""
+    of_cells = readout.log_total(total, np.arange(float(counts)))
+    logs = log(quick_totals(np.exp(of_cells - LOG_FLOOR), sensor)) + LOG_FLOOR
+    # The sensor only adds cells, so what a count loses is a share of the density for that many cells or more.
+    trusted = np.maximum(np.maximum.accumulate(of_cells[::-1])[::-1], LOG_FLOOR) + LOG_TRUSTED
+    return logs[:, None], trusted[:, None]
+
+
+@lru_cache(maxsize=8)
 def _log_totals(readout: Readout, sensor: Sensor, total: float, counts: int) -> Floats:
     """Shape (counts, 1): the log density of the total for each primary count, however it splits between the windows."""
     count = np.arange(counts)
@@ -154,8 +165,8 @@ def _log_totals(readout: Readout, sensor: Sensor, total: float, counts: int) -> 
     return logs
 
 
-@lru_cache(maxsize=4)
-def _passing(
+@lru_cache(maxsize=8)
+def log_passing(
     readout: Readout,
     sensor: Sensor,
     total: float,

@@ -1,4 +1,4 @@
-"""Each feature on small and large inputs, in milliseconds. Run `python -m benchmarks.scaling`."""
+"""Each feature on small and large inputs, in milliseconds of CPU time. Run `python -m benchmarks.scaling`."""
 
 import time
 from collections.abc import Callable
@@ -25,29 +25,28 @@ _FEATURES: dict[str, Callable[[Scenario], object]] = {
 def scenario_at(noise: str, total: float, **changes: Any) -> Scenario:
     """The paper's scenario, with every energy scaled to this total."""
     scaled = {"prior.low": total / 20, "prior.high": 5 * total, "prompt_fraction.scale": total} | changes
-    both = {
-        f"{role}.{key}": value
-        for role in psdcore.ROLES
-        for key, value in scaled.items()
-        if "prior" not in changes or "prior." not in key
-    }
+    both = {f"{role}.{key}": value for role in psdcore.ROLES for key, value in scaled.items()}
     return psdcore.load("paper-gaussian").with_changes({"noise.kind": noise, "total": total, **both})
 
 
-def table(rows: int) -> dict[str, Any]:
-    energy = np.linspace(10, 1000, rows)
+def long_tables(rows: int, seed: int) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each kind of long table, with its key in a population. The seed makes them new to every cache."""
+    rng = np.random.default_rng(seed)
+    energy = np.linspace(10, 1000 + rng.random(), rows)
+    density, smooth = np.exp(-energy / 500) * rng.uniform(1, 1.2, rows), 0.35 + 0.2 * rng.random() + energy**0.5 / 300
+    curves = {"smooth": smooth, "rounded": smooth.round(3), "noisy": smooth + rng.normal(0, 0.003, rows)}
     return {
-        "kind": "table",
-        "energy": energy,
-        "density": np.exp(-energy / 500) * np.random.default_rng(0).uniform(1, 1.2, rows),
+        "prior": ("prior", {"kind": "table", "energy": energy, "density": density}),
+        "lines": ("prior", {"kind": "lines", "energy": energy, "weight": density}),
+        **{f"{name} curve": ("prompt_fraction", {"kind": "table", "x": energy, "y": y}) for name, y in curves.items()},
     }
 
 
 def milliseconds(feature: Callable[[Scenario], object], scenario: Scenario) -> float:
     """The first call, so that nothing is cached but what an earlier column left."""
-    started = time.perf_counter()
+    started = time.process_time()
     feature(scenario)
-    return 1e3 * (time.perf_counter() - started)
+    return 1e3 * (time.process_time() - started)
 
 
 def main() -> None:
@@ -58,19 +57,16 @@ def main() -> None:
         ("photoelectron", (10, 300, 3000, 1e5)),
     ):
         cases |= {f"{noise}, total {total:g}": scenario_at(noise, total) for total in totals}
-        cases |= {f"{noise}, {rows:,} rows": scenario_at(noise, 200, prior=table(rows)) for rows in (566, 10_000)}
         cases[f"{noise}, both spreads"] = scenario_at(noise, 200, fraction_spread=0.02, yield_spread=0.05)
-    energy = np.linspace(10, 1000, 10_000)
-    lines = {"kind": "lines", "energy": energy, "weight": np.ones_like(energy)}
-    curve = {"kind": "table", "x": energy, "y": 0.5 + np.sqrt(energy) / 300}
-    noisy = curve | {"y": curve["y"] + np.random.default_rng(0).normal(0, 0.003, energy.size)}
-    for noise in ("gaussian", "poisson", "photoelectron"):
-        for name, path, value in (("lines", "prior", lines), ("curve rows", "prompt_fraction", curve)):
-            cases[f"{noise}, 10,000 {name}"] = scenario_at(noise, 200).with_changes({f"background.{path}": value})
-    cases["gaussian, 10,000 noisy rows"] = scenario_at("gaussian", 200).with_changes(
-        {"background.prompt_fraction": noisy}
-    )
+        signal, background = (long_tables(10_000, len(cases) + index) for index in range(2))
+        for name, (key, table) in signal.items():
+            changes = {f"signal.{key}": table, f"background.{key}": background[name][1]}
+            if name == "noisy curve":
+                # The nominal cut would follow the signal's noise, and a spectrum then takes minutes.
+                del changes[f"signal.{key}"]
+            cases[f"{noise}, 10,000 {name}"] = scenario_at(noise, 200).with_changes(changes)
     several = scenario_at("gaussian", 200).with_changes({"signal.rate": 1, "background.rate": 1})
+    cases["gaussian, 1 population a class"] = several
     for role, fraction in (("signal", 0.6), ("background", 0.4)):
         for index in range(1, 10):
             added = {f"{role}.{index}": f"{role}.0", f"{role}.{index}.prompt_fraction": fraction + index / 100}
@@ -79,10 +75,10 @@ def main() -> None:
     cases["poisson, spread, total 1e6"] = scenario_at("poisson", 1e6, fraction_spread=0.02)
     cases |= {name: psdcore.load(name) for name in psdcore.presets()[2:]}
     psdcore.roc(psdcore.load("paper-gaussian"))
-    print(f"{'':<34}" + "".join(f"{name:>10}" for name in _FEATURES))
+    print(f"{'':<36}" + "".join(f"{name:>10}" for name in _FEATURES))
     for name, scenario in cases.items():
         print(
-            f"{name:<34}" + "".join(f"{milliseconds(each, scenario):10.0f}" for each in _FEATURES.values()), flush=True
+            f"{name:<36}" + "".join(f"{milliseconds(each, scenario):10.0f}" for each in _FEATURES.values()), flush=True
         )
 
 

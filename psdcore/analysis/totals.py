@@ -30,6 +30,8 @@ _MOST_SERIES_POINTS = 65
 _PILEUP_TOLERANCE = 5e-4
 # From this tolerance up, the lowest rule takes the fewest totals.
 _LOOSE = 1e-4
+# Of a long table's kinks that move the cut by less than this many sd, only one in so many is a break.
+_MANY_KINKS, _SLIGHT_KINK_SD, _KINKS_PER_PANEL = 256, 1e-7, 32
 
 LogDensities = Callable[[Floats], Floats]
 """Maps R totals to log densities of shape (count, R)."""
@@ -142,7 +144,7 @@ def breaks_around(scenario: Scenario, response: Response, deposits: Floats) -> F
 def cut_kinks(scenario: Scenario, low: float, high: float) -> Floats:
     """The totals at which the cut bends, changes its side or meets its far edge."""
     cut, signal = scenario.cut, scenario.first_response()
-    kinks = np.append(cut.knots(signal), cut.far_edge.knots() if cut.far_edge else [])
+    kinks = np.append(_sharp_kinks(scenario, cut.knots(signal)), cut.far_edge.knots() if cut.far_edge else [])
     knots = np.concatenate([scenario.first_response(role).prompt_fraction.knots() for role in ROLES])
     marks = np.append(kinks, signal.scaled_total(np.maximum(knots, 0.0)))
     totals = np.union1d(np.linspace(low, high, 1024), np.clip(marks, low, high))
@@ -153,3 +155,16 @@ def cut_kinks(scenario: Scenario, low: float, high: float) -> Floats:
     # A solved cut is slow to evaluate, so fewer totals are tried. The quadrature finds any crossing that they miss.
     tried = low + (high - low) * np.linspace(0, 1, 25) ** 2 if cut.solved else totals
     return np.append(kinks, sign_changes(lambda at: cut.opening(scenario.context(at)), tried))
+
+
+def _sharp_kinks(scenario: Scenario, kinks: Floats) -> Floats:
+    """The kinks of the cut that need a break. The slight ones of a long, smooth table are left to the error control."""
+    totals = np.unique(kinks[kinks > 0])
+    if totals.size < _MANY_KINKS:
+        return kinks
+    fraction, gaps = scenario.cut.thresholds(scenario.context(totals)) / totals, np.diff(totals)
+    off_chord = np.abs(np.diff(np.diff(fraction) / gaps)) * gaps[:-1] * gaps[1:] / (gaps[:-1] + gaps[1:])
+    is_kept = np.ones(totals.size, dtype=bool)
+    is_kept[1:-1] = off_chord * totals[1:-1] > _SLIGHT_KINK_SD * scenario.effective_noise.total_sd(totals[1:-1], 0.0)
+    is_kept[::_KINKS_PER_PANEL] = True
+    return np.append(kinks[kinks <= 0], totals[is_kept])

@@ -111,7 +111,15 @@ class TableCurve(BaseCurve):
         return np.asarray(np.interp(x, self._points.x, self._points.y))
 
     def knots(self) -> Floats:
-        return self._points.x
+        return self._kinks.x
+
+    @cached_property
+    def _kinks(self) -> Points:
+        """The ends, and the rows that differ from a neighbour. Most rows of a rounded table do not."""
+        x, y = self._points.x, self._points.y
+        moves = np.diff(y, prepend=np.nan, append=np.nan) != 0
+        is_kink = moves[:-1] | moves[1:]
+        return Points(x[is_kink], y[is_kink])
 
     def ends(self) -> tuple[float, float]:
         return self.x[0], self.x[-1]

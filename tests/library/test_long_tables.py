@@ -56,3 +56,27 @@ def test_lines_beside_a_density_are_their_sum():
     ]
     first, second, both = (each.log_background + each.background.log_total_density for each in scans)
     assert_logs(both, np.logaddexp(first, second) - np.log(2))
+
+
+@pytest.mark.parametrize("noise", ["gaussian", "poisson"])
+@pytest.mark.parametrize(
+    "fraction", [_SMOOTH.round(3), _SMOOTH + 0.004 * (_ENERGY // 37 % 2)], ids=["rounded", "stepped"]
+)
+def test_rounded_and_stepped_curves_agree_with_the_twin_in_both_far_tails(noise, fraction):
+    curve = {"kind": "table", "x": _ENERGY.tolist(), "y": fraction.tolist()}
+    scenario = psdcore.load(f"paper-{noise}").with_changes({"total": 60, "signal.prompt_fraction": curve})
+    for side, cut in (("above", 58.5), ("below", 1.5)):
+        found = psdcore.roc(scenario.with_changes({"signal_side": side}), [cut]).log_signal
+        assert_logs(found, twin.log_contributions(scenario.to_dict(), "signal", cut, side == "above"))
+
+
+@pytest.mark.parametrize("stray", [0.0, 1e-8, 1e-4], ids=["smooth", "slight stray row", "stray row"])
+def test_a_spectrum_under_a_long_cut_table_is_the_sum_over_its_rows(stray):
+    totals = np.linspace(300, 360, 1201)
+    fraction = 0.5 + np.sqrt(totals) / 100 + stray * (np.arange(totals.size) == 611)
+    table = {"kind": "table", "x": totals, "y": fraction}
+    scenario = psdcore.load("paper-gaussian").with_changes({"cut.kind": "fraction", "cut.fraction": table})
+    x, w = np.polynomial.legendre.leggauss(3)
+    scan = psdcore.scan(scenario, (totals[:-1, None] + 0.025 * (x + 1)).ravel())
+    logs = scan.log_background + scan.background.log_total_density + np.log(0.025 * np.tile(w, 1200))
+    assert_logs(psdcore.spectrum(scenario, [300, 360]).log_background, [np.logaddexp.reduce(logs)])

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from ...model.response import Light
 from ...numerics.arrays import LOG_ZERO, Floats, Indices, log, log_sum, slices
-from ...numerics.counts import log_binomial
+from ...numerics.counts import log_binomial, log_choose
 from ...numerics.products import log_product
 from ..noise.counts.chances import concentration, log_count
 from ..noise.photoelectron import Photoelectron
@@ -20,7 +20,8 @@ from .sums import SummedLight
 
 BLOCK = 64
 """Rows of counts are computed and kept in blocks of this many."""
-_TERMS_AT_ONCE = 1 << 20
+# The first bounds the memory, and the second fits the processor's cache.
+_TERMS_AT_ONCE, _SPLITS_AT_ONCE = 1 << 20, 1 << 15
 _STRIDE_SD = 1.35
 # Each stride is blended into the next along a normal CDF of this sd, cut off at this reach, both in strides.
 _BLEND_SD, _BLEND_REACH = 1.1, 4.0
@@ -96,29 +97,32 @@ def _log_counts(sums: SummedLight, first: int, stop: int) -> Floats:
     parts = slices(weight.size, _TERMS_AT_ONCE // stop)
     logs = reduce(np.logaddexp, (log_product(log_weights[:, part], _log_splits(light[part], last)) for part in parts))
 
-    # Each row is mixed as if it had the last one's count. Dropping a photoelectron at random then gives the row before.
-    logs = np.maximum(logs, LOG_ZERO).reshape(-1, 2, stop)
+    # Each row is mixed as if it had the last one's count. Dropping a photoelectron then gives the row before. For one
+    # order of the prompt and late photoelectrons, that adds the chances of the two ways in which it could have gone on.
+    logs, prompt = np.maximum(logs, LOG_ZERO).reshape(-1, 2, stop), np.arange(float(stop))
     of_rows = logs.max(axis=(1, 2), keepdims=True)
     of_columns = (logs - of_rows).max(axis=(0, 1))
-    table, prompt = np.exp(logs - of_rows - of_columns), np.arange(stop)
-    from_next = prompt[1:] * np.exp(np.diff(of_columns))
-    for count in range(last, first, -1):
-        some = table[: count - first, :, : count + 1]
-        dropped = some[..., 1:] * (from_next[:count] / count)
-        some *= 1 - prompt[: count + 1] / count
-        some[..., :-1] += dropped
-    return np.asarray((log(table) + of_rows + of_columns).transpose(1, 0, 2))
+    flat = np.exp(logs - of_rows - of_columns).ravel()
+    of_columns -= log_choose(np.array(last), prompt)
+    from_next, scratch = np.tile(np.append(np.exp(np.diff(of_columns)), 0.0), 2 * rows.size), np.empty_like(flat)
+    for end in range(flat.size - 2 * stop, 0, -2 * stop):
+        flat[:end] += np.multiply(flat[1 : end + 1], from_next[:end], out=scratch[:end])
+    logs = (log(flat).reshape(logs.shape) + of_rows + of_columns).transpose(1, 0, 2)
+    return np.where(prompt <= rows, logs + log_choose(rows, np.minimum(prompt, rows)), -np.inf)
 
 
 def _log_splits(light: Light, count: int) -> Floats:
     """Shape (lights, count + 1): `log_binomial` of each prompt count, by running sums, which are far quicker."""
-    shapes, prompt, chance = concentration(light), np.arange(count), light.fraction[:, None]
-    growth = 0.0 if shapes is None else 1 / shapes[:, None]
-    logs = np.empty((chance.size, count + 1))
+    shapes, prompt, chance = concentration(light), np.arange(float(count)), light.fraction[:, None]
+    growth = np.zeros_like(chance) if shapes is None else 1 / shapes[:, None]
+    logs, orders = np.empty((chance.size, count + 1)), (count - prompt) / (prompt + 1)
     logs[:, 0] = log_binomial(np.zeros(1), np.array([float(count)]), light.fraction, shapes)
-    odds = (chance + growth * prompt) / (1 - chance + growth * prompt[::-1])
-    np.log(odds * ((count - prompt) / (prompt + 1)), out=logs[:, 1:])
-    return logs.cumsum(axis=1, out=logs)
+    for part in slices(chance.size, _SPLITS_AT_ONCE // (count + 1)):
+        odds = np.hstack([chance[part], growth[part]]) @ [orders, orders * prompt]
+        odds /= np.hstack([1 - chance[part], growth[part]]) @ [np.ones(count), prompt[::-1]]
+        np.log(odds, out=logs[part, 1:])
+        logs[part].cumsum(axis=1, out=logs[part])
+    return logs
 
 
 def _sampled(stop: int, per_count: float, baseline: float) -> tuple[Indices, Floats]:

@@ -202,7 +202,15 @@ def _default_energies(
         shown = lines[log_probability > -_DEPTH]
         low, high = np.min(shown * 0.98, initial=low), np.max(shown * 1.02, initial=high)
     knots = response.knots[(response.knots > low) & (response.knots < high)]
-    return np.union1d(np.linspace(low, high, points), knots if knots.size <= points else [])
+    return np.union1d(_spaced(scenario, low, high, points), knots if knots.size <= points else [])
+
+
+def _spaced(scenario: Scenario, low: float, high: float, points: int) -> Floats:
+    """About `points` even energies. Where each is slow, a step that is a power of two lets populations share them."""
+    if not scenario.noise.costly or len(scenario.members()) == len(ROLES) or high <= low:
+        return np.linspace(low, high, points)
+    step = 2 ** np.round(np.log2((high - low) / (points - 1)))
+    return np.clip(step * np.arange(np.floor(low / step), np.ceil(high / step) + 1), low, high)
 
 
 def _significant(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:

@@ -114,3 +114,12 @@ def test_a_mesh_that_prompt_gates_share_gives_each_its_own_table(seed, monkeypat
     shared = sparse_table.__wrapped__(*given)
     monkeypatch.setattr(mesh, "_for_any_prompt_gate", lambda response: response)
     assert_logs(shared.logs, sparse_table.__wrapped__(*given).logs, 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_piled_up_tail_from_the_cells_near_its_cut_is_that_from_all(seed):
+    rng = np.random.default_rng(seed)
+    scenario = (ARGON, SIPM)[seed].with_changes({"pileup.rate": rng.uniform(1e3, 1e4)})
+    totals, sign = rng.uniform(20, 150, 12), rng.choice([-1.0, 1.0], 12)
+    law, cuts = scenario.context(totals).background.parts[0].pileup, totals * rng.uniform(-0.1, 1, (3, 12))
+    assert_logs(np.vstack([law.log_tail(each[None], sign) for each in cuts]), law.log_tail(cuts, sign), 1e-7)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +20,8 @@ _VALUES_AT_ONCE = 1 << 16
 _MANY_THRESHOLDS = 8
 
 
-class WeightedNodes(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class WeightedNodes:
     """The nodes of summed light that serve a batch of totals, with their posterior weights."""
 
     row: Indices
@@ -31,6 +32,10 @@ class WeightedNodes(NamedTuple):
     """The log of each node's share of the events at its total."""
     log_evidence: Floats
     parts: list[Conditional]
+
+    @cached_property
+    def weight(self) -> Floats:
+        return np.exp(self.log_weight)
 
 
 class ClosedFormLaw(PileupLaw):
@@ -75,7 +80,7 @@ class ClosedFormLaw(PileupLaw):
         sums = np.zeros((2, self._totals.size))
         for rows, nodes in self._batches():
             for part, log_share in zip(nodes.parts, self._log_weights[:, rows], strict=True):
-                (mean, variance), weight = part.moments(), np.exp(nodes.log_weight + log_share[nodes.row])
+                (mean, variance), weight = part.moments(), nodes.weight * np.exp(log_share)[nodes.row]
                 sums[:, rows] += [np.bincount(nodes.row, weight * each) for each in (mean, variance + mean * mean)]
         return sums[0], np.sqrt(np.maximum(sums[1] - sums[0] ** 2, 0.0))
 
@@ -83,7 +88,7 @@ class ClosedFormLaw(PileupLaw):
         if len(thresholds) < _MANY_THRESHOLDS or self._totals.size > 1:
             return self._means(thresholds, sign)
         [(_, nodes)] = self._batches()
-        light, weights = picked(nodes.light, np.arange(nodes.row.size)[:, None]), np.exp(nodes.log_weight)[None]
+        light, weights = picked(nodes.light, np.arange(nodes.row.size)[:, None]), nodes.weight[None]
         each = [law(light, self._totals).mixed_pass(weights, thresholds[:, 0], sign[0])[0] for law in self._laws]
         logs = np.minimum(log(np.exp(self._log_weights[:, 0]) @ each), 0.0)[:, None]
         if (lost := np.isnan(logs[:, 0])).any():

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.special import ndtr
 
 from ...model.curves import Constant
 from ...model.response import Light
-from ...numerics.arrays import Floats, Indices, log_sum
+from ...numerics.arrays import Floats, Indices, log, log_sum
 from ...numerics.sampled import SampledDensities
 from ..noise.counts.chances import log_count
 from ..noise.counts.factors import CountFactors
@@ -32,6 +33,8 @@ _MOST_CELLS = 12_000_000
 _DEPTH = DEPTH + 5
 # For more values than this at one total, it pays to sample its density. Those in more doubt are added up after all.
 _FEW_VALUES, _MOST_DOUBT = 8, 1e-5
+# The pairs further than this from a cut change no tail above the second by more than 1e-7 of itself.
+_NEAR_SD, _LEAST_NEAR_TAIL = 9.0, 1e-11
 _ONLY_ROW = np.zeros(1, dtype=np.intp)
 
 
@@ -54,6 +57,24 @@ class CellLaw(PhotoelectronLaw):
 
     def log_density(self, prompt: Floats) -> Floats:
         return self._read(prompt, lambda density: density.log_densities(_ONLY_ROW, prompt), super().log_density)
+
+    def _means(self, values: Floats, sign: Floats | None) -> Floats:
+        """Most pairs of cells lie well to one side of a cut, so a single tail is first tried on those near it."""
+        if sign is None or len(values) > 1:
+            return super()._means(values, sign)
+        tails = np.empty(self._totals.size)
+        for rows, nodes in self._batches():
+            (mean, variance), starts = nodes.parts[0].moments(), nodes.row.searchsorted(np.arange(tails[rows].size))
+            sizes = np.diff(starts, append=nodes.row.size)
+            past = (mean - values[0, rows].repeat(sizes)) * sign[rows].repeat(sizes)
+            near = np.flatnonzero(past * past < _NEAR_SD**2 * variance)
+            passing = (past > 0).astype(float)
+            passing[near] = ndtr(past[near] / np.sqrt(variance[near]))
+            tails[rows] = np.add.reduceat(passing * nodes.weight, starts)
+        logs = np.minimum(log(tails), 0.0)[None]
+        if (deep := np.flatnonzero(tails < _LEAST_NEAR_TAIL)).size:
+            logs[:, deep] = PhotoelectronLaw._means(self.select(deep), values[:, deep], sign[deep])
+        return logs
 
     def _read(self, values: Floats, query: Query, summed: Callable[[Floats], Floats]) -> Floats:
         if len(values) <= _FEW_VALUES or self._totals.size > 1 or self._density is None:
@@ -83,9 +104,12 @@ class CellLaw(PhotoelectronLaw):
             cells, owner, index = self._near(totals[group])
             log_weight = cells.log_chance[index] + cells.log_step[index]
             columns.append([group[owner], cells.count[index], cells.prompt[index], log_weight, cells.lateness[index]])
-        nodes = np.hstack(columns)
-        row, count, prompt, log_weight, lateness = nodes[:, nodes[0].argsort(kind="stable")] if is_own.any() else nodes
-        return row.astype(np.intp), Light(count, prompt / np.maximum(count, 1.0), None, 0.0), log_weight, lateness
+        if len(groups) > 1:
+            nodes = np.hstack(columns)
+            columns = [list(nodes[:, nodes[0].argsort(kind="stable")])]
+        [(row, count, prompt, log_weight, lateness)] = columns
+        light = Light(count.astype(float), prompt / np.maximum(count, 1.0), None, 0.0)
+        return row.astype(np.intp, copy=False), light, log_weight, lateness
 
     def _near(self, totals: Floats) -> tuple[CellPairs, Indices, Indices]:
         """A table of cells, and for each of its pairs near a total, that total's index and the pair's index."""

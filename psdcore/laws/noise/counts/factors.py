@@ -54,7 +54,7 @@ class CountFactors(LogFactors):
 
     def __init__(self, light: Light, log_weight: Floats, first: int, last: int, stride: int) -> None:
         super().__init__(light, log_weight, stride * (first + last) / 2 + 1)
-        self._count, self._stride = stride * np.arange(last + 1.0), stride
+        self._count, self._first, self._stride = stride * np.arange(last + 1.0), first, stride
         if stride * last <= _RUNNING_PRODUCT:
             prompt, late = (self._running_product(chance) for chance in self._chances)
             self._scales = np.zeros((2, last + 1))
@@ -112,9 +112,15 @@ class CountFactors(LogFactors):
         # Where every fourth row gives the sum, every other one is more than enough.
         terms = self._row_sums(rows[::2], log_values[::2])
         halves = np.maximum(log_sum(terms[::2]), LOG_ZERO), np.maximum(log_sum(terms[1::2]), LOG_ZERO)
-        if np.abs(halves[0] - halves[1]).max() < _ROWS_AGREE:
-            return np.asarray(np.logaddexp(*halves) + np.log(2))
-        return log_sum(np.vstack([terms, self._row_sums(rows[1::2], log_values[1::2])]))
+        sums = np.logaddexp(*halves) + np.log(2)
+        if (left := np.flatnonzero(~(np.abs(halves[0] - halves[1]) < _ROWS_AGREE))).size:
+            odd = self._at(left)._row_sums(rows[1::2], log_values[1::2])
+            sums[left] = log_sum(np.vstack([terms[:, left], odd]))
+        return np.asarray(sums)
+
+    def _at(self, energies: Indices) -> CountFactors:
+        light = self._light.rearranged(lambda values: values[energies])
+        return CountFactors(light, self._log_weight[energies], self._first, self._count.size - 1, self._stride)
 
     def _row_sums(self, rows: Indices, log_values: Floats) -> Floats:
         """Shape (rows, M): what each row adds to `summed_over_counts`."""
@@ -130,8 +136,11 @@ class CountFactors(LogFactors):
         # A row whose sum has underflowed is taken again in logs, if it could matter.
         trusted = np.where(sums < SAFE_LINEAR, -np.inf, terms).max(axis=0)
         deep, energy = np.nonzero((sums < SAFE_LINEAR) & (scales + np.log(SAFE_LINEAR) > trusted - 30))
-        for index in np.unique(deep):
-            some, row = energy[deep == index], rows[index]
-            each = self._logs[0][some, : row + 1] + self._logs[1][some, row::-1] + log_values[index, : row + 1]
-            terms[index, some] = log_sum(each, axis=1) + log_totals[index, some]
+        if deep.size:
+            energies, place = np.unique(energy, return_inverse=True)
+            prompt, late = self._at(energies)._logs
+            for index in np.unique(deep):
+                some, row = place[deep == index], rows[index]
+                each = prompt[some, : row + 1] + late[some, row::-1] + log_values[index, : row + 1]
+                terms[index, energies[some]] = log_sum(each, axis=1) + log_totals[index, energies[some]]
         return np.asarray(terms)

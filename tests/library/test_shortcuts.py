@@ -7,8 +7,7 @@ import psdcore
 from psdcore import Scenario
 from psdcore.analysis.progress import silent
 from psdcore.analysis.totals import cut_kinks
-from psdcore.laws.noise.counts import mesh
-from psdcore.laws.noise.counts.sparse import sparse_table
+from psdcore.laws.noise.counts import mesh, sparse
 from psdcore.laws.noise.photoelectron import deposits, saddlepoint
 from psdcore.laws.noise.photoelectron.interpolated import FULL
 from psdcore.laws.noise.photoelectron.readout import Readout
@@ -18,6 +17,7 @@ from psdcore.planning.efficiency import _in_one_sum, _total_by_total
 from psdcore.planning.variations import Variations
 
 from ..helpers import assert_logs
+from .generate import random_scenario
 from .test_sensor import SIPM
 
 ARGON = psdcore.load("liquid-argon")
@@ -111,9 +111,9 @@ def test_a_mesh_that_prompt_gates_share_gives_each_its_own_table(seed, monkeypat
     rng = np.random.default_rng(seed)
     scenario = ARGON.with_changes({"gates.prompt": rng.uniform(5, 300), "gates.total": rng.uniform(500, 9000)})
     given = scenario.first_response(psdcore.ROLES[seed]).unamplified(), 150, FULL
-    shared = sparse_table.__wrapped__(*given)
+    shared = sparse.sparse_table.__wrapped__(*given)
     monkeypatch.setattr(mesh, "_for_any_prompt_gate", lambda response: response)
-    assert_logs(shared.logs, sparse_table.__wrapped__(*given).logs, 1e-9)
+    assert_logs(shared.logs, sparse.sparse_table.__wrapped__(*given).logs, 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -123,3 +123,13 @@ def test_a_piled_up_tail_from_the_cells_near_its_cut_is_that_from_all(seed):
     totals, sign = rng.uniform(20, 150, 12), rng.choice([-1.0, 1.0], 12)
     law, cuts = scenario.context(totals).background.parts[0].pileup, totals * rng.uniform(-0.1, 1, (3, 12))
     assert_logs(np.vstack([law.log_tail(each[None], sign) for each in cuts]), law.log_tail(cuts, sign), 1e-7)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_table_from_running_products_is_that_from_logs(seed, monkeypatch):
+    scenario = Scenario.from_dict(random_scenario(seed, "photoelectron", largest=250))
+    given = scenario.first_response(psdcore.ROLES[seed % 2]).unamplified(), 60 + 20 * seed, FULL
+    plain, counts = sparse.sparse_table.__wrapped__(*given), sparse.sparse_counts(*given[1:], 1).nodes
+    monkeypatch.setattr(sparse, "_MOST_PLAIN_COUNT", 0)
+    asked = counts[:, None] + counts <= given[1]
+    assert_logs(plain.logs[asked], sparse.sparse_table.__wrapped__(*given).logs[asked], 5e-7)

@@ -1,8 +1,9 @@
 """Piled-up photoelectrons as a sum over the pairs of cells. Given those, both charges are normal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -99,7 +100,7 @@ class CellLaw(PhotoelectronLaw):
     def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
         is_own = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))[1] > _WHOLE_TABLE
         groups = [np.flatnonzero(~is_own)] * (not is_own.all()) + list(np.flatnonzero(is_own)[:, None])
-        columns = []
+        columns: list[Sequence[Any]] = []
         for group in groups:
             cells, owner, index = self._near(totals[group])
             log_weight = cells.log_chance[index] + cells.log_step[index]

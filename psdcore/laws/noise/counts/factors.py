@@ -13,6 +13,7 @@ from .chances import concentration, log_count
 
 # Up to this count, running products of probabilities seldom underflow, and they need no logs.
 _RUNNING_PRODUCT = 512
+_BLOCK = 8
 _FEW_ROWS, _ROWS_AGREE = 32, 2e-6
 
 
@@ -48,6 +49,38 @@ class LogFactors:
         logs -= count * self._log_rate - gammaln(count + 1)
         return np.asarray(logs if self._shapes is None else logs - log_rising_excess(self._shapes, count))
 
+    def plain_window(self, window: int, last: int, log_scale: float = 0.0) -> Floats:
+        """Shape (last + 1, M): a window's factor at every count, times a scale, as a plain number."""
+        chance, rate, before = self._chances[window], np.exp(self._log_rate), _counts_before(last)
+        growth = np.zeros_like(rate) if self._shapes is None else rate / self._shapes
+        ratios = (before / before.sum(axis=1, keepdims=True)) @ [rate * chance, growth]
+        ratios[0] = np.exp(log_scale - self._decay * chance)
+        return _running_products(ratios)[: last + 1]
+
+    def plain_total(self, last: int) -> Floats:
+        """Shape (last + 1, M): the total's factor at every count, as a plain number."""
+        mean, variance, before = self._light.mean, self._light.yield_spread**2, _counts_before(last)
+        inverse = np.exp(self._log_rate) * (1 + variance * mean) / np.maximum(mean, 1e-200)
+        ratios = before @ [inverse, np.zeros_like(inverse) if self._shapes is None else inverse / self._shapes]
+        np.divide(1 + variance * before[:, 1:], ratios, out=ratios)
+        ratios[0] = np.exp(self.of_total(np.zeros(1))[0])
+        return _running_products(ratios)[: last + 1]
+
+
+def _counts_before(last: int) -> Floats:
+    """Two columns, of ones and of the count before each, in whole blocks that reach `last`."""
+    counts = np.arange((last // _BLOCK + 1) * _BLOCK)
+    return np.column_stack([np.ones(counts.size), np.maximum(counts - 1, 0)])
+
+
+def _running_products(ratios: Floats) -> Floats:
+    """`cumprod` down the rows, in place. Whole rows of many blocks at once are several times quicker."""
+    blocks = ratios.reshape(len(ratios) // _BLOCK, _BLOCK, -1)
+    for row in range(1, _BLOCK):
+        blocks[:, row] *= blocks[:, row - 1]
+    blocks[1:] *= blocks[:-1, -1:].cumprod(axis=0)
+    return ratios
+
 
 class CountFactors(LogFactors):
     """Row j and column i stand for j · stride counts in all, of which i · stride are prompt."""
@@ -56,20 +89,12 @@ class CountFactors(LogFactors):
         super().__init__(light, log_weight, stride * (first + last) / 2 + 1)
         self._count, self._first, self._stride = stride * np.arange(last + 1.0), first, stride
         if stride * last <= _RUNNING_PRODUCT:
-            prompt, late = (self._running_product(chance) for chance in self._chances)
+            prompt, late = (self.plain_window(each, stride * last)[::stride].T.copy() for each in (0, 1))
             self._scales = np.zeros((2, last + 1))
         else:
             self._scales = np.array([logs.max(axis=0, initial=LOG_ZERO) for logs in self._logs])
             prompt, late = (floored_exp(logs - scale) for logs, scale in zip(self._logs, self._scales, strict=True))
         self._prompt, self._late_reversed = prompt, late[:, ::-1].copy()
-
-    def _running_product(self, chance: Floats) -> Floats:
-        rate, before = np.exp(self._log_rate), np.arange(self._count[-1])
-        growth = np.zeros_like(rate) if self._shapes is None else rate / self._shapes
-        steps = np.zeros((3, before.size + 1))
-        steps[0, 0], steps[1, 1:], steps[2, 1:] = 1, 1 / (before + 1), before / (before + 1)
-        ratios = np.column_stack([np.exp(-self._decay * chance), rate * chance, growth]) @ steps
-        return np.ascontiguousarray(ratios.cumprod(axis=1, out=ratios)[:, :: self._stride])
 
     @cached_property
     def _logs(self) -> list[Floats]:

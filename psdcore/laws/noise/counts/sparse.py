@@ -21,6 +21,8 @@ _CELLS_AT_ONCE, _TERMS_AT_ONCE = 700, 1 << 14
 _FACTOR_REACH = 200.0
 # A larger sum of such terms owes nothing to the factors that were raised.
 _LEAST_SUM = math.exp(_FACTOR_REACH + 30)
+# Up to this count, and twice as much light, the factors are running products that lose nothing above the floor.
+_MOST_PLAIN_COUNT, _PLAIN_SCALE = 330, 300.0
 # Smaller chances, in the log, are neither exact nor checked.
 _LOG_FLOOR = -610.0
 
@@ -84,7 +86,8 @@ def sparse_table(response: Response, most: int, precision: Precision) -> SparseT
     mesh = CountMesh(response, np.array([0.0, most]), precision.order, precision.energy_tolerance / 5)
     totals = (counts[:, None] + counts).ravel()
     for _ in mesh.attempts():
-        sums, log_scales = _summed_over_energy(mesh, most, precision)
+        is_dim = counts[-1] <= _MOST_PLAIN_COUNT and mesh.light.mean.max() <= 2 * _MOST_PLAIN_COUNT
+        sums, log_scales = (_summed_plainly if is_dim else _summed_over_energy)(mesh, most, precision)
         fine = np.abs(sums[0])
         logs = log(fine) + log_scales
         errors = np.abs(sums[1] - sums[0]) / fine * (logs > _LOG_FLOOR)
@@ -113,23 +116,45 @@ def _summed_over_energy(mesh: CountMesh, most: int, precision: Precision) -> tup
             max(both.nodes.searchsorted(first) - precision.points, 0), both.nodes.searchsorted(last) + precision.points
         )
         log_total = both.weights[totals, near] @ by_total[near, used] + mesh.log_weight[used]
-        (of_total, total_scales), found = _scaled(log_total), np.empty((len(sums), cells.size))
-        of_prompt, of_late, weights = (each[:, used].copy() for each in (prompt, late, mesh.weights))
-        parts = _TERMS_AT_ONCE // weights.shape[1]
-        for some in slices(cells.size, parts):
-            terms = of_total.take(places[some], axis=0)
-            terms *= of_prompt.take(rows[some], axis=0)
-            terms *= of_late.take(columns[some], axis=0)
-            found[:, some] = weights @ terms.T
+        (of_total, total_scales), weights = _scaled(log_total), mesh.weights[:, used]
+        found = _products(weights, (of_total, places), (prompt[:, used], rows), (late[:, used], columns))
         scales = log_scales[cells] + total_scales[places]
         # Where each factor peaks at an energy of its own, the terms are taken again in logs.
         lost = np.flatnonzero((np.abs(found[0]) < _LEAST_SUM) & (scales + math.log(_LEAST_SUM) > _LOG_FLOOR))
-        for again in (lost[part] for part in slices(lost.size, parts)):
+        for again in (lost[part] for part in slices(lost.size, _TERMS_AT_ONCE // weights.shape[1])):
             logs = log_total[places[again]] + log_prompt[rows[again], used] + log_late[columns[again], used]
             terms, scales[again] = _scaled(logs)
             found[:, again] = weights @ terms.T
         sums[:, cells], log_scales[cells] = found, scales
     return sums, log_scales
+
+
+def _summed_plainly(mesh: CountMesh, most: int, precision: Precision) -> tuple[Floats, Floats]:
+    """`_summed_over_energy` with no exponentials, for few counts and little light."""
+    window = sparse_counts(most, precision, 1)
+    counts, last, weights = window.nodes, int(window.nodes[-1]), mesh.weights * np.exp(mesh.log_weight)
+    factors, spans = LogFactors(mesh.light, np.zeros_like(mesh.log_weight), last), mesh.spans(np.arange(2 * last + 1))
+    prompt, late = (factors.plain_window(each, last, _PLAIN_SCALE)[counts] for each in range(2))
+    of_total, sums = factors.plain_total(2 * last), np.empty((len(weights), counts.size**2))
+    for rows, columns, places, totals in window.pairs:
+        used = slice(spans[0, totals].min(), spans[1, totals].max())
+        sums[:, rows * counts.size + columns] = _products(
+            weights[:, used], (of_total[:, used][totals], places), (prompt[:, used], rows), (late[:, used], columns)
+        )
+    # The least positive sum stands for one that has underflowed.
+    return np.where(sums == 0, 1e-300, sums), np.full(counts.size**2, -2 * _PLAIN_SCALE)
+
+
+def _products(weights: Floats, *factors: tuple[Floats, Indices]) -> Floats:
+    """Shape (W, cells): weighted sums over energy. Each factor comes with the row that each cell takes from it."""
+    (first, own), *others = ((np.ascontiguousarray(values), rows) for values, rows in factors)
+    weights, sums = np.ascontiguousarray(weights), np.empty((len(weights), own.size))
+    for some in slices(own.size, _TERMS_AT_ONCE // weights.shape[1]):
+        terms = first.take(own[some], axis=0)
+        for values, rows in others:
+            terms *= values.take(rows[some], axis=0)
+        sums[:, some] = weights @ terms.T
+    return sums
 
 
 def _scaled(logs: Floats) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ The cut and the region stay where the central scenario put them.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -161,38 +162,57 @@ def systematics(
     if not variations.size:
         raise invalid("uncertainties", "are needed for this study. Give at least one field an uncertainty.")
     rounds = _ROUNDS if draws is None else (checked_count("draws", draws, 16, MAX_DRAWS),)
-    seed, results, start = checked_count("seed", seed, 0, 2**63), Draws(scenario), 0.0
+    seed, results, start = checked_count("seed", seed, 0, 2**63), Draws(scenario), 0.1
+    survey = _surveyed(variations, results, subprogress(progress, 0, start))
     for count in rounds:
         # Each round has two thirds of what is left of the bar, since it may not be the last.
         end = 1.0 if count == rounds[-1] else (2 + start) / 3
-        found, start = _drawn(variations, results, count // 2, seed, subprogress(progress, start, end)), end
+        found, start = _drawn(variations, results, survey, count // 2, seed, subprogress(progress, start, end)), end
         if all(each.is_steady for each in (found, found.signal_events, found.background_events) if each):
             break
     progress(1.0)
     return found
 
 
-def _drawn(variations: Variations, results: Draws, half: int, seed: int, progress: Progress) -> Systematics:
-    from scipy.stats import qmc  # Slow to import, and needed only here.
+class _Survey(NamedTuple):
+    """What every round of draws starts from."""
 
+    along_axes: list[list[Scenario | None]]
+    """The variations at ±1 sd of each unit normal."""
+    central: Floats
+    ends: Floats
+    """The quantities of those variations, with shape (2, normals, 3)."""
+    aim: Floats
+    """The unit normals at the peak of leakage × normal density, for importance sampling."""
+
+
+def _surveyed(variations: Variations, results: Draws, progress: Progress) -> _Survey:
     along_axes = [[variations.at(step * axis) for step in (-1, 1)] for axis in np.eye(variations.size)]
     central, ends = results.quantities(variations.at(np.zeros(variations.size))), np.empty((2, variations.size, 3))
     for index, pair in enumerate(along_axes):
-        progress(0.15 * index / variations.size)
+        progress(index / variations.size)
         ends[:, index] = [results.quantities(varied) for varied in pair]
-    down, up = ends
-    slopes = slopes_of(central, ends)
-    # For importance sampling, find the peak of leakage × normal density along the leakage's gradient.
-    steepness = float(np.linalg.norm(slopes[:, 0]))
-    trials = slopes[:, 0] / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
+    # The peak is sought along the leakage's gradient.
+    gradient = slopes_of(central, ends)[:, 0]
+    steepness = float(np.linalg.norm(gradient))
+    trials = gradient / max(steepness, 1e-300) * min(steepness, 30) * np.linspace(0, 1.2, 7)[:, None]
     aim = trials[np.nanargmax([results.log_leakage(variations.at(trial)) - trial @ trial / 2 for trial in trials])]
+    return _Survey(along_axes, central, ends, aim)
 
+
+def _drawn(
+    variations: Variations, results: Draws, survey: _Survey, half: int, seed: int, progress: Progress
+) -> Systematics:
+    from scipy.stats import qmc  # Slow to import, and needed only here.
+
+    along_axes, central, ends, aim = survey
+    down, up = ends
     uniform = qmc.Sobol(variations.size, seed=seed).random_base2(int(np.ceil(np.log2(2 * half))))
     sigmas = ndtri(np.clip(uniform[: 2 * half], 1e-12, 1 - 1e-12))
     sigmas[half:] += aim
     drawn = []
     for index, draw in enumerate(sigmas):
-        progress(0.15 + 0.1 * index / len(sigmas))
+        progress(0.25 * index / len(sigmas))
         drawn.append(variations.at(draw))
     valid = np.array([varied is not None for varied in drawn])
     if valid[:half].mean() < 0.4:

@@ -80,6 +80,12 @@ async function playedFigure(host, item, piece, onDrag) {
       if (name === "data") byId(id).data = Object.fromEntries(Object.entries(value).map(([key, number]) => [key, column(piece(number))]))
       else byId(id)[name] = name.endsWith("color") ? colour(value) : value
     }
+    if (zoom.some(Boolean) && !plot.right.length) {
+      const [source, [xs, ys]] = [plot.center[0].data_source, [plot.below[0], plot.left[0]].map(({ticker}) => ticker.ticks)]
+      const [marked, spanning] = [(at) => [at, at, NaN], (axis) => () => [...limits[axis], NaN]]
+      source.data = {x: [...xs.flatMap(marked), ...ys.flatMap(spanning(0))], y: [...xs.flatMap(spanning(1)), ...ys.flatMap(marked)]}
+      delete applied[`${source.id} data`]
+    }
     if (holder.children[0] !== plot) holder.children = [plot]
     card.update(piece(figure.words))
     cover.update({view: {...view, limits: limits.flat(), zoomed: zoom.some(Boolean)}, rows: null, stale: false})

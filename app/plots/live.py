@@ -14,6 +14,8 @@ from bokeh.models import (
     ColumnDataSource,
     CustomJSTickFormatter,
     FixedTicker,
+    GlyphRenderer,
+    Line,
     NoOverlap,
     Plot,
     Selection,
@@ -57,15 +59,16 @@ class LivePlot:
 
     def write(self, chart: Chart, drawn: list[Layer], theme: Theme) -> None:
         """Set the data, styles and axes of the present plot, which must have the chart's shape."""
-        for renderer, layer in zip(self.plot.renderers, drawn, strict=True):
+        for renderer, layer in zip(
+            [*self.plot.renderers, *self.plot.center], [*drawn, _grid(chart, theme)], strict=True
+        ):
             self._show_layer(renderer, layer, chart)
         x, y = chart.shown()
-        for axis, grid, limits, scale, marked in (
-            (self.plot.below[0], self.plot.xgrid[0], self.plot.x_range, x, True),
-            (self.plot.left[0], self.plot.ygrid[0], self.plot.y_range, y, chart.y_ticks),
+        for axis, limits, scale, marked in (
+            (self.plot.below[0], self.plot.x_range, x, True),
+            (self.plot.left[0], self.plot.y_range, y, chart.y_ticks),
         ):
             self._set(limits, start=scale.low, end=scale.high)
-            self._set(grid, grid_line_color=colour_of("grid", theme), visible=chart.image is None)
             self._set(axis, axis_line_color=colour_of("axis", theme))
             self._show_scale(axis, "axis_label", scale, theme, marked=marked)
         if chart.image:
@@ -112,6 +115,15 @@ def shape_of(drawn: list[Layer]) -> object:
     return tuple((layer.kind, str(layer.style.get("cmap"))) for layer in drawn)
 
 
+def _grid(chart: Chart, theme: Theme) -> Layer:
+    """The grid as one broken line. Bokeh's own has the browser work out its styles again at every paint."""
+    (x, y), has_grid = chart.shown(), chart.image is None
+    strokes = [((at, y.low), (at, y.high)) for at in ticks(x) if has_grid]
+    strokes += [((x.low, at), (x.high, at)) for at in ticks(y) if has_grid and chart.y_ticks]
+    across, up = np.reshape([(*ends, (np.nan, np.nan)) for ends in strokes], (-1, 2)).T.copy()
+    return Layer(hv.Curve, {"x": across, "y": up}, {"line_color": colour_of("grid", theme)})
+
+
 def _rendered(chart: Chart, theme: Theme) -> Any:
     """Render a Bokeh plot in the page's style, without Bokeh's tools."""
     plot = hv.render(overlay(chart, "bokeh", theme).opts(backend="bokeh", responsive=True), backend="bokeh")
@@ -129,11 +141,10 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
         scale.update(**{f"{title}_text_font_style": "normal"})
     for bar in plot.right:
         bar.update(background_fill_color=None, bar_line_color=None, width=12)
-    for grid, axis in zip(plot.grid, plot.axis, strict=True):
-        grid.ticker = axis.ticker
+    grid = GlyphRenderer(glyph=Line(), level="underlay")
     # Nothing is ever selected or filtered, and each model costs every visitor a millisecond.
     selected, policy, everything = Selection(), UnionRenderers(), AllIndices()
-    for renderer in plot.renderers:
+    for renderer in [*plot.renderers, grid]:
         renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
         renderer.data_source = ColumnDataSource(selected=selected, selection_policy=policy)
         renderer.view.filter = everything
@@ -143,7 +154,7 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
         # Both are linear, and one model serves for the two.
         x_scale=plot.x_scale,
         y_scale=plot.x_scale,
-        center=list(plot.grid),
+        center=[grid],
         title=None,
         toolbar_location=None,
         context_menu=None,

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 
 def lead(page):
     return page.locator(".headline .lead")
@@ -64,6 +66,17 @@ def drag(page, handle, pixels):
 
 def upload(page, label, name, content):
     page.get_by_label(label).set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
+
+
+def assert_grids_follow_ticks(page):
+    plots = page.evaluate(
+        """() => [...Bokeh.index.all_views()].map(view => view.model).filter(model => model.left?.[0])
+            .map(({below, left, center: [{data_source: {data}}]}) =>
+                [below[0].ticker.ticks, left[0].ticker.ticks, [...data.x], [...data.y]])"""
+    )
+    assert plots
+    for across, up, x, y in plots:
+        assert x[::3][: len(across)] + y[::3][len(across) :] == pytest.approx(across + up, rel=1e-6)
 
 
 def drawn_lines(page, y_label):

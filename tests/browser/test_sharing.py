@@ -12,7 +12,7 @@ from psdcore_app.sharing.lessons import lesson_site
 from psdcore_app.state.catalogue import Catalogue
 from psdcore_app.text.words import share
 
-from .page import choose, drag, drawn_lines, enter, figure, press, saved
+from .page import assert_grids_follow_ticks, choose, drag, drawn_lines, enter, figure, press, saved
 from .test_serving import SCRIPT
 
 
@@ -62,6 +62,7 @@ def test_a_shared_page_shows_the_engines_numbers(open_file, tmp_path):
     page.mouse.move(frame["x"] + 0.4 * frame["width"], frame["y"] + 100, steps=3)
     page.mouse.up()
     expect(card.get_by_role("button", name="Reset zoom")).to_be_visible()
+    assert_grids_follow_ticks(page)
     card.locator(".surface").hover()
     count, density = re.search(r":  (\d+)\n.*\nBackground:  (\S+)", card.locator(".reading").inner_text()).groups()
     assert float(density) == pytest.approx(

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .harness import wait_until_drawn
-from .page import choose, drag, drawn_lines, enter, figure, lead, press, saved
+from .page import assert_grids_follow_ticks, choose, drag, drawn_lines, enter, figure, lead, press, saved
 
 TITLE, LABEL = "The cut divides", "Probability density"
 
@@ -55,6 +55,7 @@ def test_a_zoom_survives_edits_is_saved_and_is_reset(visit):
     stroke(page, pixel(whole, 50), pixel(whole, 70))
     zoomed = eventually(page, shows(50, 70))
     assert zoomed["y"] == whole["y"]
+    assert_grids_follow_ticks(page)
     eventually(page, lambda _: sum(50 < x < 70 for x in drawn_lines(page, LABEL)[2]["x"]) > 70)
 
     before = lead(page).inner_text()

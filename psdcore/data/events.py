@@ -17,20 +17,12 @@ from .clipping import clipping_onset, full_scale
 from .columns import ColumnChoice, in_other_units, leaf_name, plain_name, recognised, resolved
 from .integrals import integrals, rounded_parts, turn_upright
 from .readers import File, Source, open_table
+from .readers.compass import SPOILING_FLAGS
 from .readers.table import Array, Table
 from .sums import rows_of_sums
 from .waveforms.measured import MeasuredPulses
 
 MAX_EVENTS = 200_000_000
-# CoMPASS flags that spoil an event.
-_FLAGS = {
-    "fake": 0x8,
-    "saturated": 0x80 | 0x400,
-    "piled up": 0x8000,
-    "clock lost": 0x80000,
-    "overheating": 0x100000,
-    "ADC shut down": 0x200000,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -257,7 +249,7 @@ def nothing_left(tally: Tally) -> DataError:
 def drop_flagged(tally: Tally, flags: Array) -> None:
     flags = np.nan_to_num(flags).astype(np.uint32) if flags.dtype.kind == "f" else flags.astype(np.uint32, copy=False)
     raised = int(np.bitwise_or.reduce(flags))
-    for reason, bits in _FLAGS.items():
+    for reason, bits in SPOILING_FLAGS.items():
         if raised & bits:
             tally.drop(reason, flags & bits != 0)
 

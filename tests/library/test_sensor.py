@@ -89,6 +89,11 @@ def one_line(light, fraction, total, threshold, **noise):
     return Scenario.from_dict({"total": total, "noise": noise, "cut": cut, "signal": events, "background": events})
 
 
+def log_cells(count, mean, crosstalk):
+    grown = mean + crosstalk * count
+    return np.log(mean) + (count - 1) * np.log(grown) - grown - gammaln(count + 1)
+
+
 def log_tail_of_a_line(scenario):
     """With steady light and no afterpulses the windows are independent, and each has Consul's law of cells."""
     noise, events, total, cut = scenario.noise, scenario.signal[0], scenario.total, scenario.cut.threshold
@@ -98,11 +103,8 @@ def log_tail_of_a_line(scenario):
         sd = math.sqrt(noise.charge_spread**2 * charge + baseline)
         step = max(int(sd / 3), 1)
         n = np.arange(max(int(charge - 250 * sd), 0), charge + 250 * sd, step)
-        grown = mean + noise.crosstalk * n
-        log_cells = math.log(mean) + (n - 1) * np.log(grown) - grown - gammaln(n + 1)
-        return logsumexp(
-            log_cells - (charge - n) ** 2 / (2 * (v := noise.charge_spread**2 * n + baseline)) - np.log(v) / 2, b=step
-        )
+        v = noise.charge_spread**2 * n + baseline
+        return logsumexp(log_cells(n, mean, noise.crosstalk) - (charge - n) ** 2 / (2 * v) - np.log(v) / 2, b=step)
 
     def log_integral(low, high):
         nodes, weights = np.polynomial.legendre.leggauss(60)
@@ -158,7 +160,15 @@ def test_cross_talk_alone_costs_what_the_manual_says(crosstalk, leakage):
     total, quiet = round(120 / (1 - crosstalk)), {"charge_spread": 0, "prompt_variance": 1e-4, "late_variance": 1e-4}
     scenario = one_line(1, 0.311, total, 0.686 * total, crosstalk=crosstalk, **quiet)
     flat = scenario.with_changes({"background.prior": {"kind": "uniform", "low": 16, "high": 360}})
-    assert_logs(psdcore.evaluate(flat).log_background, math.log(leakage), 0.04)
+
+    # With no other noise the total is a count of cells, and each window has Consul's law of those.
+    nodes, weights = np.polynomial.legendre.leggauss(200)
+    light, prompt = 188 + 172 * nodes[:, None], np.arange(total + 1)
+    logs = log_cells(prompt, 0.311 * light, crosstalk) + log_cells(total - prompt, 0.689 * light, crosstalk)
+    logs += np.log(weights)[:, None]
+    exact = logsumexp(logs[:, prompt > 0.686 * total]) - logsumexp(logs)
+    assert_logs(psdcore.evaluate(flat).log_background, exact)
+    assert_logs(math.log(leakage), exact, 0.04)
 
 
 def test_one_scan_spans_both_methods():

@@ -30,8 +30,7 @@ def with_new_part(model: Model, index: int) -> Iterator[Band]:
     directions = (masses.transpose(1, 0, 2) - model.masses[:, index, None]) * model.counts[:, index, None, None]
     size, residuals = model.values.size, (cells.counts - model.expected)[:, None]
     products = model.products(np.hstack([model.jacobian(), directions, residuals]), 1 / (model.expected + 1))
-    taken = np.linalg.solve(products[:size, :size] + model.frame.prior_curvature, products[:size, size:])
-    left = products[size:, size:] - products[size:, :size] @ taken
+    left = model.profiled(products, size)
     weights = left[-1, :-1] / (left.diagonal()[:-1] + 1e-9)
     gains = np.abs(weights) * left[-1, :-1] / 2
     # Least squares undervalues a thin far tail, so the best of those is offered too.

@@ -99,11 +99,10 @@ def _better_range(edges: Floats, events: Floats, bad: Mask) -> str:
 
 
 def goodness_of_fit(model: Model) -> tuple[float, int]:
-    """χ² over the bins that expect at least 5 events, and its degrees of freedom."""
-    used = model.expected >= 5
-    chi_square = ((model.cells.counts - model.expected) ** 2 / model.expected)[used].sum()
+    """The model's χ², and its degrees of freedom."""
+    chi_square, used = model.chi_square()
     numbers = ((model.events[..., None] * model.masses * used[:, None]).sum(axis=2) >= 5).sum()
-    return float(chi_square), max(int(used.sum() - numbers - model.values.size), 0)
+    return chi_square, max(int(used.sum() - numbers - model.values.size), 0)
 
 
 def variance_inflation(chi_square: float, freedom: int) -> float:

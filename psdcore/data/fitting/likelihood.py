@@ -136,6 +136,18 @@ class Model:
         flat = (directions * np.sqrt(weights)[:, None]).transpose(1, 0, 2).reshape(directions.shape[1], -1)
         return np.asarray(flat @ flat.T - shared.T @ shared)
 
+    def profiled(self, products: Floats, count: int) -> Floats:
+        """`products` of the later directions, once the first `count` parameters are free within their priors."""
+        own = products[:count, :count] + self.frame.prior_curvature[:count, :count]
+        return np.asarray(
+            products[count:, count:] - products[count:, :count] @ np.linalg.solve(own, products[:count, count:])
+        )
+
+    def chi_square(self) -> tuple[float, Mask]:
+        """χ² over the bins that expect at least 5 events, and which those are."""
+        used = self.expected >= 5
+        return float(((self.cells.counts - self.expected) ** 2 / self.expected)[used].sum()), used
+
     def information(self) -> Floats:
         """The Fisher information, with the priors and the active bounds."""
         matrix, offset = self.frame.bounds

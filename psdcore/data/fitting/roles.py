@@ -63,11 +63,7 @@ def floor_evidence(model: Model, index: int) -> float:
     own = model.counts[:, index, None] * model.masses[:, index] * between
     mains = model.places[SIGNAL].stop
     directions = np.hstack([model.jacobian()[:, :mains], own[:, None], (cells.counts - model.expected + own)[:, None]])
-    products = model.products(directions, 1 / model.expected)
-    products[:mains, :mains] += model.frame.prior_curvature[:mains, :mains]
-    left = products[mains:, mains:] - products[mains:, :mains] @ np.linalg.solve(
-        products[:mains, :mains], products[:mains, mains:]
-    )
+    left = model.profiled(model.products(directions, 1 / model.expected), mains)
     return float(left[0, 1] / np.sqrt(max(left[0, 0], 1e-12)))
 
 

@@ -125,8 +125,7 @@ def _open_to_parts(model: Model) -> Iterator[int]:
 
 def _misfit(model: Model) -> float:
     """The mean χ² of a bin, clipped to [1, 3]. Where no model fits, gains must be that much larger to count."""
-    used = model.expected >= 5
-    chi_square = ((model.cells.counts - model.expected) ** 2 / model.expected)[used].sum()
+    chi_square, used = model.chi_square()
     return float(np.clip(chi_square / (used.sum() + 1), 1, 3))
 
 

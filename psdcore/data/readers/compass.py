@@ -13,7 +13,15 @@ from .table import CUT_SHORT, WAVEFORMS, Table, of_records
 # Since 2022 a file starts with a header, whose low bits say which fields each event has.
 _ENERGY, _CALIBRATED, _SHORT, _WAVEFORM = 1, 2, 4, 8
 _OPTIONAL = {_ENERGY: ("ENERGY", "<u2"), _CALIBRATED: ("CALIB_ENERGY", "<f8"), _SHORT: ("ENERGYSHORT", "<u2")}
-_HIGHEST_FLAG = 0x200000
+SATURATED_GATE_FLAG, PILED_UP_FLAG = 0x80, 0x8000
+SPOILING_FLAGS = {
+    "fake": 0x8,
+    "saturated": SATURATED_GATE_FLAG | 0x400,
+    "piled up": PILED_UP_FLAG,
+    "clock lost": 0x80000,
+    "overheating": 0x100000,
+    "ADC shut down": 0x200000,
+}
 
 
 def layout_of_header(bits: int) -> list[tuple[str, str]]:
@@ -77,7 +85,7 @@ def _records(body: Any, head: np.dtype[Any]) -> Any:
 
 
 def is_plausible(records: Any) -> bool:
-    return bool(records["FLAGS"].max() < 2 * _HIGHEST_FLAG and records["ENERGYSHORT"].any())
+    return bool(records["FLAGS"].max() < 2 * max(SPOILING_FLAGS.values()) and records["ENERGYSHORT"].any())
 
 
 def check_channels(records: Any) -> None:

@@ -11,7 +11,7 @@ from .table import CUT_SHORT, Table, of_records
 _ADE = np.dtype(
     [("time", "<u8"), ("short", "<u2"), ("long", "<u2"), ("baseline", "<u2"), ("channel", "u1"), ("counter", "u1")]
 )
-_WAVEDUMP_HEADER = 24
+WAVEDUMP_HEADER = np.dtype([(name, "<u4") for name in ("size", "board", "pattern", "channel", "counter", "time")])
 
 
 def read_ade(path: Path) -> Table:
@@ -30,7 +30,7 @@ def has_wavedump_headers(path: Path) -> bool:
     content = np.memmap(path, np.uint8, "r")
     size = int.from_bytes(content[:4].tobytes(), "little")
     # Four letters of text would make a size of over 100 MB.
-    if not _WAVEDUMP_HEADER < size <= min(content.size, 1 << 26) or size % 2:
+    if not WAVEDUMP_HEADER.itemsize < size <= min(content.size, 1 << 26) or size % 2:
         return False
     sizes = np.ndarray((content.size - 4) // size + 1, "<u4", content, strides=size)[:4]
     return bool((sizes == size).all() and (sizes.size > 1 or size == content.size))

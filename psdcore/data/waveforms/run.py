@@ -16,6 +16,7 @@ from ..channels import in_channel, is_channel
 from ..clipping import clipping_onset
 from ..events import Events, Tally, calibrated_events, drop_flagged
 from ..readers import File, Source
+from ..readers.compass import PILED_UP_FLAG, SATURATED_GATE_FLAG
 from ..readers.table import WIDEST, Array
 from .alignment import Aligned, aligned
 from .formats import Block, NoWaveformsError, Records, open_records
@@ -28,9 +29,6 @@ MAX_PULSES = 50_000_000
 _SURVEYED_PULSES = 2000
 _SURVEYED_SAMPLES = 4_000_000
 _KEPT_PULSES = 60_000
-_PILED_UP_FLAG = 0x8000
-# This flag is ignored: it is also raised when only the board's own integral overflows. The samples show true clipping.
-_SATURATED_GATE_FLAG = 0x80
 
 
 def read_waveforms(
@@ -283,7 +281,8 @@ class Waveforms:
         pulses, flags = Aligned.joined([each for each, _ in blocks]), np.concatenate([each for _, each in blocks])
         tally = Tally(len(flags))
         tally.dropped |= {"in other channels": others} if others else {}
-        drop_flagged(tally, flags & ~np.uint32(_SATURATED_GATE_FLAG | _PILED_UP_FLAG * self._reading.keep_pileup))
+        # A gate is flagged as saturated even if only the board's own integral overflows. The samples show clipping.
+        drop_flagged(tally, flags & ~np.uint32(SATURATED_GATE_FLAG | PILED_UP_FLAG * self._reading.keep_pileup))
         return pulses, tally, drop_spoilt(tally, pulses)
 
 

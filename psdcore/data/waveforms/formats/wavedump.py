@@ -8,11 +8,10 @@ import numpy as np
 
 from ....errors import DataError, invalid
 from ...readers.table import CUT_SHORT, Array
+from ...readers.vendors import WAVEDUMP_HEADER
 from .records import BLOCK_SAMPLES, Block, Records, first_faulty, line_blocks
 
 TEXT_HEADING = "Record Length:"
-_HEADER = [(name, "<u4") for name in ("size", "board", "pattern", "channel", "counter", "time")]
-_HEADER_BYTES = 24
 # The x742 family writes floats, of 12-bit counts. Two 14-bit samples read as a float are under 2.
 _FLOAT_COUNTS = 8, 5000
 
@@ -39,10 +38,10 @@ def read_binary(path: Path, record_length: int | None, *, has_headers: bool) -> 
     with path.open("rb") as file:
         content = file.read(4 * BLOCK_SAMPLES)
     if has_headers:
-        each = int.from_bytes(content[:4], "little")
+        each, header = int.from_bytes(content[:4], "little"), WAVEDUMP_HEADER.itemsize
         starts = range(0, len(content), each)[:200]
-        kind = _sample_type(b"".join(content[start + _HEADER_BYTES : start + each] for start in starts))
-        layout = np.dtype([*_HEADER, ("values", kind, ((each - _HEADER_BYTES) // kind.itemsize,))])
+        kind = _sample_type(b"".join(content[start + header : start + each] for start in starts))
+        layout = np.dtype([*WAVEDUMP_HEADER.descr, ("values", kind, ((each - header) // kind.itemsize,))])
     else:
         layout = np.dtype([("values", _sample_type(content), (_needed(record_length),))])
     if size % layout.itemsize:

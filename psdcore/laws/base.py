@@ -103,12 +103,12 @@ class Component(Law):
         return np.array([one.log_tail(thresholds[None, [row]], sign[[row]])[0, 0] for row, one in enumerate(each)])
 
     @classmethod
-    def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
+    def stacked(cls, bands: Sequence[Sequence[Component]], stacks: list[Component]) -> list[Component]:
         """One band whose rows are those of several, each a core and its shape parts at one total.
 
-        None if that would be no quicker than a `Stack` of each part.
+        `stacks` is that band already, as a `Stack` of each part. A law may put something quicker in front of it.
         """
-        return None
+        return stacks
 
     def adaptive(self) -> Component:
         """This law without any shortcut that stands in front of its integrals."""

@@ -87,8 +87,9 @@ class PopulationLaw(Mixture[Component]):
     def stacked(cls, laws: Sequence[Self]) -> Self:
         """One law whose rows are those of `laws`, which have one total each, the same components and no pile-up."""
         whole, count = copy(laws[0]), 1 + len(laws[0]._shape)
-        stacks: list[Component] = [Stack(each) for each in zip(*(law.parts for law in laws), strict=True)]
-        band = type(whole.parts[0]).stacked([law.parts[:count] for law in laws]) or stacks[:count]
+        columns = zip(*(law.parts for law in laws), strict=True)
+        stacks: list[Component] = [Stack([each.adaptive() for each in column]) for column in columns]
+        band = type(whole.parts[0]).stacked([law.parts[:count] for law in laws], stacks[:count])
         whole.parts, whole.log_weights = (*band, *stacks[count:]), np.hstack([law.log_weights for law in laws])
         whole._totals = np.concatenate([law._totals for law in laws])
         return whole

@@ -172,12 +172,14 @@ def sweep(
     scenario = scenario.model_copy(update={"sources": ()})
     points = [dict(zip(axes, point, strict=True)) for point in product(*(each.tolist() for each in values))]
     results, problems = np.full((4, len(points)), np.nan), []
+    # Points with one cut are taken in a row, since they share its search.
+    order = np.arange(len(points)).reshape(shape).ravel("F" if list(axes)[-1].startswith("cut.") else "C").tolist()
     for part in slices(len(points), 1 if scenario.noise.costly else 128):
         progress(part.start / len(points))
         valid = {}
-        for index, point in enumerate(points[part], part.start):
+        for index in order[part]:
             try:
-                valid[index] = _varied(scenario, point, held)
+                valid[index] = _varied(scenario, points[index], held)
             except PsdError as error:
                 problems.append(str(error))
         try:

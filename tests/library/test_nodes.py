@@ -56,3 +56,32 @@ def test_a_map_agrees_with_each_scenario_alone_and_with_the_twin(noise, seed):
     if noise == "gaussian":
         expected = twin.log_acceptances(point.to_dict(), found.threshold[at], alone.signal_side == "above")
         assert_logs([found.log_signal[at], found.log_background[at]], expected)
+
+
+def test_a_map_over_the_cut_keeps_its_axes_in_order():
+    scenario = psdcore.load("ej301")
+    found = psdcore.sweep(scenario, {"light_yield": [0.8, 1.3], "cut.acceptance": [0.3, 0.6, 0.99]}, hold="total")
+    assert_logs(found.log_signal, np.log([[0.3, 0.6, 0.99]] * 2))
+    corner = scenario.with_changes({"light_yield": 1.3, "cut.acceptance": 0.3})
+    assert_logs(found.log_background[1, 0], psdcore.evaluate(corner).log_background)
+
+
+def test_a_sweep_may_hold_scenarios_with_few_kinks_and_with_many():
+    energy = np.linspace(1, 1000, 200)
+    curve = {"kind": "table", "x": energy, "y": 0.4 + 0.01 * np.sin(energy)}
+    scenario = psdcore.load("paper-gaussian").with_changes(
+        {"background.prompt_fraction": curve, "background.shape.0": "on"}
+    )
+    for ends in ([400, 1000], [1000, 400]):
+        alone = [psdcore.evaluate(scenario.with_changes({"background.prior.high": end})) for end in ends]
+        found = psdcore.sweep(scenario, {"background.prior.high": ends})
+        assert_logs(found.log_background, [each.log_background for each in alone])
+
+
+@pytest.mark.parametrize("seed", range(40, 50))
+def test_many_thresholds_near_the_band_and_far_from_it_agree_with_the_twin(seed):
+    mapping = random_scenario(seed, "gaussian")
+    cuts = np.linspace(0, mapping["total"], 25)
+    found = psdcore.roc(Scenario.from_dict(mapping), cuts)
+    expected = [twin.log_acceptances(mapping, cut, found.signal_side == "above") for cut in cuts[::3]]
+    assert_logs(np.transpose([found.log_signal, found.log_background])[::3], expected)

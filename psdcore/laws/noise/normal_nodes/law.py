@@ -11,7 +11,6 @@ from ....model.shape import ShapePart
 from ....numerics.arrays import Floats, Indices, Mask
 from ...base import Component
 from ...energy import EnergyLaw
-from ...stack import Stack
 from .nodes import Nodes, Source
 
 # The plots of one scenario ask for the same few totals in turn, and so does a move of the cut.
@@ -66,19 +65,16 @@ class NodeLaw(Component):
         return [cls(band, part, band.rows, each) for part, each in enumerate(adaptive)]
 
     @classmethod
-    def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
+    def stacked(cls, bands: Sequence[Sequence[Component]], stacks: list[Component]) -> list[Component]:
         sources = [core.source for band in bands if isinstance(core := band[0].adaptive(), NormalLaw)]
         if not all(each.suits_nodes() for each in sources):
-            return None
+            return stacks
         # A study of one class's field leaves the other class as it is.
         places: dict[Source, int] = {}
         rows = np.array([places.setdefault(each, len(places)) for each in sources])
         shapes = [band[0]._band.shapes if isinstance(band[0], NodeLaw) else [[[0.0], [1.0]]] for band in bands]
         whole = _Band(tuple(places), rows, list(np.concatenate(shapes, axis=2)))
-        return [
-            cls(whole, part, np.arange(rows.size), Stack([each.adaptive() for each in laws]))
-            for part, laws in enumerate(zip(*bands, strict=True))
-        ]
+        return [cls(whole, part, np.arange(rows.size), each) for part, each in enumerate(stacks)]
 
     def adaptive(self) -> Component:
         return self._adaptive.select(self._rows)
@@ -165,8 +161,8 @@ class NormalLaw(EnergyLaw):
         self.source = source
 
     @classmethod
-    def stacked(cls, bands: Sequence[Sequence[Component]]) -> list[Component] | None:
-        return NodeLaw.stacked(bands)
+    def stacked(cls, bands: Sequence[Sequence[Component]], stacks: list[Component]) -> list[Component]:
+        return NodeLaw.stacked(bands, stacks)
 
     def _log_pass_at_many(self, thresholds: Floats, sign: Floats) -> Floats:
         if not self.source.suits_nodes():

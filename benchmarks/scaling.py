@@ -74,6 +74,9 @@ def main() -> None:
     cases["gaussian, 10 populations a class"] = several
     cases["poisson, spread, total 1e6"] = scenario_at("poisson", 1e6, fraction_spread=0.02)
     cases |= {name: psdcore.load(name) for name in psdcore.presets()[2:]}
+    # This one takes minutes, and so comes last.
+    slowest = "photoelectron, 10,000 noisy curve"
+    cases[slowest] = cases.pop(slowest)
     psdcore.roc(psdcore.load("paper-gaussian"))
     print(f"{'':<36}" + "".join(f"{name:>10}" for name in _FEATURES))
     for name, scenario in cases.items():

@@ -83,5 +83,5 @@ def test_many_thresholds_near_the_band_and_far_from_it_agree_with_the_twin(seed)
     mapping = random_scenario(seed, "gaussian")
     cuts = np.linspace(0, mapping["total"], 25)
     found = psdcore.roc(Scenario.from_dict(mapping), cuts)
-    expected = [twin.log_acceptances(mapping, cut, found.signal_side == "above") for cut in cuts[::3]]
+    expected = [twin.log_acceptances(mapping, cut, found.signal_side == "above", 6000) for cut in cuts[::3]]
     assert_logs(np.transpose([found.log_signal, found.log_background])[::3], expected)

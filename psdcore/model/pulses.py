@@ -170,10 +170,17 @@ class BasePulse(Model):
         weights = np.stack([part.weight(energy) for part in self.parts()], axis=-1)
         return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
+    @cached_property
+    def _fixed_shares(self) -> list[float] | None:
+        """`shares`, if they are the same at every energy."""
+        is_fixed = all(isinstance(part.weight, Constant) for part in self.parts())
+        return self.shares(np.zeros(1))[0].tolist() if is_fixed else None
+
     def gated(self, energy: Floats, gates: Gates) -> tuple[Floats, Floats]:
         """L(total gate) and L(prompt gate) / L(total gate), where L(t) is the share of light that arrives by t."""
-        shares, (prompt, total) = self.shares(energy), self.arrived(np.array([gates.prompt, gates.total]))
-        collected = shares @ total
+        shares = self.shares(energy) if self._fixed_shares is None else np.array(self._fixed_shares)
+        prompt, total = self.arrived(np.array([gates.prompt, gates.total]))
+        collected = shares @ total + np.zeros(np.shape(energy))
         fraction = shares @ prompt / collected + self._curves[0](energy)
         # A gate many decay times long would otherwise round the fraction to 1.
         return collected, np.clip(fraction, 1e-15, 1 - 1e-15)

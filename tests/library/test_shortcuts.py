@@ -9,7 +9,8 @@ from psdcore.analysis.progress import silent
 from psdcore.analysis.totals import cut_kinks
 from psdcore.laws.noise.counts import mesh, sparse
 from psdcore.laws.noise.photoelectron import deposits, saddlepoint
-from psdcore.laws.noise.photoelectron.interpolated import FULL
+from psdcore.laws.noise.photoelectron.interpolated import FULL, ROUGH, InterpolatedLaw
+from psdcore.laws.noise.photoelectron.law import ChargeLaw
 from psdcore.laws.noise.photoelectron.readout import Readout
 from psdcore.laws.noise.photoelectron.sensor import Sensor
 from psdcore.model.response import Light
@@ -18,7 +19,8 @@ from psdcore.planning.variations import Variations
 
 from ..helpers import assert_logs
 from .generate import random_scenario
-from .test_sensor import SIPM
+from .test_grid import results
+from .test_sensor import SIPM, one_line
 
 ARGON = psdcore.load("liquid-argon")
 
@@ -133,3 +135,15 @@ def test_a_table_from_running_products_is_that_from_logs(seed, monkeypatch):
     monkeypatch.setattr(sparse, "_MOST_PLAIN_COUNT", 0)
     asked = counts[:, None] + counts <= given[1]
     assert_logs(plain.logs[asked], sparse.sparse_table.__wrapped__(*given).logs[asked], 5e-7)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_rough_total_is_right_where_a_bright_line_pulls_the_cells_up(seed):
+    rng = np.random.default_rng(seed)
+    readout, total, sign = random_readout(rng), rng.uniform(60, 150, 1), np.array([(-1.0) ** seed])
+    line = (np.sqrt(total) + 1 + 1.2 * seed) ** 2
+    scenario = one_line(float(line[0]), 0.3, float(total[0]), 0.02)
+    given = readout, Sensor(), scenario.first_response().unamplified(), total
+    sums, cuts = ChargeLaw(*given), np.linspace(0.02, 0.8, 7)[:, None] * total
+    grid = InterpolatedLaw(*given, ROUGH, lambda: sums)
+    assert_logs(results(grid, cuts, sign), results(sums, cuts, sign), 5e-4)

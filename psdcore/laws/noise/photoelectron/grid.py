@@ -26,6 +26,10 @@ class Grid:
         closer, less = query(_near_both_ends(self, float(totals[0])))
         return np.where(less < relative_errors, closer, values), np.minimum(less, relative_errors)
 
+    def log_evidence(self, totals: Floats) -> Floats:
+        """The log density of each total, whatever its error."""
+        return np.asarray(_at(self, tuple(totals.tolist())).summaries(np.arange(totals.size))[0][0])
+
     def at(self, totals: tuple[float, ...]) -> SampledDensities:
         logs, errors = self._late.interpolated(self._logs, self._errors, np.array(totals)[:, None] - self._prompt.nodes)
         return SampledDensities(self._prompt, np.maximum(logs.T, self._logs.min()), errors.T)

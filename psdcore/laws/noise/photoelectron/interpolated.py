@@ -20,9 +20,9 @@ from .sensor import Sensor
 FULL = Precision(spacing=0.5, points=12, order=8, energy_tolerance=2e-6, max_error=6e-7)
 ROUGH = Precision(spacing=1.05, points=10, order=5, energy_tolerance=1e-2, max_error=4e-4)
 
-# How far the cells may lie above the total, in sd of the readout. A total whose log density is below
-# `_RAREST_TOTAL` may need more.
-_PULL_SD, _RAREST_TOTAL = 11.0, -40.0
+# How far the cells may lie above the total, in sd of the readout, and the least log density of a total for which that
+# is enough. One rough total first tries the short pull, which leaves the same margin under its `max_error`.
+_SHORT_PULL, _PULL = (7.75, -16.0), (11.0, -40.0)
 # A grid's size is rounded up to a power of `_ROUNDING`, and grows by at least `_GROWTH` when it is replaced.
 _ROUNDING, _GROWTH = 1.05, 1.3
 # Added to the share from beyond tables, so that its log stays smooth.
@@ -32,9 +32,9 @@ _MAX_SHARE_ERROR = 0.2
 _chain = lru_cache(maxsize=6)(Chain)
 
 
-def cells_for(readout: Readout, totals: Floats) -> Floats:
+def cells_for(readout: Readout, totals: Floats, pull_sd: float = _PULL[0]) -> Floats:
     """How many cells a grid must cover in each window, for these totals."""
-    return readout.counts_near(totals, np.array(_PULL_SD))[1]
+    return readout.counts_near(totals, np.array(pull_sd))[1]
 
 
 class _Densities:
@@ -80,9 +80,14 @@ class InterpolatedLaw(Component):
         self, readout: Readout, sensor: Sensor, response: Response, totals: Floats, precision: Precision,
         other: Callable[[], Component],
     ) -> None:  # fmt: skip
-        self._densities = _densities_for(readout, sensor, response, precision, cells_for(readout, totals).max())
         self._precision, self._other = precision, cache(other)
         self._totals, self._own = totals, np.arange(totals.size)
+        for pull_sd, rarest in (_SHORT_PULL, _PULL) if precision is ROUGH and totals.size == 1 else (_PULL,):
+            cells = cells_for(readout, totals, pull_sd).max()
+            self._densities = _densities_for(readout, sensor, response, precision, cells)
+            self._is_rare = self._densities.grid.log_evidence(totals) < rarest
+            if not self._is_rare.any():
+                break
 
     @property
     def log_evidence(self) -> Floats:
@@ -136,11 +141,8 @@ class InterpolatedLaw(Component):
         return self._with_fallback(*found, lambda law, _: np.array([law.log_evidence, *law.moments()]))
 
     def _read(self, query: Query) -> tuple[Floats, Floats]:
-        def checked(densities: SampledDensities) -> tuple[Floats, Floats]:
-            values, relative_errors = query(densities)
-            return values, relative_errors + (densities.summaries(self._own)[0][0] < _RAREST_TOTAL)
-
-        return self._densities.grid.read(self._totals, checked, self._precision.max_error)
+        values, relative_errors = self._densities.grid.read(self._totals, query, self._precision.max_error)
+        return values, relative_errors + self._is_rare[self._own]
 
     def _with_fallback(
         self, values: Floats, relative_errors: Floats, others: Callable[[Component, tuple[Indices, ...]], Floats]

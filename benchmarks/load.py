@@ -20,7 +20,7 @@ from tornado.websocket import websocket_connect
 
 from tests.browser.harness import BROWSER_FLAGS, find_browser, serving
 
-from .page import paint_times
+from .page import Slider
 
 _CLASS = 30
 _MOVES = 40
@@ -96,7 +96,12 @@ class Visitor:
 def in_browser(url: str, ready: threading.Event) -> list[float]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
-        return [time / 1e3 for time in paint_times(browser, url, "Total", _MOVES - 4, 0.55, ready.set)]
+        slider, times = Slider(browser, url, "Total"), []
+        ready.set()
+        for _ in range(_MOVES - 4):
+            times.append(slider.move() / 1e3)
+            time.sleep(0.55)
+        return times
 
 
 def p95(times: Any) -> float:

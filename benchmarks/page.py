@@ -4,9 +4,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ from tests.browser.harness import BROWSER_FLAGS, find_browser, free_port, runnin
 
 from .timing import heading, report
 
+_MOVES, _BASELINE_MOVES = 11, 3
+_CUT = "Signal acceptance"
 # Notes each key press, and the end of each frame in which a plot was painted.
 _RECORDER = """() => {
   window.painted = []
@@ -31,65 +33,67 @@ _RECORDER = """() => {
 _SETTLED = """() => new Set(painted.map(([id]) => id)).size >= 3 && performance.now() - painted.at(-1)[1] > 250"""
 
 
-def paint_times(
-    browser: Any,
-    url: str,
-    slider_name: str | None,
-    moves: int = 21,
-    pause: float = 0,
-    on_ready: Callable[[], object] = lambda: None,
-    keys: tuple[str, ...] = ("ArrowRight",),
-) -> list[float]:
-    """The milliseconds from each key press on the slider to the last paint that it causes."""
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
-    page.goto(url)
-    wait_until_drawn(page)
-    page.wait_for_timeout(2500)
-    page.evaluate(_RECORDER)
-    slider = page.get_by_role("slider", name=slider_name, exact=True).last
-    on_ready()
-    times = []
-    for move in range(moves):
-        slider.press(keys[move % len(keys)])
-        page.wait_for_function(_SETTLED, polling=100)
-        times.append(page.evaluate("painted.at(-1)[1] - pressed"))
-        time.sleep(pause)
-    page.close()
-    return times
+class Slider:
+    """One slider of a newly opened page."""
+
+    def __init__(self, browser: Any, url: str, name: str | None) -> None:
+        self.page = browser.new_page(viewport={"width": 1440, "height": 900})
+        self.page.goto(url)
+        wait_until_drawn(self.page)
+        self.page.wait_for_timeout(2500)
+        self.page.evaluate(_RECORDER)
+        self._slider = self.page.get_by_role("slider", name=name, exact=True).last
+        # A small step of the cut may cross no whole count, and so change no plot.
+        self._keys = cycle(("PageUp", "PageUp", "PageDown", "PageDown") if name == _CUT else ("ArrowRight",))
+
+    def move(self) -> float:
+        """The milliseconds from a key press to the last paint that it causes."""
+        self._slider.press(next(self._keys))
+        self.page.wait_for_function(_SETTLED, polling=100)
+        return float(self.page.evaluate("painted.at(-1)[1] - pressed"))
 
 
 @contextmanager
-def with_baseline() -> Iterator[tuple[Any, str, float]]:
-    """A browser, the page's address, and the baseline's milliseconds."""
+def against_baseline() -> Iterator[tuple[str, Callable[[str, str, str, float], None]]]:
+    """The page's address, and a function that times a slider and reports it. The baseline moves before and after."""
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
     command = [sys.executable, "-m", "benchmarks.dynamic_maps", str(port)]
     with running(command, url, subprocess.DEVNULL), serving() as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
-        baseline = statistics.median(paint_times(browser, url, None))
+        baseline = Slider(browser, url, None)
+        for _ in range(_MOVES):
+            baseline.move()
+
+        def compare(name: str, address: str, slider_name: str, wanted: float) -> None:
+            slider = Slider(browser, address, slider_name)
+            theirs = [baseline.move() for _ in range(_BASELINE_MOVES)]
+            ours = [slider.move() for _ in range(_MOVES)]
+            slider.page.close()
+            # Work that the last move left running would slow the baseline.
+            baseline.page.wait_for_timeout(1000)
+            theirs += [baseline.move() for _ in range(_BASELINE_MOVES)]
+            report(name, statistics.median(ours), statistics.median(theirs), wanted)
+
         heading()
-        yield browser, server.url, baseline
+        yield server.url, compare
 
 
 def main() -> None:
-    with with_baseline() as (browser, url, baseline):
+    with against_baseline() as (url, compare):
         for preset in sys.argv[1:] or psdcore.presets():
-            moves = [("explore", "Total"), ("bands", "Total"), ("bands", "Signal acceptance")]
+            moves = [("explore", "Total"), ("bands", "Total"), ("bands", _CUT)]
             if psdcore.preset(preset).noise.costly:
                 moves += [(tab, name) for tab in ("explore", "bands") for name in ("Light yield", "Cross-talk")]
             for tab, slider in moves:
                 address = f"{url}?preset={preset}&tab={tab}&cut.acceptance=0.5"
-                wanted = 2 if preset.startswith(("paper", "ej301")) else 1
-                # A small step of the cut may cross no whole count, and so change no plot.
-                keys = (
-                    ("ArrowRight",) if slider != "Signal acceptance" else ("PageUp", "PageUp", "PageDown", "PageDown")
+                compare(
+                    f"{preset}, {tab}: {slider}", address, slider, 2 if preset.startswith(("paper", "ej301")) else 1
                 )
-                times = paint_times(browser, address, slider, keys=keys)
-                report(f"{preset}, {tab}: {slider}", statistics.median(times), baseline, wanted)
-        with tempfile.TemporaryDirectory() as folder:
-            (file := Path(folder, "page.html")).write_bytes(shared_page(State()))
-            times = paint_times(browser, file.as_uri(), "Total", moves=11)
-            report("paper-gaussian as a shared file: Total", statistics.median(times), baseline, 2)
+        if not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as folder:
+                (file := Path(folder, "page.html")).write_bytes(shared_page(State()))
+                compare("paper-gaussian as a shared file: Total", file.as_uri(), "Total", 2)
 
 
 if __name__ == "__main__":

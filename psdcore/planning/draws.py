@@ -97,7 +97,7 @@ class Draws:
         self, place: int, valid: list[tuple[int, Scenario]], sigmas: Floats, with_curves: int, progress: Progress
     ) -> Floats:
         """One population's logs in each draw: the share that passes, the density at each total, and both curves."""
-        is_costly, done = self._central.noise.costly, 0
+        is_costly, done = self._central.noise.costly or self._counts is not None, 0
 
         def logs_at(index: int) -> Floats:
             nonlocal done

@@ -1,11 +1,9 @@
 """The table of expected events beside the bands. It follows the plots, and never holds them up."""
 
-import time
-
 import numpy as np
 
 import psdcore
-from psdcore import ROLES, Expected, Progress, Scenario
+from psdcore import ROLES, Expected, Scenario
 
 from ..findings.expected import leakage_mark, log_part_of_class
 from ..plots.populations import class_label, styles
@@ -14,14 +12,14 @@ from ..text.words import capitalised, exposure_in_words, from_log, part_of_whole
 from ..widgets.markup import Markup
 from ..widgets.worker import Worker
 
-# A slow table waits this long before it is computed, in case a slider is still moving.
+# The table waits this long, in case the hand is still moving.
 _PAUSE_SECONDS = 0.3
 
 
 class ExpectedTable:
     def __init__(self) -> None:
         self.markup = Markup()
-        self._worker = Worker(lambda message: self._show(alert(message)), self._dim)
+        self._worker = Worker(lambda message: self._show(alert(message)), pause=_PAUSE_SECONDS)
         self._asked: Scenario | None = None
         self._body = '<p class="small">Working…</p>'
 
@@ -35,17 +33,10 @@ class ExpectedTable:
             return
         self._worker.cancel()
         self._asked = scenario
-        is_costly = scenario.noise.costly or (scenario.cut.solved and any(each.shape for each in scenario.signal))
-
-        def compute(progress: Progress) -> str:
-            time.sleep(_PAUSE_SECONDS * is_costly)
-            progress(0)
-            return _table(scenario, psdcore.expected(scenario, progress=progress))
-
-        if is_costly:
-            self._worker.expect_slow()
-            self._dim()
-        self._worker.request(compute, self._show)
+        self._dim()
+        self._worker.request(
+            lambda progress: _table(scenario, psdcore.expected(scenario, progress=progress)), self._show
+        )
 
     def _show(self, body: str, style: str = "") -> None:
         self._body = body

@@ -80,7 +80,10 @@ class Worker:
         on_error: Callable[[str], None],
         on_slow: Callable[[], None] = lambda: None,
         on_progress: Callable[[float], None] = lambda share: None,
+        pause: float = 0,
     ) -> None:
+        """On a server, each computation starts `pause` seconds late, and not at all if it is cancelled by then."""
+        self._pause = pause
         self._on_failure, self._on_slow, self._on_progress = on_error, on_slow, on_progress
         self._next: _Job | None = None
         self._running: _Job | None = None
@@ -93,10 +96,6 @@ class Worker:
         """Compute, and then show the result. If the last was quick and of the same `cost_class`, no thread is used."""
         self._next = _Job(compute, show, cost_class)
         self._start_next()
-
-    def expect_slow(self) -> None:
-        """Do not wait for the next request's result, however quick the last one was."""
-        self._was_quick = False
 
     def cancel(self) -> None:
         self._next = None
@@ -119,13 +118,15 @@ class Worker:
         first = threading.Lock()
 
         def in_background() -> None:
-            self._compute(job)
+            time.sleep(self._pause)
+            if not job.cancelled:
+                self._compute(job)
             if not first.acquire(blocking=False):
                 job.later(partial(self._finish, job))
 
         thread = threading.Thread(target=in_background, daemon=True)
         thread.start()
-        thread.join(_QUICK_SECONDS * self._was_quick)
+        thread.join(_QUICK_SECONDS * (self._was_quick and not self._pause))
         if first.acquire(blocking=False):
             self._on_slow()
         else:

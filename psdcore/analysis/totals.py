@@ -74,11 +74,14 @@ def over_totals(
         return logs
     edges, done, expected = np.unique(edges), 0, 1
 
+    # Work can be cancelled only between batches.
+    batch = 32 if scenario.noise.costly else 128
+
     def in_batches(totals: Floats) -> Floats:
         nonlocal done
         values = np.empty((count, totals.size))
         # Start with the highest totals, since the lower ones can reuse their tables.
-        for part in slices(totals.size, 32 if scenario.noise.costly else 4096)[::-1]:
+        for part in slices(totals.size, batch)[::-1]:
             progress(min(done / expected, 0.98))
             values[:, part] = log_densities(totals[part])
             done += totals[part].size

@@ -97,14 +97,14 @@ class Draws:
         self, place: int, valid: list[tuple[int, Scenario]], sigmas: Floats, with_curves: int, progress: Progress
     ) -> Floats:
         """One population's logs in each draw: the share that passes, the density at each total, and both curves."""
-        is_costly, done = self._central.noise.costly or self._counts is not None, 0
+        interpolates, done = self._central.noise.costly or self._counts is not None, 0
 
         def logs_at(index: int) -> Floats:
             nonlocal done
             progress((done := done + 1) / len(valid))
             number, varied = valid[index]
             member, noise, last = varied.members()[place], varied.effective_noise, self._last
-            rows = np.arange(self.totals.size) if is_costly or number < with_curves or not sigmas.size else last
+            rows = np.arange(self.totals.size) if interpolates or number < with_curves or not sigmas.size else last
             evidence, across = np.zeros((2, self.totals.size))
             law, along = member.law(noise, self.totals[rows]), np.zeros(self.thresholds.size)
             across[rows], evidence[rows] = law.log_pass(self.cuts[None, rows], self._side[rows])[0], law.log_evidence
@@ -117,7 +117,7 @@ class Draws:
             )
             return np.maximum([passing, *evidence, *along, *across], LOG_ZERO)
 
-        return polynomial_interpolated(logs_at, sigmas, _INTERPOLATION_TOLERANCE * is_costly)
+        return polynomial_interpolated(logs_at, sigmas, _INTERPOLATION_TOLERANCE * interpolates)
 
 
 def _law_inputs(scenario: Scenario, member: Member) -> object:

@@ -14,13 +14,13 @@ from bokeh.models import (
     ColumnDataSource,
     CustomJSTickFormatter,
     FixedTicker,
-    GlyphRenderer,
     Line,
     NoOverlap,
     Plot,
     Selection,
     UnionRenderers,
 )
+from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 
 from .chart import FONT, Axis, Chart, Theme, colour_of
 from .elements import Layer, layers, literal, overlay

@@ -59,6 +59,8 @@ async function playedFigure(host, item, piece, onDrag) {
   inShadow(host, SHARED.figureStyle, el)
   el.append(canvas)
   const [{model: holder}] = await Bokeh.embed.embed_item(item, canvas)
+  const column = (content) =>
+    Array.isArray(content) ? content.map(column) : content.array === undefined ? content : new Float32Array(bytesOf(piece(content.array)).buffer)
   const byId = (id) => holder.document.get_model_by_id(id)
   const limitsOf = (view) => [0, 1].map((axis) => view.limits.slice(2 * axis, 2 * axis + 2))
 
@@ -76,14 +78,16 @@ async function playedFigure(host, item, piece, onDrag) {
       const [[id, name], text] = [key.split(" "), JSON.stringify(value)]
       if (applied[key] === text) continue
       applied[key] = text
-      const column = (content) => (Array.isArray(content) ? content : new Float32Array(bytesOf(content).buffer))
-      if (name === "data") byId(id).data = Object.fromEntries(Object.entries(value).map(([key, number]) => [key, column(piece(number))]))
+      if (name === "data") byId(id).data = Object.fromEntries(Object.entries(value).map(([key, content]) => [key, key.endsWith("color") ? content.map(colour) : column(content)]))
       else byId(id)[name] = name.endsWith("color") ? colour(value) : value
     }
     if (zoom.some(Boolean) && !plot.right.length) {
-      const [source, [xs, ys]] = [plot.center[0].data_source, [plot.below[0], plot.left[0]].map(({ticker}) => ticker.ticks)]
+      const source = plot.renderers.find(({glyph}) => glyph.type === "MultiLine").data_source
+      const [across, up] = [plot.below[0], plot.left[0]].map(({ticker}) => ticker.ticks)
       const [marked, spanning] = [(at) => [at, at, NaN], (axis) => () => [...limits[axis], NaN]]
-      source.data = {x: [...xs.flatMap(marked), ...ys.flatMap(spanning(0))], y: [...xs.flatMap(spanning(1)), ...ys.flatMap(marked)]}
+      // The first line is the grid.
+      const xs = source.data.xs.with(0, [...across.flatMap(marked), ...up.flatMap(spanning(0))])
+      source.data = {...source.data, xs, ys: source.data.ys.with(0, [...across.flatMap(spanning(1)), ...up.flatMap(marked)])}
       delete applied[`${source.id} data`]
     }
     if (holder.children[0] !== plot) holder.children = [plot]

@@ -35,7 +35,8 @@ COLOURS = {
     "muted": ("#586474", "#9fabba"),
     "surface": ("#ffffff", "#181f29"),
     "axis": ("#b4bdc9", "#4c596b"),
-    "grid": ("#edf0f4", "#232b37"),
+    # Translucent, since it lies over areas.
+    "grid": ("#4b699119", "#8697b51a"),
     "contour": ("#ffffff", "#ffffff"),
     "pin1": ("#00876a", "#2fc79f"),
     "pin2": ("#b8578c", "#e397c1"),
@@ -75,6 +76,10 @@ class Series:
     """A line's width, a point's diameter, or an area's opacity."""
     floor: Floats | None = None
     """An area's other edge."""
+
+    def is_marker(self) -> bool:
+        """Whether it is large points that mark a result, unlike a cloud of small ones."""
+        return self.mark == "points" and self.size > 6
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,12 +22,18 @@ class Layer(NamedTuple):
     data: dict[str, Any]
     style: dict[str, Any]
     label: str = ""
+    is_marker: bool = False
 
     def element(self, backend: Backend) -> Any:
         others = [name for name in self.data if name not in ("x", "y")]
         dimensions = (["x", "y"], others) if self.kind in (hv.Image, hv.Labels) else (["x"], ["y", *others])
         # Otherwise plots that are laid out together would share their ranges, since all have an x and a y.
         return self.kind(self.data, *dimensions, label=self.label).opts(backend=backend, axiswise=True, **self.style)
+
+
+def depth_of(layer: Layer) -> int:
+    """From the bottom up: a map, areas, small points, lines, markers and notes."""
+    return (hv.Image, hv.Area, hv.Scatter, hv.Curve, None, hv.Labels).index(None if layer.is_marker else layer.kind)
 
 
 def drawable(values: Floats, axis: Axis) -> Floats:
@@ -44,17 +50,21 @@ def literal(text: str, backend: Backend) -> str:
 
 
 def layers(chart: Chart, backend: Backend, theme: Theme = "light") -> list[Layer]:
-    """The map if there is one, then each series in order, then the notes."""
-    return [
+    drawn = [
         *([] if chart.image is None else [_image(chart, backend, theme)]),
         *(_series(series, chart, backend, theme) for series in chart.series),
         *([] if chart.notes is None else _notes(chart, backend, theme)),
     ]
+    return sorted(drawn, key=depth_of)
 
 
 def overlay(chart: Chart, backend: Backend, theme: Theme = "light") -> Any:
+    return on_axes([layer.element(backend) for layer in layers(chart, backend, theme)], chart, backend)
+
+
+def on_axes(elements: list[Any], chart: Chart, backend: Backend) -> Any:
     x, y = chart.shown()
-    return hv.Overlay([layer.element(backend) for layer in layers(chart, backend, theme)]).opts(
+    return hv.Overlay(elements).opts(
         backend=backend,
         xlabel=literal(x.label, backend),
         ylabel=literal(y.label, backend),
@@ -74,12 +84,13 @@ def _series(series: Series, chart: Chart, backend: Backend, theme: Theme) -> Lay
         kind, data = hv.Area, data | {"floor": drawable(series.floor, chart.y)}
         style: dict[str, Any] = {"fill_color": colour, "fill_alpha": size, "line_alpha": 0}
     elif series.mark == "points":
-        kind, rim = hv.Scatter, colour_of("surface", theme) if size > 6 else colour
+        kind, rim = hv.Scatter, colour_of("surface", theme) if series.is_marker() else colour
         style = {"fill_color": colour, "line_color": rim, "size": size}
     else:
         kind, dashes = hv.Curve, _DASH_PATTERNS[series.dash]
         style = {"line_color": colour, "line_width": size, "line_dash": dashes, "line_join": "round"}
-    return Layer(kind, data, style if backend == "bokeh" else printed_style(series), literal(series.label, backend))
+    style = style if backend == "bokeh" else printed_style(series)
+    return Layer(kind, data, style, literal(series.label, backend), series.is_marker())
 
 
 def printed_style(series: Series) -> dict[str, Any]:
@@ -90,7 +101,7 @@ def printed_style(series: Series) -> dict[str, Any]:
         return {"color": colour, "facecolor": colour, "alpha": series.size, "linewidth": 0}
     if series.mark == "points":
         marker = "^vDP"[shade - 1] if shade else "s" if role == "background" else "o"
-        rim = {"edgecolors": "white", "linewidth": 0.5} if series.size > 6 else {}
+        rim = {"edgecolors": "white", "linewidth": 0.5} if series.is_marker() else {}
         return {"color": colour, "s": 0.25 * series.size**2, "marker": marker} | rim
     dashes: Any = series.dash
     if shade:

@@ -7,6 +7,7 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
+from bokeh.core.properties import field
 from bokeh.core.serialization import Serializable, Serializer
 from bokeh.model import Model
 from bokeh.models import (
@@ -14,21 +15,22 @@ from bokeh.models import (
     ColumnDataSource,
     CustomJSTickFormatter,
     FixedTicker,
-    Line,
     NoOverlap,
     Plot,
     Selection,
     UnionRenderers,
 )
-from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 
+from psdcore import Floats
+
+from .batches import Batch, batches, mapped
 from .chart import FONT, Axis, Chart, Theme, colour_of
-from .elements import Layer, layers, literal, overlay
+from .elements import literal, on_axes
 from .ticks import ticks
 
-_MAX_RENDERED = 256
-# Rendering takes five times as long as copying, so visitors share one rendering of each sequence of elements.
+# Rendering takes five times as long as copying, so visitors share one rendering of each of the few shapes.
 _RENDERED: dict[object, Any] = {}
+_INLINE = Serializer(deferred=False)
 # HoloViews keeps labels and ranges in these, which the page never reads.
 _UNUSED = frozenset(("name", "tags", "reset_start", "reset_end"))
 
@@ -37,32 +39,32 @@ class _InlineArray(np.ndarray[Any, Any], Serializable):
     """An array that is sent inside its update. A plain one takes two more messages, which cost more than its data."""
 
     def to_serializable(self, serializer: Serializer) -> Any:
-        return Serializer(deferred=False).encode(np.asarray(self))
+        return _INLINE.encode(np.asarray(self))
+
+
+def _inline(array: Floats) -> _InlineArray:
+    return array.view(_InlineArray)
 
 
 class LivePlot:
     def __init__(self) -> None:
         self.plot: Any = None
-        """The Bokeh plot. It is replaced when a chart has another sequence of elements."""
+        """The Bokeh plot. It is replaced when a chart has other kinds of element."""
         self._shape: object = None
         self._shown: dict[tuple[Model, str], object] = {}
 
     def show(self, chart: Chart, theme: Theme) -> None:
-        drawn = layers(chart, "bokeh", theme)
+        drawn = batches(chart, theme)
         if (shape := shape_of(drawn)) != self._shape:
-            recipe = _RENDERED.get(shape) or _new_recipe(chart, drawn, theme)
-            if len(_RENDERED) >= _MAX_RENDERED:
-                _RENDERED.clear()
-            _RENDERED[shape] = recipe
-            self.plot, self._shape, self._shown = _built(recipe), shape, {}
+            if shape not in _RENDERED:
+                _RENDERED[shape] = _new_recipe(chart, drawn, theme)
+            self.plot, self._shape, self._shown = _built(_RENDERED[shape]), shape, {}
         self.write(chart, drawn, theme)
 
-    def write(self, chart: Chart, drawn: list[Layer], theme: Theme) -> None:
+    def write(self, chart: Chart, drawn: list[Batch], theme: Theme) -> None:
         """Set the data, styles and axes of the present plot, which must have the chart's shape."""
-        for renderer, layer in zip(
-            [*self.plot.renderers, *self.plot.center], [*drawn, _grid(chart, theme)], strict=True
-        ):
-            self._show_layer(renderer, layer, chart)
+        for renderer, batch in zip(self.plot.renderers, drawn, strict=True):
+            self._show_batch(renderer, batch, chart)
         x, y = chart.shown()
         for axis, limits, scale, marked in (
             (self.plot.below[0], self.plot.x_range, x, True),
@@ -78,22 +80,17 @@ class LivePlot:
         """Each model and property that a chart sets."""
         return list(self._shown)
 
-    def _show_layer(self, renderer: Any, layer: Layer, chart: Chart) -> None:
-        data = layer.data
-        if layer.kind is hv.Image:
-            low, high = layer.style["clim"]
+    def _show_batch(self, renderer: Any, batch: Batch, chart: Chart) -> None:
+        data = batch.data
+        if batch.kind is hv.Image:
+            low, high = batch.style["clim"]
             self._set(renderer.glyph.color_mapper, low=low, high=high)
             x, y = chart.x, chart.y
             data = {"image": [data["z"]], "x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
         else:
-            self._set(renderer.glyph, **layer.style)
-        if layer.kind is hv.Area:
-            data = {"x": np.append(data["x"], data["x"][::-1]), "y": np.append(data["y"], data["floor"][::-1])}
-        if self._is_new((renderer.data_source, "data"), [np.asarray(column).tobytes() for column in data.values()]):
-            renderer.data_source.data = {
-                name: column.view(_InlineArray) if isinstance(column, np.ndarray) else column
-                for name, column in data.items()
-            }
+            self._set(renderer.glyph, **batch.style)
+        if self._is_new((renderer.data_source, "data"), mapped([*data.values()], np.ndarray.tobytes)):
+            renderer.data_source.data = {name: mapped(column, _inline) for name, column in data.items()}
 
     def _show_scale(self, axis: Any, title: str, scale: Axis, theme: Theme, *, marked: bool = True) -> None:
         labels = ticks(scale) if marked else {}
@@ -110,23 +107,15 @@ class LivePlot:
         return before != value
 
 
-def shape_of(drawn: list[Layer]) -> object:
-    """A key that is equal for charts whose layers fit the same Bokeh plot."""
-    return tuple((layer.kind, str(layer.style.get("cmap"))) for layer in drawn)
+def shape_of(drawn: list[Batch]) -> object:
+    """A key that is equal for charts whose batches fit the same Bokeh plot."""
+    return tuple((batch.kind, batch.varying, str(batch.style.get("cmap"))) for batch in drawn)
 
 
-def _grid(chart: Chart, theme: Theme) -> Layer:
-    """The grid as one broken line. Bokeh's own has the browser work out its styles again at every paint."""
-    (x, y), has_grid = chart.shown(), chart.image is None
-    strokes = [((at, y.low), (at, y.high)) for at in ticks(x) if has_grid]
-    strokes += [((x.low, at), (x.high, at)) for at in ticks(y) if has_grid and chart.y_ticks]
-    across, up = np.reshape([(*ends, (np.nan, np.nan)) for ends in strokes], (-1, 2)).T.copy()
-    return Layer(hv.Curve, {"x": across, "y": up}, {"line_color": colour_of("grid", theme)})
-
-
-def _rendered(chart: Chart, theme: Theme) -> Any:
+def _rendered(chart: Chart, drawn: list[Batch]) -> Any:
     """Render a Bokeh plot in the page's style, without Bokeh's tools."""
-    plot = hv.render(overlay(chart, "bokeh", theme).opts(backend="bokeh", responsive=True), backend="bokeh")
+    overlay = on_axes([batch.element() for batch in drawn], chart, "bokeh")
+    plot = hv.render(overlay.opts(backend="bokeh", responsive=True), backend="bokeh")
     no_overlap = NoOverlap()
     for scale in [*plot.axis, *plot.right]:
         title = "title" if scale in plot.right else "axis_label"
@@ -141,10 +130,11 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
         scale.update(**{f"{title}_text_font_style": "normal"})
     for bar in plot.right:
         bar.update(background_fill_color=None, bar_line_color=None, width=12)
-    grid = GlyphRenderer(glyph=Line(), level="underlay")
     # Nothing is ever selected or filtered, and each model costs every visitor a millisecond.
     selected, policy, everything = Selection(), UnionRenderers(), AllIndices()
-    for renderer in [*plot.renderers, grid]:
+    for renderer, batch in zip(plot.renderers, drawn, strict=True):
+        # HoloViews would fix a style that happens to be the same in every row of this chart.
+        renderer.glyph.update(**{name: field(name) for name in batch.varying})
         renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
         renderer.data_source = ColumnDataSource(selected=selected, selection_policy=policy)
         renderer.view.filter = everything
@@ -154,7 +144,6 @@ def _rendered(chart: Chart, theme: Theme) -> Any:
         # Both are linear, and one model serves for the two.
         x_scale=plot.x_scale,
         y_scale=plot.x_scale,
-        center=[grid],
         title=None,
         toolbar_location=None,
         context_menu=None,
@@ -179,10 +168,10 @@ class _Recipe:
     properties: dict[str, Any]
 
 
-def _new_recipe(chart: Chart, drawn: list[Layer], theme: Theme) -> Any:
+def _new_recipe(chart: Chart, drawn: list[Batch], theme: Theme) -> Any:
     """Render a chart, and keep only what any chart of its shape shares: nothing of this visitor's."""
     rendered = LivePlot()
-    rendered.plot = _rendered(chart, theme)
+    rendered.plot = _rendered(chart, drawn)
     rendered.write(chart, drawn, theme)
     own = set(rendered.settings())
 

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from psdcore import Floats
+
 from ..text.words import decade, plain_number
 from .chart import Axis, round_step
 
@@ -20,6 +22,15 @@ def ticks(axis: Axis) -> dict[float, str]:
     step = round_step(span / _FEWEST_STEPS)
     places = multiples(max(step, 1) if axis.log else step, axis.low, axis.high)
     return {place: decade(place, 7) if axis.log else plain_number(place, 12) for place in places}
+
+
+@lru_cache(maxsize=256)
+def grid_line(x: Axis, y: Axis, with_rows: bool) -> tuple[Floats, Floats]:
+    """The grid as one broken line. Bokeh's own has the browser work out its styles again at every paint."""
+    strokes = [((at, y.low), (at, y.high)) for at in ticks(x)]
+    strokes += [((x.low, at), (x.high, at)) for at in ticks(y) if with_rows]
+    across, up = np.reshape([(*ends, (np.nan, np.nan)) for ends in strokes], (-1, 2)).T.copy()
+    return across, up
 
 
 def multiples(step: float, low: float, high: float) -> list[float]:

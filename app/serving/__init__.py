@@ -144,6 +144,8 @@ def _application(options: Options, prefix: str) -> BokehTornado:
         include_headers=[],
         include_cookies=[],
         check_unused_sessions_milliseconds=3000,
+        # Otherwise the system holds each answer in a drag for 40 ms, in case more follows.
+        websocket_nodelay=True,
         **login,
     )
     unwanted = Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})

@@ -13,10 +13,10 @@ import numpy as np
 from bokeh.embed import json_item
 from bokeh.models import Column
 
-from psdcore import Progress, PsdError
+from psdcore import Floats, Progress, PsdError
 
+from ..plots.batches import batches, mapped
 from ..plots.chart import Chart
-from ..plots.elements import layers
 from ..plots.live import LivePlot, shape_of
 from ..plots.readout import readings
 from ..state import State
@@ -107,13 +107,13 @@ class Recording:
     def _figure(self, number: int, chart: Chart) -> dict[str, Any]:
         if not any(handle.key in draggable(self.grid) for handle in chart.handles):
             chart = replace(chart, hint="")
-        live = self._plots.setdefault((number, shape_of(layers(chart, "bokeh"))), LivePlot())
+        live = self._plots.setdefault((number, shape_of(batches(chart, "light"))), LivePlot())
         live.show(chart, "light")
         styles, data = [], []
         for model, name in live.settings():
             value = getattr(model, name)
             if name == "data":
-                data.append([model.id, {key: self._piece(_column(column)) for key, column in value.items()}])
+                data.append([model.id, {key: mapped(column, self._array) for key, column in value.items()}])
             else:
                 styles.append([model.id, name, value])
         rows = readings(chart)
@@ -126,14 +126,12 @@ class Recording:
             "rows": self._piece([[*(share and round(share, 6) for share in row[:2]), row[2]] for row in rows]),
         }
 
+    def _array(self, values: Floats) -> dict[str, int]:
+        """An array as a piece of base64 float32. That suffices to draw; the read-out has its own text."""
+        return {"array": self._piece(base64.b64encode(np.asarray(values, "<f4").tobytes()).decode())}
+
     def _piece(self, value: Any) -> int:
         return self._pieces.setdefault(json.dumps(value, ensure_ascii=False, separators=(",", ":")), len(self._pieces))
-
-
-def _column(values: Any) -> Any:
-    """A data column as JSON, with numbers as base64 float32. That suffices to draw; the read-out has its own text."""
-    is_text = len(values) and isinstance(values[0], str)
-    return list(values) if is_text else base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
 
 
 def _packed(value: Any) -> str:

@@ -11,6 +11,7 @@ from bokeh.core.serialization import Serializer
 
 import psdcore
 from psdcore_app import notebook
+from psdcore_app.plots.chart import COLOURS
 from psdcore_app.plots.elements import overlay
 from psdcore_app.plots.live import LivePlot
 from psdcore_app.plots.overview import all_charts
@@ -37,6 +38,27 @@ def test_no_private_name_of_the_libraries_is_used():
     assert re.findall(r"\._\w+|require\(|prototype", scripts) == []
 
 
+def _marks(plot):
+    """Each area, line and point of a Bokeh plot, from the bottom up: its kind, colour, size, dashes and places."""
+    marks = []
+    for renderer in plot.renderers:
+        glyph, data = renderer.glyph, renderer.data_source.data
+        kind = {"MultiPolygons": "Patch", "MultiLine": "Line"}.get(type(glyph).__name__, type(glyph).__name__)
+        names = {"Patch": ("fill_color", "fill_alpha"), "Line": ("line_color", "line_width", "line_dash")}
+        if kind == "Scatter":
+            rows = [([x], [y]) for x, y in zip(data["x"], data["y"], strict=True)]
+        else:
+            rows = zip(data["xs"], data["ys"], strict=True) if "xs" in data else [(data["x"], data["y"])]
+        for index, row in enumerate(rows):
+            styles = [
+                data[name][index] if name in data else getattr(glyph, name)
+                for name in names.get(kind, ("fill_color", "line_color", "size"))
+            ]
+            if places := {tuple(place) for place in np.column_stack([*map(np.ravel, row)]) if np.isfinite(place).all()}:
+                marks.append((kind, *styles, places))
+    return marks
+
+
 @pytest.mark.parametrize("preset", psdcore.presets())
 def test_an_updated_plot_holds_what_holoviews_would_render(preset):
     scenario = psdcore.load(preset)
@@ -45,16 +67,8 @@ def test_an_updated_plot_holds_what_holoviews_would_render(preset):
         live, rendered = LivePlot(), hv.render(overlay(chart, "bokeh", "dark"), backend="bokeh")
         live.show(before[name], "light")
         live.show(chart, "dark")
-        for ours, theirs in zip(live.plot.renderers, rendered.renderers, strict=True):
-            assert type(ours.glyph) is type(theirs.glyph)
-            assert getattr(ours.glyph, "line_color", None) == getattr(theirs.glyph, "line_color", None) or (
-                ours.glyph.fill_color == theirs.glyph.fill_color
-            )
-            points = [
-                {tuple(row) for row in np.column_stack([data["x"], data["y"]]) if np.isfinite(row).all()}
-                for data in (ours.data_source.data, theirs.data_source.data)
-            ]
-            assert points[0] == points[1], name
+        ours, theirs = _marks(live.plot), _marks(rendered)
+        assert theirs and [each for each in ours if each[1] != COLOURS["grid"][1]] == theirs, name
         assert (live.plot.y_range.start, live.plot.y_range.end) == (rendered.y_range.start, rendered.y_range.end)
 
 

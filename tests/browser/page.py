@@ -71,8 +71,10 @@ def upload(page, label, name, content):
 def assert_grids_follow_ticks(page):
     plots = page.evaluate(
         """() => [...Bokeh.index.all_views()].map(view => view.model).filter(model => model.left?.[0])
-            .map(({below, left, center: [{data_source: {data}}]}) =>
-                [below[0].ticker.ticks, left[0].ticker.ticks, [...data.x], [...data.y]])"""
+            .map(({below, left, renderers}) => {
+                const {xs, ys} = renderers.find(({glyph}) => glyph.type === "MultiLine").data_source.data
+                return [below[0].ticker.ticks, left[0].ticker.ticks, [...xs[0]], [...ys[0]]]
+            })"""
     )
     assert plots
     for across, up, x, y in plots:
@@ -80,10 +82,12 @@ def assert_grids_follow_ticks(page):
 
 
 def drawn_lines(page, y_label):
-    """The data in the Bokeh sources of the drawn plot whose y label starts so."""
+    """The lines and then the points in the Bokeh sources of the plots whose y label starts so, without the grid."""
     return page.evaluate(
         """label => [...Bokeh.index.all_views()].map(view => view.model)
             .filter(model => model.left?.[0]?.axis_label.startsWith(label))
-            .flatMap(plot => plot.renderers.map(({data_source: {data}}) => ({x: [...data.x], y: [...data.y]})))""",
+            .flatMap(plot => plot.renderers.flatMap(({glyph, data_source: {data}}) =>
+                glyph.type === "MultiLine" ? data.xs.map((x, row) => ({x: [...x], y: [...data.ys[row]]})).slice(1)
+                : glyph.type === "Scatter" ? [{x: [...data.x], y: [...data.y]}] : []))""",
         y_label,
     )

@@ -39,7 +39,7 @@ def test_the_first_screen_follows_the_keyboard_and_its_link_holds_the_state(visi
     expect(lead(other)).to_contain_text(leakage(scenario))
     expect(other.get_by_role("button", name="Log-linear")).to_have_attribute("aria-pressed", "true")
     expect(figure(other, "ROC curve")).to_be_visible()
-    point = drawn_lines(other, "Acceptance of signal")[2]
+    point = drawn_lines(other, "Acceptance of signal")[-1]
     assert point["x"] == pytest.approx([psdcore.evaluate(scenario).log_background / np.log(10)])
 
 

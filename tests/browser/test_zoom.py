@@ -56,7 +56,7 @@ def test_a_zoom_survives_edits_is_saved_and_is_reset(visit):
     zoomed = eventually(page, shows(50, 70))
     assert zoomed["y"] == whole["y"]
     assert_grids_follow_ticks(page)
-    eventually(page, lambda _: sum(50 < x < 70 for x in drawn_lines(page, LABEL)[2]["x"]) > 70)
+    eventually(page, lambda _: sum(50 < x < 70 for x in drawn_lines(page, LABEL)[0]["x"]) > 70)
 
     before = lead(page).inner_text()
     enter(page, "Total", 95)

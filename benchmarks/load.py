@@ -13,7 +13,6 @@ import time
 from typing import Any
 
 import numpy as np
-import psutil
 from playwright.sync_api import sync_playwright
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
@@ -21,6 +20,7 @@ from tornado.websocket import websocket_connect
 from tests.browser.harness import BROWSER_FLAGS, find_browser, serving
 
 from .page import Slider
+from .timing import megabytes
 
 _CLASS = 30
 _MOVES = 40
@@ -109,13 +109,10 @@ def p95(times: Any) -> float:
 
 
 async def run(url: str, server: Any) -> None:
-    def megabytes() -> float:
-        return float(server.memory_info().rss / 1e6)
-
     AsyncHTTPClient.configure(None, max_clients=_CLASS)
     lone = await Visitor().join(url)
     alone, painted_alone = p95(await lone.moves(0)), p95(await asyncio.to_thread(in_browser, url, threading.Event()))
-    before, started = megabytes(), time.perf_counter()
+    before, started = megabytes(server), time.perf_counter()
     visitors = await asyncio.gather(*(Visitor().join(url) for _ in range(_CLASS)))
     print(f"{_CLASS} visitors joined in {time.perf_counter() - started:.1f} s (wanted 10 s)")
     await asyncio.gather(*(each.fill_sidebar() for each in visitors))
@@ -130,7 +127,7 @@ async def run(url: str, server: Any) -> None:
         f"{painted / painted_alone:.1f}x (wanted 3x)"
     )
     print(f"p95 to receive: {alone:.0f} ms alone, {together:.0f} ms in class")
-    print(f"Memory: {(megabytes() - before) / _CLASS:.1f} MB a visitor (wanted 10 MB)")
+    print(f"Memory: {(megabytes(server) - before) / _CLASS:.1f} MB a visitor (wanted 10 MB)")
     for visitor in visitors:
         visitor.leave()
 
@@ -146,10 +143,10 @@ async def run(url: str, server: Any) -> None:
         (await Visitor().join(url)).leave()
         await asyncio.sleep(0.2)
         if visit % 50 == 0:
-            sizes.append(f"{megabytes():.0f}")
+            sizes.append(f"{megabytes(server):.0f}")
     print(f"Memory after each 50 of {_VISITS} visits: {', '.join(sizes)} MB")
 
 
 if __name__ == "__main__":
     with serving() as process:
-        asyncio.run(asyncio.wait_for(run(process.url, psutil.Process(process.pid)), 600))
+        asyncio.run(asyncio.wait_for(run(process.url, process), 600))

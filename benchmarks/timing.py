@@ -3,6 +3,9 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from typing import Any
+
+import psutil
 
 
 def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 15) -> dict[str, float]:
@@ -25,3 +28,9 @@ def report(name: str, ours: float, baseline: float, target: float) -> None:
 
 def heading() -> None:
     print(f"{'':<58}{'psdcore':>12}{'baseline':>13}{'speed-up':>9}")
+
+
+def megabytes(server: Any) -> float:
+    """The memory of all the server's processes. What they share counts once."""
+    first = psutil.Process(server.pid)
+    return float(sum(each.memory_full_info().pss for each in (first, *first.children())) / 1e6)

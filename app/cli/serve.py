@@ -11,6 +11,8 @@ from psdcore import PsdError
 
 from .arguments import command
 
+_USUAL_PROCESSES, _MAX_PROCESSES = 4, 64
+
 
 def register(commands: Any) -> None:
     parser = command(commands, "serve", serve, scenario=False, formats=False)
@@ -27,6 +29,9 @@ def register(commands: Any) -> None:
     option("prefix", "", "the path under which a proxy passes the page on, such as /psd")
     option("password", "", "ask for this password; in the environment it stays out of the list of processes")
     option("lessons", "", "a folder of your own lessons", metavar="DIR")
+    # Windows cannot fork, and macOS not safely.
+    processes = min(os.process_cpu_count() or 1, _USUAL_PROCESSES) if sys.platform == "linux" else 1
+    option("processes", str(processes), f"how many share the visitors, here {processes} by default", type=_processes)
     parser.add_argument(
         "--scenario", action="append", metavar="FILE", help="offer this as a preset; may be repeated [PSDCORE_SCENARIO]"
     )
@@ -36,6 +41,14 @@ def register(commands: Any) -> None:
 def _port(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 65536:
         raise ArgumentTypeError(f'"{text}" is not a port from 1 to 65535')
+    return int(text)
+
+
+def _processes(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= _MAX_PROCESSES:
+        raise ArgumentTypeError(f'"{text}" is not a number from 1 to {_MAX_PROCESSES}')
+    if int(text) > 1 and sys.platform != "linux":
+        raise ArgumentTypeError("several processes need Linux")
     return int(text)
 
 
@@ -55,6 +68,7 @@ def serve(arguments: Namespace) -> None:
         serving.Options(
             address=arguments.address,
             port=arguments.port,
+            processes=arguments.processes,
             prefix=arguments.prefix,
             password=arguments.password,
             catalogue=catalogue,

@@ -17,18 +17,13 @@ from urllib.parse import urlencode, urlsplit
 
 import panel as pn
 from bokeh.core.templates import get_env
-from bokeh.server.server import BaseServer
-from bokeh.server.tornado import BokehTornado
 from bokeh.server.util import create_hosts_allowlist
 from bokeh.settings import settings
 from panel.io.application import build_applications
 from panel.io.resources import get_dist_path
-from tornado.httpserver import HTTPServer
-from tornado.httputil import HTTPServerRequest
-from tornado.ioloop import IOLoop
-from tornado.netutil import bind_sockets
-from tornado.routing import Matcher, Rule
-from tornado.web import ErrorHandler, RequestHandler
+from panel.io.server import Server
+from tornado.process import task_id
+from tornado.web import HTTPError, RequestHandler
 from tornado.websocket import WebSocketClosedError
 
 from psdcore import PsdError
@@ -38,6 +33,7 @@ from ..state import State
 from ..state.catalogue import Catalogue
 from ..views.dashboard import TABS, Dashboard
 from . import memory
+from .access import OpenAccess
 from .login import PasswordLogin, cookie_secret
 from .manual import ManualPage
 
@@ -53,6 +49,7 @@ class Options:
     password: str = field(default="", repr=False)
     catalogue: Catalogue = field(default_factory=Catalogue)
     open_browser: bool = False
+    processes: int = 1
 
 
 def serve(options: Options) -> None:
@@ -66,7 +63,10 @@ def serve(options: Options) -> None:
     pn.config.browser_info = False
     # Curves hardly shrink, and packing them delays each move.
     settings.compression_level = 0
-    asyncio.run(_serve(options))
+    # Before the processes fork, so that they share what this loads.
+    _warm_up()
+    memory.settle()
+    _run(_listening(options), options)
 
 
 def _page(catalogue: Catalogue) -> Any:
@@ -85,19 +85,12 @@ def _page(catalogue: Catalogue) -> Any:
     return dashboard
 
 
-class _Unwanted(Matcher):
-    """Matches requests to refuse: for a named session, which two visitors could share, or to embed the page."""
-
-    def __init__(self, prefix: str) -> None:
-        self._paths = f"{prefix}/autoload.js", f"{prefix}/metadata"
-
-    def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
-        named = any(name.lower().startswith("bokeh-") for name in (*request.query_arguments, *request.headers))
-        return {} if named or request.path.startswith(self._paths) else None
-
-
 class _Liveness(RequestHandler):
     """The liveness probe. It needs no login, and answers with or without the prefix."""
+
+    def prepare(self) -> None:
+        if self.request.path not in ("/liveness", f"{self.settings['psdcore_prefix']}/liveness"):
+            raise HTTPError(404)
 
     def get(self) -> None:
         self.write({"alive": True})
@@ -126,52 +119,46 @@ def _hosts(options: Options) -> list[str]:
     return hosts
 
 
-def _application(options: Options, prefix: str) -> BokehTornado:
-    login: dict[str, Any] = (
+def _listening(options: Options) -> Server:
+    """The server. With several processes this returns in each, while the first only hands connections to them."""
+    prefix = f"/{options.prefix.strip('/')}".rstrip("/")
+    access: dict[str, Any] = (
         {"auth_provider": PasswordLogin(options.password, prefix), "cookie_secret": cookie_secret(options.password)}
         if options.password
-        else {}
+        else {"auth_provider": OpenAccess(prefix)}
     )
     try:
         origins = create_hosts_allowlist(_hosts(options), options.port)
     except ValueError as error:
         raise PsdError(f"Check the origins: {error}.") from None
     pages: Any = {"/": lambda: _page(options.catalogue)}
-    application = BokehTornado(
-        build_applications(pages, title="psdcore: pulse shape discrimination", location=False),
-        prefix=prefix,
-        extra_websocket_origins=origins,
-        include_headers=[],
-        include_cookies=[],
-        check_unused_sessions_milliseconds=3000,
-        # Otherwise the system holds each answer in a drag for 40 ms, in case more follows.
-        websocket_nodelay=True,
-        **login,
-    )
-    unwanted = Rule(_Unwanted(prefix), ErrorHandler, {"status_code": 404})
-    own = (f"(?:{prefix})?/liveness", _Liveness), (f"{prefix}/manual/(.+)", ManualPage)
-    application.add_handlers(".*", [unwanted, *own])
-    return application
-
-
-def _listening(options: Options, prefix: str) -> tuple[BaseServer, int]:
-    """The server, and its port."""
-    application = _application(options, prefix)
     try:
-        sockets = bind_sockets(options.port, options.address)
+        return Server(
+            build_applications(pages, title="psdcore: pulse shape discrimination", location=False),
+            address=options.address,
+            port=options.port,
+            num_procs=options.processes,
+            prefix=prefix,
+            psdcore_prefix=prefix,
+            allow_websocket_origin=origins,
+            extra_patterns=[("/manual/(.+)", ManualPage)],
+            default_handler_class=_Liveness,
+            include_headers=[],
+            include_cookies=[],
+            check_unused_sessions_milliseconds=3000,
+            compress_response=False,
+            # Otherwise the system holds each answer in a drag for 40 ms, in case more follows.
+            websocket_nodelay=True,
+            **access,
+        )
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise PsdError(f"Port {options.port} is in use. Choose another with --port.") from None
         raise PsdError(f"Cannot listen on {options.address}, port {options.port}: {error.strerror}.") from None
-    listener = HTTPServer(application)
-    listener.add_sockets(sockets)
-    return BaseServer(IOLoop.current(), application, listener), sockets[0].getsockname()[1]
 
 
-async def _serve(options: Options) -> None:
-    loop, stopped = asyncio.get_running_loop(), asyncio.Event()
-    prefix = f"/{options.prefix.strip('/')}".rstrip("/")
-    server, port = _listening(options, prefix)
+def _run(server: Server, options: Options) -> None:
+    loop, stopped = asyncio.get_event_loop(), asyncio.Event()
     loop.set_exception_handler(_unless_visitor_left)
     # Bokeh builds pages and takes edits on these threads. With several, they only fight for the interpreter.
     loop.set_default_executor(ThreadPoolExecutor(1))
@@ -179,15 +166,14 @@ async def _serve(options: Options) -> None:
         # Windows has no such handlers; there Ctrl+C arrives as KeyboardInterrupt.
         with suppress(NotImplementedError):
             loop.add_signal_handler(number, stopped.set)
-    _warm_up()
-    memory.settle()
     server.start()
-    host = "localhost" if options.address in ("0.0.0.0", "::", "::1") else options.address
-    url = f"http://{host}:{port}{prefix}/"
-    print(f"psdcore is at {url}  (Ctrl+C stops it)", flush=True)
-    if options.open_browser:
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    await stopped.wait()
+    if not task_id():
+        host = "localhost" if options.address in ("0.0.0.0", "::", "::1") else options.address
+        url = f"http://{host}:{server.port}{server.prefix}/"
+        print(f"psdcore is at {url}  (Ctrl+C stops it)", flush=True)
+        if options.open_browser:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    loop.run_until_complete(stopped.wait())
     # Bokeh reports each connection that is cut from here on as a fault.
     logging.getLogger("tornado.application").disabled = True
     server.stop(wait=False)

@@ -2,15 +2,16 @@
 
 import hashlib
 import hmac
+import mmap
 import time
-from collections import deque
 from typing import Any
 
-from bokeh.server.auth_provider import AuthProvider
+import numpy as np
 from tornado.web import RequestHandler
 
 from ..assets import asset
 from ..text.markup import text
+from .access import OpenAccess
 
 _COOKIE = "psdcore-login"
 _DAYS = 7
@@ -23,19 +24,16 @@ def cookie_secret(password: str) -> str:
     return hashlib.scrypt(password.encode(), salt=b"psdcore login cookie", n=1 << 14, r=8, p=1).hex()
 
 
-class PasswordLogin(AuthProvider):
+class PasswordLogin(OpenAccess):
     def __init__(self, password: str, prefix: str) -> None:
         self._password, self._home = password, f"{prefix}/"
-        self._wrong: deque[float] = deque(maxlen=_WRONG_A_MINUTE)
-        super().__init__()
+        # The times of the last wrong passwords, in memory that all the server's processes share.
+        self._wrong = np.frombuffer(mmap.mmap(-1, 8 * _WRONG_A_MINUTE))
+        self._wrong[:] = -np.inf
+        super().__init__(prefix)
 
-    @property
-    def get_user(self) -> Any:
-        return lambda handler: (handler.get_signed_cookie(_COOKIE, max_age_days=_DAYS) or b"").decode() or None
-
-    @property
-    def login_url(self) -> str:
-        return "/login"
+    def visitor(self, handler: RequestHandler) -> str | None:
+        return (handler.get_signed_cookie(_COOKIE, max_age_days=_DAYS) or b"").decode() or None
 
     @property
     def login_handler(self) -> Any:
@@ -56,10 +54,10 @@ class PasswordLogin(AuthProvider):
 
     def _attempt(self, handler: RequestHandler) -> None:
         given = handler.get_body_argument("password", "", strip=False)
-        if len(self._wrong) == _WRONG_A_MINUTE and time.monotonic() - self._wrong[0] < 60:
+        if time.monotonic() - self._wrong.min() < 60:
             self._show(handler, 429, "Too many wrong passwords. Try again in a minute.")
         elif not hmac.compare_digest(given.encode(), self._password.encode()):
-            self._wrong.append(time.monotonic())
+            self._wrong[self._wrong.argmin()] = time.monotonic()
             self._show(handler, 401, "That is not the password.")
         else:
             secure = "https" in (handler.request.protocol, handler.request.headers.get("X-Forwarded-Proto"))

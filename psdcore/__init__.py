@@ -29,7 +29,7 @@ __getattr__, _, _declared = lazy_loader.attach_stub(__name__, __file__)
 _FOR_THE_APP = {
     "CITATION", "DEFAULT_PRESET", "LEFT_OUT", "LIMITS", "MAX_FILE_BYTES", "PULSE_KINDS", "RECOVERY", "ROLES",
     "SECOND_PULSE", "FieldNode", "File", "Floats", "Fractions", "Hold", "Limit", "Member", "Progress", "PulseShapes",
-    "Table", "Traces", "acceptance_to_hold", "check_throwable", "counted_range", "default_edges", "default_thresholds",
+    "Sketch", "Table", "Traces", "acceptance_to_hold", "check_throwable", "counted_range", "default_edges",
     "default_totals", "describe", "fields_of", "format_curve", "holds_waveforms", "is_wimp", "number_text",
     "numeric_fields", "open_run", "parse_toml", "passing_events", "prompt_fractions", "pulse_shapes",
     "sample_photon_times", "sourced_values", "starting_gates", "subprogress", "suggested_columns", "total_range",

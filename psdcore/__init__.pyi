@@ -16,8 +16,9 @@ from .analysis.ranges import counted_range, default_edges, default_totals, total
 from .analysis.rough import rough
 from .analysis.scan import Band, PopulationScan, Scan, scan
 from .analysis.simulate import Sample, sample
+from .analysis.sketch import Sketch
 from .analysis.spectrum import Spectrum, spectrum
-from .analysis.thresholds import Distribution, Roc, default_thresholds, distribution, roc
+from .analysis.thresholds import Distribution, Roc, distribution, roc
 from .data.checks.classes import Classified, classify, passing_events
 from .data.checks.cut import Confusion, CutCheck, check_cut, confusion
 from .data.checks.rejection import Counted, Rejection, count_beyond, count_rejection
@@ -132,6 +133,7 @@ __all__ = [
     "SensorYields",
     "SimulatedWaveforms",
     "Simulation",
+    "Sketch",
     "SliceMerits",
     "Solution",
     "Spectrum",
@@ -160,7 +162,6 @@ __all__ = [
     "count_rejection",
     "counted_range",
     "default_edges",
-    "default_thresholds",
     "default_totals",
     "describe",
     "differences",

@@ -28,7 +28,7 @@ from .chart import (
 from .populations import class_label, log_columns, pileup_columns, pileup_lines, run_limit, styles, thin_lines
 from .zoom import Zoom
 
-_POINTS = 140
+_POINTS, _ENERGIES, _SLOW_ENERGIES = 140, 90, 64
 
 
 def explore_charts(
@@ -39,10 +39,10 @@ def explore_charts(
     roc_scale: str = "log",
     density_scale: str = "linear",
 ) -> dict[str, Chart]:
-    quick = psdcore.rough(scenario)
-    curve = psdcore.roc(quick, _prompt_grid(quick, result))
+    sketch = psdcore.Sketch(scenario)
+    curve = sketch.roc(_prompt_grid(scenario, sketch.default_thresholds(_POINTS), result))
     if zooms and (finer := _finer_grid(scenario, curve, zooms)).size > curve.threshold.size:
-        curve = psdcore.roc(quick, finer)
+        curve = sketch.roc(finer)
     # At the cut, the read-out has the headline's own digits.
     at_cut = curve.threshold == result.threshold
     curve = replace(
@@ -50,12 +50,11 @@ def explore_charts(
         log_signal=np.where(at_cut, result.log_signal, curve.log_signal),
         log_background=np.where(at_cut, result.log_background, curve.log_background),
     )
-    # Spares solving for the cut a second time.
-    fixed = {"cut.kind": "threshold", "cut.threshold": result.threshold}
-    held = psdcore.rough(scenario.with_changes(fixed)) if scenario.cut.solved else quick
-    posteriors = psdcore.posterior(held, points=_POINTS // 2 + 20)
+    posteriors = sketch.posteriors(result.threshold, _SLOW_ENERGIES if scenario.noise.costly else _ENERGIES)
     return {
-        "distributions": distributions(quick, result, curve.threshold, log=density_scale == "log"),
+        "distributions": distributions(
+            scenario, result, sketch.distribution(curve.threshold), log=density_scale == "log"
+        ),
         "posterior": posterior(scenario, result, posteriors),
         "threshold": against_threshold(scenario, result, curve),
         "roc": roc(scenario, result, curve, log=roc_scale == "log"),
@@ -63,9 +62,8 @@ def explore_charts(
     }
 
 
-def _prompt_grid(scenario: Scenario, result: Evaluation) -> Floats:
-    """Prompt integrals that span both classes, and the cut too unless it is very far from them."""
-    grid = psdcore.default_thresholds(scenario, points=_POINTS)
+def _prompt_grid(scenario: Scenario, grid: Floats, result: Evaluation) -> Floats:
+    """The grid across both classes, stretched to hold the cut too unless it is very far from them."""
     step, span = grid[1] - grid[0], grid[-1] - grid[0]
     if not grid[0] <= result.threshold <= grid[-1]:
         cut = np.clip(result.threshold, grid[0] - 2 * span, grid[-1] + 2 * span)
@@ -99,8 +97,8 @@ def _outline(scenario: Scenario, x: Floats, y: Floats, offset: float = -0.5) -> 
     return steps(np.append(x, x[-1] + widths[-1]) + offset * widths, y)
 
 
-def distributions(scenario: Scenario, result: Evaluation, grid: Floats, *, log: bool) -> Chart:
-    density = psdcore.distribution(scenario, grid)
+def distributions(scenario: Scenario, result: Evaluation, density: psdcore.Distribution, *, log: bool) -> Chart:
+    grid = density.prompt
     logs = decades([density.log_signal, density.log_background])
     heights, label = (logs if log else 10**logs, "Probability" if scenario.noise.is_discrete else "Probability density")
     parts = np.vstack([density.log_signal_contributions, density.log_background_contributions])

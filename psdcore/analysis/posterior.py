@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +18,7 @@ from ..model.priors.base import merged_lines
 from ..model.response import Response
 from ..numerics.arrays import LOG_ZERO, Floats, Mask, log_sum
 from ..results import Result
-from ..scenario.context import CutContext
+from ..scenario.context import ClassLaw, CutContext
 from ..scenario.scenario import Scenario
 from .inputs import checked_count, checked_numbers
 
@@ -74,6 +76,12 @@ class _AtDeposits:
         self.log_pass = _remembering(lambda energy: events.log_pass_at(energy, *cut))
 
 
+class _Source(NamedTuple):
+    response: Response
+    events: PopulationLaw
+    at: _AtDeposits
+
+
 def _remembering(function: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
     known: dict[float, float] = {}
 
@@ -115,14 +123,26 @@ def posterior(scenario: Scenario, energies: ArrayLike | None = None, *, points: 
         raise invalid("energies", f"must be 0 or more, but one is {given.min():g}.")
     points = checked_count("points", points, 2)
     context = scenario.context(np.array([scenario.total]))
-    cut = float(scenario.cut.thresholds(context)[0]), context.side
+    return posteriors_in(scenario, context, float(scenario.cut.thresholds(context)[0]), given, points)
+
+
+def posteriors_in(
+    scenario: Scenario, context: CutContext, threshold: float, given: Floats | None, points: int
+) -> Posteriors:
+    cut, alike = (threshold, context.side), dict[object, _AtDeposits]()
+    sources = {
+        role: [
+            _Source(member.response, law, alike.setdefault(_band_of(member.population), _AtDeposits(law, cut)))
+            for member, law in zip(context.members[role], context.law(role).parts, strict=True)
+        ]
+        for role in ROLES
+    }
+    energies = (
+        _class_energies(scenario, context, sources, cut, points) if given is None else dict.fromkeys(ROLES, given)
+    )
     classes, populations = [], []
-    alike: dict[object, _AtDeposits] = {}
     for role in ROLES:
-        pairs = list(zip(context.members[role], context.law(role).parts, strict=True))
-        at = [alike.setdefault(_band_of(member.population), _AtDeposits(law, cut)) for member, law in pairs]
-        energy = _class_energies(scenario, context, role, at, cut, points) if given is None else given
-        found = [_own(member.response, law, own, energy) for (member, law), own in zip(pairs, at, strict=True)]
+        found = [_own(each, energies[role]) for each in sources[role]]
         classes.append(_mixed(found, context.law(role).log_shares) if len(found) > 1 else found[0])
         populations += found
     return Posteriors(classes[0], classes[1], tuple(populations))
@@ -133,7 +153,8 @@ def _band_of(population: Population) -> tuple[object, ...]:
     return tuple(getattr(population, key) for key in Population.model_fields if key not in ("prior", "rate", "label"))
 
 
-def _own(response: Response, events: PopulationLaw, at: _AtDeposits, energy: Floats) -> Posterior:
+def _own(source: _Source, energy: Floats) -> Posterior:
+    response, events, at = source
     prior, lines = response.prior, response.prior.lines()
     log_acceptance = at.log_pass(energy)
     log_likelihood = at.log_likelihood(np.concatenate([energy, lines.x]))
@@ -159,24 +180,53 @@ def _mixed(populations: list[Posterior], log_shares: Floats) -> Posterior:
 
 
 def _class_energies(
-    scenario: Scenario, context: CutContext, role: str, at: list[_AtDeposits], cut: _Cut, points: int
-) -> Floats:
-    """The default energies of a class, covering each population that matters before or after the cut."""
-    law, members = context.law(role), context.members[role]
-    shown = np.zeros(1, dtype=np.intp)
-    if len(members) > 1:
-        passing = law.contributions(lambda part: part.log_pass(np.array([[cut[0]]]), cut[1]))[:, 0, 0]
-        shown = np.flatnonzero((law.log_shares[:, 0] > -3 * _DEPTH) | (passing > passing.max() - _DEPTH))
-    points = max(points // shown.size, min(points, 48))
-    grids = [
-        _default_energies(scenario, members[index].response, law.parts[index], at[index], points) for index in shown
-    ]
-    return np.unique(np.concatenate(grids))
+    scenario: Scenario, context: CutContext, sources: dict[str, list[_Source]], cut: _Cut, points: int
+) -> dict[str, Floats]:
+    """The default energies of each class, covering each population that matters before or after the cut."""
+    shown = {role: _shown(context.law(role), sources[role], cut) for role in ROLES}
+    counts = {role: max(points // len(shown[role]), min(points, 48)) for role in ROLES}
+
+    def around(role: str, find: Callable[[_AtDeposits, Floats, Floats], Mask]) -> Floats:
+        return np.unique(np.concatenate([_energies(scenario, each, find, counts[role]) for each in shown[role]]))
+
+    if not scenario.noise.costly:
+        return {role: around(role, _significant) for role in ROLES}
+    # Each call for acceptances is slow. The likely energies usually hold the passing events too, and take one a band.
+    likely = {role: around(role, _likely) for role in ROLES}
+    for at in {each.at for role in ROLES for each in sources[role]}:
+        asked = np.unique(
+            np.concatenate([likely[role] for role in ROLES if any(one.at is at for one in sources[role])])
+        )
+        at.log_likelihood(asked)
+        at.log_pass(asked)
+    return {
+        role: energy if all(_holds_passing(each, energy, cut) for each in shown[role]) else around(role, _significant)
+        for role, energy in likely.items()
+    }
 
 
-def _default_energies(
-    scenario: Scenario, response: Response, events: PopulationLaw, at: _AtDeposits, points: int
+def _shown(law: ClassLaw, sources: list[_Source], cut: _Cut) -> list[_Source]:
+    if len(sources) == 1:
+        return sources
+    passing = law.contributions(lambda part: part.log_pass(np.array([[cut[0]]]), cut[1]))[:, 0, 0]
+    return list(compress(sources, (law.log_shares[:, 0] > -3 * _DEPTH) | (passing > passing.max() - _DEPTH)))
+
+
+def _holds_passing(source: _Source, energy: Floats, cut: _Cut) -> bool:
+    """Whether nearly all of the population's events that pass come from these energies."""
+    own, whole = _own(source, energy), source.events.log_pass(np.array([[cut[0]]]), cut[1])[0, 0]
+    if whole == -np.inf:
+        return True
+    shares = np.exp(np.minimum(own.log_density + own.log_acceptance - whole, 700.0))
+    # Pile-up is right only to 1%. An edge of a prior, or a gap between two populations, may add to the sum.
+    return bool(abs(np.trapezoid(shares, energy) - 1) < (0.02 if source.events.pileup else 0.004))
+
+
+def _energies(
+    scenario: Scenario, source: _Source, find: Callable[[_AtDeposits, Floats, Floats], Mask], points: int
 ) -> Floats:
+    """Energies across all that `find` picks, given their log prior."""
+    response, events, at = source
     prior, total = response.prior, np.array([scenario.total])
     sd = scenario.effective_noise.total_sd(total, response.yield_spread)
     panels = energy_panels(response, means_around(total, sd))
@@ -184,14 +234,14 @@ def _default_energies(
     if energy.size > 200:
         energy = energy[np.linspace(0, energy.size - 1, 200).astype(int)]
     if not response.knots.size:
-        near = energy[_significant(at, energy, np.interp(energy, prior.lines().x, prior.lines().y))]
+        near = energy[find(at, energy, np.interp(energy, prior.lines().x, prior.lines().y))]
         margin = 0.25 * (near[-1] - near[0]) + 0.1 * near[-1]
         return np.linspace(max(near[0] - margin, near[0] / 2), near[-1] + margin, points)
 
     # Zoom in until the part that matters fills a good share of the grid.
     energy = np.interp(np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy)
     for _ in range(12):
-        kept = np.flatnonzero(_significant(at, energy, prior.log_density_anywhere(energy)))
+        kept = np.flatnonzero(find(at, energy, prior.log_density_anywhere(energy)))
         low, high = energy[max(kept[0] - 1, 0)], energy[min(kept[-1] + 1, energy.size - 1)]
         if kept[-1] - kept[0] >= 8:
             break
@@ -213,9 +263,14 @@ def _spaced(scenario: Scenario, low: float, high: float, points: int) -> Floats:
     return np.clip(step * np.arange(np.floor(low / step), np.ceil(high / step) + 1), low, high)
 
 
-def _significant(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:
+def _likely(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:
     weight = at.log_likelihood(energy) + log_prior
-    likely = weight >= weight.max() - _DEPTH
+    return np.asarray(weight >= weight.max() - _DEPTH)
+
+
+def _significant(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:
+    """The likely energies, and those from which events pass."""
+    weight, likely = at.log_likelihood(energy) + log_prior, _likely(at, energy, log_prior)
     passing = np.full_like(weight, -np.inf)
     passing[likely] = weight[likely] + at.log_pass(energy[likely])
     # An unlikely energy can matter only if its whole weight rivals what passes from the likely ones.

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..laws.base import Component
 from ..numerics.arrays import Floats, log_sum
-from ..numerics.chebyshev import chebyshev_interpolated
+from ..numerics.chebyshev import Interpolation
 from ..results import Result
 from ..scenario.context import ClassLaw, CutContext
 from ..scenario.scenario import Scenario
@@ -19,6 +19,7 @@ from .inputs import checked_count, checked_numbers
 # The default thresholds span the band of every population whose log share of its class exceeds this.
 _SHOWN_LOG_SHARE = -60.0
 _MARGIN_SD = 4.5
+_EXACT = Interpolation(degree=48, tolerance=2e-8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +99,12 @@ def roc(scenario: Scenario, thresholds: ArrayLike | None = None, *, points: int 
     [0.99 0.91 0.61] [-1.9 -3.3 -5. ]
     """
     context = scenario.context(np.array([scenario.total]))
-    grid = _grid(context, "thresholds", thresholds, points)
+    return roc_in(scenario, context, _grid(context, "thresholds", thresholds, points), _EXACT)
 
+
+def roc_in(scenario: Scenario, context: CutContext, grid: Floats, interpolation: Interpolation) -> Roc:
     def logs_of(component: Component) -> Floats:
-        return np.minimum(_along(component, lambda cuts: component.log_pass(cuts, context.side), grid), 0.0)
+        return np.minimum(_along(component, interpolation, partial(component.log_pass, side=context.side), grid), 0.0)
 
     parts = [law.contributions(logs_of)[..., 0] for law in (context.signal, context.background)]
     signal, background = (np.minimum(log_sum(each), 0.0) for each in parts)
@@ -135,11 +138,13 @@ def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points:
     1.0 133.0
     """
     context = scenario.context(np.array([scenario.total]))
-    grid = _grid(context, "prompt", prompt, points)
+    return distribution_in(context, _grid(context, "prompt", prompt, points), _EXACT)
 
+
+def distribution_in(context: CutContext, grid: Floats, interpolation: Interpolation) -> Distribution:
     @cache
     def logs_of(component: Component) -> Floats:
-        return _along(component, component.log_density, grid, lambda: float(component.narrowest_sd()[0]))
+        return _along(component, interpolation, component.log_density, grid, lambda: float(component.narrowest_sd()[0]))
 
     signal, background = (law.contributions(logs_of)[..., 0] for law in (context.signal, context.background))
 
@@ -153,13 +158,9 @@ def distribution(scenario: Scenario, prompt: ArrayLike | None = None, *, points:
     return Distribution(grid, *classes, signal, background, of_pileup(context.signal), of_pileup(context.background))
 
 
-def default_thresholds(scenario: Scenario, *, points: int = 200) -> Floats:
-    """The thresholds that `roc` uses unless it is given others."""
-    return _grid(scenario.context(np.array([scenario.total])), "thresholds", None, points)
-
-
 def _along(
     component: Component,
+    interpolation: Interpolation,
     logs_at: Callable[[Floats], Floats],
     grid: Floats,
     narrowest: Callable[[], float] | None = None,
@@ -170,13 +171,16 @@ def _along(
     """
     if component.is_discrete:
         return logs_at(grid[:, None])
-    return chebyshev_interpolated(lambda values: logs_at(values[:, None])[:, 0], grid, narrowest)[:, None]
+    return interpolation(lambda values: logs_at(values[:, None])[:, 0], grid, narrowest)[:, None]
 
 
 def _grid(context: CutContext, name: str, given: ArrayLike | None, points: int) -> Floats:
     if given is not None:
         return checked_numbers(name, given)
-    points = checked_count("points", points, 2)
+    return default_thresholds(context, checked_count("points", points, 2))
+
+
+def default_thresholds(context: CutContext, points: int) -> Floats:
     means, sds = np.transpose([
         population.band_moments()
         for law in (context.signal, context.background)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from ..numerics.arrays import Floats
-from ..numerics.binomial import binomial_limits
+from ..numerics.binomial import binomial_upper_limit
 from .curves import Curve
 from .fields import NON_NEGATIVE, POSITIVE, Column, FieldError, Model, Number, Spec, Text, check_increasing
 
@@ -15,7 +15,7 @@ MAX_SLICES = 100
 
 
 def _upper_limit(passed: Floats, events: float) -> Floats:
-    return binomial_limits(passed, events, 1 - CONFIDENCE)[1]
+    return binomial_upper_limit(passed, events, 1 - CONFIDENCE)
 
 
 class RunSlice(Model):
@@ -37,14 +37,16 @@ class RunSlice(Model):
         if (np.diff(self.beyond) > 0).any():
             raise FieldError("beyond", "must not rise from row to row.")
 
-    def limits(self, distances: Column, cut: Floats, far_edge: Floats, end: Floats) -> Floats:
+    def limits(self, distances: Floats, cut: Floats, far_edge: Floats, end: Floats) -> Floats:
         """Upper limits on the share of the background between the distances `cut` and `far_edge`.
 
         `end` is the distance at which the prompt fraction reaches 0 or 1.
         """
 
+        beyond = np.array(self.beyond)
+
         def seen(start: Floats | float, stop: Floats | float) -> Floats:
-            more, fewer = (np.interp(each, distances, self.beyond) for each in (start, stop))
+            more, fewer = (np.interp(each, distances, beyond) for each in (start, stop))
             return np.asarray(np.maximum(more - np.where(np.asarray(stop) >= distances[-1], 0, fewer), 0))
 
         limits = [_upper_limit(np.where(cut < distances[0], np.inf, seen(cut, far_edge)), self.events)]
@@ -100,12 +102,11 @@ class Run(Model):
         totals, thresholds, ends = np.broadcast_arrays(
             totals, thresholds, towards * np.inf if far_edges is None else far_edges
         )
-        limits = np.ones(totals.shape)
+        limits, at = np.ones(totals.shape), np.where(totals > 0, totals, 1.0)
+        fractions = np.array([thresholds / at, ends / at, np.full_like(at, max(towards, 0))])
+        places, distances = towards * (fractions - self.mean(at)) / self.sd(at), np.array(self.distances)
+        counted = (totals > 0) & (sign == towards)
         for each in self.slices:
-            inside = (totals >= each.low) & (totals <= each.high) & (totals > 0) & (sign == towards)
-            if (at := totals[inside]).size:
-                fractions = thresholds[inside] / at, ends[inside] / at, max(towards, 0)
-                limits[inside] = each.limits(
-                    self.distances, *(towards * (fraction - self.mean(at)) / self.sd(at) for fraction in fractions)
-                )
+            if (inside := counted & (totals >= each.low) & (totals <= each.high)).any():
+                limits[inside] = each.limits(distances, *places[:, inside])
         return np.log(limits)

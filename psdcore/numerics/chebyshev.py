@@ -8,45 +8,46 @@ from numpy.polynomial import chebyshev
 
 from .arrays import Floats
 
-_DEGREE = 48
-_ANGLES = np.pi * np.arange(_DEGREE + 1) / _DEGREE
-_NODES = (1 - np.cos(_ANGLES)) / 2
-_HALVED = np.where(np.arange(_DEGREE + 1) % _DEGREE, 1.0, 0.5)
-_BARYCENTRIC = _HALVED * (-1.0) ** np.arange(_DEGREE + 1)
-_LAST_COEFFICIENTS = np.cos(np.arange(_DEGREE - 5, _DEGREE + 1)[:, None] * _ANGLES) * _HALVED * (2 / _DEGREE)
-_TOLERANCE = 2e-8
-_WIDEST_GAP = float(np.diff(_NODES).max())
 _WIDEST_GAP_SD = 4.0
 _MAX_KEPT_POINTS = 4096
 _FIRST_DEGREE = 8
 
 
-def chebyshev_interpolated(
-    function: Callable[[Floats], Floats], x: Floats, narrowest: Callable[[], float] | None = None
-) -> Floats:
-    """`function(x)`: from its Chebyshev series if that has converged, and otherwise point by point.
+class Interpolation:
+    """From a series of this degree, if its last six coefficients are within the tolerance."""
 
-    A series also converges if it misses a peak altogether. `narrowest` gives the least sd that a peak may have.
-    """
-    low, high = x.min(), x.max()
-    if x.size < 2 * _DEGREE or high - low <= 1e-6 * abs(high):
-        return function(x)
-    nodes = low + (high - low) * _NODES
-    values = function(nodes)
-    if not np.isfinite(values).all() or np.abs(_LAST_COEFFICIENTS @ values).max() > _TOLERANCE:
-        return function(x)
-    if narrowest and (high - low) * _WIDEST_GAP > _WIDEST_GAP_SD * narrowest():
-        return function(x)
-    weights = _weights_for(x.tobytes()) if x.size <= _MAX_KEPT_POINTS else _weights_for.__wrapped__(x.tobytes())
-    return np.asarray(weights @ values)
+    def __init__(self, degree: int, tolerance: float) -> None:
+        angles, halved = np.pi * np.arange(degree + 1) / degree, np.where(np.arange(degree + 1) % degree, 1.0, 0.5)
+        self.nodes, self._tolerance = (1 - np.cos(angles)) / 2, tolerance
+        self.barycentric = halved * (-1.0) ** np.arange(degree + 1)
+        self._last_coefficients = np.cos(np.arange(degree - 5, degree + 1)[:, None] * angles) * halved * (2 / degree)
+        self._widest_gap = float(np.diff(self.nodes).max())
+
+    def __call__(
+        self, function: Callable[[Floats], Floats], x: Floats, narrowest: Callable[[], float] | None = None
+    ) -> Floats:
+        """`function(x)`: from its series if that has converged, and otherwise point by point.
+
+        A series also converges if it misses a peak altogether. `narrowest` gives the least sd that a peak may have.
+        """
+        low, high = x.min(), x.max()
+        if x.size < 2 * (self.nodes.size - 1) or high - low <= 1e-6 * abs(high):
+            return function(x)
+        values = function(low + (high - low) * self.nodes)
+        if not np.isfinite(values).all() or np.abs(self._last_coefficients @ values).max() > self._tolerance:
+            return function(x)
+        if narrowest and (high - low) * self._widest_gap > _WIDEST_GAP_SD * narrowest():
+            return function(x)
+        weights_for = _weights_for if x.size <= _MAX_KEPT_POINTS else _weights_for.__wrapped__
+        return np.asarray(weights_for(self, x.tobytes()) @ values)
 
 
 @lru_cache(maxsize=2)
-def _weights_for(points: bytes) -> Floats:
+def _weights_for(interpolation: Interpolation, points: bytes) -> Floats:
     """The barycentric weights, which all the functions on one grid share."""
     x = np.frombuffer(points)
-    distance = ((x - x.min()) / np.ptp(x))[:, None] - _NODES
-    weights = _BARYCENTRIC / np.where(distance == 0, 1e-100, distance)
+    distance = ((x - x.min()) / np.ptp(x))[:, None] - interpolation.nodes
+    weights = interpolation.barycentric / np.where(distance == 0, 1e-100, distance)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 

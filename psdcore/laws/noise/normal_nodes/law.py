@@ -15,12 +15,14 @@ from .nodes import Nodes, Source
 
 # The plots of one scenario ask for the same few totals in turn, and so does a move of the cut.
 _MOST_KEPT_TOTALS = 128
+# With more, a call takes far longer than its overhead, and another part may not be asked for the same.
+_MOST_SHARED_RESULTS = 64
 _kept_nodes = lru_cache(maxsize=24)(Nodes)
 
 
 @dataclass(eq=False)
 class _Band:
-    """What a core and its shape parts share. At one cut, all their tails are found together."""
+    """What a core and its shape parts share. At a few cuts, all their results are found together."""
 
     sources: tuple[Source, ...]
     rows: Indices
@@ -34,17 +36,25 @@ class _Band:
         is_kept = len(self.sources) == 1 and self.rows.size <= _MOST_KEPT_TOTALS
         return (_kept_nodes if is_kept else Nodes)(self.sources)
 
-    def log_tails(self, rows: Indices, threshold: Floats, sign: Floats, *, beyond: bool = False) -> Floats:
-        """Shape (1 + beyond, parts, R), as `Nodes.log_means`."""
-        asked = rows.tobytes(), threshold.tobytes(), sign.tobytes(), beyond
+    def log_means(
+        self, part: int, rows: Indices, prompt: Floats, sign: Floats | None, *, beyond: bool = False
+    ) -> Floats:
+        """Shape (1 + beyond, K, R), as `Nodes.log_means`: a part's tails, or with no `sign` its densities of z."""
+        if len(prompt) > 1 and prompt.size > _MOST_SHARED_RESULTS:
+            return self._log_means([part], rows, prompt, sign, beyond)[:, 0]
+        asked = rows.tobytes(), prompt.tobytes(), sign is None or sign.tobytes(), beyond
         if self._last is None or self._last[0] != asked:
-            shift, scale = np.array(self.shapes).take(rows, axis=2).swapaxes(0, 1)
-            slope = sign / scale
-            self._last = (
-                asked,
-                self.nodes.log_means(self.rows[rows], threshold[None], slope, slope * shift, beyond=beyond),
-            )
-        return self._last[1]
+            self._last = asked, self._log_means(range(len(self.shapes)), rows, prompt, sign, beyond)
+        return self._last[1][:, part]
+
+    def _log_means(
+        self, parts: Sequence[int], rows: Indices, prompt: Floats, sign: Floats | None, beyond: bool
+    ) -> Floats:
+        shapes = np.array([self.shapes[part] for part in parts]).take(rows, axis=2)
+        shift, scale = shapes.repeat(len(prompt), axis=0).swapaxes(0, 1)
+        slope, values = (1 if sign is None else sign) / scale, np.tile(prompt, (len(parts), 1))
+        found = self.nodes.log_means(self.rows[rows], values, slope, slope * shift, density=sign is None, beyond=beyond)
+        return found.reshape(len(found), len(parts), *prompt.shape)
 
 
 class NodeLaw(Component):
@@ -127,24 +137,19 @@ class NodeLaw(Component):
         return np.asarray(self._band.nodes.narrowest_sd[self._node_rows] * self._shape[1])
 
     def log_tail(self, thresholds: Floats, sign: Floats) -> Floats:
-        if len(thresholds) == 1:
-            logs = self._band.log_tails(self._rows, thresholds[0], sign)[:, self._part]
-        else:
-            shift, scale = self._shape[:, None]
-            logs = self._band.nodes.log_means(self._node_rows, thresholds, sign / scale, sign / scale * shift)[0]
+        logs = self._band.log_means(self._part, self._rows, thresholds, sign)[0]
         return self._mended_at(
             np.minimum(logs, 0.0), lambda law, cuts, rows: law.log_tail(thresholds[cuts][:, rows], sign[rows])
         )
 
     def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
-        found = self._band.log_tails(self._rows, threshold, sign, beyond=True)[:, self._part].copy()
+        found = self._band.log_means(self._part, self._rows, threshold[None], sign, beyond=True)[:, 0].copy()
         logs, beyond = self._mended(found, lambda law, rows: law.log_tail_and_beyond(threshold[rows], sign[rows]))
         return np.minimum(logs, 0.0), beyond
 
     def log_density(self, prompt: Floats) -> Floats:
-        shift, scale = self._shape[:, None]
-        logs = self._band.nodes.log_means(self._node_rows, prompt, 1 / scale, shift / scale, density=True)[0]
-        return self._mended_at(logs - np.log(scale), lambda law, cuts, rows: law.log_density(prompt[cuts][:, rows]))
+        logs = self._band.log_means(self._part, self._rows, prompt, None)[0] - np.log(self._shape[1])
+        return self._mended_at(logs, lambda law, cuts, rows: law.log_density(prompt[cuts][:, rows]))
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
         return self.adaptive().log_likelihood_at(energy)

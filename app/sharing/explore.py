@@ -7,7 +7,7 @@ from psdcore import Progress, PsdError
 
 from ..state import State
 from ..views.explore import Explore, explore_computation
-from ..views.headline import cut_fields, sentence
+from ..views.headline import cut_fields, notes_of, sentence
 from . import page
 from .grid import Value, Varied, varied
 from .recording import Recording, Scene
@@ -60,6 +60,6 @@ def _default_grids(state: State) -> Iterator[list[Varied]]:
 
 
 def _scene(state: State) -> Scene:
-    lead, caveats = sentence(state.scenario, state.result)
-    charts = explore_computation(state, {})(lambda share: None)
+    charts, outcome = explore_computation(state, {})(state.evaluator().exact)
+    lead, caveats = sentence(state.scenario, outcome.result, notes_of(outcome.result))
     return Scene({"sentence": lead, "caveats": caveats}, [charts[name] for name in Explore.chart_names])

@@ -1,7 +1,6 @@
 """The state of one visitor's page. It holds no widgets, and works without a browser."""
 
 import math
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -15,6 +14,7 @@ from .catalogue import Catalogue
 from .edits import in_place_of_pulse, starting_far_edge
 from .history import History
 from .lineage import Lineage
+from .outcome import Evaluator, Outcome
 from .parameters import Description, Fields, fields_for, root_of
 
 _DEFAULT = psdcore.preset(psdcore.DEFAULT_PRESET)
@@ -43,19 +43,6 @@ def _number(path: str) -> Any:
     return param.Number(default=node.value, softbounds=node.slider, label=node.label, doc=node.help)
 
 
-class _Evaluated:
-    """A scenario's lazy evaluation, with its own lock so that no thread waits for that of an earlier scenario."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self._lock = scenario, threading.Lock()
-        self._result: psdcore.Evaluation | None = None
-
-    def result(self) -> psdcore.Evaluation:
-        with self._lock:
-            self._result = self._result or psdcore.evaluate(self.scenario)
-            return self._result
-
-
 class State(param.Parameterized):
     """`scenario` is always valid. An invalid change leaves it alone and fills `problems`.
 
@@ -78,6 +65,7 @@ class State(param.Parameterized):
     signal_prior = _kinds("signal.prior")
     background_prior = _kinds("background.prior")
 
+    outcome = param.Parameter(default=None, doc="The evaluation on show. In a drag it may lag, or be rough.")
     problems = param.Parameter(default=(), doc="Why the last change was refused.")
     can_undo = param.Boolean(default=False)
     can_redo = param.Boolean(default=False)
@@ -103,7 +91,7 @@ class State(param.Parameterized):
         preset = params.get("preset") or (self.catalogue.nearest_preset(scenario, first) if scenario else first)
         super().__init__(scenario=scenario or self.catalogue.presets[preset], preset=preset)
         self._history = History[dict[str, Any]]()
-        self._evaluated = _Evaluated(self.scenario)
+        self._evaluator = Evaluator(self.scenario)
         self._lineage = Lineage(self.scenario)
         self._fields: Fields | None = None
         self._described = Description()
@@ -115,7 +103,7 @@ class State(param.Parameterized):
     @property
     def result(self) -> psdcore.Evaluation:
         """The scenario, evaluated on first use."""
-        return self.result_of(self.scenario)
+        return self.evaluator().exact().result
 
     @property
     def fields(self) -> Fields:
@@ -135,12 +123,20 @@ class State(param.Parameterized):
             self._fields = fields_for(root_of(list(self._described.nodes.values())), self.edit, self._fields)
         return self._fields, self._described
 
-    def result_of(self, scenario: Scenario) -> psdcore.Evaluation:
-        """Evaluate a scenario, keeping the last result so that the views, which may lag behind the state, share it."""
-        known = self._evaluated
-        if known.scenario is not scenario:
-            known = self._evaluated = _Evaluated(scenario)
-        return known.result()
+    def evaluator(self) -> Evaluator:
+        """The present scenario's, which another thread may use."""
+        if self._evaluator.scenario is not self.scenario:
+            self._evaluator = Evaluator(self.scenario)
+        return self._evaluator
+
+    def is_settled(self) -> bool:
+        """Whether `outcome` is exact, and of the present scenario."""
+        return bool(self.outcome and self.outcome.is_exact and self.outcome.scenario is self.scenario)
+
+    def offer(self, outcome: Outcome) -> None:
+        """Take an outcome, unless a better one has overtaken it."""
+        if not self.is_settled():
+            self.outcome = outcome
 
     def cost_class(self) -> object:
         """A key for states that take about as long to compute: they differ by a small move of the total or the cut."""

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import Floats, Progress, Scenario
+from psdcore import Floats, Scenario
 
 from ..findings import Scenarios
 from ..plots.bands import AGAINST_TOTAL, band_charts, band_totals, marked, with_region
 from ..plots.chart import Chart, with_pins
+from ..state.outcome import Outcome
 from .expected import ExpectedTable
-from .tab import ChartTab, Scales
+from .tab import ChartTab, Computation, Scales
 
 
 class Bands(ChartTab):
@@ -38,19 +39,21 @@ class Bands(ChartTab):
         super().draw(charts, scenarios)
         self._table.follow(psdcore.rough(self.state.scenario))
 
-    def computation(self) -> Callable[[Progress], dict[str, Chart]]:
+    def computation(self) -> Computation:
         scenario, pins, zooms = self.state.scenario, self.state.named_pins(), self.zooms()
         log = self.state.total_scale == "log"
 
-        def compute(_: Progress) -> dict[str, Chart]:
+        def compute(evaluate: Callable[[], Outcome]) -> tuple[dict[str, Chart], Outcome]:
             known, self._known = self._known, {}
 
             def charts_of(each: Scenario) -> dict[str, Chart]:
                 return self._charts(each, band_totals(each, zooms, log=log), known)
 
             charts = with_pins(charts_of(scenario), [(name, charts_of(other)) for name, other in pins])
-            charts = marked(with_region(charts, scenario), self.state.result_of(scenario))
-            return charts | {name: charts[name].with_log_x() for name in AGAINST_TOTAL if log}
+            # Last, so that the scan's tables serve it.
+            outcome = evaluate()
+            charts = marked(with_region(charts, scenario), outcome.result)
+            return charts | {name: charts[name].with_log_x() for name in AGAINST_TOTAL if log}, outcome
 
         return compute
 

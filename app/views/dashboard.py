@@ -24,7 +24,7 @@ from .paper import Paper
 from .plan import Plan
 from .pulses import Pulses
 from .sidebar import Sidebar
-from .tab import Tab
+from .tab import ChartTab, Tab
 
 TABS: dict[str, type[Tab]] = {tab.key: tab for tab in (Explore, Bands, Pulses, Plan, Data, Learn, Paper)}
 
@@ -41,7 +41,7 @@ class Dashboard(Viewer):
             self._open_link(link)
             self.state.clear_history()
         self._shell = Shell(self._on_edit, embedded=embedded)
-        self._headline = Headline(self.state)
+        self._headline = Headline(self.state, lambda: issubclass(TABS.get(self.state.tab, Explore), ChartTab))
         self._address, self._content = Address(self._on_edit, sizing_mode=None), stack(gap=0)
         parts = {
             "sidebar": Sidebar(self.state).form.layout,

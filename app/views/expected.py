@@ -19,7 +19,7 @@ _PAUSE_SECONDS = 0.3
 class ExpectedTable:
     def __init__(self) -> None:
         self.markup = Markup()
-        self._worker = Worker(lambda message: self._show(alert(message)), pause=_PAUSE_SECONDS)
+        self._worker = Worker(lambda message: self._show(alert(message)))
         self._asked: Scenario | None = None
         self._body = '<p class="small">Working…</p>'
 
@@ -35,7 +35,9 @@ class ExpectedTable:
         self._asked = scenario
         self._dim()
         self._worker.request(
-            lambda progress: _table(scenario, psdcore.expected(scenario, progress=progress)), self._show
+            lambda progress: _table(scenario, psdcore.expected(scenario, progress=progress)),
+            self._show,
+            pause=_PAUSE_SECONDS,
         )
 
     def _show(self, body: str, style: str = "") -> None:

@@ -5,14 +5,15 @@ from functools import lru_cache
 from typing import ClassVar
 
 import psdcore
-from psdcore import Progress, Scenario
+from psdcore import Evaluation, Scenario
 
 from ..plots.chart import Chart, with_pins
 from ..plots.explore import explore_charts
 from ..plots.zoom import Zoom
 from ..state import State
+from ..state.outcome import Outcome
 from ..text.words import number
-from .tab import ChartTab, Scales
+from .tab import ChartTab, Computation, Scales
 
 
 class Explore(ChartTab):
@@ -25,28 +26,31 @@ class Explore(ChartTab):
         "roc": ("roc_scale", "Scale of the ROC curve", [["log", "Log-log"], ["linear", "Log-linear"]]),
     }
 
-    def computation(self) -> Callable[[Progress], dict[str, Chart]]:
+    def computation(self) -> Computation:
         return explore_computation(self.state, self.zooms())
 
 
-def explore_computation(state: State, zooms: dict[str, Zoom]) -> Callable[[Progress], dict[str, Chart]]:
+def explore_computation(state: State, zooms: dict[str, Zoom]) -> Computation:
     """A function that computes the charts of the state as it is now, and can run on another thread."""
     scenario, scales = state.scenario, {"roc_scale": state.roc_scale, "density_scale": state.density_scale}
     pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
     is_preset = not zooms and scenario == state.catalogue.presets[state.preset]
 
-    def compute(_: Progress) -> dict[str, Chart]:
+    def compute(evaluate: Callable[[], Outcome]) -> tuple[dict[str, Chart], Outcome]:
         if is_preset:
-            own = _preset_charts(scenario, **scales)
+            own, result = _of_preset(scenario, **scales)
+            outcome = Outcome(scenario, result)
         else:
-            own = explore_charts(scenario, state.result_of(scenario), zooms, **scales)
+            outcome = evaluate()
+            own = explore_charts(scenario, outcome.result, zooms, **scales)
         others = [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins]
-        return with_pins(own, others)
+        return with_pins(own, others), outcome
 
     return compute
 
 
 @lru_cache(maxsize=32)
-def _preset_charts(scenario: Scenario, roc_scale: str, density_scale: str) -> dict[str, Chart]:
-    """A preset's charts, cached since a whole classroom opens the same one."""
-    return explore_charts(scenario, psdcore.evaluate(scenario), roc_scale=roc_scale, density_scale=density_scale)
+def _of_preset(scenario: Scenario, roc_scale: str, density_scale: str) -> tuple[dict[str, Chart], Evaluation]:
+    """A preset's charts and result, cached since a whole classroom opens the same one."""
+    result = psdcore.evaluate(scenario)
+    return explore_charts(scenario, result, roc_scale=roc_scale, density_scale=density_scale), result

@@ -1,5 +1,6 @@
 """The sentence with the live numbers, and beside it the sliders for the total and the cut."""
 
+from collections.abc import Callable
 from typing import Any
 
 from panel.viewable import Viewer
@@ -19,6 +20,9 @@ from ..widgets.markup import Markup
 from ..widgets.worker import Worker
 from .fields import FieldForm, total_field
 from .inputs import typed_number
+
+# Two threads take longer than one after the other, so the exact result waits for the plots and for the hand to rest.
+_WAIT_FOR_PLOTS_SECONDS, _WAIT_FOR_REST_SECONDS = 0.35, 0.1
 
 
 def _energy_text(scenario: Scenario) -> str:
@@ -51,42 +55,66 @@ class _Sliders(FieldForm):
 
 
 class Headline(Viewer):
-    def __init__(self, state: State) -> None:
+    """It shows the state's `outcome`, which comes with the plots if `plots_evaluate`, and makes that exact."""
+
+    def __init__(self, state: State, plots_evaluate: Callable[[], bool]) -> None:
         super().__init__()
         self._state, self._sentence, self._sliders = state, Markup(), _Sliders(state, "compact")
-        self._worker = Worker(self._fail)
-        self._caveats = Markup(css_classes=["wide"])
+        self._worker, self._plots_evaluate = Worker(self._fail), plots_evaluate
+        self._caveats, self._notes = Markup(css_classes=["wide"]), tuple[str, ...]()
         self.layout = stack(grid(self._sentence, self._sliders.form.layout, self._caveats, style="headline"))
-        state.param.watch(self._refresh, "scenario")
-        self._refresh()
+        state.param.watch(self._show_sliders, "scenario")
+        # After the tab's watcher, which has often given the outcome already.
+        state.param.watch(self._evaluate, "scenario", precedence=1)
+        state.param.watch(self._show, "outcome")
+        self._show_sliders()
+        self._show()
+        self._evaluate()
 
     def __panel__(self) -> Any:
         return self.layout
 
-    def _refresh(self, *_: object) -> None:
-        scenario = self._state.scenario
-        fields = self._state.nodes
+    def _show_sliders(self, *_: object) -> None:
+        scenario, fields = self._state.scenario, self._state.nodes
         total, *others = self._sliders.controls([total_field(scenario, fields["total"]), *cut_fields(fields["cut"])])
         self._sliders.show([total, group(*self._sliders.energy_box()), *others])
-        self._worker.request(
-            lambda _: sentence(scenario, self._state.result_of(scenario)), self._show, self._state.cost_class()
-        )
 
-    def _show(self, parts: tuple[str, str]) -> None:
-        self._sentence.html, self._caveats.html = parts
+    def _evaluate(self, *_: object, pause: float = _WAIT_FOR_PLOTS_SECONDS) -> None:
+        state, evaluator = self._state, self._state.evaluator()
+        if state.is_settled():
+            self._worker.cancel()
+        elif self._plots_evaluate():
+            self._worker.cancel()
+            self._worker.request(lambda _: evaluator.exact(), state.offer, pause=pause)
+        else:
+            self._worker.request(lambda _: evaluator.exact(), state.offer, state.cost_class())
+
+    def _show(self, *_: object) -> None:
+        if (outcome := self._state.outcome) is None:
+            return
+        scenario, result, is_exact = outcome
+        # A rough result lacks some notes, and the page would jump if they came and went.
+        self._notes = notes_of(result) if is_exact else self._notes
+        self._sentence.html, self._caveats.html = sentence(scenario, result, self._notes)
+        if scenario is self._state.scenario:
+            self._evaluate(pause=_WAIT_FOR_REST_SECONDS)
 
     def _fail(self, message: str) -> None:
-        self._show((alert(message_in_words(self._state.scenario, message)), ""))
+        self._state.outcome = None
+        self._sentence.html, self._caveats.html = alert(message_in_words(self._state.scenario, message)), ""
 
 
-def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
+def notes_of(result: Evaluation) -> tuple[str, ...]:
+    # Outside the region, skip the first note: it repeats the sentence, and would make the page jump.
+    return result.notes[not result.in_region :]
+
+
+def sentence(scenario: Scenario, result: Evaluation, notes: tuple[str, ...]) -> tuple[str, str]:
     """The HTML of the headline, and of the caveats beneath it."""
-
     lead = words.result_in_words(scenario, result, lambda role, phrase: f'<b class="{role}">{phrase}</b>', text)
     facts, caveats = words.facts_in_words(scenario, result), words.caveats_in_words(scenario, result)
     caveats = f"{limit_in_words(scenario, result)} {caveats}".strip()
-    # Outside the region, skip the first note: it repeats the sentence, and would make the page jump.
-    notes = "".join(alert(note, "caution") for note in result.notes[not result.in_region :])
+    cautions = "".join(alert(note, "caution") for note in notes)
     colours = [style.colour for style in styles(scenario, "background")]
     shares = "".join(
         f"<span>{swatch(colours[index])}{text(part)}</span>" for index, part in words.leakage_shares(result)
@@ -94,5 +122,5 @@ def sentence(scenario: Scenario, result: Evaluation) -> tuple[str, str]:
     shares = shares and f'<p class="small shares">Share of the leakage: {shares}</p>'
     return (
         f'<div><p class="lead" role="status">{lead}</p><p class="small">{text(facts)}</p></div>',
-        f'<div>{shares}<p class="small">{text(caveats)}</p>{notes}</div>',
+        f'<div>{shares}<p class="small">{text(caveats)}</p>{cautions}</div>',
     )

@@ -4,23 +4,25 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
+import panel as pn
 from panel.viewable import Viewer
-
-from psdcore import Progress
 
 from ..findings import Scenarios
 from ..plots.chart import Chart
 from ..plots.zoom import Zoom
 from ..state import State
+from ..state.outcome import Outcome
 from ..text.labels import message_in_words
 from ..text.markup import alert
 from ..widgets.base import grid, stack
 from ..widgets.figure import Figure, Switch
 from ..widgets.markup import Markup
-from ..widgets.worker import Worker
+from ..widgets.worker import Worker, is_served
 
 Scales = dict[str, Switch]
 """For each chart that has one, its switch of scale."""
+Computation = Callable[[Callable[[], Outcome]], tuple[dict[str, Chart], Outcome]]
+"""From a function that evaluates the scenario to the charts, and the outcome that they show."""
 
 
 class Tab(Viewer):
@@ -76,13 +78,15 @@ class ChartTab(Tab):
         self.state.param.watch(self._mark, "marked")
         self._mark()
         self._problem = Markup()
-        self._worker = Worker(self._fail, self._dim)
+        self._worker, self._refiner = Worker(self._fail, self._dim), Worker(self._fail)
+        self._drawn: Outcome | None = None
+        self.state.param.watch(self._refine, "outcome")
         return stack(self._problem, grid(*self.cards(), style="five"))
 
     def cards(self) -> list[Any]:
         return list(self.figures.values())
 
-    def computation(self) -> Callable[[Progress], dict[str, Chart]]:
+    def computation(self) -> Computation:
         """The work for the present state. It runs on another thread, so it must not read the state itself."""
         raise NotImplementedError
 
@@ -97,13 +101,33 @@ class ChartTab(Tab):
         self.state.drag(key, float(position))
 
     def refresh(self) -> None:
-        show = partial(self.draw, scenarios=self.state.drawn_scenarios())
-        self._worker.request(self.computation(), show, self.cost_class())
+        self._refiner.cancel()
+        self._drawn, evaluator, compute = None, self.state.evaluator(), self.computation()
+        evaluate = evaluator.quick if is_served(pn.state.curdoc) else evaluator.exact
+        show = partial(self._show, scenarios=self.state.drawn_scenarios())
+        self._worker.request(lambda _: compute(evaluate), show, self.cost_class())
 
     def draw(self, charts: dict[str, Chart], scenarios: Scenarios) -> None:
         self._problem.html = ""
         for name, chart in charts.items():
             self.figures[name].draw(chart, scenarios)
+
+    def _show(self, found: tuple[dict[str, Chart], Outcome], scenarios: Scenarios) -> None:
+        self.draw(found[0], scenarios)
+        self._drawn = found[1]
+        self.state.offer(found[1])
+        self._refine()
+
+    def _refine(self, *_: object) -> None:
+        """Once the headline is exact, give the read-outs and saved files its digits."""
+        drawn, outcome = self._drawn, self.state.outcome
+        if drawn and not drawn.is_exact and self.state.is_settled() and drawn.scenario is outcome.scenario:
+            self._drawn, compute = outcome, self.computation()
+            self._refiner.request(lambda _: compute(lambda: outcome)[0], self._show_refined)
+
+    def _show_refined(self, charts: dict[str, Chart]) -> None:
+        for name, chart in charts.items():
+            self.figures[name].refine(chart)
 
     def _mark(self, *_: object) -> None:
         for name, figure in self.figures.items():

@@ -25,7 +25,8 @@ class Cover(Component):
     _stylesheets: ClassVar[list[Any]] = [asset("base.css", "cover.css")]
 
     def follow(self, chart: Chart) -> None:
-        self.param.update(view=view_of(chart), rows=None)
+        if (view := view_of(chart)) != self.view or self.rows is not None:
+            self.param.update(view=view, rows=None)
 
 
 def view_of(chart: Chart) -> dict[str, Any]:

@@ -97,7 +97,16 @@ class Figure(Component):
         if chart is not self.chart:
             self.chart = chart
             self.zoom_to(self.zoom if self.zoom and self.zoom.suits(chart) else None)
-        self.cover.stale = False
+        if self.cover.stale:
+            self.cover.stale = False
+
+    def refine(self, chart: Chart) -> None:
+        """Take a chart that has more digits than the present one. It looks the same, so it is not drawn."""
+        if self.chart is None or (chart.x, chart.y) != (self.chart.x, self.chart.y):
+            self.draw(chart, self._scenarios)
+            return
+        self.chart = chart
+        self.cover.follow(self._in_view() or chart)
 
     def zoom_to(self, zoom: Zoom | None) -> None:
         self.zoom = zoom
@@ -107,7 +116,8 @@ class Figure(Component):
         self._live.show(chart, self._state.theme)
         if self._live.plot is not before:
             self.holder.objects = [pn.pane.Bokeh(self._live.plot, sizing_mode="stretch_both", margin=0)]
-        self.param.update(**heading_of(chart, self._tools(chart)))
+        if (words := heading_of(chart, self._tools(chart))) != {name: getattr(self, name) for name in words}:
+            self.param.update(**words)
         self.cover.follow(chart)
         pn.io.push_notebook(self)
 

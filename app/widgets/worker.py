@@ -35,14 +35,15 @@ class _Job:
     compute: Callable[[Progress], Any]
     show: Callable[[Any], None]
     cost_class: object
+    pause: float
     document: Any = field(default_factory=lambda: pn.state.curdoc)
-    cancelled: bool = False
+    cancelled: threading.Event = field(default_factory=threading.Event)
     reported: float = field(default_factory=time.monotonic)
     seconds: float = 0.0
     outcome: Callable[[], None] | None = None
 
     def is_served(self) -> bool:
-        return getattr(self.document, "session_context", None) is not None
+        return is_served(self.document)
 
     def later(self, callback: Callable[[], None]) -> None:
         """Run a callback on the server's thread, unless the visitor has left."""
@@ -64,6 +65,11 @@ class _Job:
             loop.add_callback(when_heard)
 
 
+def is_served(document: Any) -> bool:
+    """False in a notebook or a script, where all work is done at once."""
+    return getattr(document, "session_context", None) is not None
+
+
 def _is_starting(document: Any) -> bool:
     """Whether the browser is still building the page, and would drop changes. Other clients never say, so time out."""
     with set_curdoc(document):
@@ -80,10 +86,7 @@ class Worker:
         on_error: Callable[[str], None],
         on_slow: Callable[[], None] = lambda: None,
         on_progress: Callable[[float], None] = lambda share: None,
-        pause: float = 0,
     ) -> None:
-        """On a server, each computation starts `pause` seconds late, and not at all if it is cancelled by then."""
-        self._pause = pause
         self._on_failure, self._on_slow, self._on_progress = on_error, on_slow, on_progress
         self._next: _Job | None = None
         self._running: _Job | None = None
@@ -91,16 +94,19 @@ class Worker:
         self._was_quick = True
 
     def request[T](
-        self, compute: Callable[[Progress], T], show: Callable[[T], None], cost_class: object = None
+        self, compute: Callable[[Progress], T], show: Callable[[T], None], cost_class: object = None, pause: float = 0
     ) -> None:
-        """Compute, and then show the result. If the last was quick and of the same `cost_class`, no thread is used."""
-        self._next = _Job(compute, show, cost_class)
+        """Compute, and then show the result. If the last was quick and of the same `cost_class`, no thread is used.
+
+        On a server, the computation starts `pause` seconds late, and not at all if it is cancelled by then.
+        """
+        self._next = _Job(compute, show, cost_class, pause)
         self._start_next()
 
     def cancel(self) -> None:
         self._next = None
         if self._running:
-            self._running.cancelled = True
+            self._running.cancelled.set()
 
     def _start_next(self) -> None:
         if self._running or not self._next:
@@ -118,15 +124,14 @@ class Worker:
         first = threading.Lock()
 
         def in_background() -> None:
-            time.sleep(self._pause)
-            if not job.cancelled:
+            if not job.cancelled.wait(job.pause):
                 self._compute(job)
             if not first.acquire(blocking=False):
                 job.later(partial(self._finish, job))
 
         thread = threading.Thread(target=in_background, daemon=True)
         thread.start()
-        thread.join(_QUICK_SECONDS * (self._was_quick and not self._pause))
+        thread.join(_QUICK_SECONDS * (self._was_quick and not job.pause))
         if first.acquire(blocking=False):
             self._on_slow()
         else:
@@ -136,16 +141,16 @@ class Worker:
         served, started = job.is_served(), time.thread_time()
 
         def progress(share: float) -> None:
-            if job.cancelled or (served and not job.is_served()):
+            if job.cancelled.is_set() or (served and not job.is_served()):
                 raise _Cancelled
             if time.monotonic() - job.reported > _PROGRESS_SECONDS:
                 job.reported = time.monotonic()
-                job.later(lambda: None if job.cancelled or job.outcome else self._on_progress(share))
+                job.later(lambda: None if job.cancelled.is_set() or job.outcome else self._on_progress(share))
 
         try:
             job.outcome = partial(job.show, job.compute(progress))
         except _Cancelled:
-            job.cancelled = True
+            job.cancelled.set()
         except PsdError as error:
             job.outcome = partial(self._on_failure, str(error))
         except Exception:
@@ -155,6 +160,6 @@ class Worker:
 
     def _finish(self, job: _Job) -> None:
         self._running, self._last_cost_class, self._was_quick = None, job.cost_class, job.seconds < _QUICK_SECONDS
-        if job.outcome and not job.cancelled:
+        if job.outcome and not job.cancelled.is_set():
             job.outcome()
         self._start_next()

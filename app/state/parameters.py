@@ -27,11 +27,12 @@ class Description:
     nodes: Mapping[str, FieldNode] = field(default_factory=dict)
 
     def after(self, scenario: Scenario) -> Description:
-        """The description of `scenario`. If only the total or the cut moved, as is usual, the rest is reused."""
-        moving = {"total": scenario.total, "cut": scenario.cut}
-        if self.scenario and self.scenario.model_copy(update=moving) == scenario:
-            return Description(scenario, {**self.nodes, **psdcore.describe(scenario, *moving)})
-        return Description(scenario, psdcore.describe(scenario))
+        """The description of `scenario`, which reuses the nodes of the top-level fields that have not changed."""
+        before = self.scenario
+        if before is None or before.units != scenario.units or (before.gates is None) != (scenario.gates is None):
+            return Description(scenario, psdcore.describe(scenario))
+        changed = [key for key in self.nodes if getattr(before, key) != getattr(scenario, key)]
+        return Description(scenario, {**self.nodes, **(psdcore.describe(scenario, *changed) if changed else {})})
 
 
 class Fields(param.Parameterized):

@@ -5,6 +5,7 @@ Errors, in the log, are estimated at each interpolation and carried along.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,14 @@ _Logs = tuple[Floats, Floats]
 """Log probabilities plus `_LOG_SCALE`, and their errors."""
 
 
+class _Step(NamedTuple):
+    """Scaled transition probabilities to each output."""
+
+    from_counts: Banded
+    from_intervals: Floats
+    """Summed over the counts between neighbouring nodes."""
+
+
 class Chain:
     """The sensor's and readout's steps for up to `most` cells in each window, on every `skip`-th sparse count."""
 
@@ -36,18 +45,18 @@ class Chain:
         nodes, count, points = counts.nodes, counts.every, counts.polynomials.points
         self._intervals, self._has_gaps = counts.polynomials.locate(count.astype(float))[0], np.diff(nodes)[:, None] > 1
 
-        def fired(dark: float) -> list[Banded]:
-            return [_step(sensor.log_avalanches(count, nodes, dark))] if sensor.crosstalk or dark else []
+        def fired(dark: float) -> list[_Step]:
+            return [self._step(sensor.log_avalanches(count, nodes, dark))] if sensor.crosstalk or dark else []
 
-        def read(baseline: float) -> tuple[LocalPolynomials, Banded, Floats]:
+        def read(baseline: float) -> tuple[LocalPolynomials, _Step, Floats]:
             charges = _charges(baseline, sensor.variance_per_cell + readout.per_count, most, skip * precision.spacing)
-            step = _step(log_normal(charges - count[:, None], readout.per_count * count[:, None] + baseline))
+            step = self._step(log_normal(charges - count[:, None], readout.per_count * count[:, None] + baseline))
             return LocalPolynomials(charges, points), step, ripple(readout, baseline, charges)
 
         self._prompt_steps, self._late_steps = fired(sensor.prompt_dark), fired(sensor.late_dark)
         self._afterpulses = None
         if sensor.afterpulse:
-            self._late_steps.append(_step(sensor.log_afterpulses(count, nodes)))
+            self._late_steps.append(self._step(sensor.log_afterpulses(count, nodes)))
             mean = sensor.afterpulse * most
             extra = np.arange(int(mean + _AFTERPULSE_REACH_SD * math.sqrt(mean)) + _FURTHER_AFTERPULSES)
             self._afterpulses = np.tile(_plain(sensor.log_afterpulses(nodes, nodes[:, None] + extra)).T[::-1], 2)
@@ -72,43 +81,45 @@ class Chain:
         errors += self._ripples + np.exp(np.clip(_LOG_FLOOR + 5 - logs, -50, 0))
         return Grid(self._prompt, self._late, logs, errors)
 
-    def _at_every_count(self, held: _Logs) -> Floats:
-        """Interpolate to every count along axis 0. The columns hold the scaled chances, then their absolute errors."""
-        logs, errors = self._counts.to_every @ held[0], np.maximum(held[1][1:], held[1][:-1])
-        np.maximum(errors, np.minimum(self._counts.polynomials.errors(held[0]), self._has_gaps), out=errors)
-        both = np.empty((len(logs), 2, logs.shape[1]))
-        np.exp(logs.clip(_LOG_FLOOR + _LOG_SCALE, 5 + _LOG_SCALE, out=logs), out=both[:, 0])
-        np.multiply(both[:, 0], errors.take(self._intervals, axis=0, out=logs, mode="clip"), out=both[:, 1])
-        return both.reshape(len(logs), -1)
+    def _step(self, log_chances: Floats) -> _Step:
+        """From log transition probabilities of shape (counts, outputs)."""
+        chances, starts = _plain(log_chances), self._intervals.searchsorted(np.arange(self._has_gaps.size))
+        by_interval = np.add.reduceat(chances, starts)
+        return _Step(Banded(chances.T, math.exp(_LOG_FLOOR + _LOG_SCALE + 1)), by_interval.T)
 
-    def _carried(self, held: _Logs, step: Banded) -> _Logs:
-        return _held(step @ self._at_every_count(held))
+    def _at_every_count(self, held: _Logs) -> Floats:
+        """The scaled chances, interpolated to every count along axis 0."""
+        logs = self._counts.to_every @ held[0]
+        return np.exp(logs.clip(_LOG_FLOOR + _LOG_SCALE, 5 + _LOG_SCALE, out=logs), out=logs)
+
+    def _errors_between_nodes(self, held: _Logs) -> Floats:
+        carried = np.maximum(held[1][1:], held[1][:-1])
+        return np.maximum(carried, np.minimum(self._counts.polynomials.errors(held[0]), self._has_gaps))
+
+    def _carried(self, held: _Logs, step: _Step) -> _Logs:
+        """An output's error is the mean of the intervals' errors, weighted by about what each adds to it."""
+        weights = np.exp(np.maximum(np.maximum(held[0][1:], held[0][:-1]), _LOG_FLOOR + _LOG_SCALE))
+        errors = step.from_intervals @ (weights * self._errors_between_nodes(held)) / (step.from_intervals @ weights)
+        return _logs(step.from_counts @ self._at_every_count(held)), errors
 
     def _with_prompt_afterpulses(self, held: _Logs, chances: Floats) -> _Logs:
         """Add the prompt cells' afterpulses to the late window.
 
-        `chances` has a row for each number of afterpulses, largest first, and the columns of `_at_every_count`.
+        `chances` has a row for each number of afterpulses, largest first, and each prompt count's column twice.
         """
         values = self._at_every_count(held)
+        values = np.hstack([values, values * self._errors_between_nodes(held)[self._intervals]])
         rows = (values[max(node + 1 - len(chances), 0) : node + 1] for node in self._counts.nodes.tolist())
         sums = np.array([np.einsum("jp,jp->p", each, chances[-len(each) :]) for each in rows])
         # The error from the terms that are left out is taken as ten times the last term kept.
         first, width = self._counts.nodes + 1 - len(chances), sums.shape[1] // 2
         sums[first > 0, width:] += 10 * values[first[first > 0], :width] * chances[0, :width]
-        return _held(sums)
+        return _logs(sums[:, :width]), sums[:, width:] / (sums[:, :width] + 1)
 
 
-def _step(log_chances: Floats) -> Banded:
-    """One step's matrix, from log transition probabilities of shape (counts, outputs)."""
-    return Banded(_plain(log_chances).T, math.exp(_LOG_FLOOR + _LOG_SCALE + 1))
-
-
-def _held(sums: Floats) -> _Logs:
-    """Turn scaled chances and their absolute errors, side by side, back into `_Logs`."""
-    width = sums.shape[1] // 2
-    # At this scale, 1 is the floor.
-    values = sums[:, :width] + 1
-    return np.log(values) - _LOG_SCALE, sums[:, width:] / values
+def _logs(sums: Floats) -> Floats:
+    """Sums of products of two scaled chances, as scaled logs. At their scale, 1 is the floor."""
+    return np.log(sums + 1) - _LOG_SCALE
 
 
 def ripple(readout: Readout, baseline: float, charges: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
@@ -19,6 +20,8 @@ from .sensor import Sensor
 
 FULL = Precision(spacing=0.5, points=12, order=8, energy_tolerance=2e-6, max_error=6e-7)
 ROUGH = Precision(spacing=1.05, points=10, order=5, energy_tolerance=1e-2, max_error=4e-4)
+# The plots of one total reach far into both tails, where a fallback would cost more than a finer grid does.
+_ROUGH_FOR_ONE_TOTAL = replace(ROUGH, spacing=0.85)
 
 # How far the cells may lie above the total, in sd of the readout, and the least log density of a total for which that
 # is enough. One rough total first tries the short pull, which leaves the same margin under its `max_error`.
@@ -55,7 +58,7 @@ class _Densities:
 
 
 def _densities_for(
-    readout: Readout, sensor: Sensor, response: Response, precision: Precision, cells: float
+    readout: Readout, sensor: Sensor, response: Response, precision: Precision, cells: float, is_single: bool
 ) -> _Densities:
     """Cached densities if any are large and precise enough, and otherwise new ones."""
     kept = _kept_densities(readout, sensor, response)
@@ -64,7 +67,8 @@ def _densities_for(
             return kept[each]
     cells = max(cells, _GROWTH * kept[precision].most if precision in kept else 0)
     most = math.ceil(_ROUNDING ** math.ceil(math.log(cells, _ROUNDING)))
-    kept[precision] = found = _Densities(readout, sensor, response, precision, most)
+    used = _ROUGH_FOR_ONE_TOTAL if precision is ROUGH and is_single else precision
+    kept[precision] = found = _Densities(readout, sensor, response, used, most)
     return found
 
 
@@ -84,7 +88,7 @@ class InterpolatedLaw(Component):
         self._totals, self._own = totals, np.arange(totals.size)
         for pull_sd, rarest in (_SHORT_PULL, _PULL) if precision is ROUGH and totals.size == 1 else (_PULL,):
             cells = cells_for(readout, totals, pull_sd).max()
-            self._densities = _densities_for(readout, sensor, response, precision, cells)
+            self._densities = _densities_for(readout, sensor, response, precision, cells, totals.size == 1)
             self._is_rare = self._densities.grid.log_evidence(totals) < rarest
             if not self._is_rare.any():
                 break

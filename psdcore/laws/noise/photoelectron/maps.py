@@ -84,7 +84,7 @@ def _windows(sensor: Sensor) -> Iterator[tuple[float, bool]]:
 
 def _step(sensor: Sensor, dark: float | None, stride: int, size: int) -> Floats:
     """The transition matrix (before, after) of cross-talk and dark counts, or of afterpulses if `dark` is None."""
-    kept = _kept_step(sensor, dark, stride)
+    kept = _kept_step(sensor.afterpulse if dark is None else sensor.crosstalk, dark, stride)
     chances = kept["largest"]
     if (known := len(chances)) < size:
         count = stride * np.arange(size + _QUICK_STRIP // 3)
@@ -99,7 +99,7 @@ def _step(sensor: Sensor, dark: float | None, stride: int, size: int) -> Floats:
 
 
 @lru_cache(maxsize=12)
-def _kept_step(*_: Sensor | float | None) -> dict[str, Floats]:
+def _kept_step(*_: float | None) -> dict[str, Floats]:
     return {"largest": np.empty((0, 0))}
 
 

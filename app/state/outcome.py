@@ -26,7 +26,7 @@ class Evaluator:
             return self._exact
 
     def quick(self) -> Outcome:
-        """To three digits, if that is quicker."""
-        if self._exact or (rough := psdcore.rough(self.scenario)) is self.scenario:
+        """To three digits, if that is much quicker."""
+        if self._exact or not self.scenario.noise.costly or (rough := psdcore.rough(self.scenario)) is self.scenario:
             return self.exact()
         return Outcome(self.scenario, psdcore.evaluate(rough), is_exact=False)

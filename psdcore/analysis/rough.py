@@ -6,8 +6,8 @@ from ..scenario.scenario import Scenario
 def rough(scenario: Scenario) -> Scenario:
     """The same scenario, for results that need only three digits.
 
-    Under photoelectron noise, its results may come from a coarser grid, which is right to about 5e-4 in the log,
-    and `PopulationScan.share_beyond_tables` may be NaN. With other noise, or pile-up, nothing changes.
+    Its results may come from a coarser grid or rule, which is right to about 5e-4 in the log. Under photoelectron
+    noise, `PopulationScan.share_beyond_tables` may be NaN. With pile-up nothing changes.
 
     Parameters
     ----------

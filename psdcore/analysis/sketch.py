@@ -16,7 +16,8 @@ class Sketch:
     """`roc`, `distribution` and `posterior` as exact as `rough`, from integrals that they share. For one thread."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario = rough(scenario)
+        # With other noise, one total takes no longer at full accuracy.
+        self._scenario = rough(scenario) if scenario.noise.costly else scenario
         self._context = self._scenario.context(np.array([scenario.total]))
 
     def default_thresholds(self, points: int) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from ..model.response import Light, Response
 from ..numerics.arrays import Floats, Indices, Mask, log, slices
 from ..numerics.panels import Panels
-from ..numerics.quadrature import TOLERANCE, Integrals, integrate
+from ..numerics.quadrature import FULL_EFFORT, Effort, Integrals, integrate
 from ..numerics.rules import Rule, lobatto_kronrod
 from .base import Component
 from .mesh import energy_panels, log_ceilings, log_prior, means_around, node_weights, rule_for
@@ -66,19 +66,26 @@ class EnergyLaw(Component):
     """One adaptive integral over energy for each total."""
 
     def __init__(
-        self, law: _ConditionalFactory, response: Response, totals: Floats, sd: Floats, *, is_discrete: bool = False
+        self,
+        law: _ConditionalFactory,
+        response: Response,
+        totals: Floats,
+        sd: Floats,
+        effort: Effort = FULL_EFFORT,
+        *,
+        is_discrete: bool = False,
     ) -> None:
         self._law, self._response, self._totals, self._sd = law, response, totals, sd
-        self.is_discrete = is_discrete
+        self._effort, self.is_discrete = effort, is_discrete
         self._band = _SharedIntegrals([law])
 
     @cached_property
     def _rule(self) -> Rule:
-        return rule_for(self._response, self._sd)
+        return rule_for(self._response, self._sd, self._effort.order)
 
     def reshaped(self, law: _ConditionalFactory) -> EnergyLaw:
         """A law with another conditional law of the prompt integral. At the same cut, both share one quadrature."""
-        other = EnergyLaw(law, self._response, self._totals, self._sd)
+        other = EnergyLaw(law, self._response, self._totals, self._sd, self._effort)
         other._band = self._band
         self._band.laws.append(law)
         return other
@@ -95,7 +102,9 @@ class EnergyLaw(Component):
     def select(self, rows: Indices) -> EnergyLaw:
         if rows.size == self._totals.size:
             return self
-        some = EnergyLaw(self._law, self._response, self._totals[rows], self._sd[rows], is_discrete=self.is_discrete)
+        some = EnergyLaw(
+            self._law, self._response, self._totals[rows], self._sd[rows], self._effort, is_discrete=self.is_discrete
+        )
         some._band = self._band.at(rows)
         return some
 
@@ -107,7 +116,8 @@ class EnergyLaw(Component):
     @classmethod
     def log_tail_of_each(cls, each: Sequence[Self], thresholds: Floats, sign: Floats) -> Floats:
         """Integrate all the laws together, a row for each, since a single integral's time is mostly overhead."""
-        if any(one._response.cells or one._rule is not lobatto_kronrod(11) for one in each):
+        rule, tolerance = lobatto_kronrod(each[0]._effort.order), each[0]._effort.tolerance
+        if any(one._response.cells or one._rule is not rule for one in each):
             return super().log_tail_of_each(each, thresholds, sign)
         means = means_around(
             *(np.concatenate(part) for part in zip(*((one._totals, one._sd) for one in each), strict=True))
@@ -126,7 +136,7 @@ class EnergyLaw(Component):
                 log_pass[..., start:stop] = law.log_pass(thresholds[row], sign[row])
             return log_weight, log_pass
 
-        return np.asarray(np.minimum(integrate(integrand, panels, 1).log_means[0], 0.0))
+        return np.asarray(np.minimum(integrate(integrand, panels, 1, rule=rule, tolerance=tolerance).log_means[0], 0.0))
 
     def log_tail_and_beyond(self, threshold: Floats, sign: Floats) -> tuple[Floats, Floats]:
         batches = self._passing(threshold[None], sign)
@@ -229,7 +239,10 @@ class EnergyLaw(Component):
 
             panels = energy_panels(response, means_around(self._totals[rows], self._sd[rows]))
             ceilings = log_ceilings(response, panels, log_likelihood, count)
-            found = integrate(integrand, panels, count, rule=self._rule, log_ceilings=ceilings, cells=response.cells)
+            found = integrate(
+                integrand, panels, count, rule=self._rule, log_ceilings=ceilings, cells=response.cells,
+                tolerance=self._effort.tolerance,
+            )  # fmt: skip
             batches.append((rows, found))
         self._band.first = self._band.first or batches
         return batches
@@ -256,7 +269,7 @@ class EnergyLaw(Component):
 
         result = np.minimum(log(fine), 0.0)
         close_probes = (drops < _PROBE_GAP) | (at_probes[1:] == -1e6)
-        trusted: Mask = np.abs(fine - coarse) <= TOLERANCE * fine
+        trusted: Mask = np.abs(fine - coarse) <= self._effort.tolerance * fine
         trusted &= close_probes[probes[1:].searchsorted(np.arange(ordered.size))]
         if not trusted.all():
             result[~trusted] = self._means(self._passing(ordered[~trusted, None], sign))[:, 0]

@@ -6,6 +6,7 @@ weighted mean ∫ w g / ∫ w, all to the same relative accuracy however small t
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,16 @@ from .rules import Rule, lobatto_kronrod
 
 TOLERANCE = 2e-7
 """Bound on the relative error of the coarse rule. The fine rule, which is returned, does far better."""
+
+
+class Effort(NamedTuple):
+    """The order of an integral's rule, and the bound on its coarse error."""
+
+    order: int
+    tolerance: float
+
+
+FULL_EFFORT, ROUGH_EFFORT = Effort(11, TOLERANCE), Effort(7, 4e-4)
 
 _ROUNDING = 32 * np.finfo(float).eps
 _MAX_ROUNDS = 120

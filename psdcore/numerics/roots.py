@@ -19,6 +19,7 @@ def falling_roots(
     whole: bool = False,
     close: float = 1e-10,
     resolution: float = 0.0,
+    smooth: bool = False,
 ) -> Floats:
     """Where each row's function falls through zero, by secant steps kept inside a bracket.
 
@@ -27,6 +28,7 @@ def falling_roots(
 
     A row is solved when its function is within `close` of zero. Where it jumps through zero, the answer is at
     most `resolution` past the jump. With `whole`, the answer is the first whole number at which f ≤ 0.
+    With `smooth`, a step whose own error must be about that small is taken on trust, which saves an evaluation.
     Raises `AccuracyError` if a row does not settle.
     """
     roots = np.empty_like(guess)
@@ -47,6 +49,8 @@ def falling_roots(
             return roots
 
         with np.errstate(all="ignore"):
+            # A secant step's error is about the product of the last two values.
+            is_near = smooth & (np.abs(y * last_y) < close) & ~done
             run = scale if step == 0 else (last_x - x) / (y - last_y)
             proposal = x + y * run
             usable = (run > 0) & (proposal > low) & (proposal < high)
@@ -54,6 +58,10 @@ def falling_roots(
             # Secant steps that stop shrinking the function give way to bisection.
             usable &= ~(bracketed & (np.abs(y) > 0.5 * np.abs(last_y)) & (step % 2 == 1))
             fallback = np.where(bracketed, (low + high) / 2, x + np.where(y > 0, reach, -reach))
+        if (is_near := is_near & usable).any():
+            roots[rows[is_near]], done = proposal[is_near], done | is_near
+            if done.all():
+                return roots
         proposal = np.where(usable, proposal, fallback)
         proposal = np.where(bracketed, proposal, np.clip(proposal, x - 4 * reach, x + 4 * reach))
         if whole:

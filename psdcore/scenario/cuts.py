@@ -20,6 +20,8 @@ _TIE = 1e-11
 _WIDE_OPEN_SD = 12.0
 # A gap before the far edge that is narrower than this many sd is mostly rounding error, and is closed.
 _LEAST_GAP_SD = 1e-6
+# A far tail magnifies an error in the threshold, so a rough one is still solved this much more closely.
+_CLOSER_THAN_ROUGH = 3e-3
 
 
 class BaseCut(Model):
@@ -135,7 +137,7 @@ def _solved(context: CutContext, events: ClassLaw, target: float, *, at_least: b
     """
     side = context.side
     if side.far_edge is None:
-        return _search(events, side, target, at_least=at_least)
+        return _search(events, side, target, context.noise.roughness, at_least=at_least)
     within = events.log_fail(side.far_edge[None], PassingSide(side.sign))[0]
     sought = within > np.log(target) + 1e-7 * min(1 - target, 0.5)
     thresholds = (
@@ -144,7 +146,7 @@ def _solved(context: CutContext, events: ClassLaw, target: float, *, at_least: b
     if not events.is_discrete:
         sought &= _log_opening(events, side, target) > 0
     if (rows := np.flatnonzero(sought)).size:
-        thresholds[rows] = _search(events.select(rows), side[rows], target, at_least=at_least)
+        thresholds[rows] = _search(events.select(rows), side[rows], target, context.noise.roughness, at_least=at_least)
     return thresholds
 
 
@@ -167,7 +169,7 @@ def _thresholds_passing_all(context: CutContext) -> Floats:
     )
 
 
-def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: bool) -> Floats:
+def _search(events: ClassLaw, side: PassingSide, target: float, roughness: float, *, at_least: bool) -> Floats:
     """Search for the thresholds that `events` pass with probability `target`.
 
     For counts, each is the tightest whole number that reaches the target if `at_least`, or else the loosest within it.
@@ -199,7 +201,8 @@ def _search(events: ClassLaw, side: PassingSide, target: float, *, at_least: boo
         # Cantelli's inequality bounds any law's quantile. It keeps the search out of far tails, which are costly.
         odds, room = np.sqrt(target / (1 - target)), 1.5 * sd
         bracket = sign * mean - room * odds, sign * mean + room / odds
-    roots = falling_roots(excess, guess, scale, bracket=bracket, whole=whole, close=1e-10 if end is None else 2e-9)
+    close = max(1e-10 if end is None else 2e-9, _CLOSER_THAN_ROUGH * roughness)
+    roots = falling_roots(excess, guess, scale, bracket=bracket, whole=whole, close=close, smooth=not whole)
     return sign * (tightness(np.arange(roots.size), roots) - (whole and at_least)) + 0.0
 
 

@@ -10,8 +10,10 @@ from ...model.pulses import Gates
 from ...model.response import Amplification, Light, Response
 from ...model.shape import ShapePart
 from ...numerics.arrays import Floats
+from ...numerics.quadrature import FULL_EFFORT, ROUGH_EFFORT, Effort
 from ..base import Component
 
+ROUGHNESS = 1e-4
 _NO_LIGHT_AND_ONE_COUNT = np.array([0.0, 1.0])
 
 
@@ -49,6 +51,14 @@ class NoiseModel(Model):
     def rough(self) -> NoiseModel:
         """The same model, with a quicker law that is right to three digits if it has one."""
         return self
+
+    def _as(self, kind: type[NoiseModel]) -> NoiseModel:
+        return kind.model_construct(**{key: getattr(self, key) for key in kind.model_fields})
+
+    @property
+    def effort(self) -> Effort:
+        """For integrals over energy."""
+        return ROUGH_EFFORT if self.roughness else FULL_EFFORT
 
     def band_laws(self, response: Response, totals: Floats, shape: Sequence[ShapePart]) -> list[Component]:
         """The laws of a band's core and then of each shape part. Only a model that `takes_shapes` needs its own."""

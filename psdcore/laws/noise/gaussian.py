@@ -12,7 +12,7 @@ from ...model.response import Light, Response
 from ...model.shape import ShapePart
 from ...numerics.arrays import SAFE_LINEAR, Floats, log_normal
 from ..base import Component
-from .base import BaselineNoise
+from .base import ROUGHNESS, BaselineNoise, NoiseModel
 from .normal_nodes import NodeLaw, NormalLaw, Source
 
 PromptVariance = Annotated[
@@ -50,6 +50,9 @@ class Gaussian(BaselineNoise):
     def law(self, response: Response, totals: Floats) -> Component:
         return self.band_laws(response, totals, ())[0]
 
+    def rough(self) -> NoiseModel:
+        return self._as(RoughGaussian)
+
     def band_laws(self, response: Response, totals: Floats, shape: Sequence[ShapePart]) -> list[Component]:
         source = Source(GaussianConditional, self, response, totals.astype(float).tobytes())
         core = NormalLaw(source)
@@ -84,6 +87,10 @@ class Gaussian(BaselineNoise):
             moved = light.mean * light.fraction_spread * rng.standard_normal(light.mean.size)
             windows += [moved, -moved]
         return windows[0], windows[1]
+
+
+class RoughGaussian(Gaussian):
+    roughness: ClassVar[float] = ROUGHNESS
 
 
 class GaussianConditional:

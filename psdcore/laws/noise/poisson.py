@@ -11,7 +11,7 @@ from ...numerics.counts import log_binomial, snapped
 from ...numerics.products import log_running_sums
 from ..base import Component
 from ..energy import EnergyLaw
-from .base import NoiseModel
+from .base import ROUGHNESS, NoiseModel
 from .counts.chances import LEAST_SPREAD, concentration, log_count
 from .counts.table import rows_in_parts
 
@@ -40,9 +40,11 @@ class Poisson(NoiseModel):
         return super().total_problem(total)
 
     def law(self, response: Response, totals: Floats) -> Component:
-        return CountLaw(
-            CountConditional, response, totals, self.total_sd(totals, response.yield_spread), is_discrete=True
-        )
+        sd = self.total_sd(totals, response.yield_spread)
+        return CountLaw(CountConditional, response, totals, sd, self.effort, is_discrete=True)
+
+    def rough(self) -> NoiseModel:
+        return self._as(RoughPoisson)
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         return mean + (yield_spread * mean) ** 2
@@ -57,6 +59,10 @@ class Poisson(NoiseModel):
         if shapes is not None:
             chance = rng.beta(chance * shapes, (1 - chance) * shapes)
         return rng.poisson(mean * chance).astype(float), rng.poisson(mean * (1 - chance)).astype(float)
+
+
+class RoughPoisson(Poisson):
+    roughness: ClassVar[float] = ROUGHNESS
 
 
 class CountLaw(EnergyLaw):

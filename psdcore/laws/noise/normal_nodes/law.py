@@ -162,7 +162,7 @@ class NormalLaw(EnergyLaw):
     """The adaptive law of a band's core."""
 
     def __init__(self, source: Source) -> None:
-        super().__init__(source.law, source.response, source.totals, source.sd)
+        super().__init__(source.law, source.response, source.totals, source.sd, source.noise.effort)
         self.source = source
 
     @classmethod

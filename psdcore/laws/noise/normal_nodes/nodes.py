@@ -1,5 +1,6 @@
 """The posterior of the energy as weighted nodes, and the means of normal tails and densities over them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,6 @@ from scipy.special import erfcx, ndtr
 from ....model.response import Light, Response
 from ....numerics.arrays import LOG_2PI, LOG_ZERO, Floats, Indices, Mask, slices
 from ....numerics.panels import Panels
-from ....numerics.quadrature import TOLERANCE
 from ....numerics.rules import Rule, lobatto_kronrod
 from ...energy import Conditional
 from ...mesh import CEILING_MARGIN, EVEN_STEPS, energy_panels, log_prior, means_around
@@ -21,8 +21,8 @@ from ..base import NoiseModel
 _MOST_KNOTS, _MOST_PANELS = 128, 500_000
 # With so few panels, it is quicker to evaluate them all than to choose.
 _FEW_PANELS = 128
-# A panel whose ceiling is this far below the estimate of a result, in the log, counts only towards its error.
-_DEPTH = 20.5
+# A panel whose ceiling is this far below the error allowed in a result, in the log, counts only towards that error.
+_MARGIN = 5.1
 # One that is this much deeper still is not even counted.
 _UNCOUNTED = 15.0
 # A peak could hide between the nodes of a panel that spans more sd than this, of the total or of the prompt integral.
@@ -74,7 +74,7 @@ class Source:
 
     def log_near_tails(self, thresholds: Floats, sign: float) -> Floats:
         """For one total: the log tails at many thresholds, from one product of arrays. NaN where that is not enough."""
-        rule = lobatto_kronrod(11)
+        rule, tolerance = lobatto_kronrod(self.noise.effort.order), self.noise.effort.tolerance
         values = self.at_nodes(energy_panels(self.response, means_around(self.totals, self.sd)), rule)
         logs = values[2] + values[3]
         peaks = logs.max(axis=0, initial=LOG_ZERO)
@@ -92,7 +92,7 @@ class Source:
             sums, doubts = np.abs(weights @ passing).sum(axis=0)
             whole, doubt = np.abs(weights.sum(axis=2)).sum(axis=0)
             left_out = peaks.size * np.exp(CEILING_MARGIN - _NEAR_DEPTH)
-            is_trusted = (doubts + left_out < TOLERANCE * sums) & (doubt < TOLERANCE * whole)
+            is_trusted = (doubts + left_out < tolerance * sums) & (doubt < tolerance * whole)
             return np.where(is_trusted, np.minimum(np.log(sums / whole), 0.0), np.nan)
 
 
@@ -103,7 +103,8 @@ class Nodes:
     """
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources, self._rule = sources, lobatto_kronrod(11)
+        order, self._tolerance = sources[0].noise.effort
+        self._sources, self._rule = sources, lobatto_kronrod(order)
         firsts = [0, *accumulate(each.totals.size for each in sources)]
         totals, sd = np.concatenate([(each.totals, each.sd) for each in sources], axis=1)
         means = means_around(totals, sd, EVEN_STEPS)
@@ -128,9 +129,9 @@ class Nodes:
         is_wide = np.abs(likelihood[0] + likelihood[2] - 2 * likelihood[1]) > _WIDEST_SD**2 / 4
 
         # Each row holds its panels from the heaviest down, and is padded with some of no weight.
-        order, column = np.lexsort((-ceiling, row)), np.arange(row.size) - starts[row]
+        ranked, column = np.lexsort((-ceiling, row)), np.arange(row.size) - starts[row]
         self._panel = np.full((starts.size, column.max() + 1), row.size)
-        self._panel[row, column] = order
+        self._panel[row, column] = ranked
         outline = np.empty((9, row.size + 1))
         outline[:, -1] = 0, 0, 0, 1, 1, 1, -np.inf, -np.inf, 0
         outline[:3, :-1], outline[3:6, :-1], outline[6:, :-1] = mean, sharpness, (ceiling, middle, is_wide)
@@ -164,7 +165,7 @@ class Nodes:
         """The panels that hold the posterior, as their rows, `_at_nodes` and units; and each row's log sum."""
         ceiling, estimate, is_wide = self._outline[6:]
         with np.errstate(all="ignore"):
-            sums = _Sums(ceiling, estimate, is_wide > 0)
+            sums = _Sums(ceiling, estimate, is_wide > 0, self._tolerance)
             values = self._at_nodes(self._panel[sums.result, sums.column])
             log_sums = sums.logs(values[2], self._rule)[0]
             return sums.result, values, sums.unit * np.exp(sums.floor - log_sums)[sums.result], log_sums
@@ -249,7 +250,8 @@ class Nodes:
         # The heaviest panel alone gives so much that the lightest need not be looked at.
         (prompt, slope, offset), first = terms, self._outline[:, rows, 0]
         z = (first[1] - prompt) * (first[4] * slope) + offset
-        least = (first[7] - (z if density else np.minimum(z, 0.0)) ** 2 / 2).min() - _DEPTH - _UNCOUNTED
+        least = (first[7] - (z if density else np.minimum(z, 0.0)) ** 2 / 2).min()
+        least += math.log(self._tolerance) - _MARGIN - _UNCOUNTED
         if density:
             least -= np.log(self._outline[3:6, rows].max() / first[4].min())
         outline = self._outline[:, None, rows, : np.count_nonzero(~(self._heaviest < least))]
@@ -268,6 +270,7 @@ class Nodes:
             (ceiling - nearest * nearest / 2).reshape(shape),
             (estimate - middle * middle / 2).reshape(shape),
             ((high - low > _WIDEST_SD) | (is_wide > 0)).reshape(shape),
+            self._tolerance,
         )
         return sums, nearest.reshape(shape)[sums.result, sums.column]
 
@@ -286,12 +289,12 @@ def _weighed(values: Floats, peaks: Floats) -> Floats:
 class _Sums:
     """Chooses the panels that some sums need, and adds them up. Arguments have a row for each sum."""
 
-    def __init__(self, ceiling: Floats, estimate: Floats, is_wide: Mask) -> None:
-        best = estimate.max(axis=1)
+    def __init__(self, ceiling: Floats, estimate: Floats, is_wide: Mask, tolerance: float) -> None:
+        self._tolerance, best = tolerance, estimate.max(axis=1)
         # An estimate takes a tail for a density, and so is too high by about its distance in sd.
         self.floor = best - np.log1p(np.abs(best)) / 2
         height = ceiling - self.floor[:, None]
-        is_chosen = (height > -_DEPTH) & (height < 600) & ~is_wide
+        is_chosen = (height > math.log(tolerance) - _MARGIN) & (height < 600) & ~is_wide
         units = np.exp(np.maximum(height, -100.0))
         self._left_out = np.where(is_chosen, 0.0, units).sum(axis=1) * np.exp(CEILING_MARGIN)
         self.result, self.column = is_chosen.nonzero()
@@ -302,5 +305,5 @@ class _Sums:
         shares, errors = np.abs(rule.value_and_error @ values) * self.unit
         sums = np.bincount(self.result, shares, self.floor.size)
         doubts = np.bincount(self.result, errors, self.floor.size) + self._left_out
-        is_trusted = (doubts < TOLERANCE * sums) & (sums > np.exp(-_UNCOUNTED / 2))
+        is_trusted = (doubts < self._tolerance * sums) & (sums > np.exp(-_UNCOUNTED / 2))
         return np.where(is_trusted, np.log(sums) + self.floor, np.nan), shares

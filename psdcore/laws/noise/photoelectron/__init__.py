@@ -9,7 +9,7 @@ from ....model.pulses import Gates
 from ....model.response import Amplification, Light, Response
 from ....numerics.arrays import Floats
 from ...base import Component
-from ..base import BaselineNoise, NoiseModel
+from ..base import ROUGHNESS, BaselineNoise, NoiseModel
 from ..counts.sparse import Precision
 from ..gaussian import Gaussian, LateVariance, PromptVariance
 from ..poisson import Poisson
@@ -124,8 +124,8 @@ class Photoelectron(BaselineNoise):
     ) -> Floats:
         return log_passing_sums(self.readout, self.sensor, response.light(energy), totals, thresholds, sign, weights)
 
-    def rough(self) -> Photoelectron:
-        return RoughPhotoelectron(**{key: getattr(self, key) for key in Photoelectron.model_fields})
+    def rough(self) -> NoiseModel:
+        return self._as(RoughPhotoelectron)
 
     def total_variance(self, mean: Floats, yield_spread: float) -> Floats:
         lit = np.maximum(mean - self.amplification().total(0.0), 0.0)
@@ -161,4 +161,4 @@ class Photoelectron(BaselineNoise):
 
 class RoughPhotoelectron(Photoelectron):
     precision: ClassVar[Precision] = ROUGH
-    roughness: ClassVar[float] = 1e-4
+    roughness: ClassVar[float] = ROUGHNESS

@@ -19,7 +19,8 @@ from tests.browser.harness import BROWSER_FLAGS, find_browser, free_port, runnin
 
 from .timing import heading, report
 
-_MOVES, _BASELINE_MOVES = 11, 3
+# The machine's speed drifts, so the two pages take turns.
+_TURNS, _MOVES, _BASELINE_MOVES = 3, 5, 3
 _CUT = "Signal acceptance"
 # Notes each key press, and the end of each frame in which a plot was painted.
 _RECORDER = """() => {
@@ -55,24 +56,24 @@ class Slider:
 
 @contextmanager
 def against_baseline() -> Iterator[tuple[str, Callable[[str, str, str, float], None]]]:
-    """The page's address, and a function that times a slider and reports it. The baseline moves before and after."""
+    """The page's address, and a function that times a slider and reports it."""
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
     command = [sys.executable, "-m", "benchmarks.dynamic_maps", str(port)]
     with running(command, url, subprocess.DEVNULL), serving() as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
         baseline = Slider(browser, url, None)
-        for _ in range(_MOVES):
+        for _ in range(_TURNS * _MOVES):
             baseline.move()
 
         def compare(name: str, address: str, slider_name: str, wanted: float) -> None:
-            slider = Slider(browser, address, slider_name)
-            theirs = [baseline.move() for _ in range(_BASELINE_MOVES)]
-            ours = [slider.move() for _ in range(_MOVES)]
+            slider, ours, theirs = Slider(browser, address, slider_name), [], []
+            for _ in range(_TURNS):
+                ours += [slider.move() for _ in range(_MOVES)]
+                # Work that the last move left running would slow the baseline.
+                baseline.page.wait_for_timeout(900)
+                theirs += [baseline.move() for _ in range(_BASELINE_MOVES)]
             slider.page.close()
-            # Work that the last move left running would slow the baseline.
-            baseline.page.wait_for_timeout(1000)
-            theirs += [baseline.move() for _ in range(_BASELINE_MOVES)]
             report(name, statistics.median(ours), statistics.median(theirs), wanted)
 
         heading()

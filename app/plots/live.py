@@ -128,6 +128,9 @@ def _rendered(chart: Chart, drawn: list[Batch]) -> Any:
         scale.update(major_label_text_font=FONT, major_label_text_font_size="12px", **{f"{title}_standoff": 7})
         scale.update(**{f"{title}_text_font": FONT, f"{title}_text_font_size": "12.5px"})
         scale.update(**{f"{title}_text_font_style": "normal"})
+    for axis in plot.axis:
+        # On a canvas of their own, they are painted again only when they change.
+        axis.update(level="overlay", minor_tick_line_color=None)
     for bar in plot.right:
         bar.update(background_fill_color=None, bar_line_color=None, width=12)
     # Nothing is ever selected or filtered, and each model costs every visitor a millisecond.
@@ -147,6 +150,7 @@ def _rendered(chart: Chart, drawn: list[Batch]) -> Any:
         title=None,
         toolbar_location=None,
         context_menu=None,
+        lod_threshold=None,
         sizing_mode="stretch_both",
         background_fill_color=None,
         border_fill_color=None,

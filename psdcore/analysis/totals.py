@@ -75,7 +75,7 @@ def over_totals(
     edges, done, expected = np.unique(edges), 0, 1
 
     # Work can be cancelled only between batches.
-    batch = 32 if scenario.noise.costly else 128
+    batch = 32 if scenario.noise.costly else 64 if scenario.noise.roughness else 128
 
     def in_batches(totals: Floats) -> Floats:
         nonlocal done

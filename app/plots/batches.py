@@ -65,8 +65,11 @@ def _columns(alike: list[Layer], *names: str) -> dict[str, list[Any]]:
 
 def _outline(area: Layer) -> tuple[Floats, Floats]:
     x, top, floor = area.data["x"], area.data["y"], area.data["floor"]
-    known = np.isfinite(x + top + floor)
-    return np.append(x[known], x[known][::-1]), np.append(top[known], floor[known][::-1])
+    if not (known := np.isfinite(x + top + floor)).all():
+        x, top, floor = x[known], top[known], floor[known]
+    # A level floor needs only its ends.
+    back = [-1, 0] if x.size and floor.min() == floor.max() else slice(None, None, -1)
+    return np.concatenate([x, x[back]]), np.concatenate([top, floor[back]])
 
 
 def _areas(alike: list[Layer]) -> Batch:

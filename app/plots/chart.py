@@ -1,14 +1,14 @@
 """A chart as plain data. The page, exported figures and CSV files are all made from it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdcore import Floats, PsdError
+from psdcore import Evaluation, Floats, PsdError
 
 from ..text.words import LN10
 
@@ -207,6 +207,10 @@ class Chart:
             replace(each, y=floats([y.low, y.high])) if each.y.tolist() == full_height else each for each in self.series
         )
         return replace(self, x=x, y=y, series=(*own, *added), columns=tuple(columns), pins=tuple(others))
+
+
+ChartsFor = Callable[[Evaluation], dict[str, Chart]]
+"""Gives charts whose curves are already computed, with this result as their working point."""
 
 
 def _resampled(along: Floats, values: Floats, at: Floats) -> Floats:

@@ -12,6 +12,7 @@ from ..text.words import axis_label, number
 from .chart import (
     Axis,
     Chart,
+    ChartsFor,
     Column,
     Handle,
     Series,
@@ -32,34 +33,42 @@ _POINTS, _ENERGIES, _SLOW_ENERGIES = 140, 90, 64
 
 
 def explore_charts(
+    scenario: Scenario, result: Evaluation, zooms: Mapping[str, Zoom] | None = None, **scales: str
+) -> dict[str, Chart]:
+    return charts_near(scenario, result, zooms, **scales)(result)
+
+
+def charts_near(
     scenario: Scenario,
-    result: Evaluation,
+    near: Evaluation,
     zooms: Mapping[str, Zoom] | None = None,
     *,
     roc_scale: str = "log",
     density_scale: str = "linear",
-) -> dict[str, Chart]:
+) -> ChartsFor:
+    """Computes the curves. Their charts then follow at once, for `near` or for the same result with more digits."""
     sketch = psdcore.Sketch(scenario)
-    curve = sketch.roc(_prompt_grid(scenario, sketch.default_thresholds(_POINTS), result))
-    if zooms and (finer := _finer_grid(scenario, curve, zooms)).size > curve.threshold.size:
-        curve = sketch.roc(finer)
-    # At the cut, the read-out has the headline's own digits.
-    at_cut = curve.threshold == result.threshold
-    curve = replace(
-        curve,
-        log_signal=np.where(at_cut, result.log_signal, curve.log_signal),
-        log_background=np.where(at_cut, result.log_background, curve.log_background),
-    )
-    posteriors = sketch.posteriors(result.threshold, _SLOW_ENERGIES if scenario.noise.costly else _ENERGIES)
-    return {
-        "distributions": distributions(
-            scenario, result, sketch.distribution(curve.threshold), log=density_scale == "log"
-        ),
-        "posterior": posterior(scenario, result, posteriors),
-        "threshold": against_threshold(scenario, result, curve),
-        "roc": roc(scenario, result, curve, log=roc_scale == "log"),
-        "energy": against_energy(scenario, result, posteriors),
-    }
+    found = sketch.roc(_prompt_grid(scenario, sketch.default_thresholds(_POINTS), near))
+    if zooms and (finer := _finer_grid(scenario, found, zooms)).size > found.threshold.size:
+        found = sketch.roc(finer)
+    density, at_cut = sketch.distribution(found.threshold), found.threshold == near.threshold
+    posteriors = sketch.posteriors(near.threshold, _SLOW_ENERGIES if scenario.noise.costly else _ENERGIES)
+
+    def charts_for(result: Evaluation) -> dict[str, Chart]:
+        # At the cut, the read-out has the headline's own digits.
+        names = "threshold", "log_signal", "log_background"
+        curve = replace(
+            found, **{name: np.where(at_cut, getattr(result, name), getattr(found, name)) for name in names}
+        )
+        return {
+            "distributions": distributions(scenario, result, density, log=density_scale == "log"),
+            "posterior": posterior(scenario, result, posteriors),
+            "threshold": against_threshold(scenario, result, curve),
+            "roc": roc(scenario, result, curve, log=roc_scale == "log"),
+            "energy": against_energy(scenario, result, posteriors),
+        }
+
+    return charts_for
 
 
 def _prompt_grid(scenario: Scenario, grid: Floats, result: Evaluation) -> Floats:

@@ -60,6 +60,7 @@ def _default_grids(state: State) -> Iterator[list[Varied]]:
 
 
 def _scene(state: State) -> Scene:
-    charts, outcome = explore_computation(state, {})(state.evaluator().exact)
+    outcome, charts_for = explore_computation(state, {})(state.evaluator().exact)
+    charts = charts_for(outcome.result)
     lead, caveats = sentence(state.scenario, outcome.result, notes_of(outcome.result))
     return Scene({"sentence": lead, "caveats": caveats}, [charts[name] for name in Explore.chart_names])

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import psdcore
-from psdcore import Floats, Scenario
+from psdcore import Evaluation, Floats, Scenario
 
 from ..findings import Scenarios
 from ..plots.bands import AGAINST_TOTAL, band_charts, band_totals, marked, with_region
-from ..plots.chart import Chart, with_pins
+from ..plots.chart import Chart, ChartsFor, with_pins
 from ..state.outcome import Outcome
 from .expected import ExpectedTable
 from .tab import ChartTab, Computation, Scales
@@ -43,17 +43,20 @@ class Bands(ChartTab):
         scenario, pins, zooms = self.state.scenario, self.state.named_pins(), self.zooms()
         log = self.state.total_scale == "log"
 
-        def compute(evaluate: Callable[[], Outcome]) -> tuple[dict[str, Chart], Outcome]:
+        def compute(evaluate: Callable[[], Outcome]) -> tuple[Outcome, ChartsFor]:
             known, self._known = self._known, {}
 
             def charts_of(each: Scenario) -> dict[str, Chart]:
                 return self._charts(each, band_totals(each, zooms, log=log), known)
 
-            charts = with_pins(charts_of(scenario), [(name, charts_of(other)) for name, other in pins])
-            # Last, so that the scan's tables serve it.
-            outcome = evaluate()
-            charts = marked(with_region(charts, scenario), outcome.result)
-            return charts | {name: charts[name].with_log_x() for name in AGAINST_TOTAL if log}, outcome
+            curves = with_pins(charts_of(scenario), [(name, charts_of(other)) for name, other in pins])
+
+            def charts_for(result: Evaluation) -> dict[str, Chart]:
+                charts = marked(with_region(curves, scenario), result)
+                return charts | {name: charts[name].with_log_x() for name in AGAINST_TOTAL if log}
+
+            # After the scan, whose tables then serve it.
+            return evaluate(), charts_for
 
         return compute
 

@@ -13,7 +13,7 @@ from ..widgets.markup import Markup
 from ..widgets.worker import Worker
 
 # The table waits this long, in case the hand is still moving.
-_PAUSE_SECONDS = 0.3
+_PAUSE_SECONDS = 0.5
 
 
 class ExpectedTable:

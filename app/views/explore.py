@@ -7,8 +7,8 @@ from typing import ClassVar
 import psdcore
 from psdcore import Evaluation, Scenario
 
-from ..plots.chart import Chart, with_pins
-from ..plots.explore import explore_charts
+from ..plots.chart import Chart, ChartsFor, with_pins
+from ..plots.explore import charts_near, explore_charts
 from ..plots.zoom import Zoom
 from ..state import State
 from ..state.outcome import Outcome
@@ -36,15 +36,14 @@ def explore_computation(state: State, zooms: dict[str, Zoom]) -> Computation:
     pins = [(f"{name}, at {number(other.total)}", other) for name, other in state.pins_alongside()]
     is_preset = not zooms and scenario == state.catalogue.presets[state.preset]
 
-    def compute(evaluate: Callable[[], Outcome]) -> tuple[dict[str, Chart], Outcome]:
-        if is_preset:
-            own, result = _of_preset(scenario, **scales)
-            outcome = Outcome(scenario, result)
-        else:
-            outcome = evaluate()
-            own = explore_charts(scenario, outcome.result, zooms, **scales)
+    def compute(evaluate: Callable[[], Outcome]) -> tuple[Outcome, ChartsFor]:
         others = [(name, explore_charts(other, psdcore.evaluate(other), zooms, **scales)) for name, other in pins]
-        return with_pins(own, others), outcome
+        if is_preset:
+            charts, result = _of_preset(scenario, **scales)
+            return Outcome(scenario, result), lambda _: with_pins(charts, others)
+        outcome = evaluate()
+        charts_for = charts_near(scenario, outcome.result, zooms, **scales)
+        return outcome, lambda result: with_pins(charts_for(result), others)
 
     return compute
 

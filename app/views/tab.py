@@ -1,14 +1,15 @@
 """What the tabs share: they recompute when the state changes, and only while they are in view."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 import panel as pn
 from panel.viewable import Viewer
 
+from psdcore import Progress
+
 from ..findings import Scenarios
-from ..plots.chart import Chart
+from ..plots.chart import Chart, ChartsFor
 from ..plots.zoom import Zoom
 from ..state import State
 from ..state.outcome import Outcome
@@ -21,8 +22,8 @@ from ..widgets.worker import Worker, is_served
 
 Scales = dict[str, Switch]
 """For each chart that has one, its switch of scale."""
-Computation = Callable[[Callable[[], Outcome]], tuple[dict[str, Chart], Outcome]]
-"""From a function that evaluates the scenario to the charts, and the outcome that they show."""
+Computation = Callable[[Callable[[], Outcome]], tuple[Outcome, ChartsFor]]
+"""Takes a function that evaluates the scenario, and computes the curves around its outcome."""
 
 
 class Tab(Viewer):
@@ -78,8 +79,8 @@ class ChartTab(Tab):
         self.state.param.watch(self._mark, "marked")
         self._mark()
         self._problem = Markup()
-        self._worker, self._refiner = Worker(self._fail, self._dim), Worker(self._fail)
-        self._drawn: Outcome | None = None
+        self._worker = Worker(self._fail, self._dim)
+        self._drawn: tuple[Outcome, ChartsFor] | None = None
         self.state.param.watch(self._refine, "outcome")
         return stack(self._problem, grid(*self.cards(), style="five"))
 
@@ -101,33 +102,35 @@ class ChartTab(Tab):
         self.state.drag(key, float(position))
 
     def refresh(self) -> None:
-        self._refiner.cancel()
-        self._drawn, evaluator, compute = None, self.state.evaluator(), self.computation()
+        evaluator, compute, scenarios = self.state.evaluator(), self.computation(), self.state.drawn_scenarios()
         evaluate = evaluator.quick if is_served(pn.state.curdoc) else evaluator.exact
-        show = partial(self._show, scenarios=self.state.drawn_scenarios())
-        self._worker.request(lambda _: compute(evaluate), show, self.cost_class())
+
+        def work(_: Progress) -> tuple[Outcome, ChartsFor, dict[str, Chart]]:
+            outcome, charts_for = compute(evaluate)
+            return outcome, charts_for, charts_for(outcome.result)
+
+        def show(found: tuple[Outcome, ChartsFor, dict[str, Chart]]) -> None:
+            self.draw(found[2], scenarios)
+            self._drawn = found[:2]
+            self.state.offer(found[0])
+            self._refine()
+
+        self._worker.request(work, show, self.cost_class())
 
     def draw(self, charts: dict[str, Chart], scenarios: Scenarios) -> None:
         self._problem.html = ""
         for name, chart in charts.items():
             self.figures[name].draw(chart, scenarios)
 
-    def _show(self, found: tuple[dict[str, Chart], Outcome], scenarios: Scenarios) -> None:
-        self.draw(found[0], scenarios)
-        self._drawn = found[1]
-        self.state.offer(found[1])
-        self._refine()
-
     def _refine(self, *_: object) -> None:
         """Once the headline is exact, give the read-outs and saved files its digits."""
-        drawn, outcome = self._drawn, self.state.outcome
-        if drawn and not drawn.is_exact and self.state.is_settled() and drawn.scenario is outcome.scenario:
-            self._drawn, compute = outcome, self.computation()
-            self._refiner.request(lambda _: compute(lambda: outcome)[0], self._show_refined)
-
-    def _show_refined(self, charts: dict[str, Chart]) -> None:
-        for name, chart in charts.items():
-            self.figures[name].refine(chart)
+        if self._drawn is None or not self.state.is_settled():
+            return
+        (drawn, charts_for), exact = self._drawn, self.state.outcome
+        if drawn.scenario is exact.scenario and not drawn.is_exact:
+            self._drawn = exact, charts_for
+            for name, chart in charts_for(exact.result).items():
+                self.figures[name].refine(chart)
 
     def _mark(self, *_: object) -> None:
         for name, figure in self.figures.items():

@@ -103,7 +103,7 @@ def test_a_table_records_a_pin_at_the_total_where_it_is_drawn():
     state = State(PAPER)
     state.pin()
     state.total = 300
-    chart = explore_computation(state, {})(state.evaluator().exact)[0]["threshold"]
+    chart = explore_computation(state, {})(state.evaluator().exact)[1](state.result)["threshold"]
     table = columns_of(exported([chart], "csv", scenarios=state.drawn_scenarios()))
     curve = psdcore.roc(psdcore.from_query(table["scenario A"][0])[1], np.array(table["A: Threshold"], float))
     assert np.log(np.array(table["A: Background"], float)) == pytest.approx(curve.log_background, abs=1e-5)

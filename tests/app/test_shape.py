@@ -38,6 +38,12 @@ def test_no_private_name_of_the_libraries_is_used():
     assert re.findall(r"\._\w+|require\(|prototype", scripts) == []
 
 
+def _corners(places):
+    """An outline without the inner points of its lowest level."""
+    level = sorted(place for place in places if place[1] == min(y for _, y in places))
+    return places - set(level[1:-1])
+
+
 def _marks(plot):
     """Each area, line and point of a Bokeh plot, from the bottom up: its kind, colour, size, dashes and places."""
     marks = []
@@ -55,7 +61,7 @@ def _marks(plot):
                 for name in names.get(kind, ("fill_color", "line_color", "size"))
             ]
             if places := {tuple(place) for place in np.column_stack([*map(np.ravel, row)]) if np.isfinite(place).all()}:
-                marks.append((kind, *styles, places))
+                marks.append((kind, *styles, _corners(places) if kind == "Patch" else places))
     return marks
 
 

@@ -43,7 +43,12 @@ def picture(charts: Sequence[Chart], file_format: str, style: Style) -> bytes:
     # Without a date, the same chart gives the same file.
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     dots = min(250 if style.headlines else 600, 6000 * _MM_AN_INCH / max(style.width, style.height or 0))
-    figure_of(charts, style).savefig(file, format=file_format, dpi=dots, metadata=undated.get(file_format))
+    figure = figure_of(charts, style)
+    # Saving would draw the figure once more just to lay it out.
+    with _LOCK:
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    figure.set_layout_engine(None)
+    figure.savefig(file, format=file_format, dpi=dots, metadata=undated.get(file_format))
     return file.getvalue()
 
 

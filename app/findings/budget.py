@@ -96,9 +96,10 @@ def _efficiencies(plans: list[Budget], progress: Progress) -> list[list[Efficien
     """The efficiency of each signal population under each plan, indexed in that order."""
     count = len(plans[0].scenario.signal)
     steps = np.linspace(0, 1, count * len(plans) + 1)
+    scenarios = [psdcore.rough(plan.scenario) for plan in plans]
     parts = (subprogress(progress, start, end) for start, end in pairwise(steps))
     return [
-        [psdcore.efficiency(plan.scenario, population=index, progress=next(parts)) for plan in plans]
+        [psdcore.efficiency(each, population=index, progress=next(parts)) for each in scenarios]
         for index in range(count)
     ]
 

@@ -59,7 +59,10 @@ def layers(chart: Chart, backend: Backend, theme: Theme = "light") -> list[Layer
 
 
 def overlay(chart: Chart, backend: Backend, theme: Theme = "light") -> Any:
-    return on_axes([layer.element(backend) for layer in layers(chart, backend, theme)], chart, backend)
+    drawn = layers(chart, backend, theme)
+    # An empty element takes as long to render as any other.
+    filled = [layer for layer in drawn if layer.data["x"].size] or drawn
+    return on_axes([layer.element(backend) for layer in filled], chart, backend)
 
 
 def on_axes(elements: list[Any], chart: Chart, backend: Backend) -> Any:

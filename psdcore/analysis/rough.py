@@ -7,7 +7,8 @@ def rough(scenario: Scenario) -> Scenario:
     """The same scenario, for results that need only three digits.
 
     Its results may come from a coarser grid or rule, which is right to about 5e-4 in the log. Under photoelectron
-    noise, `PopulationScan.share_beyond_tables` may be NaN. With pile-up nothing changes.
+    noise, `PopulationScan.share_beyond_tables` may be NaN, and an `efficiency` below 1e-82 may be 0. With pile-up
+    nothing changes.
 
     Parameters
     ----------

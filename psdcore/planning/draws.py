@@ -7,6 +7,7 @@ import numpy as np
 
 from ..analysis.progress import Progress, subprogress
 from ..analysis.ranges import default_totals, total_range
+from ..analysis.rough import rough
 from ..model.paths import ROLES
 from ..numerics.arrays import LOG_ZERO, Floats, log_sum
 from ..numerics.scattered import polynomial_interpolated
@@ -103,6 +104,7 @@ class Draws:
             nonlocal done
             progress((done := done + 1) / len(valid))
             number, varied = valid[index]
+            varied = rough(varied) if interpolates else varied
             member, noise, last = varied.members()[place], varied.effective_noise, self._last
             rows = np.arange(self.totals.size) if interpolates or number < with_curves or not sigmas.size else last
             evidence, across = np.zeros((2, self.totals.size))

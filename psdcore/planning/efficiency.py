@@ -25,6 +25,8 @@ _SKIPPED_DEPTH = 32.0
 _PANEL_SD, _EDGE_LAYERS_SD, _REACH_SD = 3.0, np.array([0.1, 0.3, 0.8]), 12.0
 # For the coarse rule. The fine one, whose result is used, does better by three decades or more.
 _COARSE_TOLERANCE = 1e-5
+# Smaller efficiencies take seconds each, so a rough scenario may give them as 0.
+_LOG_TINY = np.log(1e-82)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,13 +131,15 @@ def _in_one_sum(
         cut = scenario.cut.thresholds(context), context.side.sign
         fine, coarse = noise.log_passing_sums(response, energy, totals, *cut, weights)
         progress(0.5 - 0.25 / finer)
-        if not (np.abs(coarse - fine) >= _COARSE_TOLERANCE).any():
+        is_tiny = fine == -np.inf
+        error = np.abs(coarse - np.where(is_tiny, np.nan, fine))
+        if not (error >= _COARSE_TOLERANCE).any():
             break
-    settled = np.abs(coarse - fine) < _COARSE_TOLERANCE
+    settled = (error < _COARSE_TOLERANCE) | (is_tiny & bool(noise.roughness))
     if high < ends[1]:
         # The totals that were left out must hold next to nothing of the result.
         last = member.law(noise, np.array([high])).log_likelihood_at(energy) + np.log(sd(np.array([high])))
-        settled &= last < fine + np.log(TOLERANCE / 10)
+        settled &= last < np.where(is_tiny, _LOG_TINY, fine + np.log(TOLERANCE / 10))
     return np.where(settled, fine, np.nan)
 
 

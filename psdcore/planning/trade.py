@@ -172,8 +172,7 @@ def sweep(
     scenario = scenario.model_copy(update={"sources": ()})
     points = [dict(zip(axes, point, strict=True)) for point in product(*(each.tolist() for each in values))]
     results, problems = np.full((4, len(points)), np.nan), []
-    # Points with one cut are taken in a row, since they share its search.
-    order = np.arange(len(points)).reshape(shape).ravel("F" if list(axes)[-1].startswith("cut.") else "C").tolist()
+    order = _order_of_work(scenario, tuple(axes), values)
     for part in slices(len(points), 1 if scenario.noise.costly else 128):
         progress(part.start / len(points))
         valid = {}
@@ -195,6 +194,16 @@ def sweep(
         raise PsdError(f"No point of the sweep is a valid scenario. {problems[0]}")
     total, threshold, signal, background = results.reshape(4, *shape)
     return Sweep(tuple(axes), values, held, total, threshold, signal, background, problems[0] if problems else "")
+
+
+def _order_of_work(scenario: Scenario, paths: tuple[str, ...], values: tuple[Floats, ...]) -> list[int]:
+    """The points' indices, with those that share work in a row: a cut's search, or a slow detector's tables."""
+    indices = np.arange(math.prod(each.size for each in values)).reshape([each.size for each in values])
+    for axis, path in enumerate(paths):
+        if scenario.noise.costly and path in ("total", ENERGY):
+            # The tables for the highest total serve all the others.
+            return list(np.moveaxis(indices.take(np.argsort(-values[axis]), axis), axis, -1).ravel().tolist())
+    return list(indices.ravel("F" if paths[-1].startswith("cut.") else "C").tolist())
 
 
 def _held_energy(scenario: Scenario, paths: tuple[str, ...], hold: Hold, energy: float | None) -> float | None:

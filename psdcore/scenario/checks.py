@@ -17,9 +17,7 @@ from ..model.response import Response, response_of
 _ZERO = Constant(value=0.0)
 
 
-def check_class(
-    role: str, populations: Sequence[Population], noise: NoiseModel, light_yield: float, gates: Gates | None
-) -> None:
+def check_class(role: str, populations: Sequence[Population], noise: NoiseModel, gates: Gates | None) -> None:
     for index, population in enumerate(populations):
         try:
             if len(populations) > 1 and not population.effective_rate:
@@ -29,9 +27,9 @@ def check_class(
             if gates and isinstance(pulse := population.prompt_fraction, TabulatedPulse):
                 _check_collected(pulse, gates)
             if noise.counts_photons and population.fraction_spread != _ZERO:
-                _check_fraction_spread(response_of(population, light_yield, gates))
+                _check_fraction_spread(response_of(population, 1.0, gates))
             if isinstance(shape := population.prompt_fraction, BasePulse) and shape.offset_curve() != _ZERO:
-                _check_offset(response_of(population, light_yield, gates))
+                _check_offset(response_of(population, 1.0, gates))
         except FieldError as error:
             raise FieldError(short_path(f"{role}.{index}.{error.key}"), str(error)) from None
 

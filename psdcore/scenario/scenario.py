@@ -187,7 +187,7 @@ class Scenario(Model):
         if (size := sum(part.table_size() for part in tabled if part)) > MAX_NUMBERS:
             raise ValueError(f"The tables hold {size:,} numbers, and the limit is {MAX_NUMBERS:,}. Use coarser ones.")
         for role in ROLES:
-            check_class(role, getattr(self, role), self.noise, self.light_yield, self.gates)
+            check_class(role, getattr(self, role), self.noise, self.gates)
         if len(self.uncertainties) > MAX_UNCERTAINTIES:
             raise FieldError(
                 "uncertainties", f"number {len(self.uncertainties)}, and the limit is {MAX_UNCERTAINTIES}."

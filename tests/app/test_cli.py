@@ -116,6 +116,7 @@ def test_plots_in_every_format(run, tmp_path, file_format, start):
     assert (tmp_path / f"map.{file_format}").read_bytes().startswith(start)
 
 
+@pytest.mark.slow
 def test_a_report_is_self_contained_keeps_labels_as_text_and_regenerates(run, tmp_path):
     label = "=1+1<script>alert(1)</script>$\\x$"
     scenario = (
@@ -161,6 +162,7 @@ def test_a_map_that_is_flat_is_still_drawn(run, tmp_path):
     assert (tmp_path / "map.svg").stat().st_size
 
 
+@pytest.mark.slow
 def test_the_commands_give_each_population_and_a_saved_budget_is_met(capsys, tmp_path):
     changes = ["background.rate=1e6", "background.1=signal.0", "background.1.rate=0.05", "background.1.label==neutrons"]
     mixed = ["paper-gaussian", *(part for change in changes for part in ("--set", change))]

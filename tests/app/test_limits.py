@@ -55,6 +55,7 @@ def test_a_leakage_that_the_run_shows_is_not_marked(files, capsys):
     assert result["extrapolated"] is False and 0 < result["log_background_limit"] - result["log_background"] < 0.4
 
 
+@pytest.mark.slow
 def test_the_report_has_the_limit_and_the_fits_goodness_and_cautions(files):
     scenario = psdcore.load(files / "fitted.toml").with_changes({"total": 3000, "covariance": None})
     page = report_files(scenario, Options(events=1000), lambda _: None)["report.html"].decode().partition("<pre>")[0]

@@ -27,6 +27,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in RUN if blocks(page, "(?:python|sh)")])
 def test_code_and_commands(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -146,6 +146,7 @@ def test_a_background_run_comes_and_goes_and_populations_change_roles(visit):
     expect(page.get_by_text("pure.csv")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_second_file_of_one_column_joins_the_first(visit):
     page, (run, _) = visit("tab=data"), known_run()
     for name, column in (("long", run.total), ("short", run.prompt)):

@@ -55,6 +55,7 @@ def test_the_cut_can_be_dragged_and_undone_and_plots_have_read_outs(visit):
     expect(page.get_by_text(re.compile(r"Prompt integral: +\d.*Signal: .*Background: ", re.DOTALL))).to_be_visible()
 
 
+@pytest.mark.slow
 def test_invalid_edits_links_and_files_keep_the_last_good_state(visit):
     page = visit("preset=paper-poisson&total=300")
     good = lead(page).inner_text()
@@ -127,6 +128,7 @@ def test_a_phone_in_the_dark(visit):
     expect(lead(page)).to_contain_text("7.35×10⁻¹¹")
 
 
+@pytest.mark.slow
 def test_argon_shows_units_sources_and_rival_models(visit):
     page = visit("preset=liquid-argon")
     expect(lead(page)).to_contain_text(re.compile("120 photoelectrons.*nuclear recoils.*Ar-39"))
@@ -174,3 +176,19 @@ def test_a_slow_first_result_waits_until_the_browser_has_built_the_page(visit):
     wait_until_drawn(page)
     early = itertools.takewhile(lambda frame: "document_ready" not in frame, frames)
     assert frames and not any('"kind":"ModelChanged"' in frame and '"attr":"children"' in frame for frame in early)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tab", ["explore", "bands", "pulses"])
+def test_the_argon_headline_becomes_exact_after_quick_moves(visit, tab):
+    page = visit(f"preset=argon-sipm&tab={tab}")
+    slider = page.get_by_role("slider", name="Light yield", exact=True)
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft", "ArrowRight"):
+        slider.press(key)
+    enter(page, "Total", 70)
+    expect(page).to_have_url(re.compile("total=70&light_yield="))
+    scenario = psdcore.from_query(page.url.partition("?")[2], ignore=("tab",))[1]
+    # Only an exact result has this note.
+    [note] = [each for each in psdcore.evaluate(scenario).notes if "signal's acceptance comes from" in each]
+    expect(page.get_by_text(note)).to_be_visible()
+    expect(lead(page)).to_contain_text(leakage(scenario))

@@ -42,6 +42,7 @@ def test_adding_naming_duplicating_and_removing(visit):
     expect(figure(page, "The cut divides")).to_contain_text("<b>neutrons</b> copy")
 
 
+@pytest.mark.slow
 def test_dragging_the_region_and_clearing_it(visit):
     page = visit("background.rate=1e6&signal.rate=100&tab=bands")
     expect(counts(page, "Signal")).to_contain_text("10050.0")

@@ -42,6 +42,7 @@ def test_designing_a_sipm_detector(visit):
     assert float(row["log_down"]) < float(row["log_cross_section"]) < float(row["log_up"])
 
 
+@pytest.mark.slow
 def test_spillovers_and_a_change_of_mind(visit):
     page = visit("preset=alpha-beta&tab=plan&study=spillover")
     press(page, "Draw the spillovers")

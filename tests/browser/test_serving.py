@@ -8,7 +8,9 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.parse import quote
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from playwright.sync_api import expect
@@ -146,3 +148,21 @@ def test_a_busy_port_gets_a_plain_message(server):
         [sys.executable, "-m", "psdcore_app", "serve", "--no-browser", "--port", port], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (2, f"psdcore: Port {port} is in use. Choose another with --port.\n")
+
+
+@pytest.mark.slow
+def test_the_processes_share_one_count_of_wrong_passwords():
+    def status(path, password=None):
+        form = password and f"password={password}".encode()
+        try:
+            return build_opener(ProxyHandler({})).open(origin + path, form, timeout=30).status
+        except HTTPError as error:
+            with error:
+                return error.code
+
+    with serving("--processes", 3, "--password", "right", "--prefix", "psd", prefix="/psd") as server:
+        origin = server.url.removesuffix("/psd/")
+        paths = "/liveness", "/psd/liveness", "/psd/manual/index.md", "/other", "/psd/autoload.js", "/psd/metadata"
+        assert [status(path) for path in paths] == [200] * 3 + [404] * 3
+        assert [status("/psd/login", "wrong") for _ in range(63)] == [401] * 60 + [429] * 3
+    assert server.returncode == 0

@@ -85,6 +85,7 @@ def test_the_page_saves_itself_and_a_lettered_figure(visit, open_file, tmp_path)
     assert b">(e)<" in picture and b"ROC curve" not in picture
 
 
+@pytest.mark.slow
 def test_a_plot_is_saved_at_any_size_with_a_title(visit):
     page = visit()
     menu, dialog = figure(page, "ROC curve").locator(".save"), page.get_by_role("dialog")
@@ -120,6 +121,7 @@ def test_a_grid_that_cannot_be_had_is_refused(varied, words, tmp_path, capsys):
     assert re.search(words, capsys.readouterr().err) and not output.exists()
 
 
+@pytest.mark.slow
 def test_a_static_lesson_asks_its_question_and_judges_its_challenge(open_file, tmp_path):
     lessons = Catalogue().lessons
     files, shortfalls = lesson_site([lessons["prompt-fraction"], lessons["roc"]], lambda _: None)

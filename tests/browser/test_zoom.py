@@ -126,6 +126,7 @@ def test_a_plot_fills_the_page_until_escape(visit):
     expect(card.get_by_role("button", name="Enlarge plot")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_totals_on_a_log_axis_can_be_dragged_and_shared(visit):
     page = visit("preset=paper-gaussian&tab=bands")
     card = figure(page, "The bands narrow")

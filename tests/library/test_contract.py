@@ -45,6 +45,7 @@ def test_populations_pulses_outliers_shapes_and_physical_priors_agree_with_the_s
         assert_logs(getattr(curve, f"log_{role}_contributions")[seen, 0], parts[seen])
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(seeds)
 def test_a_simulation_follows_populations_shapes_the_far_edge_and_the_region(noise, seed):
@@ -63,6 +64,7 @@ def test_a_simulation_follows_populations_shapes_the_far_edge_and_the_region(noi
             assert np.minimum(law.logcdf(seen), law.logsf(seen - 1)).min() > math.log(1e-6)
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(seeds)
 def test_long_tables_agree_with_the_slow_twin(noise, seed):

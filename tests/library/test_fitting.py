@@ -55,6 +55,7 @@ def test_the_predicted_far_tail_errs_as_its_uncertainty_says():
     assert abs(np.mean(pulls)) < 0.5 and 0.7 < np.std(pulls) < 1.3
 
 
+@pytest.mark.slow
 def test_the_fitted_scenario_holds_the_spectra_and_feeds_the_systematics():
     fit = psdcore.fit(drawn(PAPER, count=50_000), "above")
     assert not fit.scenario.background[0].shape and fit.chi_square < 1.2 * fit.degrees_of_freedom

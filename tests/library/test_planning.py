@@ -73,6 +73,7 @@ def test_over_a_floor_of_outliers_the_best_cut_spends_the_budget_on_a_narrow_win
     assert best.log_signal > psdcore.budget(measured, 10).log_signal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", ["gaussian", "poisson"])
 @settings(max_examples=15)
 @given(seeds)

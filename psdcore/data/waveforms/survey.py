@@ -58,7 +58,7 @@ def half_height_times(upright: Array, peak: Indices, first: Indices | None = Non
     below = (upright[rows[:, None], columns] < level[:, None]) & (columns < peak[:, None])
     under = np.where(below, columns, -1).max(axis=1)
     low, high = upright[rows, under], upright[rows, np.minimum(under + 1, last)]
-    return np.where(under >= 0, under + 0.5 + (level - low) / np.maximum(high - low, 1e-30), np.nan)
+    return np.asarray(np.where(under >= 0, under + 0.5 + (level - low) / np.maximum(high - low, 1e-30), np.nan))
 
 
 def surveyed(samples: Array) -> Survey:

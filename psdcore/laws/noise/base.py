@@ -44,7 +44,7 @@ class NoiseModel(Model):
     ) -> Floats:
         """Shape (W, energies): the density of the total times the tail, added up over the totals with weights (W, R).
 
-        NaN where a result is too small to trust.
+        −inf where a result is below 1e-82, and NaN if there are too many counts.
         """
         raise NotImplementedError
 

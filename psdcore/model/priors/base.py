@@ -1,6 +1,6 @@
 """What every prior provides."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -112,8 +112,7 @@ class ShapedPrior(RangedPrior):
 
     @cached_property
     def _mesh(self) -> Points:
-        knots = np.unique(np.clip([self.low, self.high, *self.landmarks()], self.low, min(self.high, self.end())))
-        return Points(knots, log_integrals(lambda _, x: self.log_shape(x), Panels.between(knots[None])))
+        return _knots_and_log_area(self.without_strength())
 
     def knots(self) -> Floats:
         return self._mesh.x
@@ -135,6 +134,13 @@ class ShapedPrior(RangedPrior):
         steps = (1 - np.cos(np.linspace(0, np.pi, 2048))) / 2
         energy = np.unique(knots[:-1, None] + np.diff(knots)[:, None] * steps)
         return Points(energy, np.exp(self.log_density(energy)))
+
+
+@lru_cache(maxsize=64)
+def _knots_and_log_area(prior: ShapedPrior) -> Points:
+    """Cached, since a study that varies the strength makes the same shape again and again."""
+    knots = np.unique(np.clip([prior.low, prior.high, *prior.landmarks()], prior.low, min(prior.high, prior.end())))
+    return Points(knots, log_integrals(lambda _, x: prior.log_shape(x), Panels.between(knots[None])))
 
 
 def sample_piecewise_linear(outline: Points, rng: np.random.Generator, count: int) -> Floats:

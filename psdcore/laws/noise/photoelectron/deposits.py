@@ -138,7 +138,7 @@ def log_passing_sums(
     for part in slices(light.mean.size, 256):
         factors = CountFactors(light[part], np.zeros_like(light.mean[part]), 0, size - 1, 1)
         logs[:, part] = [factors.summed_over_counts(rows, each) for each in tables]
-    return np.where(logs > -_DEPTH_OF_SUMS, logs, np.nan)
+    return np.where(logs > -_DEPTH_OF_SUMS, logs, -np.inf)
 
 
 @lru_cache(maxsize=8)

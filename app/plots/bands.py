@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,14 +49,21 @@ def band_totals(scenario: Scenario, zooms: Mapping[str, Zoom] | None = None, *, 
 def band_charts(scenario: Scenario, scan: Scan) -> dict[str, Chart]:
     """The Bands tab's charts, without the scenario's total or region, which `marked` and `with_region` add."""
     x = linear_axis(axis_label("Total", scenario.units.total), scan.total, parts=25)
+    unused = {"total": 0.0, "cut": None, "run": None, "sources": ()}
+    of_fractions, of_priors = _whatever_the_cut(scenario.model_copy(update=unused), float(scan.total[-1]))
     return {
         "bands": bands(scenario, scan, x),
-        "fractions": fractions(scenario, scan),
+        "fractions": of_fractions,
         "leakage": leakage(scenario, scan, x),
         "merit": merit(scan, x),
-        "priors": priors(scenario),
+        "priors": of_priors,
         "spectrum": spectrum(scenario, scan, x),
     }
+
+
+@lru_cache(maxsize=8)
+def _whatever_the_cut(scenario: Scenario, highest_total: float) -> tuple[Chart, Chart]:
+    return fractions(scenario, highest_total), priors(scenario)
 
 
 def charts_against_total(scenario: Scenario) -> dict[str, Chart]:
@@ -153,8 +161,8 @@ def bands(scenario: Scenario, scan: Scan, x: Axis) -> Chart:
     )
 
 
-def fractions(scenario: Scenario, scan: Scan) -> Chart:
-    curves = psdcore.prompt_fractions(scenario, 0, scan.total[-1])
+def fractions(scenario: Scenario, highest_total: float) -> Chart:
+    curves = psdcore.prompt_fractions(scenario, 0, highest_total)
     values = list(zip(styles(scenario), shown_fraction(scenario, curves.fractions), strict=True))
     x = linear_axis(
         axis_label("Scaled energy", scenario.units.names()["scaled_energy"]), curves.scaled_energy, parts=25

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import holoviews as hv
@@ -42,8 +42,15 @@ class _InlineArray(np.ndarray[Any, Any], Serializable):
         return _INLINE.encode(np.asarray(self))
 
 
-def _inline(array: Floats) -> _InlineArray:
-    return array.view(_InlineArray)
+def _inline(array: Floats, precision: type) -> _InlineArray:
+    return np.asarray(array, precision).view(_InlineArray)
+
+
+def _precision_for(chart: Chart) -> type:
+    """Single precision halves a move's message, and is enough unless an axis shows a narrow range far from 0."""
+    is_wide = all(axis.high - axis.low > 1e-3 * max(abs(axis.low), abs(axis.high)) for axis in chart.shown())
+    is_moderate = all(1e-30 < axis.high - axis.low < 1e30 for axis in chart.shown())
+    return np.float32 if is_wide and is_moderate and chart.image is None else np.float64
 
 
 class LivePlot:
@@ -89,8 +96,10 @@ class LivePlot:
             data = {"image": [data["z"]], "x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
         else:
             self._set(renderer.glyph, **batch.style)
+        inline = partial(_inline, precision=_precision_for(chart))
+        data = {name: mapped(column, inline) for name, column in data.items()}
         if self._is_new((renderer.data_source, "data"), mapped([*data.values()], np.ndarray.tobytes)):
-            renderer.data_source.data = {name: mapped(column, _inline) for name, column in data.items()}
+            renderer.data_source.data = data
 
     def _show_scale(self, axis: Any, title: str, scale: Axis, theme: Theme, *, marked: bool = True) -> None:
         labels = ticks(scale) if marked else {}

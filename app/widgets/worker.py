@@ -17,8 +17,8 @@ from psdcore import Progress, PsdError
 
 _LOG = logging.getLogger(__name__)
 
-# A result this quick is waited for, and sent together with the edit that asked for it.
-_QUICK_SECONDS = 0.06
+# Work as quick as the first needs no thread. Up to the second, a slider's is waited for and sent with its edit.
+_QUICK_SECONDS, _AWAITED_SECONDS = 0.06, 0.25
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.02
 _START_SECONDS = 3.0
@@ -91,7 +91,7 @@ class Worker:
         self._next: _Job | None = None
         self._running: _Job | None = None
         self._last_cost_class: object = None
-        self._was_quick = True
+        self._last_seconds = 0.0
 
     def request[T](
         self, compute: Callable[[Progress], T], show: Callable[[T], None], cost_class: object = None, pause: float = 0
@@ -114,7 +114,9 @@ class Worker:
         job = self._running = self._next
         self._next = None
         if not job.is_served() or (
-            self._was_quick and job.cost_class is not None and job.cost_class == self._last_cost_class
+            self._last_seconds < _QUICK_SECONDS
+            and job.cost_class is not None
+            and job.cost_class == self._last_cost_class
         ):
             self._compute(job)
             self._finish(job)
@@ -131,7 +133,8 @@ class Worker:
 
         thread = threading.Thread(target=in_background, daemon=True)
         thread.start()
-        thread.join(_QUICK_SECONDS * (self._was_quick and not job.pause))
+        patience = _QUICK_SECONDS if job.cost_class is None else _AWAITED_SECONDS
+        thread.join(patience * (self._last_seconds < patience and not job.pause))
         if first.acquire(blocking=False):
             self._on_slow()
         else:
@@ -159,7 +162,7 @@ class Worker:
         job.seconds = time.thread_time() - started
 
     def _finish(self, job: _Job) -> None:
-        self._running, self._last_cost_class, self._was_quick = None, job.cost_class, job.seconds < _QUICK_SECONDS
+        self._running, self._last_cost_class, self._last_seconds = None, job.cost_class, job.seconds
         if job.outcome and not job.cancelled.is_set():
             job.outcome()
         self._start_next()

@@ -1,10 +1,13 @@
 """Default ranges and grids of totals."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from ..laws.noise import NoiseModel
 from ..model.paths import ROLES
+from ..model.response import Response
 from ..numerics.arrays import Floats
 from ..scenario.context import Member
 from ..scenario.scenario import Scenario
@@ -17,7 +20,7 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
     """The range of totals that both classes give, or either if they barely overlap, up to the noise model's limit."""
     noise, ranges = scenario.effective_noise, []
     for role in ROLES:
-        ends = np.array([_ends(scenario, member) for member in scenario.members(role)])
+        ends = np.array([_ends(noise, member.response) for member in scenario.members(role)])
         ranges.append([ends[:, 0].min(), ends[:, 1].max()])
     lows, highs = np.transpose(ranges)
     low, high = (lows.max(), highs.min()) if highs.min() > 1.2 * lows.max() else (lows.min(), highs.max())
@@ -25,12 +28,12 @@ def total_range(scenario: Scenario) -> tuple[float, float]:
     return float(np.clip(low, high / 200, high / 1.2)), float(high)
 
 
-def _ends(scenario: Scenario, member: Member) -> Floats:
-    response = member.response
+@lru_cache(maxsize=64)
+def _ends(noise: NoiseModel, response: Response) -> Floats:
     means = response.mean_total(np.linspace(*response.prior.support(), 33))
     ends = np.array([means.min(), means.max()])
     # A line has no width of its own, so leave room for the noise around it.
-    margin = 3 * scenario.effective_noise.total_sd(ends, response.yield_spread) * (response.prior.lines().x.size > 0)
+    margin = 3 * noise.total_sd(ends, response.yield_spread) * (response.prior.lines().x.size > 0)
     return np.asarray(ends + margin * [-1, 1])
 
 
@@ -49,8 +52,9 @@ def default_totals(scenario: Scenario, low: float | None = None, high: float | N
 
     Where a class has several populations, more are added around the narrow ones.
     """
-    ends = total_range(scenario)
-    totals = np.linspace(np.sqrt(ends[0] if low is None else low), np.sqrt(ends[1] if high is None else high), points)
+    low = total_range(scenario)[0] if low is None else low
+    high = total_range(scenario)[1] if high is None else high
+    totals = np.linspace(np.sqrt(low), np.sqrt(high), points)
     totals = np.minimum(totals**2, scenario.noise.max_total)
     mixed = [member for member in scenario.members() if len(scenario.members(member.role)) > 1]
     if (peaks := around_peaks(scenario, mixed)).size:

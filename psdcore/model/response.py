@@ -219,6 +219,9 @@ class Response:
     @cached_property
     def _mean_against_scaled(self) -> tuple[Floats, Floats]:
         """Scaled energies to past the last knot, and their mean light. Where that dips, only new maxima are kept."""
+        if self.light_yield != 1 or self.amplification != Amplification():
+            grid, means = self._at_unit_yield._mean_against_scaled
+            return grid, self.light_yield * means
         knots = np.union1d(np.maximum(self.prompt_fraction.knots(), 0.0), [0.0, 1.0])
         steps = max(4096 // knots.size, 2)
         grid = np.interp(np.arange(knots.size * steps + 1) / steps, np.arange(knots.size + 1), [*knots, 2 * knots[-1]])

@@ -1,6 +1,7 @@
 """The page is made of param, Panel and HoloViews as their own users know them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import holoviews as hv
@@ -60,7 +61,11 @@ def _marks(plot):
                 data[name][index] if name in data else getattr(glyph, name)
                 for name in names.get(kind, ("fill_color", "line_color", "size"))
             ]
-            if places := {tuple(place) for place in np.column_stack([*map(np.ravel, row)]) if np.isfinite(place).all()}:
+            if places := {
+                tuple(place)
+                for place in np.column_stack([*map(np.ravel, row)]).astype(np.float32)
+                if np.isfinite(place).all()
+            }:
                 marks.append((kind, *styles, _corners(places) if kind == "Patch" else places))
     return marks
 
@@ -76,6 +81,14 @@ def test_an_updated_plot_holds_what_holoviews_would_render(preset):
         ours, theirs = _marks(live.plot), _marks(rendered)
         assert theirs and [each for each in ours if each[1] != COLOURS["grid"][1]] == theirs, name
         assert (live.plot.y_range.start, live.plot.y_range.end) == (rendered.y_range.start, rendered.y_range.end)
+
+
+def test_a_deep_zoom_is_drawn_to_within_a_pixel():
+    chart = all_charts(psdcore.load("paper-gaussian").with_changes({"total": 1e6, "light_yield": 2e3}))["threshold"]
+    cut, live = chart.handles[0].x, LivePlot()
+    live.show(chart, "light")
+    live.show(replace(chart, view=(replace(chart.x, low=cut - 0.5, high=cut + 0.5), chart.y)), "light")
+    assert live.plot.renderers[-1].data_source.data["x"].tolist() == pytest.approx([cut] * 2, abs=1e-4)
 
 
 def test_a_plot_holds_nothing_of_the_visitor_who_first_drew_its_shape(monkeypatch):

@@ -6,11 +6,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_ndtr
 
 from ....model.shape import ShapePart
 from ....numerics.arrays import Floats, Indices, Mask
 from ...base import Component
-from ...energy import EnergyLaw
+from ...energy import Conditional, EnergyLaw
 from .nodes import Nodes, Source
 
 # The plots of one scenario ask for the same few totals in turn, and so does a move of the cut.
@@ -30,11 +31,19 @@ class _Band:
     shapes: list[Floats]
     """Shape (2, R) for the core and each part: the shift and the scale."""
     _last: tuple[object, Floats] | None = None
+    _last_given: tuple[object, Conditional] | None = None
 
     @cached_property
     def nodes(self) -> Nodes:
         is_kept = len(self.sources) == 1 and self.rows.size <= _MOST_KEPT_TOTALS
         return (_kept_nodes if is_kept else Nodes)(self.sources)
+
+    def core_given(self, energy: Floats, row: int) -> Conditional:
+        """The core's law at known energies, for one row of the nodes."""
+        if self._last_given is None or self._last_given[0] != (energy.tobytes(), row):
+            source, own = (self.sources[0], row) if len(self.sources) == 1 else (self.sources[row], 0)
+            self._last_given = (energy.tobytes(), row), source.law(source.response.light(energy), source.totals[[own]])
+        return self._last_given[1]
 
     def log_means(
         self, part: int, rows: Indices, prompt: Floats, sign: Floats | None, *, beyond: bool = False
@@ -152,10 +161,11 @@ class NodeLaw(Component):
         return self._mended_at(logs, lambda law, cuts, rows: law.log_density(prompt[cuts][:, rows]))
 
     def log_likelihood_at(self, energy: Floats) -> Floats:
-        return self.adaptive().log_likelihood_at(energy)
+        return self._band.core_given(energy, self._node_rows[0]).log_likelihood()
 
     def log_tail_at(self, energy: Floats, threshold: float, sign: float) -> Floats:
-        return self.adaptive().log_tail_at(energy, threshold, sign)
+        (mean, variance), (shift, scale) = self._band.core_given(energy, self._node_rows[0]).moments(), self._shape
+        return np.asarray(log_ndtr(sign / scale * ((mean - threshold) / np.sqrt(variance) + shift)))
 
 
 class NormalLaw(EnergyLaw):

@@ -123,22 +123,20 @@ def distributions(scenario: Scenario, result: Evaluation, density: psdcore.Distr
         [sign * result.threshold, np.inf if result.far_edge is None else sign * result.far_edge]
     )
     edges = sign * (np.floor(edges + 1e-9) + 0.5 if scenario.noise.is_discrete else edges)
-    fills, lines = [], []
+    # Far beneath the axis, which a pin may stretch.
+    fills, lines, floor = [], [], y.low - 1e4 * log
     for role, height in zip(ROLES, heights, strict=True):
-        along, up = _outline(scenario, grid, np.maximum(height, y.low - 1) if log else height)
+        along, up = _outline(scenario, grid, height)
         first, last = np.clip(np.sort(edges), along[0], along[-1])
-        at_ends = np.interp([first + 1e-6, last - 1e-6], along, up)
+        at_ends = np.interp([first + 1e-6, last - 1e-6], along, np.maximum(up, floor))
         top = np.where(along <= first, at_ends[0], np.where(along >= last, at_ends[1], up))
-        fills.append(area(role, np.clip(along, first, last), top, y.low - log, 0.22 if role == "signal" else 0.45))
+        fills.append(area(role, np.clip(along, first, last), top, floor, 0.22 if role == "signal" else 0.45))
         lines.append(line(role, along, up, class_label(scenario, role)))
-    drawn = np.maximum(decades(parts), y.low - 1) if log else own
+    drawn = decades(parts) if log else own
     thin = thin_lines(scenario, (_outline(scenario, grid, each) for each in drawn))
     piled = density.log_signal_pileup, density.log_background_pileup
     thin_piled = pileup_lines(
-        None
-        if each is None
-        else _outline(scenario, grid, np.maximum(decades(each), y.low - 1) if log else np.exp(each))
-        for each in piled
+        None if each is None else _outline(scenario, grid, decades(each) if log else np.exp(each)) for each in piled
     )
     far = [] if result.far_edge is None else [guide("ink", [result.far_edge] * 2, [y.low, y.high], "Far edge")]
     return Chart(

@@ -21,12 +21,12 @@ def priors(scenario: Scenario) -> Chart:
     grid, series, columns = np.linspace(x.low, x.high, 200), list[Series](), []
     for each, style in zip(spectra, styles(scenario), strict=True):
         strongest = np.argsort(-each.log_line_probability)[:_MOST_LINES]
-        along, up = stems(each.line_energy[strongest], y.low, decades(each.log_line_probability[strongest]))
-        density = np.maximum(decades(each.log_density), y.low - 1)
+        along, up = stems(each.line_energy[strongest], -np.inf, decades(each.log_line_probability[strongest]))
+        density = decades(each.log_density)
         # A prior ends at the axis, so that its edges show.
         curve = (
             np.concatenate([each.energy[:1], each.energy, each.energy[-1:]]),
-            np.pad(density, int(density.size > 0), constant_values=y.low),
+            np.pad(density, int(density.size > 0), constant_values=-np.inf),
         )
         series.append(style.line(np.append(curve[0], [np.nan, *along]), np.append(curve[1], [np.nan, *up])))
         if density.size:

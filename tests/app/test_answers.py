@@ -133,6 +133,18 @@ def test_the_plot_of_the_priors_holds_all_their_events(kind):
     assert len(charts_against_total(scenario)["priors"].series) == 2
 
 
+def test_a_pin_that_stretches_a_log_axis_shows_no_false_floor():
+    deep, shallow = (PAPER.with_changes({"total": total}) for total in (600, 150))
+    own, pinned = (
+        explore_charts(each, psdcore.evaluate(each), density_scale="log")["distributions"] for each in (deep, shallow)
+    )
+    chart = own.overlaid([("A", pinned)])
+    curves = [series for series in chart.series if series.colour == "pin1"]
+    exact = psdcore.distribution(shallow, curves[0].x)
+    assert chart.y.low < exact.log_background.min() / np.log(10) < pinned.y.low - 1
+    assert_logs([series.y * np.log(10) for series in curves], [exact.log_signal, exact.log_background], 5e-4)
+
+
 def test_the_roc_curve_holds_the_headlines_own_number():
     argon = psdcore.load("liquid-argon")
     result = psdcore.evaluate(argon)

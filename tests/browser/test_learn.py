@@ -14,7 +14,7 @@ def test_a_first_lesson(visit):
     press(page, "Start lesson 1")
     press(page, "Throw one event")
     expect(figure(page, "of 1 event of each class")).to_be_visible()
-    assert [len(line["x"]) for line in drawn_lines(page, "")[3:5]] == [3 * 30] * 2
+    assert [len(line["x"]) for line in drawn_lines(page, "")[1:3]] == [3 * 30] * 2
     press(page, "Throw a thousand")
     expect(figure(page, "of 1,001 events")).to_be_visible()
     expect(page.get_by_text("A gate that holds all the light")).to_have_count(0)

@@ -12,7 +12,7 @@ from .data import write_run
 from .timing import megabytes
 
 _EVENTS = 2_000_000
-_VISITS = 4
+_VISITS = 6
 _SECONDS_TO_FORGET = 35
 
 

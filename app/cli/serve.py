@@ -54,6 +54,8 @@ def _processes(text: str) -> int:
 
 def serve(arguments: Namespace) -> None:
     """Serve the dashboard, and open it."""
+    # Arrow's own allocator keeps tens of megabytes after a large upload. It reads this when it is imported.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from ..state.catalogue import Catalogue
 
     if not re.fullmatch(r"[\w/-]*", arguments.prefix, re.ASCII):

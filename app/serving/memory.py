@@ -5,8 +5,6 @@ import gc
 import platform
 import threading
 
-import pyarrow as pa
-
 _SECONDS_TO_RELEASE = 10
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_ARENA_MAX = -8
@@ -41,7 +39,6 @@ def _release(collections_at_departure: int) -> None:
     # Panel collects once nobody has left for five seconds, which on a busy server is never.
     if _full_collections() == collections_at_departure:
         gc.collect()
-    # Arrow's allocator and the C library's both keep freed memory from the system.
-    pa.default_memory_pool().release_unused()
+    # The C library keeps freed memory from the system.
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -241,7 +241,7 @@ def _energies(
     # Zoom in until the part that matters fills a good share of the grid.
     energy = np.interp(np.arange(0, energy.size - 0.9, 1 / max(64 // energy.size, 1)), np.arange(energy.size), energy)
     for _ in range(12):
-        kept = np.flatnonzero(find(at, energy, prior.log_density_anywhere(energy)))
+        kept = np.flatnonzero(find(at, energy, prior.log_density_anywhere(energy))).tolist()
         low, high = energy[max(kept[0] - 1, 0)], energy[min(kept[-1] + 1, energy.size - 1)]
         if kept[-1] - kept[0] >= 8:
             break
@@ -260,7 +260,7 @@ def _spaced(scenario: Scenario, low: float, high: float, points: int) -> Floats:
     if not scenario.noise.costly or len(scenario.members()) == len(ROLES) or high <= low:
         return np.linspace(low, high, points)
     step = 2 ** np.round(np.log2((high - low) / (points - 1)))
-    return np.clip(step * np.arange(np.floor(low / step), np.ceil(high / step) + 1), low, high)
+    return np.asarray(np.clip(step * np.arange(np.floor(low / step), np.ceil(high / step) + 1), low, high))
 
 
 def _likely(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:

@@ -144,7 +144,7 @@ def _tabulated(table: Table, name: str) -> Tabulated:
             f"{name} has no clear pair of columns. Keep two, or head them x and y. They start:\n{preview_text(table)}"
         )
     *xs, y = (np.asarray(column, dtype=float) for column in table.load(chosen, silent))
-    if (gaps := np.flatnonzero(np.isnan([*xs, y]).any(axis=0))).size:
+    if (gaps := np.flatnonzero(np.isnan(np.array([*xs, y])).any(axis=0))).size:
         raise DataError(f"{name} lacks a number in row {gaps[0] + 1} of its data.")
     order = np.argsort(xs[0], kind="stable")
     if len(xs) == 1:

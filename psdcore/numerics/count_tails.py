@@ -163,7 +163,7 @@ def _falling_integral(start: Floats, trials: Floats, a: Floats, b: Floats) -> Fl
     values = np.exp(np.minimum(log_fall(reach * rule.nodes[:, None]) - first, 50.0))
     value, error = rule.value_and_error @ values
     settled = (np.abs(error) < 1e-5 * value) & (values[-1] < 1e-9) & (trials - start > _FIRST_TERMS)
-    return np.where(settled, value * reach, np.nan)
+    return np.asarray(np.where(settled, value * reach, np.nan))
 
 
 def _plain_rising_excess(base: Floats, steps: Floats) -> Floats:

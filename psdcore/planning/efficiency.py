@@ -140,7 +140,7 @@ def _in_one_sum(
         # The totals that were left out must hold next to nothing of the result.
         last = member.law(noise, np.array([high])).log_likelihood_at(energy) + np.log(sd(np.array([high])))
         settled &= last < np.where(is_tiny, _LOG_TINY, fine + np.log(TOLERANCE / 10))
-    return np.where(settled, fine, np.nan)
+    return np.asarray(np.where(settled, fine, np.nan))
 
 
 def _total_by_total(

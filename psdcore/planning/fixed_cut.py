@@ -1,5 +1,7 @@
 """A scenario's cut as a quick function of the total, for many events or for scenarios that differ from it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..analysis.ranges import around_peaks
@@ -34,7 +36,7 @@ class FixedCut:
     def passes(self, prompt: Floats, total: Floats) -> Mask:
         """Which events lie in the region and pass."""
         threshold, side = self.at(total)
-        exact = snapped if self._scenario.noise.is_discrete else np.asarray
+        exact: Callable[[Floats], Floats] = snapped if self._scenario.noise.is_discrete else np.asarray
         passing = (side.sign * (prompt - exact(threshold)) > 0) & self._scenario.region.holds(total)
         return np.asarray(
             passing if side.far_edge is None else passing & (side.sign * (prompt - exact(side.far_edge)) <= 0)

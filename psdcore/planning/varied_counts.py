@@ -108,4 +108,4 @@ def _population_ranges(central: Scenario, roles: Sequence[str], low: float, high
         kept = np.flatnonzero(logs >= logs.max() - _FOLLOWED_DEPTH)
         first, last = totals.take([kept[0] - 1, kept[-1] + 1], mode="clip")
         limits.append([min(first, first / _FOLLOWED_FACTOR), max(last, last * _FOLLOWED_FACTOR)])
-    return np.clip(np.minimum(limits, central.noise.max_total), *central.region.edges())
+    return np.asarray(np.clip(np.minimum(limits, central.noise.max_total), *central.region.edges()))

@@ -110,7 +110,7 @@ def _slice(fit: BandFit, rows: Indices, shown: Mask, reach_sd: float) -> FitSlic
         reach = sd * (reach_sd if index <= cells.has_signal else 2)
         ends += [(mean - reach).min(), (mean + reach).max()]
     first, last = np.clip(FRACTION_EDGES.searchsorted([min(ends), max(ends)]), 1, FRACTION_EDGES.size - 2)
-    columns = np.arange(first, last + 2, max((last - first) // _BINS, 1))
+    columns = np.arange(first, last + 2, max(int(last - first) // _BINS, 1))
     everywhere = np.tile(columns, (cells.total.size, 1))
     parts = zip(cells.runs, cells.by_run(everywhere), strict=True)
     observed = np.sum([run.regrouped(each)[rows].sum(axis=0) for run, each in parts], axis=0)

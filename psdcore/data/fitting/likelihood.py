@@ -152,7 +152,9 @@ class Model:
         """The Fisher information, with the priors and the active bounds."""
         matrix, offset = self.frame.bounds
         touched = matrix[matrix @ self.values > offset]
-        return self.products(self.jacobian(), 1 / self.expected) + self.frame.prior_curvature + touched.T @ touched
+        return np.asarray(
+            self.products(self.jacobian(), 1 / self.expected) + self.frame.prior_curvature + touched.T @ touched
+        )
 
     def maximised(self, tolerance: float, steps: int, *, needed: float = -np.inf) -> Model:
         """Maximise until a step gains under `tolerance`, or until the log likelihood `needed` seems out of reach."""

@@ -53,7 +53,7 @@ def counts_of(model: Model, populations: Sequence[FoundPopulation], sign: float)
             options.append(RunSlice.model_validate(fields))
         middle = np.array([(gap / (sd + far_sd))[first:stop].mean()])
         end = np.abs(max(sign, 0) - mean[[first]]) / sd[first]
-        slices.append(min(options, key=lambda each: each.limits(tuple(_DISTANCES), middle, middle + np.inf, end)[0]))
+        slices.append(min(options, key=lambda each: each.limits(_DISTANCES, middle, middle + np.inf, end)[0]))
     totals = table_totals(background)
     moments = background.profile(totals).moments()
     return {

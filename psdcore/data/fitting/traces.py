@@ -78,8 +78,8 @@ def _bands(binned: Histogram, rows: Mask, slices: int) -> list[Candidate]:
     for part in reversed([slice(*ends) for ends in pairwise([*starts, None])]):
         total = float(np.average(binned.total[part], weights=events[part]))
         peaks, latest = peaks_of(rows[part] @ binned.counts[part]), [each[-1][1] for each in linked]
-        distances = np.array([abs(new.mean - old.mean) / (new.sd + old.sd) for new in peaks for old in latest])
-        distances = distances.reshape(len(peaks), len(latest))
+        apart = [abs(new.mean - old.mean) / (new.sd + old.sd) for new in peaks for old in latest]
+        distances = np.array(apart).reshape(len(peaks), len(latest))
         pairs = scipy.optimize.linear_sum_assignment(np.minimum(distances, 2 * _SAME_BAND))
         matches: dict[int, int] = dict(np.transpose(pairs).tolist())
         for index, peak in enumerate(peaks):

@@ -159,7 +159,7 @@ def gate_map(
     known = np.isfinite(merits)
     sums, weights = (scipy.ndimage.gaussian_filter(each, 0.7) for each in (np.nan_to_num(merits), known.astype(float)))
     smooth = np.where(known, sums / np.maximum(weights, 1e-9), np.nan)
-    row, column = np.unravel_index(np.nanargmax(smooth), merits.shape)
+    row, column = map(int, np.unravel_index(np.nanargmax(smooth), merits.shape))
     best = rounded(prompt_gates[column], 3), min(rounded(total_gates[row], 3), longest)
 
     mean_pulses = sample.flux(classes @ sample.pulses.light[choosing])[seed[1].mean[:, 0].argsort()]

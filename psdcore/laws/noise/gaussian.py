@@ -143,4 +143,4 @@ class GaussianConditional:
 
     def mixed_pass(self, weights: Floats, thresholds: Floats, sign: float) -> Floats:
         mixed = weights @ ndtr(self._margin(thresholds, sign))
-        return np.where(mixed > SAFE_LINEAR, mixed, np.nan)
+        return np.asarray(np.where(mixed > SAFE_LINEAR, mixed, np.nan))

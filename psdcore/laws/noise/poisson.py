@@ -119,4 +119,4 @@ class CountConditional:
         else:
             each = weights @ np.exp(log_binomial(np.arange(total, first - 1, -1), self._total, chance, shapes))
             mixed = np.pad(each.cumsum(axis=1), ((0, 0), (1, 0)))[:, (total + 1 - least).astype(int)]
-        return np.where((mixed > SAFE_LINEAR) | (least > total), mixed, np.nan)
+        return np.asarray(np.where((mixed > SAFE_LINEAR) | (least > total), mixed, np.nan))

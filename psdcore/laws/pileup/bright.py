@@ -62,7 +62,7 @@ class SaddlepointLaw(PhotoelectronLaw):
                     self._tails.setdefault(each[row], found)
         lower, upper = np.array([[self._tails[key] for key in each] for each in keys])
         logs = (1 - share) * lower + share * upper
-        return np.where(logs > -1e100, logs, -np.inf)[None]
+        return np.asarray(np.where(logs > -1e100, logs, -np.inf)[None])
 
     def _log_correction(self, light: Light, row: Indices, totals: Floats) -> Floats:
         return self._log_likelihood_ratio(light.mean, row, totals)

@@ -103,7 +103,7 @@ def _log_counts(sums: SummedLight, first: int, stop: int) -> Floats:
     of_rows = logs.max(axis=(1, 2), keepdims=True)
     of_columns = (logs - of_rows).max(axis=(0, 1))
     flat = np.exp(logs - of_rows - of_columns).ravel()
-    of_columns -= log_choose(np.array(last), prompt)
+    of_columns -= log_choose(np.array(last, float), prompt)
     from_next, scratch = np.tile(np.append(np.exp(np.diff(of_columns)), 0.0), 2 * rows.size), np.empty_like(flat)
     for end in range(flat.size - 2 * stop, 0, -2 * stop):
         flat[:end] += np.multiply(flat[1 : end + 1], from_next[:end], out=scratch[:end])

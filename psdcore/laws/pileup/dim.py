@@ -32,6 +32,7 @@ _WHOLE_TABLE = 1280
 _MOST_CELLS = 12_000_000
 # Larger than `DEPTH`, since a far cut pulls the cells away from where the total alone puts them.
 _DEPTH = DEPTH + 5
+_REACH_SD = np.array(np.sqrt(2 * _DEPTH))
 # For more values than this at one total, it pays to sample its density. Those in more doubt are added up after all.
 _FEW_VALUES, _MOST_DOUBT = 8, 1e-5
 # The pairs further than this from a cut change no tail above the second by more than 1e-7 of itself.
@@ -98,7 +99,7 @@ class CellLaw(PhotoelectronLaw):
         )
 
     def _nodes(self, totals: Floats) -> tuple[Indices, Light, Floats, Floats]:
-        is_own = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))[1] > _WHOLE_TABLE
+        is_own = self._readout.counts_near(totals, _REACH_SD)[1] > _WHOLE_TABLE
         groups = [np.flatnonzero(~is_own)] * (not is_own.all()) + list(np.flatnonzero(is_own)[:, None])
         columns: list[Sequence[Any]] = []
         for group in groups:
@@ -114,7 +115,7 @@ class CellLaw(PhotoelectronLaw):
 
     def _near(self, totals: Floats) -> tuple[CellPairs, Indices, Indices]:
         """A table of cells, and for each of its pairs near a total, that total's index and the pair's index."""
-        low, high = self._readout.counts_near(totals, np.sqrt(2 * _DEPTH))
+        low, high = self._readout.counts_near(totals, _REACH_SD)
         first, stop = int(low.min()), int(high.max()) + 1
         while True:
             first, stop = (0, -(-stop // BLOCK) * BLOCK) if stop <= _WHOLE_TABLE else (first, stop)
@@ -145,7 +146,7 @@ class CellLaw(PhotoelectronLaw):
 
     def _exact_log_small_tail(self, light: Light, threshold: float, sign: Floats) -> Floats:
         sensor, total = self._noise.sensor, float(self._totals[0])
-        low, high = self._readout.counts_near(np.array(total), np.sqrt(2 * _DEPTH))
+        low, high = self._readout.counts_near(np.array(total), _REACH_SD)
         (source, above), (_, below) = (
             log_passing(self._readout, sensor, total, threshold, side, 1, (int(low), int(high), 1), sensor.is_ideal)
             for side in (1.0, -1.0)

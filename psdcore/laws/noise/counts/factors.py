@@ -164,7 +164,7 @@ class CountFactors(LogFactors):
         if deep.size:
             energies, place = np.unique(energy, return_inverse=True)
             prompt, late = self._at(energies)._logs
-            for index in np.unique(deep):
+            for index in np.unique(deep).tolist():
                 some, row = place[deep == index], rows[index]
                 each = prompt[some, : row + 1] + late[some, row::-1] + log_values[index, : row + 1]
                 terms[index, energies[some]] = log_sum(each, axis=1) + log_totals[index, energies[some]]

@@ -91,7 +91,7 @@ def sparse_table(response: Response, most: int, precision: Precision) -> SparseT
         fine = np.abs(sums[0])
         logs = log(fine) + log_scales
         errors = np.abs(sums[1] - sums[0]) / fine * (logs > _LOG_FLOOR)
-        checked = min(most, totals[logs > _RAREST_CHECKED].max(initial=0))
+        checked = min(most, int(totals[logs > _RAREST_CHECKED].max(initial=0)))
         if not (failed := np.flatnonzero((errors > precision.energy_tolerance) & (totals <= checked))).size:
             break
         mesh.refine(totals[failed], counts[failed // counts.size], errors[failed])

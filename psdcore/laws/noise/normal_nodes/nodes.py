@@ -93,7 +93,7 @@ class Source:
             whole, doubt = np.abs(weights.sum(axis=2)).sum(axis=0)
             left_out = peaks.size * np.exp(CEILING_MARGIN - _NEAR_DEPTH)
             is_trusted = (doubts + left_out < tolerance * sums) & (doubt < tolerance * whole)
-            return np.where(is_trusted, np.minimum(np.log(sums / whole), 0.0), np.nan)
+            return np.asarray(np.where(is_trusted, np.minimum(np.log(sums / whole), 0.0), np.nan))
 
 
 class Nodes:
@@ -173,7 +173,7 @@ class Nodes:
     @property
     def log_evidence(self) -> Floats:
         """Shape (R,). Like all results, it is NaN where it misses the tolerance."""
-        return self._posterior[3] + self._log_scale
+        return np.asarray(self._posterior[3] + self._log_scale)
 
     @cached_property
     def moments(self) -> Floats:

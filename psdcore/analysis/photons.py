@@ -49,4 +49,6 @@ def sample_photon_times(scenario: Scenario, role: str, count: int, *, rng: np.ra
     shares = (pulse.shares(response.scaled(energy)) * collected).cumsum(axis=1)
     choice, delay = rng.random((2, count, int(scenario.total)))
     decay = (choice[..., None] * shares[:, None, -1:] > shares[:, None, :]).sum(axis=2)
-    return np.asarray(-pulse.times()[decay] * np.log1p(-delay * collected[decay]))
+    share_before: Floats = delay * collected[decay]
+    log_left: Floats = np.log1p(-share_before)
+    return np.asarray(-pulse.times()[decay] * log_left)

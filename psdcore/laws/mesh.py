@@ -36,7 +36,7 @@ def energy_panels(response: Response, means: Floats) -> Panels:
         return response.cells.cover(response.deposits_giving(means))
     rows, knots, lines = len(means), response.knots, response.prior.lines().x
     if knots.size:
-        near = np.minimum(np.maximum(response.deposits_giving(means), knots[0]), knots[-1])
+        near = response.deposits_giving(means).clip(knots[0], knots[-1])
         breaks = np.empty((rows, near.shape[1] + knots.size))
         breaks[:, : knots.size], breaks[:, knots.size :] = knots, near
         breaks.sort(axis=1)

@@ -234,7 +234,8 @@ def _first_classes(
         np.geomspace(each[1], each[-2], count) for each, count in zip((prompt_gates, total_gates), _SEEDS, strict=True)
     ]
     pairs, (prompts, totals) = _pairs(*few), (sample.light_at(each, rows) for each in few)
-    fractions = prompts[pairs[:, 0]] / np.maximum(totals[pairs[:, 1]], 1e-20)
+    divisors = np.maximum(totals, 1e-20)
+    fractions = prompts[pairs[:, 0]] / divisors[pairs[:, 1]]
     peaks = fitted_peaks(prompts, totals, pairs, split_in_two(fractions), rounds=60)
     merits = peaks.merit() * (valley_depth(fractions, peaks) > _LEAST_VALLEY_SD)
     if not merits[best := int(merits.argmax())]:

@@ -136,7 +136,8 @@ class PulseSample(Result):
         """From integrals up to `times`, along the last axis, to shares of the light per ns at the times of `traces`."""
         times = self.times[self.times <= self.common_gate]
         light = light[..., : times.size].astype(float)
-        return np.asarray(np.diff(light, prepend=0) / np.diff(times, prepend=0) / np.maximum(light[..., -1:], 1e-30))
+        rates, whole = np.diff(light, prepend=0) / np.diff(times, prepend=0), np.maximum(light[..., -1:], 1e-30)
+        return np.asarray(rates / whole)
 
     def measured(self, prompt: float, total: float) -> MeasuredPulses:
         gain, offset = self.reading.gain, self.reading.offset

@@ -52,7 +52,8 @@ def half_height_times(upright: Array, peak: Indices, first: Indices | None = Non
     rows, last = np.arange(len(upright)), upright.shape[1] - 1
     before, top, after = (upright[rows, np.clip(peak + step, 0, last)].astype(float) for step in (-1, 0, 1))
     # A parabola's top depends less on where the samples fall than the highest sample does.
-    bend = np.maximum(2 * top - before - after, np.maximum(np.abs(after - before), 1e-300))
+    least_bend = np.abs(after - before).clip(min=1e-300)
+    bend = np.maximum(2 * top - before - after, least_bend)
     level = _CONSTANT_FRACTION * (top + (after - before) ** 2 / (8 * bend))
     columns = np.arange(last + 1)[None] if first is None else np.clip(first[:, None] + np.arange(width), 0, last)
     below = (upright[rows[:, None], columns] < level[:, None]) & (columns < peak[:, None])

@@ -96,7 +96,8 @@ class BrightLaw(Component):
         mean, sd = rough_band(self._readout, self._sensor, light, totals)
         most, margin = totals / (1 + self._sensor.afterpulse), 10 * np.sqrt(self._readout.total_variance(totals))
         inner = np.clip([mean - _BAND_SD * sd, mean + _BAND_SD * sd], [mean / 8], [most - (most - mean) / 8])
-        breaks = np.stack([np.minimum(0.02 * most, inner[0]), *inner, np.maximum(0.98 * most, inner[1])], axis=1)
+        first, last = np.minimum(0.02 * most, inner[0]), np.maximum(0.98 * most, inner[1])
+        breaks = np.stack([first, *inner, last], axis=1)
         return PiecewiseDensities(log_density, breaks, np.array([0 * totals, most]), margin, tolerance)
 
     def _log_joint(self, row: Indices, prompt: Floats) -> Floats:

@@ -98,7 +98,8 @@ class Chain:
 
     def _carried(self, held: _Logs, step: _Step) -> _Logs:
         """An output's error is the mean of the intervals' errors, weighted by about what each adds to it."""
-        weights = np.exp(np.maximum(np.maximum(held[0][1:], held[0][:-1]), _LOG_FLOOR + _LOG_SCALE))
+        higher = np.maximum(held[0][1:], held[0][:-1])
+        weights = np.exp(higher.clip(min=_LOG_FLOOR + _LOG_SCALE))
         errors = step.from_intervals @ (weights * self._errors_between_nodes(held)) / (step.from_intervals @ weights)
         return _logs(step.from_counts @ self._at_every_count(held)), errors
 

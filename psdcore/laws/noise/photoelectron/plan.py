@@ -76,7 +76,8 @@ class Plan:
         if not wrong.any():
             return self, wrong
         step = np.maximum(np.where(coarse[1], self.step // 2, self.step), 1)
-        stride = np.minimum(np.maximum(np.where(coarse[0], self.stride // 2, self.stride), 1), step)
+        stride = np.where(coarse[0], self.stride // 2, self.stride)
+        stride = stride.clip(1, step)
         # An edge that only just shows needs little more.
         growth = (self.high - self.low) * np.where(sums.log_edge_shares > _NEGLIGIBLE_EDGE + 8, 0.5, 0.1) * alive
         low, high = np.minimum(least, self.low - growth[0]), np.maximum(most, self.high + growth[1])

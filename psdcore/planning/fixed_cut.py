@@ -1,7 +1,5 @@
 """A scenario's cut as a quick function of the total, for many events or for scenarios that differ from it."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..analysis.ranges import around_peaks
@@ -36,7 +34,10 @@ class FixedCut:
     def passes(self, prompt: Floats, total: Floats) -> Mask:
         """Which events lie in the region and pass."""
         threshold, side = self.at(total)
-        exact: Callable[[Floats], Floats] = snapped if self._scenario.noise.is_discrete else np.asarray
+
+        def exact(edge: Floats) -> Floats:
+            return snapped(edge) if self._scenario.noise.is_discrete else edge
+
         passing = (side.sign * (prompt - exact(threshold)) > 0) & self._scenario.region.holds(total)
         return np.asarray(
             passing if side.far_edge is None else passing & (side.sign * (prompt - exact(side.far_edge)) <= 0)

@@ -301,7 +301,9 @@ def solve(
     low, high = checked_numbers("bounds", bounds)[[0, -1]] if bounds is not None else _wide_range(node)
     if low >= high:
         raise invalid("bounds", "must be a lower value and then a higher one.")
-    spaced: Callable[..., Floats] = np.geomspace if low > 0 and high > 5 * low else np.linspace
+
+    def spaced(first: float, last: float, count: int) -> Floats:
+        return np.geomspace(first, last, count) if low > 0 and high > 5 * low else np.linspace(first, last, count)
 
     def across(values: ArrayLike, within: Progress = silent) -> Sweep:
         return sweep(scenario, {field: values}, hold=hold, energy=energy, progress=within)

@@ -54,6 +54,7 @@ class FieldForm:
         self.form = Form(self.on_edit, layout_name)
         self._identities = Identities()
         self._undecided: dict[str, tuple[str, Any]] = {}
+        self._drawn_for: object = None
         state.param.watch(lambda _: self.form.withdraw(), "openings")
 
     def show(self, controls: list[Control]) -> None:
@@ -64,6 +65,18 @@ class FieldForm:
             for key in [f"{source.field}.kind" if f"{source.field}.kind" in keys else source.field]
         }
         self.form.param.update(inputs=controls, marks=marks, errors={})
+
+    def keeps_controls(self, *also_shown: object) -> bool:
+        """Whether only the total has changed since the last call. Then the controls stay, and their errors go.
+
+        The total changes most often, and controls that show it follow it by themselves.
+        """
+        before = self._drawn_for
+        self._drawn_for = self.state.scenario.model_copy(update={"total": 0.0}), *also_shown
+        if before != self._drawn_for:
+            return False
+        self.form.errors = {}
+        return True
 
     def identified(self, node: FieldNode, items: list[Control]) -> list[Control]:
         """The controls of a list's items, each of which keeps its widgets when others come and go."""

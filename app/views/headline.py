@@ -62,7 +62,6 @@ class Headline(Viewer):
         self._state, self._sentence, self._sliders = state, Markup(), _Sliders(state, "compact")
         self._worker, self._plots_evaluate = Worker(self._fail), plots_evaluate
         self._caveats, self._notes = Markup(css_classes=["wide"]), tuple[str, ...]()
-        self._described: Scenario | None = None
         self.layout = stack(grid(self._sentence, self._sliders.form.layout, self._caveats, style="headline"))
         state.param.watch(self._show_sliders, "scenario")
         # After the tab's watcher, which has often given the outcome already.
@@ -77,10 +76,7 @@ class Headline(Viewer):
 
     def _show_sliders(self, *_: object) -> None:
         scenario, fields = self._state.scenario, self._state.nodes
-        # The controls follow the total by themselves.
-        before, self._described = self._described, scenario.model_copy(update={"total": 0.0})
-        if before == self._described:
-            self._sliders.form.errors = {}
+        if self._sliders.keeps_controls():
             return
         total, *others = self._sliders.controls([total_field(scenario, fields["total"]), *cut_fields(fields["cut"])])
         self._sliders.show([total, group(*self._sliders.energy_box()), *others])

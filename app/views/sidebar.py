@@ -21,7 +21,6 @@ _NAME_AND_RATE = "label", "rate"
 class Sidebar(FieldForm):
     def __init__(self, state: State) -> None:
         super().__init__(state, "sidebar")
-        self._shown: object = None
         self._reader = Worker(self._refuse_file)
         self._sharer = Worker(
             lambda message: self.form.refuse("share", message),
@@ -32,15 +31,11 @@ class Sidebar(FieldForm):
 
     def refresh(self, *_: object) -> None:
         state, scenario = self.state, self.state.scenario
+        if self.keeps_controls(state.preset, tuple(state.pinned)):
+            return
+
         original = state.catalogue.presets[state.preset]
         edited = scenario.model_copy(update={"total": original.total}) != original
-        # The total changes most often, and is not in the sidebar, so it must not cause a redraw.
-        shown = scenario.model_copy(update={"total": 0.0}), state.preset, tuple(state.pinned)
-        if shown == self._shown:
-            self.form.errors = {}
-            return
-        self._shown = shown
-
         fields = state.nodes
         cut = self.folded([fields["cut"], fields["signal_side"]], "cut")
         detector = self.controls(fields[key] for key in ("noise", "light_yield", "gates") if key in fields)

@@ -70,8 +70,9 @@ class LivePlot:
 
     def write(self, chart: Chart, drawn: list[Batch], theme: Theme) -> None:
         """Set the data, styles and axes of the present plot, which must have the chart's shape."""
+        precision = _precision_for(chart)
         for renderer, batch in zip(self.plot.renderers, drawn, strict=True):
-            self._show_batch(renderer, batch, chart)
+            self._show_batch(renderer, batch, chart, precision)
         x, y = chart.shown()
         for axis, limits, scale, marked in (
             (self.plot.below[0], self.plot.x_range, x, True),
@@ -87,7 +88,7 @@ class LivePlot:
         """Each model and property that a chart sets."""
         return list(self._shown)
 
-    def _show_batch(self, renderer: Any, batch: Batch, chart: Chart) -> None:
+    def _show_batch(self, renderer: Any, batch: Batch, chart: Chart, precision: type) -> None:
         data = batch.data
         if batch.kind is hv.Image:
             low, high = batch.style["clim"]
@@ -96,7 +97,7 @@ class LivePlot:
             data = {"image": [data["z"]], "x": [x.low], "y": [y.low], "dw": [x.high - x.low], "dh": [y.high - y.low]}
         else:
             self._set(renderer.glyph, **batch.style)
-        inline = partial(_inline, precision=_precision_for(chart))
+        inline = partial(_inline, precision=precision)
         data = {name: mapped(column, inline) for name, column in data.items()}
         if self._is_new((renderer.data_source, "data"), mapped([*data.values()], np.ndarray.tobytes)):
             renderer.data_source.data = data

@@ -264,14 +264,17 @@ def _spaced(scenario: Scenario, low: float, high: float, points: int) -> Floats:
 
 
 def _likely(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:
-    weight = at.log_likelihood(energy) + log_prior
-    return np.asarray(weight >= weight.max() - _DEPTH)
+    return _near_heaviest(at.log_likelihood(energy) + log_prior)
+
+
+def _near_heaviest(log_weight: Floats) -> Mask:
+    return np.asarray(log_weight >= log_weight.max() - _DEPTH)
 
 
 def _significant(at: _AtDeposits, energy: Floats, log_prior: Floats) -> Mask:
     """The likely energies, and those from which events pass."""
-    weight, likely = at.log_likelihood(energy) + log_prior, _likely(at, energy, log_prior)
-    passing = np.full_like(weight, -np.inf)
+    weight = at.log_likelihood(energy) + log_prior
+    likely, passing = _near_heaviest(weight), np.full_like(weight, -np.inf)
     passing[likely] = weight[likely] + at.log_pass(energy[likely])
     # An unlikely energy can matter only if its whole weight rivals what passes from the likely ones.
     rivals = ~likely & (weight > passing.max() - _DEPTH)

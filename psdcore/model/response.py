@@ -172,7 +172,7 @@ class Response:
     @cached_property
     def knots(self) -> Floats:
         """The prior's knots, and every other kink between them. Empty for a prior of lines alone."""
-        if self.light_yield != 1 or self.amplification != Amplification():
+        if self._has_own_scale:
             return self._at_unit_yield.knots
         own = self.prior.knots()
         return np.union1d(own, self._light_knots) if own.size else own
@@ -180,7 +180,7 @@ class Response:
     @cached_property
     def cells(self) -> CellTree | None:
         """For a prior or a curve with many rows, the tree that groups them into quadrature panels; otherwise None."""
-        if self.light_yield != 1 or self.amplification != Amplification():
+        if self._has_own_scale:
             return self._at_unit_yield.cells
         prior, many_lines = self.prior, self.prior.lines().x.size > _MANY_LINES
         if (self.knots.size or many_lines) and (knots := self._light_knots).size > _LONG_CURVE:
@@ -191,6 +191,11 @@ class Response:
         if many_lines or prior.knots().size > _LONG_TABLE:
             return _cells_between(prior, tuple(self._light_knots.tolist()))
         return None
+
+    @property
+    def _has_own_scale(self) -> bool:
+        """Whether a light yield or an amplification sets this response apart from `_at_unit_yield`."""
+        return self.light_yield != 1 or self.amplification != Amplification()
 
     @cached_property
     def _at_unit_yield(self) -> Response:
@@ -219,7 +224,7 @@ class Response:
     @cached_property
     def _mean_against_scaled(self) -> tuple[Floats, Floats]:
         """Scaled energies to past the last knot, and their mean light. Where that dips, only new maxima are kept."""
-        if self.light_yield != 1 or self.amplification != Amplification():
+        if self._has_own_scale:
             grid, means = self._at_unit_yield._mean_against_scaled
             return grid, self.light_yield * means
         knots = np.union1d(np.maximum(self.prompt_fraction.knots(), 0.0), [0.0, 1.0])

@@ -26,6 +26,7 @@ _PANEL_SD, _EDGE_LAYERS_SD, _REACH_SD = 3.0, np.array([0.1, 0.3, 0.8]), 12.0
 # For the coarse rule. The fine one, whose result is used, does better by three decades or more.
 _COARSE_TOLERANCE = 1e-5
 # Smaller efficiencies take seconds each, so a rough scenario may give them as 0.
+# The noise's `log_passing_sums` must reach at least this deep.
 _LOG_TINY = np.log(1e-82)
 
 
